@@ -1,0 +1,152 @@
+"""The op graph. A value is its SSA name, such as `%3` or `%4#1`, and is unique within its function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from dimwise.ir.attributes import decode, split_dictionary
+from dimwise.ir.types import Type
+
+
+class Form:
+    """What is left of an op without its values, regions and location. Immutable, and shared by equal ops.
+
+    `properties` and `attributes` are the texts inside `<{...}>` and `{...}`, with no alias left in them.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "_decoded",
+        "_texts",
+        "attributes",
+        "name",
+        "operand_types",
+        "properties",
+        "result_types",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        properties: str,
+        attributes: str,
+        operand_types: tuple[Type, ...],
+        result_types: tuple[Type, ...],
+    ) -> None:
+        self.name = name
+        self.properties = properties
+        self.attributes = attributes
+        self.operand_types = operand_types
+        self.result_types = result_types
+        self._texts: dict[str, str] | None = None
+        self._decoded: dict[str, Any] = {}
+
+    @property
+    def texts(self) -> Mapping[str, str]:
+        """The text of each property and attribute, by name. A unit attribute has the text `unit`."""
+        if self._texts is None:
+            self._texts = split_dictionary(self.attributes) | split_dictionary(self.properties)
+        return self._texts
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """A property or attribute as a Python value: see `attributes.decode`."""
+        if name not in self._decoded:
+            if name not in self.texts:
+                return default
+            self._decoded[name] = decode(self.texts[name])
+        return self._decoded[name]
+
+    def __repr__(self) -> str:
+        return f"<{self.name} {self.operand_types} -> {self.result_types}>"
+
+
+_forms: WeakValueDictionary[tuple[object, ...], Form] = WeakValueDictionary()
+
+
+def make_form(
+    name: str,
+    operand_types: Sequence[Type] = (),
+    result_types: Sequence[Type] = (),
+    properties: str = "",
+    attributes: str = "",
+) -> Form:
+    key = (name, properties, attributes, tuple(operand_types), tuple(result_types))
+    found = _forms.get(key)
+    if found is None:
+        found = _forms[key] = Form(*key)
+    return found
+
+
+class Operation:
+    """One op. Rewrites build new ops and share the old ones, so an op in a module is never changed.
+
+    `location` is the text inside `loc(...)`, or empty. Several results are named `%n#0`, `%n#1` and so on.
+    """
+
+    __slots__ = ("form", "location", "operands", "regions", "results", "successors")
+
+    def __init__(
+        self,
+        form: Form,
+        operands: Sequence[str] = (),
+        results: Sequence[str] = (),
+        location: str = "",
+        regions: Sequence[Region] = (),
+        successors: Sequence[str] = (),
+    ) -> None:
+        self.form = form
+        self.operands = operands
+        self.results = results
+        self.location = location
+        self.regions = regions
+        self.successors = successors
+
+    @property
+    def name(self) -> str:
+        return self.form.name
+
+    def walk(self) -> Iterator[Operation]:
+        """This op and all inside it, in the order of the text."""
+        pending = [self]
+        while pending:
+            op = pending.pop()
+            yield op
+            if op.regions:
+                for region in reversed(op.regions):
+                    for block in reversed(region):
+                        pending += reversed(block.ops)
+
+    def __repr__(self) -> str:
+        return f"<{', '.join(self.results)} = {self.form.name}({', '.join(self.operands)})>"
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """A block. `label` is like `^bb1`; `locations` has one entry for each argument, or none at all."""
+
+    label: str = "^bb0"
+    arguments: Sequence[str] = ()
+    types: Sequence[Type] = ()
+    ops: list[Operation] = field(default_factory=list)
+    locations: Sequence[str] = ()
+
+
+Region = list[Block]
+
+
+@dataclass(slots=True, eq=False)
+class Module:
+    """A whole program.
+
+    Attributes:
+        root: the outermost op, a `builtin.module`.
+        locations: the text of the `#loc... = loc(...)` definitions that ops refer to.
+        forms: every form that occurs in it, and perhaps more.
+    """
+
+    root: Operation
+    locations: str = ""
+    forms: frozenset[Form] = frozenset()

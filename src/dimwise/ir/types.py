@@ -1,0 +1,86 @@
+"""MLIR types, decoded as far as shapes need. Equal texts give one object, so types compare by identity."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from weakref import WeakValueDictionary
+
+from dimwise.errors import InputError
+from dimwise.ir.syntax import split_commas
+
+MAX_RANK = 256
+
+_SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
+_INTEGER = re.compile(r"([su]?)i(\d{1,8})")
+_interned: WeakValueDictionary[str, Type] = WeakValueDictionary()
+
+
+class Type:
+    """A type. Anything that is not a tensor, memref, fixed vector or tuple is a "scalar" with shape `()`.
+
+    Attributes:
+        kind: "tensor", "memref", "vector", "tuple" or "scalar".
+        shape: the sizes, with None for `?`; None itself for an unknown rank.
+        element: the element type's text; for a scalar, its own text.
+        encoding: what follows the element type: a tensor's encoding, a memref's layout and space.
+        parts: a tuple's member types.
+        width: the bits of an integer or `index` element, else 0.
+        dynamic: whether a `?` or an unknown rank occurs anywhere in it.
+    """
+
+    __slots__ = ("__weakref__", "dynamic", "element", "encoding", "kind", "parts", "shape", "text", "width")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.kind = "scalar"
+        self.shape: tuple[int | None, ...] | None = ()
+        self.element = text
+        self.encoding = ""
+        self.parts: tuple[Type, ...] = ()
+        if shaped := _SHAPED.fullmatch(text):
+            self.kind, sizes, rest = shaped.groups()
+            self.shape = None if sizes == "*x" else tuple(None if s == "?" else int(s) for s in sizes.split("x")[:-1])
+            self.element, *tail = split_commas(rest) or [""]
+            self.encoding = ", ".join(tail)
+            if len(self.shape or ()) > MAX_RANK:
+                raise InputError(f"a type has rank {len(self.shape or ())}; the limit is {MAX_RANK}")
+        elif text.startswith("tuple<") and text.endswith(">"):
+            self.kind = "tuple"
+            self.parts = tuple(parse_type(part) for part in split_commas(text[6:-1]))
+        integer = _INTEGER.fullmatch(self.element)
+        self.width: int = int(integer[2]) if integer else 64 if self.element == "index" else 0
+        self.dynamic: bool = self.shape is None or None in self.shape or any(p.dynamic for p in self.parts)
+
+    @property
+    def shaped(self) -> bool:
+        return self.kind not in ("scalar", "tuple")
+
+    @property
+    def unsigned(self) -> bool:
+        """Whether values are held as non-negative numbers: `uiN`, and `i1` as 0 or 1."""
+        return self.element.startswith("ui") or self.width == 1
+
+    def with_shape(self, shape: Sequence[int | None] | None, encoding: str | None = None) -> Type:
+        """The same container and element with other sizes, and another encoding if one is given."""
+        return shaped_type(shape, self.element, self.encoding if encoding is None else encoding, self.kind)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def parse_type(text: str) -> Type:
+    """The type that MLIR prints as `text`."""
+    found = _interned.get(text)
+    if found is None:
+        found = _interned[text] = Type(text)
+    return found
+
+
+def shaped_type(shape: Sequence[int | None] | None, element: str, encoding: str = "", kind: str = "tensor") -> Type:
+    sizes = "*x" if shape is None else "".join("?x" if size is None else f"{size}x" for size in shape)
+    return parse_type(f"{kind}<{sizes}{element}{', ' if encoding else ''}{encoding}>")
+
+
+def tuple_type(parts: Sequence[Type]) -> Type:
+    return parse_type(f"tuple<{', '.join(part.text for part in parts)}>")
