@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from dimwise.errors import InputError
-from dimwise.ir.syntax import split_commas
+from dimwise.ir.syntax import excerpt, group_end, split_commas
 
 MAX_RANK = 256
 
@@ -84,3 +85,29 @@ def shaped_type(shape: Sequence[int | None] | None, element: str, encoding: str 
 
 def tuple_type(parts: Sequence[Type]) -> Type:
     return parse_type(f"tuple<{', '.join(part.text for part in parts)}>")
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionType:
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+    @property
+    def text(self) -> str:
+        results = ", ".join([result.text for result in self.results])
+        if len(self.results) != 1 or results.startswith("("):
+            results = f"({results})"
+        return f"({', '.join([argument.text for argument in self.inputs])}) -> {results}"
+
+
+def parse_function_type(text: str) -> FunctionType:
+    """The type that MLIR prints as `(a, b) -> c`."""
+    end = group_end(text, 0) if text.startswith("(") else -1
+    arrow, results = text[end : end + 4], text[end + 4 :]
+    if end < 0 or arrow != " -> " or not results:
+        raise InputError(f"expected a function type, found `{excerpt(text)}`")
+    if results.startswith("("):
+        results = results[1:-1]
+    return FunctionType(
+        tuple(map(parse_type, split_commas(text[1 : end - 1]))), tuple(map(parse_type, split_commas(results)))
+    )

@@ -1,0 +1,85 @@
+"""The functions of a module, and what a symbol reference means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.graph import Module, Operation, Region
+from dimwise.ir.types import FunctionType
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Function:
+    """Any op with a `sym_name` and a `function_type`.
+
+    Attributes:
+        name: `f`, or `inner::f` inside the nested module `inner`.
+        scope: the module op that holds it.
+    """
+
+    op: Operation
+    name: str
+    type: FunctionType
+    scope: Operation
+
+    @property
+    def public(self) -> bool:
+        return bool(self.op.form.get("sym_visibility", "public") == "public")
+
+    @property
+    def body(self) -> Region:
+        """Empty for a declaration."""
+        return self.op.regions[0] if self.op.regions else []
+
+    @property
+    def argument_attributes(self) -> list[dict[str, Any]]:
+        return self.op.form.get("arg_attrs") or [{} for _ in self.type.inputs]
+
+
+class SymbolTable:
+    """`functions` holds every function by its name, in the order of the text."""
+
+    def __init__(self, module: Module) -> None:
+        self.functions: dict[str, Function] = {}
+        self._by_op: dict[Operation, Function] = {}
+        self._members: dict[tuple[Operation, str], Operation] = {}
+        pending = [(module.root, "", _children(module.root))]
+        while pending:
+            scope, prefix, children = pending[-1]
+            op = next(children, None)
+            if op is None:
+                pending.pop()
+                continue
+            name, signature = op.form.get("sym_name"), op.form.get("function_type")
+            if isinstance(name, str):
+                self._members[scope, name] = op
+            if isinstance(name, str) and isinstance(signature, FunctionType):
+                function = self._by_op[op] = Function(op, self._unused(prefix + name), signature, scope)
+                self.functions[function.name] = function
+            elif op.regions:
+                pending.append((op, f"{prefix}{name}::" if isinstance(name, str) else prefix, _children(op)))
+
+    def resolve(self, caller: Function, ref: SymbolRef) -> Function | None:
+        """As in MLIR, a reference starts from the nearest module around its user."""
+        found = caller.scope
+        for name in ref.path:
+            member = self._members.get((found, name))
+            if member is None:
+                return None
+            found = member
+        return self._by_op.get(found)
+
+    def _unused(self, name: str) -> str:
+        """Modules without names can each have a `main`: the second is `main#2`."""
+        candidate, count = name, 1
+        while candidate in self.functions:
+            count += 1
+            candidate = f"{name}#{count}"
+        return candidate
+
+
+def _children(op: Operation) -> Iterator[Operation]:
+    return (child for region in op.regions for block in region for child in block.ops)

@@ -1,0 +1,179 @@
+"""MLIR's generic form, laid out as a host prints it (one op to a line), to the op graph.
+
+A large program has few distinct forms. So a line is only cut into its values and the rest, and the rest is
+decoded the first time that it is seen.
+"""
+
+from __future__ import annotations
+
+import gc
+import re
+from collections.abc import Iterator
+from sys import intern
+
+from dimwise.errors import InputError
+from dimwise.ir.aliases import Aliases
+from dimwise.ir.graph import Block, Form, Module, Operation, Region, make_form
+from dimwise.ir.syntax import STRING, excerpt, group_end, open_brackets, split_commas
+from dimwise.ir.types import parse_function_type, parse_type
+
+MAX_RESULTS = 1 << 20
+
+_OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)')
+_LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
+_RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
+_LOCATION_START = re.compile(STRING + r"| loc\(")
+
+
+def read_module(generic_text: str) -> Module:
+    # Nothing built here is garbage, and collections would take a third of the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _Reader(generic_text).read()
+    finally:
+        if collecting:
+            gc.enable()
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.lines: Iterator[str] = iter(text.split("\n"))
+        self.aliases = Aliases()
+        self.forms: dict[tuple[str, str], Form] = {}
+
+    def read(self) -> Module:
+        top: list[Operation] = []
+        ops = top
+        # For each op whose regions are open: the list that it goes into, its first line, and its regions so far.
+        enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
+        match_op, forms = _OP.match, self.forms
+        for line in self.lines:
+            if head := match_op(line):
+                results, name, operands, rest = head.groups()
+                signature, found, location = rest.rpartition(" loc(")
+                if form := forms.get((name, signature if found else rest)):
+                    ops.append(
+                        Operation(
+                            form,
+                            operands.split(", ") if operands else (),
+                            (results,) if len(form.result_types) == 1 else _result_names(results),
+                            intern(location[:-1]) if found else "",
+                        )
+                    )
+                    continue
+                if not rest.endswith(" ({"):
+                    head = self._with_continuation(head)
+                if head[4].endswith(" ({"):
+                    entry = Block()
+                    enclosing.append((ops, head, [[entry]]))
+                    ops = entry.ops
+                    entry.label = ""
+                else:
+                    ops.append(self._operation(head, head[4], []))
+                continue
+            line = line.strip()
+            if enclosing and line.startswith("^"):
+                block = self._block(line)
+                enclosing[-1][2][-1].append(block)
+                ops = block.ops
+            elif enclosing and line == "}, {":
+                entry = Block("")
+                enclosing[-1][2].append([entry])
+                ops = entry.ops
+            elif enclosing and line.startswith("})"):
+                ops, head, regions = enclosing.pop()
+                ops.append(self._operation(head, head[4][:-3] + self._complete(line[2:]), regions))
+            elif not enclosing and line.startswith(("#", "!")):
+                self.aliases.define(line if " = loc(" in line else self._complete(line))
+            elif not enclosing and line.startswith("{-#"):
+                break
+            elif line and not line.startswith("//"):
+                raise _malformed(line)
+        if enclosing or len(top) != 1:
+            raise InputError("expected one complete module in MLIR's generic form")
+        return Module(top[0], self.aliases.location_definitions, frozenset(forms.values()))
+
+    def _complete(self, text: str) -> str:
+        """`text` and the lines that continue it: the attributes of an unregistered dialect keep their line breaks."""
+        pieces, depth = [text], open_brackets(text)
+        while depth > 0 and not (depth == 2 and pieces[-1].endswith(" ({")):
+            line = next(self.lines, None)
+            if line is None:
+                raise _malformed(text)
+            pieces.append(line.strip())
+            depth += open_brackets(line)
+        return " ".join(pieces)
+
+    def _with_continuation(self, head: re.Match[str]) -> re.Match[str]:
+        return _OP.match(self._complete(head[0])) or head
+
+    def _operation(self, head: re.Match[str], rest: str, regions: list[Region]) -> Operation:
+        successors: list[str] = []
+        if rest.lstrip().startswith("["):
+            labels, _, rest = rest.lstrip()[1:].partition("]")
+            successors = split_commas(labels)
+        signature, location = _split_location(rest)
+        form = self.forms.get((head[2], signature))
+        if form is None:
+            form = self.forms[head[2], signature] = self._form(head[2], signature)
+        operands, results = head[3].split(", ") if head[3] else (), _result_names(head[1])
+        if len(operands) != len(form.operand_types) or len(results) != len(form.result_types):
+            raise _malformed(head[0])
+        for region in regions:
+            # A region starts with a block that has no label. It is real only if ops came before the first label.
+            if region[0].ops:
+                region[0].label = "^bb0"
+            else:
+                del region[0]
+        location = self.aliases.expand_in_location(location)
+        return Operation(form, operands, results, location, regions or (), successors or ())
+
+    def _form(self, name: str, signature: str) -> Form:
+        rest = self.aliases.expand(signature).lstrip()
+        properties = attributes = ""
+        if rest.startswith("<{"):
+            end = group_end(rest, 0)
+            properties, rest = rest[2 : end - 2], rest[end:].lstrip()
+        if rest.startswith("{"):
+            end = group_end(rest, 0)
+            attributes, rest = rest[1 : end - 1], rest[end:].lstrip()
+        if not rest.startswith(":"):
+            raise _malformed(f"{name}{signature}")
+        types = parse_function_type(rest[1:].strip())
+        return make_form(name, types.inputs, types.results, properties, attributes)
+
+    def _block(self, line: str) -> Block:
+        label = _LABEL.fullmatch(line) or _LABEL.fullmatch(self._complete(line))
+        if not label:
+            raise _malformed(line)
+        names, types, locations = [], [], []
+        for argument in split_commas(label[2] or ""):
+            name, _, rest = argument.partition(":")
+            text, location = _split_location(rest)
+            names.append(name.rstrip())
+            types.append(parse_type(self.aliases.expand(text.strip())))
+            locations.append(self.aliases.expand_in_location(location))
+        return Block(label[1], names, types, [], locations if any(locations) else ())
+
+
+def _split_location(text: str) -> tuple[str, str]:
+    """What comes before a trailing `loc(...)`, and what is inside it."""
+    if " loc(" in text:
+        for found in _LOCATION_START.finditer(text):
+            if found[0] == " loc(" and group_end(text, found.end() - 1) == len(text):
+                return text[: found.start()], text[found.end() : -1]
+    return text, ""
+
+
+def _result_names(text: str | None) -> tuple[str, ...]:
+    names: list[str] = []
+    for name, count in _RESULT_GROUP.findall(text or ""):
+        if len(names) + int(count or 1) > MAX_RESULTS:
+            raise InputError(f"an op has more than {MAX_RESULTS} results")
+        names += [f"{name}#{index}" for index in range(int(count))] if count else [name]
+    return tuple(names)
+
+
+def _malformed(text: str) -> InputError:
+    return InputError(f"not MLIR's generic form: `{excerpt(text)}`")

@@ -1,0 +1,70 @@
+"""The op graph to MLIR's generic form, for a host to parse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from dimwise.ir.graph import Block, Form, Module, Operation
+from dimwise.ir.types import FunctionType
+
+# `%4#1` can be used but not defined, and a rewrite may give it to any op. So it is written as a name of its own.
+_GROUP_MEMBER = re.compile(r"%([^#,]*)#")
+
+
+def write_module(module: Module, locations: bool = True) -> str:
+    # Block arguments cannot refer to a location that is defined later, so the definitions go first.
+    lines = [module.locations] if locations and module.locations else []
+    spellings: dict[Form, tuple[str, str, str]] = {}
+    pending: list[Iterator[Operation | str]] = [iter([module.root])]
+    while pending:
+        for op in pending[-1]:
+            if isinstance(op, str):
+                lines.append(op)
+                continue
+            name, properties, signature = spellings.get(op.form) or spellings.setdefault(op.form, _spell(op.form))
+            head = f"{name}({', '.join(op.operands)})"
+            if op.results:
+                head = f"{', '.join(op.results)} = {head}"
+            if "#" in head:
+                head = _GROUP_MEMBER.sub(r"%$\1$", head)
+            if op.successors:
+                head += f"[{', '.join(op.successors)}]"
+            if locations and op.location:
+                signature = f"{signature} loc({op.location})"
+            if op.regions:
+                lines.append(f"{head}{properties} ({{")
+                pending.append(_contents(op, signature, locations))
+                break
+            lines.append(f"{head}{properties}{signature}")
+        else:
+            pending.pop()
+    lines.append("")
+    return "\n".join(lines)
+
+
+def _spell(form: Form) -> tuple[str, str, str]:
+    """The text before an op's operands, between them and its regions, and after its regions."""
+    properties = f" <{{{form.properties}}}>" if form.properties else ""
+    attributes = f" {{{form.attributes}}}" if form.attributes else ""
+    return f'"{form.name}"', properties, f"{attributes} : {FunctionType(form.operand_types, form.result_types).text}"
+
+
+def _contents(op: Operation, signature: str, locations: bool) -> Iterator[Operation | str]:
+    for index, region in enumerate(op.regions):
+        if index:
+            yield "}, {"
+        for block in region:
+            yield _label(block, locations)
+            yield from block.ops
+    yield f"}}){signature}"
+
+
+def _label(block: Block, locations: bool) -> str:
+    arguments = []
+    places = block.locations[: len(block.arguments)] if locations else ()
+    for (name, of), location in zip_longest(zip(block.arguments, block.types, strict=True), places):
+        name = _GROUP_MEMBER.sub(r"%$\1$", name) if "#" in name else name
+        arguments.append(f"{name}: {of.text} loc({location})" if location else f"{name}: {of.text}")
+    return f"{block.label}({', '.join(arguments)}):" if arguments else f"{block.label}:"
