@@ -10,7 +10,7 @@ from dimwise.ir.graph import Block, Form, Module, Operation
 from dimwise.ir.types import FunctionType
 
 # `%4#1` can be used but not defined, and a rewrite may give it to any op. So it is written as a name of its own.
-_GROUP_MEMBER = re.compile(r"%([^#,]*)#")
+_GROUP_MEMBER = re.compile(r"%([\w$.-]*+)#")
 
 
 def write_module(module: Module, locations: bool = True) -> str:
