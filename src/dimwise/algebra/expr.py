@@ -1,0 +1,268 @@
+"""Symbolic integers: interned polynomials over atoms.
+
+Invariants: terms are sorted by their monomial's key and have non-zero coefficients; a monomial is a sorted,
+non-empty tuple of atoms. Equal polynomials are one object, so `is` is structural equality, while `==` builds
+a condition.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from enum import IntEnum
+from math import inf
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+if TYPE_CHECKING:
+    from dimwise.algebra.cond import Cond
+
+MAX_SIZE = 20_000
+_MAX_PRODUCT_TERMS = 4096
+_MAX_COEFFICIENT = 1 << 512
+
+by_key = attrgetter("key")
+_serial = itertools.count()
+
+
+class TooLarge(Exception):
+    """A formula outgrew the budget. Whoever catches this treats the value as unknown."""
+
+
+class Atom:
+    """A factor that polynomial arithmetic does not look into. `key` is a total order, blind to creation time."""
+
+    __slots__ = ("__weakref__", "key", "size", "symbols")
+    key: tuple[Any, ...]
+    size: int
+    symbols: frozenset[Symbol]
+
+    @property
+    def expr(self) -> Expr:
+        return polynomial({(self,): 1}, 0)
+
+
+class Tier(IntEnum):
+    """What a symbol stands for. An equation is solved for a symbol of the highest tier in it."""
+
+    NAMED = 0
+    DIMENSION = 1
+    SCALAR = 2
+    DATA = 3
+
+
+class Symbol(Atom):
+    """An unknown integer within `[low, high]`.
+
+    Attributes:
+        place: where it arises, as a position in the program. It orders symbols of one tier.
+        quotient_of: `(x, m, r)` if it was made to say that `x == m*self + r`.
+        source: whatever its maker wants to remember of it.
+    """
+
+    __slots__ = ("high", "low", "name", "place", "quotient_of", "source", "tier")
+
+    def __init__(
+        self,
+        name: str,
+        tier: Tier = Tier.NAMED,
+        place: tuple[int, ...] = (),
+        low: float = -inf,
+        high: float = inf,
+        source: Any = None,
+    ) -> None:
+        self.name, self.tier, self.place, self.low, self.high, self.source = name, tier, place, low, high, source
+        self.quotient_of: tuple[Symbol, int, int] | None = None
+        self.key = (0, int(tier), place, next(_serial))
+        self.size = 1
+        self.symbols = frozenset((self,))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Monomial = tuple[Atom, ...]
+
+
+class Expr:
+    """A symbolic integer. It mixes with `int` under `+ - * // %`, and comparisons give a `Cond`.
+
+    `value` is the integer if it is a constant, else None.
+    """
+
+    __slots__ = ("__weakref__", "_key", "offset", "size", "symbols", "terms", "value")
+
+    def __init__(self, terms: tuple[tuple[Monomial, int], ...], offset: int) -> None:
+        self.terms = terms
+        self.offset = offset
+        self.value = None if terms else offset
+        atoms = [atom for monomial, _ in terms for atom in monomial]
+        self.size: int = 1 + sum([atom.size for atom in atoms])
+        if self.size > MAX_SIZE or any(abs(c) > _MAX_COEFFICIENT for _, c in terms) or abs(offset) > _MAX_COEFFICIENT:
+            raise TooLarge
+        self.symbols: frozenset[Symbol] = frozenset().union(*[atom.symbols for atom in atoms])
+        self._key: tuple[Any, ...] | None = None
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        if self._key is None:
+            self._key = (tuple((_monomial_key(term), term[1]) for term in self.terms), self.offset)
+        return self._key
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom, if this is one atom and nothing more."""
+        if len(self.terms) == 1 and not self.offset:
+            monomial, coefficient = self.terms[0]
+            if coefficient == 1 and len(monomial) == 1:
+                return monomial[0]
+        return None
+
+    def linear_atoms(self) -> list[tuple[Atom, int]]:
+        """The terms that are a single atom, with their coefficients."""
+        return [(monomial[0], c) for monomial, c in self.terms if len(monomial) == 1]
+
+    def __add__(self, other: Expr | int) -> Expr:
+        return self.plus(other, 1)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Expr | int) -> Expr:
+        return self.plus(other, -1)
+
+    def __rsub__(self, other: int) -> Expr:
+        return lift(other).plus(self, -1)
+
+    def plus(self, other: Expr | int, times: int) -> Expr:
+        """`self + times*other`."""
+        if not isinstance(other, Expr):
+            return _intern(self.terms, self.offset + times * other)
+        if not other.terms:
+            return _intern(self.terms, self.offset + times * other.offset)
+        terms = dict(self.terms)
+        for monomial, coefficient in other.terms:
+            terms[monomial] = terms.get(monomial, 0) + times * coefficient
+        return polynomial(terms, self.offset + times * other.offset)
+
+    def __neg__(self) -> Expr:
+        return self * -1
+
+    def __mul__(self, other: Expr | int) -> Expr:
+        if isinstance(other, Expr):
+            if other.terms:
+                return self._times(other) if self.terms else other * self.offset
+            other = other.offset
+        if other == 1:
+            return self
+        if other == 0:
+            return ZERO
+        return _intern(tuple([(monomial, c * other) for monomial, c in self.terms]), self.offset * other)
+
+    __rmul__ = __mul__
+
+    def _times(self, other: Expr) -> Expr:
+        if len(self.terms) * len(other.terms) > _MAX_PRODUCT_TERMS:
+            raise TooLarge
+        terms: dict[Monomial, int] = {}
+        for left, a in (*self.terms, ((), self.offset)):
+            for right, b in (*other.terms, ((), other.offset)):
+                if a and b:
+                    monomial = tuple(sorted(left + right, key=by_key))
+                    terms[monomial] = terms.get(monomial, 0) + a * b
+        return polynomial(terms, terms.pop((), 0))
+
+    def __floordiv__(self, other: Expr | int) -> Expr:
+        return division.floordiv(self, lift(other))
+
+    def __rfloordiv__(self, other: int) -> Expr:
+        return division.floordiv(lift(other), self)
+
+    def __mod__(self, other: Expr | int) -> Expr:
+        return self - (self // other) * other
+
+    def __rmod__(self, other: int) -> Expr:
+        return lift(other) % self
+
+    def __eq__(self, other: Expr | int) -> Cond:  # type: ignore[override]
+        if not isinstance(other, Expr | int):
+            return NotImplemented
+        return cond.TRUE if self is other else cond.is_zero(self - other)
+
+    def __ne__(self, other: Expr | int) -> Cond:  # type: ignore[override]
+        if not isinstance(other, Expr | int):
+            return NotImplemented
+        return ~(self == other)
+
+    def __ge__(self, other: Expr | int) -> Cond:
+        return cond.non_negative(self - other)
+
+    def __gt__(self, other: Expr | int) -> Cond:
+        return cond.non_negative(self - other - 1)
+
+    def __le__(self, other: Expr | int) -> Cond:
+        return cond.non_negative(lift(other) - self)
+
+    def __lt__(self, other: Expr | int) -> Cond:
+        return cond.non_negative(lift(other) - self - 1)
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __repr__(self) -> str:
+        from dimwise.algebra.printing import show
+
+        return show(self)
+
+
+_polynomials: WeakValueDictionary[tuple[object, int], Expr] = WeakValueDictionary()
+_small = {n: Expr((), n) for n in range(-8, 1025)}
+ZERO, ONE = _small[0], _small[1]
+
+
+def _monomial_key(term: tuple[Monomial, int]) -> tuple[Any, ...]:
+    return tuple([atom.key for atom in term[0]])
+
+
+def _intern(terms: tuple[tuple[Monomial, int], ...], offset: int) -> Expr:
+    if not terms and offset in _small:
+        return _small[offset]
+    found = _polynomials.get((terms, offset))
+    if found is None:
+        found = _polynomials[terms, offset] = Expr(terms, offset)
+    return found
+
+
+def polynomial(terms: dict[Monomial, int], offset: int) -> Expr:
+    kept = [term for term in terms.items() if term[1]]
+    if len(kept) > 1:
+        kept.sort(key=_monomial_key)
+    return _intern(tuple(kept), offset)
+
+
+def lift(value: Expr | int) -> Expr:
+    return value if isinstance(value, Expr) else _intern((), int(value))
+
+
+def total(values: Iterable[Expr | int]) -> Expr:
+    """The sum, in time linear in the number of terms."""
+    terms: dict[Monomial, int] = {}
+    offset = 0
+    for value in map(lift, values):
+        offset += value.offset
+        for monomial, coefficient in value.terms:
+            terms[monomial] = terms.get(monomial, 0) + coefficient
+    return polynomial(terms, offset)
+
+
+def product(values: Iterable[Expr | int]) -> Expr:
+    result = ONE
+    for value in values:
+        result = result * value
+    return result
+
+
+# The operators above are defined in terms of these modules, which are in turn built on Expr.
+from dimwise.algebra import cond, division  # noqa: E402

@@ -1,0 +1,122 @@
+"""The simplest form of a formula or condition, for one state of the facts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Mapping
+
+from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Max, Min
+from dimwise.algebra.bounds import Bounds
+from dimwise.algebra.cond import AND, EQ, FALSE, GE, OR, TRUE, Cond, all_of, any_of
+from dimwise.algebra.division import floordiv_nonzero
+from dimwise.algebra.expr import Atom, Expr, Symbol, lift
+from dimwise.algebra.piecewise import broadcast, choice, extreme
+from dimwise.algebra.transform import compare, map_atoms
+
+
+class Simplifier:
+    """`others` holds the facts that are no range and no solved symbol; `mentioning` finds them by symbol."""
+
+    def __init__(
+        self,
+        solved: Mapping[Symbol, Expr],
+        bounds: Bounds,
+        others: Container[Cond],
+        mentioning: Callable[[Symbol], Iterable[Cond]],
+    ) -> None:
+        self._solved, self.bounds, self._others, self._mentioning = solved, bounds, others, mentioning
+        self._exprs: dict[Expr, Expr] = {}
+        self._conds: dict[Cond, Cond] = {}
+
+    def expr(self, expr: Expr) -> Expr:
+        if expr.value is not None:
+            return expr
+        found = self._exprs.get(expr)
+        if found is None:
+            atom = expr.atom
+            found = self._atom(atom) if atom is not None else map_atoms(expr, lambda part: self.expr(part.expr))
+            low, high = self.bounds.interval(found)
+            found = self._exprs[expr] = lift(int(low)) if low == high else found
+        return found
+
+    def _atom(self, atom: Atom) -> Expr:
+        if isinstance(atom, Symbol):
+            return self.expr(self._solved[atom]) if atom in self._solved else atom.expr
+        assert isinstance(atom, Compound)
+        if isinstance(atom, Choice):
+            test = self.cond(atom.test)
+            if test is TRUE or test is FALSE:
+                return self.expr(atom.operands[0 if test is TRUE else 1])
+            return self._prune(choice(test, *map(self.expr, atom.operands)))
+        operands = [self.expr(operand) for operand in atom.operands]
+        if isinstance(atom, FloorDiv):
+            return self._quotient(*operands)
+        if isinstance(atom, Broadcast):
+            return next((size for size in operands if self.cond(size == 1) is FALSE), broadcast(*operands))
+        assert isinstance(atom, Min | Max)
+        return self._extreme(type(atom), operands)
+
+    def _prune(self, result: Expr) -> Expr:
+        """A choice may have turned into a minimum or maximum that the bounds settle."""
+        inner = result.atom
+        return self._extreme(type(inner), list(inner.operands)) if isinstance(inner, Min | Max) else result
+
+    def _quotient(self, numerator: Expr, denominator: Expr) -> Expr:
+        if denominator.value is None and self.cond(denominator == 0) is not FALSE:
+            return numerator // denominator
+        if self.bounds.at_least(numerator, 0) and self.bounds.at_least(denominator - numerator, 1):
+            return lift(0)
+        return floordiv_nonzero(numerator, denominator)
+
+    def _extreme(self, kind: type[Min | Max], operands: list[Expr]) -> Expr:
+        merged = extreme(kind, operands)
+        if not isinstance(merged.atom, kind):
+            return merged
+        sign = 1 if kind is Max else -1
+        kept = list(merged.atom.operands)
+        for operand in merged.atom.operands:
+            others = [other for other in kept if other is not operand]
+            if any(self.bounds.at_least((other - operand) * sign, 0) for other in others):
+                kept = others
+        return extreme(kind, kept)
+
+    def cond(self, condition: Cond) -> Cond:
+        found = self._conds.get(condition)
+        if found is None:
+            if condition.kind in (AND, OR):
+                found = self._junction(condition)
+            else:
+                found = self._decide(compare(condition.kind, self.expr(condition.expr)))
+            self._conds[condition] = found
+        return found
+
+    def _junction(self, condition: Cond) -> Cond:
+        return self._look_up((all_of if condition.kind == AND else any_of)(map(self.cond, condition.parts)))
+
+    def _decide(self, condition: Cond) -> Cond:
+        """Settles comparisons whose formulas are simplified already."""
+        if condition.kind in (AND, OR):
+            return self._look_up((all_of if condition.kind == AND else any_of)(map(self._decide, condition.parts)))
+        expr, at_least = condition.expr, self.bounds.at_least
+        if condition.kind == GE:
+            return TRUE if at_least(expr, 0) else FALSE if at_least(-expr, 1) else condition
+        zero = condition if condition.kind == EQ else ~condition
+        if ~zero in self._others or at_least(expr, 1) or at_least(-expr, 1):
+            return FALSE if condition.kind == EQ else TRUE
+        if at_least(expr, 0) and at_least(-expr, 0):
+            return TRUE if condition.kind == EQ else FALSE
+        return condition
+
+    def _look_up(self, condition: Cond) -> Cond:
+        if condition.parts and self._others:
+            either = condition if condition.kind == OR else ~condition
+            if either in self._others or self._follows_from_fewer_cases(either):
+                return TRUE if condition.kind == OR else FALSE
+        return condition
+
+    def _follows_from_fewer_cases(self, either: Cond) -> bool:
+        parts = set(either.parts)
+        return either.kind == OR and any(
+            fact.kind == OR and parts.issuperset(fact.parts)
+            for symbol in either.symbols
+            for fact in self._mentioning(symbol)
+        )

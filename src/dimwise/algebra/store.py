@@ -1,0 +1,315 @@
+"""The store of facts: what is known of the symbols, where each fact came from, and what follows."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from math import inf
+from typing import Any, NamedTuple
+
+from dimwise.algebra.bounds import EVERYTHING, Bounds, Interval, split_form
+from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of
+from dimwise.algebra.equations import Congruence, isolate, solve_periodic
+from dimwise.algebra.expr import Atom, Expr, Symbol, Tier, TooLarge, by_key
+from dimwise.algebra.piecewise import cases
+from dimwise.algebra.simplifier import Simplifier
+from dimwise.algebra.transform import compare, map_atoms
+
+_ABSENT: Any = object()
+_MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
+_MAX_STEPS = 10_000
+_SPLITS_WHEN_ASSUMING = 2
+_SPLITS_WHEN_PROVING = 4
+
+
+class Contradiction(Exception):
+    """No values of the symbols satisfy the facts. The store is unusable until its scope ends."""
+
+
+class Fact(NamedTuple):
+    condition: Cond
+    origin: Any
+
+
+class Store:
+    """Facts about symbols. Each is held in one of three ways: a solved symbol, a range, or as it stands.
+
+    Attributes:
+        solved: symbols that were eliminated, with their values.
+        log: the facts that told something new, in order, as they were stated.
+        version: differs between any two different states.
+    """
+
+    def __init__(self) -> None:
+        self.solved: dict[Symbol, Expr] = {}
+        self.log: list[Fact] = []
+        self._ranges: dict[Expr, Interval] = {}
+        self._others: dict[Cond, None] = {}
+        self._ranges_on: dict[Symbol, dict[Expr, None]] = {}
+        self._others_on: dict[Symbol, dict[Cond, None]] = {}
+        self._trail: list[tuple[dict[Any, Any], Any, Any]] = []
+        self._versions = itertools.count(1)
+        self._simplifier: Simplifier | None = None
+        self.version = 0
+        self.depth = 0
+
+    # Questions
+
+    @property
+    def _view(self) -> Simplifier:
+        if self._simplifier is None:
+            bounds = Bounds(self._ranges, lambda s: itertools.islice(self._ranges_on.get(s, ()), _MAX_NEIGHBOURS))
+            self._simplifier = Simplifier(self.solved, bounds, self._others, self._others_near)
+        return self._simplifier
+
+    def _others_near(self, symbol: Symbol) -> Iterator[Cond]:
+        return itertools.islice(self._others_on.get(symbol, ()), _MAX_NEIGHBOURS)
+
+    def simplify(self, expr: Expr) -> Expr:
+        if expr.value is not None:
+            return expr
+        try:
+            return self._view.expr(expr)
+        except TooLarge:
+            return expr
+
+    def simplify_cond(self, condition: Cond) -> Cond:
+        try:
+            return self._view.cond(condition) if condition.symbols else condition
+        except TooLarge:
+            return condition
+
+    def decide(self, condition: Cond) -> bool | None:
+        """True or False where simplification and bounds settle it, else None."""
+        condition = self.simplify_cond(condition)
+        return True if condition is TRUE else False if condition is FALSE else None
+
+    def bounds(self, expr: Expr) -> tuple[int | None, int | None]:
+        """Integers that the formula lies between; None where there is no bound."""
+        expr = self.simplify(expr)
+        try:
+            low, high = self._view.bounds.lowest(expr), -self._view.bounds.lowest(-expr)
+        except TooLarge:
+            return None, None
+        return None if low == -inf else int(low), None if high == inf else int(high)
+
+    def proves(self, condition: Cond) -> bool:
+        """Whether the facts imply it. Slower and stronger than `decide`, since it argues by cases."""
+        condition = self.simplify_cond(condition)
+        if condition.kind == AND:
+            return all(self.proves(part) for part in condition.parts)
+        try:
+            return self._refutes(~condition, _SPLITS_WHEN_PROVING)
+        except TooLarge:
+            return False
+
+    def _refutes(self, condition: Cond, splits: int) -> bool:
+        with self.scope():
+            try:
+                symbols = condition.symbols | self.simplify_cond(condition).symbols
+                self._absorb(condition, 0)
+            except Contradiction:
+                return True
+            if splits == 0:
+                return False
+            symbols = symbols.union(*(self.simplify(symbol.expr).symbols for symbol in symbols))
+            alternatives = self._alternatives(symbols)
+            return bool(alternatives) and all(self._refutes(case, splits - 1) for case in alternatives)
+
+    def _alternatives(self, symbols: frozenset[Symbol]) -> list[Cond]:
+        """Cases to argue by, from the fact that bears most closely on the symbols."""
+        options: list[tuple[Any, list[Cond]]] = []
+        for fact in {fact for symbol in symbols for fact in self._facts_on(symbol)}:
+            split = list(fact.parts) if fact.kind == OR else [guard for guard, _ in cases_within(fact.expr)]
+            if not split and fact.kind == NE:
+                split = [fact.expr > 0, fact.expr < 0]
+            if split:
+                options.append(((len(fact.symbols - symbols), fact.kind == NE, len(split), fact.key), split))
+        return min(options, key=lambda option: option[0])[1] if options else []
+
+    def _facts_on(self, symbol: Symbol) -> Iterator[Cond]:
+        yield from self._others_near(symbol)
+        for form in itertools.islice(self._ranges_on.get(symbol, ()), _MAX_NEIGHBOURS):
+            yield from _range_conditions(form, self._ranges[form])
+
+    def conditions(self) -> list[Cond]:
+        """All that is known but the solved symbols, in a fixed order."""
+        ranges = [c for form, interval in self._ranges.items() for c in _range_conditions(form, interval)]
+        return sorted([*ranges, *self._others], key=by_key)
+
+    # Changes
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Whatever is assumed inside is forgotten at the end."""
+        trail, log, version, simplifier = len(self._trail), len(self.log), self.version, self._view
+        self.depth += 1
+        try:
+            yield
+        finally:
+            self.depth -= 1
+            while len(self._trail) > trail:
+                table, key, old = self._trail.pop()
+                if old is _ABSENT:
+                    del table[key]
+                else:
+                    table[key] = old
+            del self.log[log:]
+            self.version, self._simplifier = version, simplifier
+
+    def put(self, table: dict[Any, Any], key: Any, value: Any = _ABSENT) -> None:
+        """Sets or deletes an entry of any table as a change of state, undone when the scope ends."""
+        if self.depth:
+            self._trail.append((table, key, table.get(key, _ABSENT)))
+        if value is _ABSENT:
+            del table[key]
+        else:
+            table[key] = value
+        self.version, self._simplifier = next(self._versions), None
+
+    def assume(self, condition: Cond, origin: Any = None) -> None:
+        """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
+        if self.simplify_cond(condition) is not TRUE:
+            self.log.append(Fact(condition, origin))
+            with suppress(TooLarge):  # Knowing less is sound.
+                self._absorb(condition, _SPLITS_WHEN_ASSUMING)
+
+    def _absorb(self, condition: Cond, splits: int) -> None:
+        # An entry is a fact, and whether the store held it before. Such a fact wakes no others unless it has changed.
+        pending = [(condition, False)]
+        for step in itertools.count():
+            if not pending:
+                return
+            stated, woken = pending.pop()
+            fact = self._view.cond(stated)
+            if fact is FALSE:
+                raise Contradiction
+            if fact.kind == AND:
+                pending += [(part, False) for part in fact.parts]
+                continue
+            settled = step > _MAX_STEPS or (woken and fact is stated)
+            plainer = None if step > _MAX_STEPS else self._plainer(fact, splits)
+            if plainer is not None:
+                pending.append((plainer, False))
+            elif fact.kind == EQ and (solution := isolate(fact.expr) or self._as_multiple(fact)):
+                pending += self._solve(*solution)
+            elif fact.kind in (GE, EQ):
+                pending += self._narrow(fact, settled)
+            else:
+                if fact.kind == NE and not settled:
+                    pending += self._take(fact.symbols, ranges=False)
+                self._index(self._others, self._others_on, fact, None)
+
+    def _plainer(self, fact: Cond, splits: int) -> Cond | None:
+        """An equivalent condition that the store can do more with."""
+        expr = fact.expr
+        if fact.kind == NE:
+            for side in (expr, -expr):
+                if self._view.bounds.at_least(side, 0) and not cases_within(side):
+                    return side >= 1
+        if fact.kind == OR or (fact.kind == EQ and isolate(expr)):
+            return None
+        if fact.kind == EQ and isinstance(answer := solve_periodic(expr), Cond):
+            return answer
+        if splits and (split := cases_within(expr)):
+            options = [guard & compare(fact.kind, value) for guard, value in split]
+            viable = [option for option in options if self._admits(option, splits - 1)]
+            if len(viable) <= 1:
+                return all_of(viable) if viable else FALSE
+            for option in viable:
+                # Cases overlap where they tie, so one may cover all the rest.
+                if all(other is option or not self._admits(other & ~option, 0) for other in viable):
+                    return option
+        return None
+
+    def _admits(self, condition: Cond, splits: int) -> bool:
+        with self.scope():
+            try:
+                self._absorb(condition, splits)
+            except Contradiction:
+                return False
+            return True
+
+    def _as_multiple(self, fact: Cond) -> tuple[Symbol, Expr] | None:
+        """Reads a congruence as `x == m*q + r` for a new symbol. Not in a scope, which `q` would outlive."""
+        answer = None if self.depth else solve_periodic(fact.expr)
+        if not isinstance(answer, Congruence) or answer.symbol.tier == Tier.DATA:
+            return None
+        symbol = answer.symbol
+        whole, modulus, residue = symbol.quotient_of or (symbol, 1, 0)
+        quotient = Symbol(f"{whole.name}_q", whole.tier, whole.place)
+        quotient.quotient_of = whole, modulus * answer.modulus, modulus * answer.residue + residue
+        return symbol, quotient.expr * answer.modulus + answer.residue
+
+    def _solve(self, symbol: Symbol, value: Expr) -> list[tuple[Cond, bool]]:
+        low, high = self._ranges.get(symbol.expr, EVERYTHING)
+        limits = _range_conditions(value, (max(low, symbol.low), min(high, symbol.high)))
+        woken = self._take(symbol.symbols, ranges=True)
+        if symbol.expr in self._ranges:
+            self.put(self._ranges, symbol.expr)
+        self.put(self.solved, symbol, value)
+        return woken + [(limit, False) for limit in limits]
+
+    def _narrow(self, fact: Cond, settled: bool) -> list[tuple[Cond, bool]]:
+        form, sign = split_form(fact.expr)
+        low, high = self._ranges.get(form, EVERYTHING)
+        end = -fact.expr.offset * sign
+        low = max(low, end) if sign > 0 or fact.kind == EQ else low
+        high = min(high, end) if sign < 0 or fact.kind == EQ else high
+        if low > high:
+            raise Contradiction
+        if fact.kind == GE and self._view.bounds.at_least(-fact.expr, 0):
+            # It can only hold with equality, and an equation may be solved.
+            equation = self._view.cond(fact.expr == 0)
+            if equation.kind == EQ and isolate(equation.expr):
+                return [(equation, False)]
+        lone = isinstance(form.atom, Symbol)
+        woken = [] if settled else self._take(form.symbols, ranges=lone)
+        if lone:
+            self.put(self._ranges, form, (low, high))
+        else:
+            self._index(self._ranges, self._ranges_on, form, (low, high))
+        return woken
+
+    def _index(self, table: dict[Any, Any], uses: dict[Symbol, dict[Any, None]], key: Expr | Cond, value: Any) -> None:
+        self.put(table, key, value)
+        for symbol in key.symbols:
+            self.put(uses.setdefault(symbol, {}), key, None)
+
+    def _take(self, symbols: frozenset[Symbol], ranges: bool) -> list[tuple[Cond, bool]]:
+        """Removes the facts on these symbols, to be assumed again in the light of a new one."""
+        taken: list[Cond] = []
+        for symbol in sorted(symbols, key=by_key):
+            for fact in list(self._others_on.get(symbol, ()) if ranges else self._others_near(symbol)):
+                self._unindex(self._others, self._others_on, fact)
+                taken.append(fact)
+            for form in list(self._ranges_on.get(symbol, ())) if ranges else ():
+                taken += _range_conditions(form, self._ranges[form])
+                self._unindex(self._ranges, self._ranges_on, form)
+        return [(fact, True) for fact in sorted(taken, key=by_key, reverse=True)]
+
+    def _unindex(self, table: dict[Any, Any], uses: dict[Symbol, dict[Any, None]], key: Expr | Cond) -> None:
+        self.put(table, key)
+        for symbol in key.symbols:
+            self.put(uses[symbol], key)
+
+
+def _range_conditions(expr: Expr, interval: Interval) -> list[Cond]:
+    low, high = interval
+    if low == high:
+        return [expr == int(low)]
+    return ([] if low == -inf else [expr >= int(low)]) + ([] if high == inf else [expr <= int(high)])
+
+
+def cases_within(expr: Expr) -> list[tuple[Cond, Expr]]:
+    """The formula under each case of one of its piecewise atoms. Empty if it has none."""
+    for monomial, _ in reversed(expr.terms):
+        for atom in monomial:
+            if split := cases(atom):
+                return [(guard, _replace(expr, atom, value)) for guard, value in split]
+    return []
+
+
+def _replace(expr: Expr, old: Atom, new: Expr) -> Expr:
+    return map_atoms(expr, lambda atom: new if atom is old else atom.expr)
