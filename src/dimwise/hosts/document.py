@@ -1,40 +1,78 @@
+"""A program together with the host that read it."""
+
 from __future__ import annotations
 
-from typing import Any, BinaryIO
+import io
+from functools import cached_property
+from typing import BinaryIO
 
-from dimwise.errors import Error
+from dimwise.errors import InputError
+from dimwise.hosts.host import Host
+from dimwise.hosts.source import FORMATS
+from dimwise.hosts.source_map import SourceMap
 from dimwise.ir.graph import Module, Operation
-from dimwise.ir.writer import write_module
+from dimwise.ir.locations import Frames
 
 
 class Document:
-    def __init__(self, module: Module, name: str, context: Any, located: bool) -> None:
-        self.module, self.name, self._context, self._located = module, name, context, located
-        self.format = "text"
+    """A program that can be written out and pointed into.
+
+    Lines and value names are those of the user's text. Binary input and rewritten programs have none, so there
+    they are those of the host's print.
+
+    Attributes:
+        format: what the input was: "text", "bytecode" or "portable" (also for a jax export).
+    """
+
+    def __init__(self, module: Module, name: str, format: str, host: Host, source_text: bytes = b"") -> None:
+        self.module = module
+        self.name = name
+        self.format = format
+        self._host = host
+        self._source_text = source_text
 
     def derive(self, module: Module) -> Document:
-        return Document(module, self.name, self._context, self._located)
+        """A rewritten program, which shares this one's weights and spelling."""
+        return Document(module, self.name, self.format, self._host)
 
     def text(self) -> str:
-        from iree.compiler import ir
-
-        try:
-            parsed = ir.Module.parse(write_module(self.module, self._located), self._context)
-        except ir.MLIRError as error:
-            raise Error(str(error)[:600]) from None
-        return str(parsed.operation.get_asm(enable_debug_info=self._located, assume_verified=True))
+        """The verified program in custom syntax, with its weights. Prefer `write` where those are large."""
+        stream = io.BytesIO()
+        self.write(stream)
+        return stream.getvalue().decode(errors="replace")
 
     def write(self, stream: BinaryIO, format: str = "text") -> None:
-        stream.write(self.text().encode())
+        """Nothing is written unless the program verifies."""
+        if format not in FORMATS:
+            raise InputError(f"unknown format `{format}`; choose from {', '.join(FORMATS)}")
+        self._host.write(self.module, stream, format)
 
     def where(self, op: Operation) -> str | None:
-        return None
+        """`model.py:12` for the user's innermost frame if locations were kept, else the op's line in the MLIR file."""
+        frame = self._frames.innermost(op.location)
+        if not (frame and frame.users) and self._source_text:
+            line = self._source_map.line_number(op)
+            if line and self._source_map.is_source:
+                return f"{self.name}:{line}"
+        return str(frame) if frame else None
 
     def line(self, op: Operation) -> tuple[int, str] | None:
-        return None
+        """The number and text of the line that `op` starts on. An op that the syntax hides is on its parent's line."""
+        number = self._source_map.line_number(op)
+        return (number, self._source_map.line_text(number)) if number else None
 
     def value_name(self, function_op: Operation, value: str) -> str:
-        return value
+        """The name that the user sees. A value that the syntax hides is called `%implicit.N`."""
+        return self._source_map.value_name(function_op, value)
 
     def listing(self) -> list[tuple[str, Operation | None]]:
-        return [(line, None) for line in self.text().splitlines()]
+        """The program's lines without locations and weights, each with the first op that starts on it."""
+        return self._source_map.listing()
+
+    @cached_property
+    def _frames(self) -> Frames:
+        return Frames(self.module.locations)
+
+    @cached_property
+    def _source_map(self) -> SourceMap:
+        return SourceMap(self.module, self._host, self._source_text)

@@ -1,33 +1,118 @@
+"""From whatever the user has to a Document: finds the format and chooses the host."""
+
 from __future__ import annotations
 
+import io
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dimwise.errors import InputError
+from dimwise.hosts import bindings
 from dimwise.hosts.document import Document
-from dimwise.ir.reader import read_module
+from dimwise.hosts.host import Host, NotInstalled, Unsupported
+from dimwise.hosts.limits import check_limits, code_of
+from dimwise.hosts.mlir import MlirHost
+from dimwise.hosts.source import Source, read_bytes, read_file
+
+# An op, type or attribute of these dialects, but not an attribute's name such as `mhlo.sharding = "..."`.
+_JAXLIB_DIALECT = re.compile(rb'[#!](?:mhlo|sdy|vhlo)\b|(?:= |\n[ \t]*|^)"?(?:mhlo|sdy|vhlo)\.\w++(?!"?\s*[=,}])')
+_JAXLIB_HINTS = (rb'mhlo(?:<|\.\w++(?!"?\s*[=,}]))', rb"sdy[.<]", rb"vhlo\.")
+_BANNER = re.compile(rb"^[ \t]*(?://[ /*-]*|\*\*\* )IR Dump (?:Before|After).*", re.MULTILINE)
+_DIVIDER = re.compile(rb"^[ \t]*// -----.*|" + _BANNER.pattern, re.MULTILINE)
 
 
-def load(source: Any, name: str | None = None) -> Document:
-    from iree.compiler import ir
-
-    if isinstance(source, Path):
-        name = name or str(source)
+def load(source: object, name: str | None = None) -> Document:
+    """Read a Path, MLIR text, the bytes of a file, a jax `Exported`, an MLIR module, or a part from `split_input`."""
+    program = _as_source(source, name)
+    if program.format == "text":
+        program = _without_banner(program)
+        code = code_of(program.text)
+        if not code or code.isspace():
+            raise InputError(f"{program.name} is empty" + (" but for comments" if program.text.strip() else ""))
+        check_limits(code, program.name)
+    refusals: list[Unsupported] = []
+    for make_host in _hosts_for(program, source):
         try:
-            source = source.read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {name}: {error.strerror}") from None
-    if hasattr(source, "mlir_module"):
-        source = source.mlir_module()
-    data = source if isinstance(source, bytes) else str(source).encode()
-    context = ir.Context()
-    context.allow_unregistered_dialects = True
-    try:
-        parsed = ir.Module.parse(
-            data.replace(b"tensor.pack", b"linalg.pack").replace(b"tensor.unpack", b"linalg.unpack"), context
-        )
-    except ir.MLIRError as error:
-        raise InputError(str(error)[:300]) from None
-    located = b"loc(" in data
-    text = parsed.operation.get_asm(print_generic_op_form=True, enable_debug_info=located)
-    return Document(read_module(text), name or "<input>", context, located)
+            host = make_host()
+            return Document(host.read(program), program.name, program.format, host, program.text)
+        except NotInstalled as refusal:
+            refusals.append(NotInstalled(f"cannot read {program.name}: {refusal}"))
+        except Unsupported as refusal:
+            refusals.append(refusal)
+    raise InputError(str(refusals[0]))
+
+
+def split_input(source: object, name: str | None = None) -> list[Source]:
+    """The programs between `// -----` lines or `IR Dump` banners, each for `load`. They keep their line numbers."""
+    whole = _as_source(source, name)
+    if whole.format != "text":
+        return [whole]
+    parts, lines_before = [], 0
+    for part in _DIVIDER.split(whole.data()):
+        if code_of(part).strip():
+            parts.append(replace(read_bytes(b"\n" * lines_before + part, whole.name), line=lines_before + 1))
+        lines_before += part.count(b"\n")
+    return parts or [whole]
+
+
+def _hosts_for(program: Source, given: object) -> list[Callable[[], Host]]:
+    """The hosts to try. If all refuse, the user is told why the first did."""
+
+    def iree() -> Host:
+        return MlirHost(bindings.iree)
+
+    def jaxlib() -> Host:
+        return MlirHost(bindings.jaxlib)
+
+    if program.format == "portable" or b"vhlo.func_v1" in program.text:
+        return [jaxlib]
+    if _package_of(given) == "jaxlib" or _uses_jaxlib_dialect(program.text):
+        return [jaxlib, iree]
+    return [iree, jaxlib]
+
+
+def _uses_jaxlib_dialect(text: bytes) -> bool:
+    # The full pattern is slow on a large file, so patterns with a fixed start go first.
+    return any(re.search(hint, text) for hint in _JAXLIB_HINTS) and bool(_JAXLIB_DIALECT.search(text))
+
+
+def _as_source(source: Any, name: str | None) -> Source:
+    if isinstance(source, Source):
+        return replace(source, name=name or source.name)
+    if isinstance(source, os.PathLike):
+        return read_file(Path(source), name or str(Path(source)))
+    if isinstance(source, str):
+        return read_bytes(source.encode(errors="replace"), name or "<text>")
+    if isinstance(source, bytes | bytearray | memoryview):
+        return read_bytes(bytes(source), name or "<bytes>")
+    if hasattr(source, "mlir_module_serialized"):
+        return read_bytes(bytes(source.mlir_module_serialized), name or f"<exported {source.fun_name}>")
+    if hasattr(getattr(source, "operation", None), "write_bytecode"):
+        stream = io.BytesIO()
+        if _package_of(source) in ("iree", "jaxlib"):
+            source.operation.write_bytecode(stream)
+        else:
+            # Text is the safer way between different builds of MLIR.
+            source.operation.print(file=stream, binary=True, enable_debug_info=True)
+        return read_bytes(stream.getvalue(), name or "<module>")
+    raise InputError(
+        f"cannot load a {type(source).__name__}; give a Path, MLIR text, bytes, a jax Exported or an MLIR module"
+    )
+
+
+def _package_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def _without_banner(program: Source) -> Source:
+    banners = _BANNER.findall(program.text) if b"IR Dump" in program.text else []
+    if len(banners) > 1:
+        raise InputError(f"{program.name} holds {len(banners)} IR dumps; keep one, or pass --split-input-file")
+    if banners and not banners[0].lstrip().startswith(b"//"):
+        # Older versions of MLIR do not make the banner a comment.
+        return read_bytes(program.data().replace(banners[0], b"// " + banners[0], 1), program.name)
+    return program

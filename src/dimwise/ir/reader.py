@@ -14,7 +14,7 @@ from sys import intern
 from dimwise.errors import InputError
 from dimwise.ir.aliases import Aliases
 from dimwise.ir.graph import Block, Form, Module, Operation, Region, make_form
-from dimwise.ir.syntax import STRING, excerpt, group_end, open_brackets, split_commas
+from dimwise.ir.syntax import MAX_NESTING, STRING, excerpt, group_end, open_brackets, split_commas
 from dimwise.ir.types import parse_function_type, parse_type
 
 MAX_RESULTS = 1 << 20
@@ -57,7 +57,7 @@ class _Reader:
                         Operation(
                             form,
                             operands.split(", ") if operands else (),
-                            (results,) if len(form.result_types) == 1 else _result_names(results),
+                            (results,) if len(form.result_types) == 1 else result_names(results),
                             intern(location[:-1]) if found else "",
                         )
                     )
@@ -65,10 +65,11 @@ class _Reader:
                 if not rest.endswith(" ({"):
                     head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
-                    entry = Block()
+                    if len(enclosing) > MAX_NESTING:
+                        raise InputError(f"regions are nested more than {MAX_NESTING} deep")
+                    entry = Block("")
                     enclosing.append((ops, head, [[entry]]))
                     ops = entry.ops
-                    entry.label = ""
                 else:
                     ops.append(self._operation(head, head[4], []))
                 continue
@@ -117,7 +118,7 @@ class _Reader:
         form = self.forms.get((head[2], signature))
         if form is None:
             form = self.forms[head[2], signature] = self._form(head[2], signature)
-        operands, results = head[3].split(", ") if head[3] else (), _result_names(head[1])
+        operands, results = head[3].split(", ") if head[3] else (), result_names(head[1])
         if len(operands) != len(form.operand_types) or len(results) != len(form.result_types):
             raise _malformed(head[0])
         for region in regions:
@@ -166,7 +167,8 @@ def _split_location(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def _result_names(text: str | None) -> tuple[str, ...]:
+def result_names(text: str | None) -> tuple[str, ...]:
+    """`%a, %b:2` defines `%a`, `%b#0` and `%b#1`."""
     names: list[str] = []
     for name, count in _RESULT_GROUP.findall(text or ""):
         if len(names) + int(count or 1) > MAX_RESULTS:

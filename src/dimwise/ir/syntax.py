@@ -7,6 +7,7 @@ import re
 from dimwise.errors import InputError
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+MAX_NESTING = 1000
 MAX_ATTRIBUTE_DEPTH = 100
 
 # `->` and `>=` hold a `>` that closes nothing.

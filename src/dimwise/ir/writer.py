@@ -14,6 +14,7 @@ _GROUP_MEMBER = re.compile(r"%([\w$.-]*+)#")
 
 
 def write_module(module: Module, locations: bool = True) -> str:
+    """With `locations`, what has none gets `loc(unknown)`: a host would otherwise point it at a line of this text."""
     # Block arguments cannot refer to a location that is defined later, so the definitions go first.
     lines = [module.locations] if locations and module.locations else []
     spellings: dict[Form, tuple[str, str, str]] = {}
@@ -31,8 +32,8 @@ def write_module(module: Module, locations: bool = True) -> str:
                 head = _GROUP_MEMBER.sub(r"%$\1$", head)
             if op.successors:
                 head += f"[{', '.join(op.successors)}]"
-            if locations and op.location:
-                signature = f"{signature} loc({op.location})"
+            if locations:
+                signature = f"{signature} loc({op.location or 'unknown'})"
             if op.regions:
                 lines.append(f"{head}{properties} ({{")
                 pending.append(_contents(op, signature, locations))
@@ -66,5 +67,5 @@ def _label(block: Block, locations: bool) -> str:
     places = block.locations[: len(block.arguments)] if locations else ()
     for (name, of), location in zip_longest(zip(block.arguments, block.types, strict=True), places):
         name = _GROUP_MEMBER.sub(r"%$\1$", name) if "#" in name else name
-        arguments.append(f"{name}: {of.text} loc({location})" if location else f"{name}: {of.text}")
+        arguments.append(f"{name}: {of.text} loc({location or 'unknown'})" if locations else f"{name}: {of.text}")
     return f"{block.label}({', '.join(arguments)}):" if arguments else f"{block.label}:"

@@ -1,0 +1,72 @@
+"""Imports the two builds of MLIR's Python bindings, and makes a context in each."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+from typing import Any, NamedTuple
+
+from dimwise.hosts.host import NotInstalled
+
+
+class Bindings(NamedTuple):
+    """`ir` is the build's `mlir.ir` module."""
+
+    ir: Any
+    context: Any
+
+
+def iree() -> Bindings:
+    try:
+        _defer_package("iree.compiler")
+        # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
+        ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
+    except ImportError as error:
+        raise NotInstalled(f"cannot import MLIR ({error}); run `pip install iree-base-compiler`") from None
+    return _configure(ir, ir.Context(load_on_create_dialects=[]))
+
+
+def jaxlib() -> Bindings:
+    try:
+        from jaxlib.mlir import ir
+        from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
+    except ImportError:
+        raise NotInstalled("this needs jaxlib; run `pip install 'dimwise[jax]'`") from None
+    upstream = ir.DialectRegistry()
+    _jax_mlir_ext.register_dialects(upstream)
+    context = ir.Context(load_on_create_dialects=[])
+    context.append_dialect_registry(upstream)
+    for register in (_stablehlo.register_dialect, _chlo.register_dialect, _sdy.register_dialect):
+        register(context)
+    _mlirHlo.register_mhlo_dialect(context)
+    return _configure(ir, context)
+
+
+def _configure(ir: Any, context: Any) -> Bindings:
+    context.allow_unregistered_dialects = True
+    # Without threads MLIR takes no locks, and the process stays safe to fork.
+    context.enable_multithreading(False)
+    return Bindings(ir, context)
+
+
+def _defer_package(name: str) -> None:
+    """Let a package's submodules be imported now, and run its `__init__` when someone first asks for a name in it.
+
+    That of `iree.compiler` imports its command-line tools and numpy, which takes several times as long as MLIR.
+    `importlib.util.LazyLoader` does not serve: importing a submodule wakes it.
+    """
+    spec = None if name in sys.modules else importlib.util.find_spec(name)
+    if spec is None or spec.loader is None:
+        return
+    package, loader = importlib.util.module_from_spec(spec), spec.loader
+
+    def finish_import(attribute: str) -> Any:
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = finish_import
+    sys.modules[name] = package
+    parent, _, child = name.rpartition(".")
+    setattr(sys.modules[parent], child, package)

@@ -1,0 +1,36 @@
+"""What the rest of the package needs from a host."""
+
+from __future__ import annotations
+
+from typing import BinaryIO, Protocol
+
+from dimwise.errors import InputError
+from dimwise.hosts.source import Source
+from dimwise.ir.graph import Module
+
+
+class Unsupported(InputError):
+    """This host does not know a dialect or an op of the input. Another host may."""
+
+
+class NotInstalled(Unsupported):
+    """The host's package is missing. The message says how to install it."""
+
+
+class Host(Protocol):
+    """One host's hold on one input. It keeps what the graph leaves out, such as weights, until it is written."""
+
+    def read(self, source: Source) -> Module:
+        """Parse and verify. Called once, before the other methods. Raises InputError."""
+
+    def write(self, module: Module, stream: BinaryIO, format: str) -> None:
+        """Verify the module that `read` gave, or a rewritten one, and write it in one of `source.FORMATS`."""
+
+    def outline(self, module: Module) -> bytes:
+        """The module in custom syntax, without locations or weights."""
+
+    def locate(self, text: bytes) -> Module:
+        """Parse a text that has no locations. Each op and block argument gets one that ends in `:line:column`.
+
+        An op's position is that of its name, after the `=`. Raises InputError.
+        """

@@ -1,0 +1,101 @@
+"""Turns a host's diagnostics into short messages that name the cause and the way out."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dimwise.errors import InputError
+from dimwise.hosts.host import Unsupported
+from dimwise.hosts.limits import code_of, has_unclosed_brackets
+from dimwise.hosts.source import Source
+from dimwise.ir.attributes import unquote
+from dimwise.ir.syntax import excerpt
+
+_POSITION = re.compile(r'loc\("(.*)":(\d+):(\d+)\)')
+_UNKNOWN_DIALECT = re.compile(r"Dialect `(\w*)' not found for custom op '([^']*)'")
+_UNKNOWN_OP = re.compile(r"(?:custom op|unregistered operation) '([^']*)' (?:is unknown|found in dialect)")
+_RENAMED = {
+    "func": "func.func",
+    "builtin.func": "func.func",
+    "constant": "arith.constant",
+    "linalg.init_tensor": "tensor.empty",
+    "linalg.tensor_expand_shape": "tensor.expand_shape",
+    "linalg.tensor_collapse_shape": "tensor.collapse_shape",
+    "linalg.pad_tensor": "tensor.pad",
+    "arith.maxf": "arith.maximumf",
+    "arith.minf": "arith.minimumf",
+    "bufferization.to_memref": "bufferization.to_buffer",
+}
+_PRINT_GENERIC = "print the program with `--mlir-print-op-generic` in the tool that made it"
+
+
+def first_diagnostic(error: Any) -> tuple[str, str]:
+    """The location and message of an `MLIRError`. Its notes are left out: they print whole ops."""
+    for diagnostic in getattr(error, "error_diagnostics", ()):
+        return str(diagnostic.location), diagnostic.message
+    return "", str(error)
+
+
+def shorten(message: str) -> str:
+    return excerpt(message.partition("\n")[0], 300)
+
+
+def explain_failure(source: Source, location: str, message: str) -> InputError:
+    """Why a host could not read `source`."""
+    if source.format != "text":
+        return _explain_binary(source, message)
+    place, quoted = source.name, ""
+    lines = source.text.rstrip().split(b"\n")
+    if len(lines) == 1 and re.fullmatch(rb'[^{}"]*\.(?:mlir|mlirbc|jaxexport)', lines[0]):
+        return InputError(f"{source.name} holds a file name, not a program; in Python, pass a file as a pathlib.Path")
+    position = _POSITION.fullmatch(location)
+    line = int(position[2]) if position and _is_input(position[1], source) else 0
+    if position and 0 < line <= len(lines):
+        place = f"{source.name}:{line}:{position[3]}"
+        start = max(0, int(position[3]) - 80)
+        quoted = "\n    " + "..." * bool(start) + excerpt(lines[line - 1][start:].decode(errors="replace"), 120)
+
+    if (line >= len(lines) or not line) and _is_truncated(source):
+        return InputError(f"{place}: the file ends in the middle of the program; it may be truncated{quoted}")
+    if unknown := _UNKNOWN_DIALECT.search(message) or _UNKNOWN_OP.search(message):
+        return Unsupported(f"{place}: {_explain_unknown(unknown)}{quoted}")
+    if "redefinition of" in message and b"// -----" in source.text:
+        quoted += "\nThe file has parts divided by `// -----`: pass --split-input-file."
+    return InputError(f"{place}: {shorten(message)}{quoted}")
+
+
+def _is_input(file: str, source: Source) -> bool:
+    """A verifier reports an op's own location, which may be in some other file."""
+    return file == "-" or (not isinstance(source.content, bytes) and unquote(f'"{file}"') == str(source.content))
+
+
+def _is_truncated(source: Source) -> bool:
+    return has_unclosed_brackets(code_of(source.text))
+
+
+def _explain_unknown(unknown: re.Match[str]) -> str:
+    op = unknown.groups()[-1]
+    dialect, dot, _ = op.partition(".")
+    if op in _RENAMED:
+        return f"`{op}` is from an older MLIR; write `{_RENAMED[op]}`, or export the program again with a newer tool"
+    if not dot or dialect == "std":
+        return f"`{excerpt(op)}` is not an op; if this is an older MLIR's syntax, export it again with a newer tool"
+    if unknown.re is _UNKNOWN_DIALECT:
+        return f"no installed host knows the dialect `{excerpt(dialect)}`; {_PRINT_GENERIC}"
+    return f"the installed `{dialect}` dialect has no op `{excerpt(op)}`; it may be from another version of MLIR"
+
+
+def _explain_binary(source: Source, message: str) -> InputError:
+    # Bytecode does not say which build wrote it, so every failure is worth a try in the next host.
+    if "newer than" in message:
+        return InputError(
+            f"{source.name}: {shorten(message)}; upgrade iree-base-compiler, or write the program as text"
+        )
+    if re.search(r"attempting to parse|end of the bytecode|missing data|only \d+ remain|null-terminated", message):
+        return InputError(f"{source.name}: the bytecode ends too early; the file may be truncated")
+    advice = "upgrade jaxlib" if source.format == "portable" else "write the program as text"
+    return Unsupported(
+        f"{source.name}: cannot read the bytecode: {shorten(message)}\n"
+        f"If it is not damaged, it is from another version or has an unknown dialect: {advice}."
+    )

@@ -1,0 +1,122 @@
+"""A host on MLIR's Python bindings, from either iree-base-compiler or jaxlib."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+from dimwise.errors import Error, InputError
+from dimwise.hosts import bindings, portable
+from dimwise.hosts.bindings import Bindings
+from dimwise.hosts.messages import explain_failure, first_diagnostic, shorten
+from dimwise.hosts.printing import print_to_bytes
+from dimwise.hosts.source import Source
+from dimwise.hosts.spelling import has_old_spelling, to_new_spelling, to_old_spelling
+from dimwise.hosts.weights import WITHOUT_WEIGHTS, Weights
+from dimwise.ir.attributes import quote
+from dimwise.ir.graph import Module
+from dimwise.ir.reader import read_module
+from dimwise.ir.writer import write_module
+
+_LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
+_KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
+# The last version that stores properties as plain attributes, which another build of MLIR can read.
+_NEUTRAL_BYTECODE = 4
+
+
+class MlirHost:
+    """See `host.Host`."""
+
+    def __init__(self, import_bindings: Callable[[], Bindings]) -> None:
+        self._bindings = import_bindings()
+        self._is_jaxlib = import_bindings is bindings.jaxlib
+        self._weights = Weights(self._bindings)
+        # What is written follows the input in each of these.
+        self._locations = True
+        self._aliases = True
+        self._old_spelling = False
+        self._portable_version: str | None = None
+
+    def read(self, source: Source) -> Module:
+        if source.format == "text":
+            self._locations = bool(_LOCATION.search(source.text))
+            self._aliases = source.text.startswith((b"#", b"!")) or b"\n#" in source.text or b"\n!" in source.text
+            self._old_spelling = has_old_spelling(source.text)
+        parsed = self._parse_source(source)
+        generic = self._generic(parsed, enable_debug_info=self._locations, use_local_scope=not self._locations)
+        if self._locations and source.format == "text":
+            # Ops that have no location of their own get their place in the input, under this name if it is in memory.
+            generic = generic.replace('loc("-":', f"loc({quote(source.name)}:")
+        module = read_module(generic)
+        if source.format != "text":
+            self._locations = bool(_KNOWN_LOCATION.search(module.locations))
+        self._weights.set_aside(parsed, module)
+        return module
+
+    def write(self, module: Module, stream: BinaryIO, format: str) -> None:
+        parsed = self._parse_graph(module, locations=self._locations or format != "text")
+        self._weights.put_back(parsed, module)
+        if format == "bytecode":
+            parsed.operation.write_bytecode(stream)
+        elif format == "portable":
+            stream.write(self._portable(parsed, module))
+        elif self._weights and not self._old_spelling:
+            parsed.operation.print(file=stream, binary=True, assume_verified=True, enable_debug_info=self._locations)
+        else:
+            stream.write(self._custom(parsed, self._locations))
+
+    def outline(self, module: Module) -> bytes:
+        return self._custom(self._parse_graph(module, locations=False), locations=False)
+
+    def locate(self, text: bytes) -> Module:
+        ir, context = self._bindings
+        try:
+            parsed = ir.Module.parse(to_new_spelling(text) if self._old_spelling else text, context)
+        except (ir.MLIRError, UnicodeError) as error:
+            raise InputError(shorten(first_diagnostic(error)[1])) from None
+        return read_module(self._generic(parsed, enable_debug_info=True, use_local_scope=True))
+
+    def _parse_source(self, source: Source) -> Any:
+        ir, context = self._bindings
+        if source.format == "portable" or (self._is_jaxlib and b"vhlo.func_v1" in source.text):
+            parsed, self._portable_version = portable.deserialize(self._bindings, source)
+            return parsed
+        content = to_new_spelling(source.data()) if self._old_spelling else source.content
+        try:
+            if isinstance(content, bytes):
+                return ir.Module.parse(content, context)
+            return ir.Module.parseFile(str(content), context)
+        except ir.MLIRError as error:
+            raise explain_failure(source, *first_diagnostic(error)) from None
+        except UnicodeError:
+            raise InputError(f"{source.name} is not valid MLIR, nor valid UTF-8 where it goes wrong") from None
+
+    def _parse_graph(self, module: Module, locations: bool) -> Any:
+        ir, context = self._bindings
+        try:
+            return ir.Module.parse(write_module(module, locations).encode(errors="surrogateescape"), context)
+        except ir.MLIRError as error:
+            raise Error(f"the rewritten program is not valid MLIR: {shorten(first_diagnostic(error)[1])}") from None
+
+    def _generic(self, parsed: Any, **options: bool) -> str:
+        printed = print_to_bytes(parsed.operation, print_generic_op_form=True, **WITHOUT_WEIGHTS, **options)
+        return printed.decode(errors="surrogateescape")
+
+    def _custom(self, parsed: Any, locations: bool) -> bytes:
+        # A local scope saves the pass that looks for aliases, but prints no resources and no final line break.
+        local = not (locations or self._aliases or self._weights)
+        text = print_to_bytes(parsed.operation, enable_debug_info=locations, use_local_scope=local) + b"\n" * local
+        return to_old_spelling(text) if self._old_spelling else text
+
+    def _portable(self, parsed: Any, module: Module) -> bytes:
+        if self._is_jaxlib:
+            return portable.serialize(self._bindings, parsed, module, self._portable_version)
+        jaxlib, bytecode = bindings.jaxlib(), io.BytesIO()
+        parsed.operation.write_bytecode(bytecode, _NEUTRAL_BYTECODE)
+        try:
+            parsed = jaxlib.ir.Module.parse(bytecode.getvalue(), jaxlib.context)
+        except jaxlib.ir.MLIRError as error:
+            raise InputError(f"cannot write a portable artifact: {shorten(first_diagnostic(error)[1])}") from None
+        return portable.serialize(jaxlib, parsed, module, None)

@@ -1,0 +1,71 @@
+"""StableHLO's portable artifacts, which jaxlib reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dimwise.errors import InputError
+from dimwise.hosts.bindings import Bindings
+from dimwise.hosts.messages import explain_failure, shorten
+from dimwise.hosts.source import Source, portable_version
+from dimwise.ir.graph import Module
+
+_DIALECTS = {"builtin", "func", "stablehlo", "sdy"}
+
+
+def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str | None]:
+    """The module as StableHLO, and the version that the artifact was written for."""
+    from jaxlib.mlir._mlir_libs import _stablehlo
+
+    data = source.data()
+    version, newest = portable_version(data), _stablehlo.get_current_version()
+    with _diagnostics(bindings) as messages:
+        try:
+            return _stablehlo.deserialize_portable_artifact(bindings.context, data), version
+        except ValueError as error:
+            messages.append(str(error))
+    if version and _numbers(version) > _numbers(newest):
+        raise InputError(f"{source.name} is for StableHLO {version}, and jaxlib reads up to {newest}; upgrade jaxlib")
+    raise explain_failure(source, "", messages[0])
+
+
+def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | None) -> bytes:
+    """Without a version, the artifact is for consumers up to four weeks old, as JAX's own are."""
+    from jaxlib.mlir._mlir_libs import _stablehlo
+
+    names = {op.name for op in module.root.walk()}
+    if others := sorted(name for name in names if name.partition(".")[0] not in _DIALECTS):
+        raise InputError(
+            f"a portable artifact holds only StableHLO, not {', '.join(others[:3])}; write text or bytecode"
+        )
+    if version:
+        version = _stablehlo.get_smaller_version(version, _stablehlo.get_current_version())
+    else:
+        version = _stablehlo.get_version_from_compatibility_requirement(
+            _stablehlo.StablehloCompatibilityRequirement.WEEK_4
+        )
+    with _diagnostics(bindings) as messages:
+        try:
+            return bytes(_stablehlo.serialize_portable_artifact(parsed, version, "sdy.mesh" in names))
+        except ValueError as error:
+            messages.append(str(error))
+    raise InputError(f"cannot write a portable artifact for StableHLO {version}: {shorten(messages[0])}")
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")]
+
+
+@contextmanager
+def _diagnostics(bindings: Bindings) -> Iterator[list[str]]:
+    """Collects what these calls would print to standard error."""
+    messages: list[str] = []
+
+    def keep(diagnostic: Any) -> bool:
+        messages.append(diagnostic.message)
+        return True
+
+    with bindings.context.attach_diagnostic_handler(keep):
+        yield messages

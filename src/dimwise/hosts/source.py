@@ -1,0 +1,136 @@
+"""An input as a host wants it: its format found from its content, and text as UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import mmap
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+from dimwise.errors import InputError
+
+FORMATS = ("text", "bytecode", "portable")
+
+# The hexadecimal digits of 1,024 elements of 16 bytes: anything longer is a weight, whose values no rule reads.
+_LONGEST_KEPT_DATA = 32 * 1024
+OMITTED_DATA = b'"0x..."'
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_PORTABLE_HEADER = re.compile(rb"ML\xefR.StableHLO_v(\d+\.\d+\.\d+)", re.DOTALL)
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_ENCODINGS = (
+    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "utf-32"),
+    (rb"\xff\xfe|\xfe\xff", "utf-16"),
+    (rb"(?:[\t-~]\0){8}", "utf-16-le"),
+    (rb"(?:\0[\t-~]){8}", "utf-16-be"),
+)
+_CONVERT_MODEL = "export the model to StableHLO or linalg first"
+_OTHER_FORMATS = (
+    (rb"\x08[\x03-\x14][\x12\x1a\x22\x28\x3a]", "an ONNX model", "convert it with iree-import-onnx or onnx-mlir first"),
+    (rb"\x08\x01\x12", "a TensorFlow SavedModel", _CONVERT_MODEL),
+    (rb"....TFL3", "a TensorFlow Lite model", _CONVERT_MODEL),
+    (rb"PK\x03\x04", "a zip archive, such as a PyTorch, Keras or compiled IREE model", _CONVERT_MODEL),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _CONVERT_MODEL),
+    (rb'GGUF|\x89HDF|\x93NUMPY|....\0\0\0\0\{"', "a file of weights", "give the program that uses them"),
+    (rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d", "a compressed file", "decompress it first"),
+    (rb"BC\xc0\xde|; ModuleID", "LLVM IR", "give the MLIR program that it was compiled from"),
+    (rb"\s*HloModule\b", "XLA's HLO text", "export StableHLO instead, as `jax.export` and `lowered.as_text()` do"),
+    (rb"version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One program, not yet parsed.
+
+    Attributes:
+        format: one of `FORMATS`.
+        content: what a host parses. It stays a path where the file can be parsed as it is.
+        text: for the text format, the content with each weight cut down to `OMITTED_DATA`.
+        line: where it starts in its file, for a part from `split_input`.
+    """
+
+    name: str
+    format: str
+    content: bytes | Path
+    text: bytes = b""
+    line: int = 1
+
+    def data(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+
+def read_file(path: Path, name: str) -> Source:
+    try:
+        if path.is_dir():
+            raise InputError(f"{name} is a directory; name an MLIR file in it")
+        with path.open("rb") as file:
+            try:
+                # Hosts take a path as UTF-8.
+                str(path).encode()
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            except (OSError, ValueError):
+                return read_bytes(file.read(), name)
+            with mapped:
+                return _identify(mapped, name, path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_bytes(data: bytes, name: str) -> Source:
+    return _identify(data, name, data)
+
+
+def portable_version(data: bytes) -> str | None:
+    """The version of StableHLO that a portable artifact was written for."""
+    header = _PORTABLE_HEADER.match(data)
+    return header[1].decode() if header else None
+
+
+def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Source:
+    start = data[:4096]
+    if start.startswith(_BYTECODE_MAGIC):
+        return Source(name, "portable" if portable_version(start) else "bytecode", content)
+    if artifact := _artifact_in_jax_export(data, name):
+        return Source(name, "portable", artifact)
+    if start.startswith(codecs.BOM_UTF8):
+        return read_bytes(data[len(codecs.BOM_UTF8) :], name)
+    for pattern, encoding in _ENCODINGS:
+        if re.match(pattern, start):
+            return read_bytes(data[:].decode(encoding, errors="replace").encode(), name)
+    for pattern, kind, advice in _OTHER_FORMATS:
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")
+    if b"\0" in start:
+        raise InputError(f"{name} is a binary file, but not MLIR bytecode, a portable artifact or a jax.export file")
+    return Source(name, "text", content, _without_weights(data))
+
+
+def _artifact_in_jax_export(data: bytes | mmap.mmap, name: str) -> bytes | None:
+    """The field `mlir_module_serialized` of the flatbuffer from `Exported.serialize()`, which has no magic number."""
+    field_slot = 30
+    try:
+        (table,) = struct.unpack_from("<I", data, 0)
+        (to_slots,) = struct.unpack_from("<i", data, table)
+        (field,) = struct.unpack_from("<H", data, table - to_slots + field_slot)
+        (to_vector,) = struct.unpack_from("<I", data, table + field)
+    except struct.error:
+        return None
+    start = table + field + to_vector + 4
+    if data[start : start + 4] != _BYTECODE_MAGIC:
+        return None
+    end = start + int.from_bytes(data[start - 4 : start], "little")
+    if end > len(data):
+        raise InputError(f"{name} is a jax.export file that ends too early; it may be truncated")
+    return data[start:end]
+
+
+def _without_weights(data: bytes | mmap.mmap) -> bytes:
+    pieces, kept_from, at = [], 0, 0
+    while (start := data.find(b'"0x', at)) >= 0 and (at := data.find(b'"', start + 1) + 1):
+        if at - start > _LONGEST_KEPT_DATA:
+            pieces += [data[kept_from:start], OMITTED_DATA]
+            kept_from = at
+    return b"".join([*pieces, data[kept_from:]])

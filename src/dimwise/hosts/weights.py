@@ -1,0 +1,110 @@
+"""Keeps large constants in the host. In the graph each is a short text that stands for the host's attribute."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from dimwise.hosts.bindings import Bindings
+from dimwise.ir.attributes import decode, join_dictionary, split_dictionary
+from dimwise.ir.dense import MAX_ELEMENTS, Dense, element_count
+from dimwise.ir.graph import Form, Module, Operation, make_form
+
+# With these options a host prints every large constant as `dense_resource<__elided__>`, and no resource's data.
+WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit": 0}
+
+_RESOURCE = "dense_resource<"
+_CONSTANT_ATTRIBUTES = ("value", "values", "initial_value")
+# A blob starts with four bytes that give its alignment.
+_BLOB = re.compile(r': "0x[0-9A-F]{8}([0-9A-F]*)"')
+
+
+class Weights:
+    def __init__(self, bindings: Bindings) -> None:
+        self._bindings = bindings
+        self._attributes: dict[str, Any] = {}
+        self._texts: dict[Any, str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._attributes)
+
+    def set_aside(self, parsed: Any, module: Module) -> None:
+        """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
+        elided = {form for form in module.forms if _RESOURCE in form.properties or _RESOURCE in form.attributes}
+        if not elided:
+            return
+        forms = set(module.forms - elided)
+
+        def rename(op: Operation, host_op: Any) -> None:
+            form = op.form
+            properties, attributes = (self._rename(text, host_op) for text in (form.properties, form.attributes))
+            op.form = make_form(form.name, form.operand_types, form.result_types, properties, attributes)
+            forms.add(op.form)
+
+        self._visit(parsed, module, elided.__contains__, rename)
+        module.forms = frozenset(forms)
+
+    def put_back(self, parsed: Any, module: Module) -> None:
+        """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`."""
+
+        def stand_ins(form: Form) -> list[str]:
+            return [name for name, text in form.texts.items() if text in self._attributes]
+
+        def restore(op: Operation, host_op: Any) -> None:
+            for name in stand_ins(op.form):
+                host_op.attributes[name] = self._attributes[op.form.texts[name]]
+
+        if self:
+            self._visit(parsed, module, stand_ins, restore)
+
+    def _rename(self, dictionary: str, host_op: Any) -> str:
+        if _RESOURCE not in dictionary:
+            return dictionary
+        entries = split_dictionary(dictionary)
+        for name, printed in entries.items():
+            if _RESOURCE in printed:
+                attribute = host_op.attributes[name]
+                if attribute not in self._texts:
+                    text = self._texts[attribute] = self._stand_in(name, decode(printed), attribute)
+                    self._attributes[text] = attribute
+                entries[name] = self._texts[attribute]
+        return join_dictionary(entries)
+
+    def _stand_in(self, name: str, value: object, attribute: Any) -> str:
+        if not isinstance(value, Dense):
+            return str(attribute)
+        if value.type.width and (data := self._small_resource(value, attribute)):
+            return f'dense<"0x{data}"> : {value.type.text}'
+        if value.type.width and name not in _CONSTANT_ATTRIBUTES:
+            # Such as `replica_groups`: the op's verifier reads it, and would refuse a resource.
+            return str(attribute)
+        return f"dense_resource<weight.{len(self._texts)}> : {value.type.text}"
+
+    def _small_resource(self, value: Dense, attribute: Any) -> str | None:
+        """The hexadecimal data of a resource that may hold a shape. The bindings can only print it."""
+        elements = element_count(value.type) or 0
+        if not 0 < elements <= MAX_ELEMENTS or value.type.width % 8:
+            return None
+        holder = self._bindings.ir.Module.parse("module {}", self._bindings.context)
+        holder.operation.attributes["dimwise.resource"] = attribute
+        blob = _BLOB.search(holder.operation.get_asm())
+        return blob[1] if blob and len(blob[1]) * 4 == elements * value.type.width else None
+
+    def _visit(
+        self, parsed: Any, module: Module, wanted: Callable[[Form], object], visit: Callable[[Operation, Any], None]
+    ) -> None:
+        """Call `visit` on each wanted op and its twin in the host. Both have the same place in a pre-order walk."""
+        ops = {place: op for place, op in enumerate(module.root.walk()) if wanted(op.form)}
+        ir, places, twins = self._bindings.ir, count(), []
+        advance, stop = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
+
+        def collect(host_op: Any) -> Any:
+            if next(places) in ops:
+                twins.append(host_op)
+            return advance if len(twins) < len(ops) else stop
+
+        parsed.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
+        for op, twin in zip(ops.values(), twins, strict=True):
+            visit(op, twin)
