@@ -87,15 +87,14 @@ def _explain_unknown(unknown: re.Match[str]) -> str:
 
 
 def _explain_binary(source: Source, message: str) -> InputError:
-    # Bytecode does not say which build wrote it, so every failure is worth a try in the next host.
-    if "newer than" in message:
-        return InputError(
-            f"{source.name}: {shorten(message)}; upgrade iree-base-compiler, or write the program as text"
-        )
-    if re.search(r"attempting to parse|end of the bytecode|missing data|only \d+ remain|null-terminated", message):
-        return InputError(f"{source.name}: the bytecode ends too early; the file may be truncated")
-    advice = "upgrade jaxlib" if source.format == "portable" else "write the program as text"
+    """Another build's bytecode can fail in any way, even by seeming short. So the next host always gets a try."""
+    if source.format == "portable":
+        cause, advice = "from a newer StableHLO", "upgrade jaxlib"
+    elif "newer" in message:
+        return Unsupported(f"{source.name}: {shorten(message)}; upgrade iree-base-compiler, or write it as text")
+    else:
+        cause, advice = "from another build of MLIR", "write it as text, or for jaxlib's install `dimwise[jax]`"
     return Unsupported(
         f"{source.name}: cannot read the bytecode: {shorten(message)}\n"
-        f"If it is not damaged, it is from another version or has an unknown dialect: {advice}."
+        f"The file may be truncated. If it is whole, it is {cause}: {advice}."
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -11,7 +10,7 @@ from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, portable
 from dimwise.hosts.bindings import Bindings
 from dimwise.hosts.messages import explain_failure, first_diagnostic, shorten
-from dimwise.hosts.printing import print_to_bytes
+from dimwise.hosts.scratch import print_to_bytes, private_copy
 from dimwise.hosts.source import Source
 from dimwise.hosts.spelling import has_old_spelling, to_new_spelling, to_old_spelling
 from dimwise.hosts.weights import WITHOUT_WEIGHTS, Weights
@@ -22,8 +21,6 @@ from dimwise.ir.writer import write_module
 
 _LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
 _KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
-# The last version that stores properties as plain attributes, which another build of MLIR can read.
-_NEUTRAL_BYTECODE = 4
 
 
 class MlirHost:
@@ -85,11 +82,16 @@ class MlirHost:
             return parsed
         content = to_new_spelling(source.data()) if self._old_spelling else source.content
         try:
+            if source.format == "bytecode":
+                with private_copy(content) as path:
+                    return ir.Module.parseFile(path, context)
             if isinstance(content, bytes):
                 return ir.Module.parse(content, context)
             return ir.Module.parseFile(str(content), context)
         except ir.MLIRError as error:
             raise explain_failure(source, *first_diagnostic(error)) from None
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"cannot read {source.name}: {shorten(str(error))}") from None
         except UnicodeError:
             raise InputError(f"{source.name} is not valid MLIR, nor valid UTF-8 where it goes wrong") from None
 
@@ -113,10 +115,11 @@ class MlirHost:
     def _portable(self, parsed: Any, module: Module) -> bytes:
         if self._is_jaxlib:
             return portable.serialize(self._bindings, parsed, module, self._portable_version)
-        jaxlib, bytecode = bindings.jaxlib(), io.BytesIO()
-        parsed.operation.write_bytecode(bytecode, _NEUTRAL_BYTECODE)
+        # One build of MLIR cannot count on reading another's bytecode.
+        jaxlib = bindings.jaxlib()
+        text = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=True)
         try:
-            parsed = jaxlib.ir.Module.parse(bytecode.getvalue(), jaxlib.context)
+            parsed = jaxlib.ir.Module.parse(text, jaxlib.context)
         except jaxlib.ir.MLIRError as error:
             raise InputError(f"cannot write a portable artifact: {shorten(first_diagnostic(error)[1])}") from None
         return portable.serialize(jaxlib, parsed, module, None)

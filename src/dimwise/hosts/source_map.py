@@ -22,7 +22,7 @@ from dimwise.ir.syntax import STRING, group_end
 _NAME = r"%[\w$.-]++"
 _VALUE = re.compile(_NAME)
 # The `=` is optional so that a long list of operands is passed over once, not once for each of its values.
-_RESULTS = re.compile(rf"({_NAME}(?::\d+)?(?:\s*,\s*{_NAME}(?::\d+)?)*+)(\s*=(?:\s|//.*)*+)?")
+_RESULTS = re.compile(rf"({_NAME}(?::\d+)?(?:\s*,\s*{_NAME}(?::\d+)?)*+)(?:\s*=(?:\s|//.*)*+([\w.]*\s*))?")
 _LOCATION_START = re.compile(rf"{STRING}|//.*|loc(?<![\w.$@%#]loc)\s*\(")
 _RESOURCES = re.compile(r"\{-#\s*(?:dialect|external)_resources.*?#-\}", re.DOTALL)
 _LOCATION_DEFINITION = re.compile(r"\s*#[\w$.-]+\s*=\s*loc\(")
@@ -89,8 +89,9 @@ class SourceMap:
 
     @cached_property
     def _results_before(self) -> dict[int, str]:
-        """The list of results that comes before each offset where an op may start."""
-        return {found.end(): found[1] for found in _RESULTS.finditer(self._text) if found[2]}
+        """The list of results for each offset that an op may report: the start of its name, or for a few, the end."""
+        definitions = (found for found in _RESULTS.finditer(self._text) if found[2] is not None)
+        return {offset: found[1] for found in definitions for offset in found.span(2)}
 
     def _names_in(self, function: Operation) -> dict[str, str]:
         names: dict[str, str] = {}

@@ -21,6 +21,7 @@ MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)')
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
+_NEXT_ARGUMENT = re.compile(r", (?=%)")
 _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
 _LOCATION_START = re.compile(STRING + r"| loc\(")
 
@@ -57,7 +58,7 @@ class _Reader:
                         Operation(
                             form,
                             operands.split(", ") if operands else (),
-                            (results,) if len(form.result_types) == 1 else result_names(results),
+                            (results,) if results and len(form.result_types) == 1 else result_names(results),
                             intern(location[:-1]) if found else "",
                         )
                     )
@@ -149,13 +150,18 @@ class _Reader:
         if not label:
             raise _malformed(line)
         names, types, locations = [], [], []
-        for argument in split_commas(label[2] or ""):
+        for argument in _split_arguments(label[2] or ""):
             name, _, rest = argument.partition(":")
             text, location = _split_location(rest)
             names.append(name.rstrip())
             types.append(parse_type(self.aliases.expand(text.strip())))
             locations.append(self.aliases.expand_in_location(location))
         return Block(label[1], names, types, [], locations if any(locations) else ())
+
+
+def _split_arguments(text: str) -> list[str]:
+    # Outside a string, a `%` can only start an argument, so there is no need to count brackets.
+    return _NEXT_ARGUMENT.split(text) if text and '"' not in text else split_commas(text)
 
 
 def _split_location(text: str) -> tuple[str, str]:

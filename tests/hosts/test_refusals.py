@@ -1,0 +1,99 @@
+"""What cannot be read gets a short message with the cause."""
+
+import gzip
+import io
+import sys
+
+import pytest
+
+from dimwise import hosts
+from dimwise.errors import InputError
+
+PROGRAM = "func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {\n  %0 = stablehlo.abs %x : tensor<?xf32>\n  return %0 : tensor<?xf32>\n}\n"
+
+
+def binary(format):
+    stream = io.BytesIO()
+    hosts.load(PROGRAM).write(stream, format)
+    return stream.getvalue()
+
+
+def refusal(source):
+    with pytest.raises(InputError) as caught:
+        hosts.load(source, "m.mlir")
+    assert len(str(caught.value)) < 600 and str(caught.value).count("\n") < 3
+    return str(caught.value)
+
+
+def chain(first, link, count):
+    return f"#a0 = {first}\n" + "".join(f"#a{i + 1} = {link.replace('@', f'#a{i}')}\n" for i in range(count))
+
+
+CASES = {
+    "is empty": "",
+    "is empty but for comments": "// nothing\n",
+    "m.mlir:1:1: `func` is from an older MLIR; write `func.func`": PROGRAM.replace("func.func", "func"),
+    "m.mlir:2:8: `addf` is not an op": PROGRAM.replace("stablehlo.abs", "addf"),
+    "no installed host knows the dialect `mine`": PROGRAM.replace("stablehlo", "mine"),
+    "has no op `stablehlo.absolute`": PROGRAM.replace("abs", "absolute"),
+    "m.mlir:2:22: use of undeclared SSA value name\n    %0 = stablehlo.abs %y": PROGRAM.replace("abs %x", "abs %y"),
+    "m.mlir:2:8: 'stablehlo.not' op operand #0": PROGRAM.replace("abs", "not"),
+    "it may be truncated": PROGRAM[:68],
+    "in the middle of the program": PROGRAM[:-2],
+    "divided by `// -----`: pass --split-input-file": f"{PROGRAM}// -----\n{PROGRAM}",
+    "holds 2 IR dumps": f"// -----// IR Dump After CSE //----- //\n{PROGRAM}" * 2,
+    "pathlib.Path": "models/bert.mlir",
+    "an ONNX model": b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:",
+    "a zip archive": b"PK\x03\x04\0\0",
+    "decompress it": gzip.compress(PROGRAM.encode()),
+    "HLO text": "HloModule jit_f\n\nENTRY main {}",
+    "a binary file": bytes(range(256)),
+    "m.mlir:1:": b'\xe9\xff "\xe9',
+    "cannot load a int": 3,
+    "brackets are nested more than 1000 deep": "module {" * 100_000 + "}" * 100_000,
+    "more than 1000 operators": f"#m = affine_map<(d0) -> ({'-' * 100_000}d0)>",
+    "aliases are nested": chain("loc(unknown)", 'loc("f"(@))', 5000),
+    "expands to more than": chain("[1]", "[@, @]", 60),
+}
+
+
+@pytest.mark.parametrize("message", CASES)
+def test_bad_input(message):
+    assert message in refusal(CASES[message])
+
+
+def test_bad_paths(tmp_path):
+    assert "No such file" in refusal(tmp_path / "missing.mlir")
+    assert "is a directory" in refusal(tmp_path)
+    (tmp_path / "empty").touch()
+    assert "is empty" in refusal(tmp_path / "empty")
+    (tmp_path / "größe").write_text(PROGRAM.replace("abs %x", "abs %y"))
+    assert "m.mlir:2:22:" in refusal(tmp_path / "größe")
+
+
+@pytest.mark.parametrize("format", ["bytecode", "portable"])
+def test_truncated_bytecode(format):
+    data = binary(format)
+    for length in range(30, len(data), 7):
+        assert "truncated" in refusal(data[:length])
+
+
+def test_bytecode_from_a_newer_version():
+    data = binary("bytecode")
+    assert "version 63 is newer" in refusal(data[:4] + b"\x7f" + data[5:])
+    newer = binary("portable").replace(b"StableHLO_v1", b"StableHLO_v9").replace(b"abs_v1", b"abs_v9")
+    assert "upgrade jaxlib" in refusal(newer)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    artifact = binary("portable")
+    monkeypatch.setitem(sys.modules, "jaxlib.mlir", None)
+    assert "dimwise[jax]" in refusal(artifact)
+    assert "dimwise[jax]" in refusal(PROGRAM.replace("stablehlo", "mhlo"))
+    assert "dimwise[jax]" not in refusal(PROGRAM.replace("stablehlo", "mine"))
+
+
+def test_nesting_up_to_the_limit_is_read():
+    text = "func.func @f(%c: i1) {\n" + "scf.if %c {\n" * 995 + "}\n" * 995 + "return\n}"
+    assert hosts.load(text).text().count("scf.if") == 995
+    assert hosts.load(chain("loc(unknown)", 'loc("f"(@))', 1990) + "module {} loc(#a1990)").text().count('"f"') == 1990
