@@ -1,0 +1,1 @@
+"""The worklist, scopes, calls and loops. Names no dialect."""

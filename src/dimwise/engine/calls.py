@@ -1,0 +1,96 @@
+"""Calls. A callee is analysed for the arguments of each call, as if it were inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.engine import worklist
+from dimwise.engine.records import Frame
+from dimwise.engine.site import Site
+from dimwise.engine.state import is_local
+from dimwise.errors import InputError
+from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.functions import Function
+from dimwise.rules.known import Known
+from dimwise.rules.registry import symbol_attributes
+
+MAX_CALL_DEPTH = 5000
+_MAX_RECURSION = 64  # nested calls of one function that are followed, when their sizes are constants
+_FREE_STEPS, _STEPS_PER_OP = 200_000, 30  # inlining can take exponential time, so past this calls are not followed
+
+
+def call(site: Site, reference: SymbolRef, operands: Sequence[Known]) -> list[Known] | None:
+    state, caller = site.state, site.frame
+    function = state.table.resolve(caller.function, reference)
+    caller.callees.pop(site.op, None)
+    if function is None or not function.body:
+        state.unknown_ops.setdefault(reference.text, site.op)
+        state.open_checks += 1
+        return None
+    key = (function, *operands)
+    frame = state.frames.get(key)
+    if frame is None:
+        if not _follows(site, function, operands):
+            state.open_checks += 1
+            state.stuck += 1
+            return None
+        before = state.store.version, state.minted, state.stuck, state.open_checks
+        frame = _analyse(site, function, operands)
+        # Data made in the callee differs from call to call, so a frame that lets any out cannot be shared.
+        private = state.minted == before[1] or not any(_escapes(site, value) for value in frame.results)
+        if private and (state.store.version, state.stuck, state.open_checks) == (before[0], *before[2:]):
+            state.frames[key] = frame
+    caller.callees[site.op] = frame
+    return frame.results
+
+
+def _escapes(site: Site, value: Known) -> bool:
+    unranked = value.dims is None or any(_escapes(site, part) for part in value.parts)
+    return unranked or any(is_local(leaf, site.place) for leaf in value.leaves())
+
+
+def _follows(site: Site, function: Function, operands: Sequence[Known]) -> bool:
+    state = site.state
+    if site.frame.depth >= MAX_CALL_DEPTH:
+        raise InputError(f"calls nest more than {MAX_CALL_DEPTH} deep, which is the limit")
+    if state.steps > _FREE_STEPS and state.steps > _FREE_STEPS + _STEPS_PER_OP * state.op_count:
+        return False
+    active = state.active.get(function, 0)
+    if not active:
+        return True
+    constant = all(value.dims is not None and None not in (value.static_shape or ()) for value in operands)
+    return constant and active < _MAX_RECURSION and state.store.depth == state.active_depth[function]
+
+
+def _analyse(site: Site, function: Function, operands: Sequence[Known]) -> Frame:
+    state = site.state
+    frame = Frame(function, site.frame, site.op, site.frame.depth + 1)
+    state.active_depth[function] = state.store.depth
+    state.active[function] = state.active.get(function, 0) + 1
+    try:
+        run_function(Site(state, frame, function.op), operands, settle=False)
+    finally:
+        state.active[function] -= 1
+    return frame
+
+
+def run_function(site: Site, arguments: Sequence[Known], settle: bool) -> None:
+    frame, function = site.frame, site.frame.function
+    note_names(site, arguments)
+    returned = worklist.run_region(site, frame, function.body, arguments, settle)
+    frame.results = [
+        site.conform(returned[i] if i < len(returned) else None, declared, ("result", i), "nothing is returned")
+        for i, declared in enumerate(function.type.results)
+    ]
+
+
+def note_names(site: Site, arguments: Sequence[Known]) -> None:
+    """Records the names that an exporter gave to integer arguments. The outermost, then the first, wins."""
+    state, form = site.state, site.frame.function.op.form
+    if state.store.depth or not any(name in form.texts.get("arg_attrs", "") for name in symbol_attributes):
+        return
+    rank = (site.frame.depth, *site.place)
+    for attributes, value in zip(site.frame.function.argument_attributes, arguments, strict=False):
+        for name in (attributes[key] for key in symbol_attributes if key in attributes):
+            if isinstance(name, str) and value.contents and (name not in state.names or rank < state.names[name][0]):
+                state.names[name] = rank, value.contents[0]

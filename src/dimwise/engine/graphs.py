@@ -1,0 +1,71 @@
+"""The control-flow graph of a region."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from dimwise.ir.graph import Block, Region
+
+
+class BlockGraph:
+    """`order` holds the reachable blocks, each before its successors except along the back edge of a loop."""
+
+    def __init__(self, region: Region) -> None:
+        by_label = {block.label: block for block in region}
+        self.successors = {block: [by_label[label] for label in block.ops[-1].successors] for block in region}
+        self.order = _postorder([region[0]], self.successors)[::-1]
+        self._index = {block: i for i, block in enumerate(self.order)}
+        self._predecessors: dict[Block, list[Block]] = {block: [] for block in self.order}
+        for block in self.order:
+            for target in self.successors[block]:
+                self._predecessors[target].append(block)
+        # Leaving out back edges changes no dominator, if the graph is reducible.
+        self._dominator: dict[Block, Block] = {}
+        for block in self.order[1:]:
+            first, *others = [p for p in self._predecessors[block] if self._index[p] < self._index[block]]
+            for other in others:
+                first = self._common_dominator(first, other)
+            self._dominator[block] = first
+        back = [(b, t) for b in self.order for t in self.successors[b] if self._index[t] <= self._index[b]]
+        self.reducible = all(self.dominates(target, block) for block, target in back)
+        self.headers = {target: None for _, target in back}
+        self._loops: dict[Block, set[Block]] = {block: set() for block in self.order}
+        for block, header in back:
+            for member in [header, *_postorder([block], self._predecessors, avoid=header)]:
+                self._loops[member].add(header)
+        self.in_cycle = {block for block, headers in self._loops.items() if headers}
+
+    def _common_dominator(self, a: Block, b: Block) -> Block:
+        while a is not b:
+            a, b = (self._dominator[a], b) if self._index[a] > self._index[b] else (a, self._dominator[b])
+        return a
+
+    def dominates(self, a: Block, b: Block) -> bool:
+        return self._common_dominator(a, b) is a
+
+    def always_with(self, block: Block) -> Block | None:
+        """An earlier block in the same loops that a completing run reaches exactly when it reaches this one."""
+        earlier = self._dominator.get(block)
+        while earlier is not None and not self._loops[earlier] <= self._loops[block]:
+            earlier = self._dominator.get(earlier)
+        if earlier is None or self._loops[earlier] != self._loops[block]:
+            return None
+        bypassing = _postorder([earlier], self.successors, avoid=block)
+        targets = (target for other in bypassing for target in self.successors[other])
+        leaves = any(not self.successors[other] for other in bypassing)
+        return None if leaves or not self._loops[block].isdisjoint(targets) else earlier
+
+
+def _postorder(
+    starts: Iterable[Block], edges: Mapping[Block, Sequence[Block]], avoid: Block | None = None
+) -> list[Block]:
+    seen, order = {avoid}, []
+    pending: list[tuple[Block | None, Iterable[Block]]] = [(None, iter(starts))]
+    while pending:
+        following = next((block for block in pending[-1][1] if block not in seen), None)
+        if following is not None:
+            seen.add(following)
+            pending.append((following, iter(edges[following])))
+        elif (done := pending.pop()[0]) is not None:
+            order.append(done)
+    return order

@@ -1,0 +1,75 @@
+"""What an analysis leaves behind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from dimwise.algebra import Cond, Expr
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Operation
+from dimwise.rules.facts import Kind
+from dimwise.rules.known import Known
+
+
+class Mode(Enum):
+    FULL = "full"  # Every fact is used, in both directions. The answers hold on runs that complete.
+    FORWARD = "forward"  # Only types, promises and earlier checks are used. The answers hold once a value exists.
+    TRACE = "trace"  # Facts are written down and not used, so each is in terms of the inputs.
+
+
+class Check(NamedTuple):
+    """A run-time check. In FORWARD mode, `proved` says that it cannot fail, given the unproved ones before it.
+
+    `basis` holds the facts in force there, if the analysis was asked to keep them.
+    """
+
+    condition: Cond
+    message: str
+    proved: bool
+    basis: tuple[tuple[Cond, Origin | None], ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """One function, analysed for one set of arguments. Calls with the same arguments may share it.
+
+    A value is missing from `values` if its region never runs, or holds nothing dynamic.
+    """
+
+    function: Function
+    caller: Frame | None = None
+    call: Operation | None = None
+    depth: int = 0
+    values: dict[str, Known] = field(default_factory=dict)
+    callees: dict[Operation, Frame] = field(default_factory=dict)
+    checks: dict[Operation, Check] = field(default_factory=dict)
+    results: list[Known] = field(default_factory=list)
+    place: tuple[int, ...] | None = None
+
+
+class Origin(NamedTuple):
+    """Where a fact came from. A promise has no op."""
+
+    kind: Kind
+    reason: str
+    op: Operation | None = None
+    frame: Frame | None = None
+    sides: tuple[Expr, Expr] | None = None
+
+
+class Unknown(NamedTuple):
+    """The source of a symbol that the inputs do not define."""
+
+    why: str
+    op: Operation | None = None
+    frame: Frame | None = None
+
+
+class Conflict(Exception):
+    """A fact does not fit those before it."""
+
+    def __init__(self, condition: Cond, origin: Origin) -> None:
+        super().__init__(origin.reason)
+        self.condition, self.origin = condition, origin

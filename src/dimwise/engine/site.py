@@ -1,0 +1,72 @@
+"""One visit to one op: what its rule may ask of the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dimwise.algebra import Expr
+from dimwise.engine.records import Frame, Mode
+from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type
+from dimwise.rules.apply import attempt, conclude
+from dimwise.rules.facts import Facts
+from dimwise.rules.known import Known, UnknownRank, element_count, known, names_its_elements, value_range
+from dimwise.rules.op import Op, Value
+
+if TYPE_CHECKING:
+    from dimwise.engine.state import State
+
+
+class Site:
+    """Implements `rules.facts.Context`. `purpose` keeps apart the symbols of different things made at one op."""
+
+    def __init__(self, state: State, frame: Frame, op: Operation, purpose: object = None) -> None:
+        self.state, self.frame, self.op, self.purpose = state, frame, op, purpose
+        self.store, self.options = state.store, state.options
+
+    @property
+    def assumes_needs(self) -> bool:
+        return self.state.mode is not Mode.FORWARD
+
+    @property
+    def indices(self) -> Sequence[Expr]:
+        return self.state.indices
+
+    @property
+    def place(self) -> tuple[int, ...]:
+        return self.state.place(self.frame, self.op)
+
+    def fresh(self, slot: object, why: str, low: float = 0, high: float = float("inf")) -> Expr:
+        return self.state.fresh(self.frame, self.op, (self.purpose, slot), why, low, high)
+
+    def fresh_rank(self, slot: object, why: str) -> UnknownRank:
+        return self.state.fresh_rank(self.frame, self.op, (self.purpose, slot), why)
+
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> None:
+        if self.state.mode is Mode.FULL and unranked not in self.state.ranks:
+            self.store.put(self.state.ranks, unranked, rank)
+
+    def wrapped(self, value: int, width: int) -> None:
+        self.state.overflows.append((self.op, value, width))
+
+    def name_elements(self, value: Known, declared: Type, slot: object) -> Known:
+        """Gives symbols to unknown integers, so that two uses of one are seen to agree."""
+        if value.contents is not None or not names_its_elements(declared, value.static_shape):
+            return value
+        why, ends = "it is computed from run-time data", value_range(declared)
+        count = element_count(value.static_shape) or 0
+        return known(value.dims, [self.fresh(("element", slot, i), why, *ends) for i in range(count)])
+
+    def conform(self, given: Known | None, declared: Type, slot: object, why: str) -> Known:
+        """A value as seen through a declared type, such as a block argument's. None stands for any value."""
+        if given is not None and declared.shape == given.static_shape and not declared.encoding and not declared.parts:
+            return self.name_elements(given, declared, slot)
+        site = Site(self.state, self.frame, self.op, (self.purpose, slot))
+        facts, value = Facts(site), Value(declared, None, (0,))
+        if given is not None:
+            view = Op(self.op.form, [], [value])
+            attempt(lambda: facts.copy(value, given, "a value must fit its declared type"), view, facts)
+        outcome = conclude([value], facts, why)
+        self.state.commit(outcome.statements, self.op, self.frame)
+        return self.name_elements(self.state.normal(outcome.results[0]), declared, slot)

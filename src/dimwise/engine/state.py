@@ -1,0 +1,199 @@
+"""The state of one analysis: the store, the scopes, and the making of new symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from math import inf
+from random import Random
+
+from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier
+from dimwise.engine.inputs import Inputs
+from dimwise.engine.records import Check, Conflict, Frame, Mode, Origin, Unknown
+from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.graph import Form, Operation
+from dimwise.rules.facts import Kind, Options, Statement
+from dimwise.rules.known import Known, UnknownRank, known
+from dimwise.rules.registry import BUILT_IN, Registry, Rule
+
+
+class State:
+    """Everything that the parts of the engine share.
+
+    Attributes:
+        memo: results by `(form, *operands)`, valid for one state of the store in one scope.
+        stuck: counts the times that a rule gave less than it might with more facts.
+        open_checks: counts the places where the program may stop, so far as is known. `last_checking` is the
+            outermost op around the latest.
+        active: how many calls of each function are under way; `active_depth` has the scope of the latest.
+        varying: by the place of a loop, what has been seen to change from trip to trip.
+        trace: in TRACE mode, the facts that were met.
+    """
+
+    def __init__(
+        self,
+        table: SymbolTable,
+        inputs: Inputs,
+        registry: Registry,
+        options: Options,
+        mode: Mode,
+        shuffle: Random | None = None,
+    ) -> None:
+        self.table, self.inputs, self.registry, self.options = table, inputs, registry, options
+        self.mode, self.shuffle = mode, shuffle
+        self.store = Store()
+        self.ranks: dict[UnknownRank, int] = {}
+        self.indices: Sequence[Expr] = ()
+        self.stuck = self.open_checks = self.minted = self.steps = 0
+        self.last_checking: Operation | None = None
+        self.keep_basis = False
+        self.trace: list[Fact] = []
+        self.unknown_ops: dict[str, Operation] = {}
+        self.names: dict[str, tuple[tuple[int, ...], Expr]] = {}
+        self.overflows: list[tuple[Operation, int, int]] = []
+        self.varying: dict[tuple[int, ...], set[object]] = {}
+        self.active: dict[Function, int] = {inputs.function: 1}
+        self.active_depth: dict[Function, int] = {inputs.function: 0}
+        self._memo: dict[tuple[object, ...], list[Known]] = {}
+        self._frames: dict[tuple[object, ...], Frame] = {}
+        self._normal: dict[Known, Known] = {}
+        self._version = self.store.version
+        self._rules: dict[Form, Rule | None] = {}
+        self._inert: dict[Form, bool] = {}
+        self._positions: dict[Function, dict[Operation, int]] = {}
+        self._symbols: dict[tuple[object, ...], Expr] = {}
+        self._unranked: dict[tuple[object, ...], UnknownRank] = {}
+
+    @cached_property
+    def op_count(self) -> int:
+        return sum(1 for function in self.table.functions.values() for _ in function.op.walk())
+
+    def rule(self, form: Form) -> Rule | None:
+        if form not in self._rules:
+            self._rules[form] = self.registry.lookup(form)
+        return self._rules[form]
+
+    def inert(self, form: Form) -> bool:
+        """Whether ops of this form have no bearing on shapes by themselves: they are static, and check nothing."""
+        found = self._inert.get(form)
+        if found is None:
+            rule = self.rule(form)
+            plain = rule is not None and rule.pure and rule.flow is None and rule.source == BUILT_IN
+            static = not any(declared.dynamic for declared in form.operand_types + form.result_types)
+            found = self._inert[form] = plain and static
+        return found
+
+    # What is remembered
+
+    def _refresh(self) -> None:
+        if self._version != self.store.version:
+            self._version, self._memo, self._frames, self._normal = self.store.version, {}, {}, {}
+
+    @property
+    def memo(self) -> dict[tuple[object, ...], list[Known]]:
+        self._refresh()
+        return self._memo
+
+    @property
+    def frames(self) -> dict[tuple[object, ...], Frame]:
+        self._refresh()
+        return self._frames
+
+    def normal(self, value: Known) -> Known:
+        """The value in the light of all facts now in force."""
+        self._refresh()
+        found = self._normal.get(value)
+        if found is None:
+            found = value
+            if value.unranked is not None and value.unranked in self.ranks:
+                found = known(value.unranked.dims(self.ranks[value.unranked]))
+            elif value.parts:
+                found = known(parts=map(self.normal, value.parts))
+            found = self._normal[value] = found.map(self.store.simplify)
+        return found
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self._refresh()
+        outer = self._version, self._memo, self._frames, self._normal, self.indices
+        self._memo, self._frames, self._normal = {}, {}, {}
+        traced = len(self.trace)
+        try:
+            with self.store.scope():
+                yield
+        finally:
+            self._version, self._memo, self._frames, self._normal, self.indices = outer
+            del self.trace[traced:]
+
+    # Facts
+
+    def assume(self, condition: Cond, origin: Origin) -> None:
+        try:
+            self.store.assume(condition, origin)
+        except Contradiction:
+            raise Conflict(condition, origin) from None
+
+    def learn(self, condition: Cond, origin: Origin) -> None:
+        """Takes in a fact as far as the mode allows."""
+        if self.mode is Mode.FULL or origin.kind is Kind.GIVEN:
+            self.assume(condition, origin)
+        elif self.store.simplify_cond(condition) is FALSE:
+            raise Conflict(condition, origin)
+        elif self.mode is Mode.FORWARD and origin.kind is Kind.CHECK:
+            self.assume(condition, origin)
+        elif self.mode is Mode.TRACE and self.store.simplify_cond(condition) is not TRUE:
+            self.trace.append(Fact(condition, origin))
+
+    def commit(self, statements: Sequence[Statement], op: Operation, frame: Frame) -> None:
+        for kind, condition, reason, sides in statements:
+            if kind is Kind.CHECK and self.mode is Mode.FORWARD:
+                proved = self.store.proves(condition)
+                basis = tuple(self.store.log) if self.keep_basis else ()
+                frame.checks[op] = Check(condition, reason, proved, basis)
+                if proved:
+                    continue
+                self.open_checks += 1
+            self.learn(condition, Origin(kind, reason, op, frame, sides))
+
+    # Symbols
+
+    def place(self, frame: Frame, op: Operation) -> tuple[int, ...]:
+        """The op's position in the program with all calls inlined. It does not depend on the order of visits."""
+        unplaced = []
+        outer = frame
+        while outer.place is None and outer.caller is not None:
+            unplaced.append(outer)
+            outer = outer.caller
+        for inner in reversed(unplaced):
+            assert inner.caller is not None and inner.call is not None
+            inner.place = (*(inner.caller.place or ()), self._position(inner.caller.function, inner.call))
+        return (*(frame.place or ()), self._position(frame.function, op))
+
+    def _position(self, function: Function, op: Operation) -> int:
+        if function not in self._positions:
+            self._positions[function] = {inner: i for i, inner in enumerate(function.op.walk())}
+        return self._positions[function][op]
+
+    def fresh(self, frame: Frame, op: Operation, slot: object, why: str, low: float = 0, high: float = inf) -> Expr:
+        """A symbol for something that this op makes. Asking again for the same thing gives the same symbol."""
+        self.minted += 1
+        place = self.place(frame, op)
+        key = (place, slot, why, low, high)
+        if key not in self._symbols:
+            self._symbols[key] = Symbol("data", Tier.DATA, place, low, high, Unknown(why, op, frame)).expr
+        return self._symbols[key]
+
+    def fresh_rank(self, frame: Frame, op: Operation, slot: object, why: str) -> UnknownRank:
+        self.minted += 1
+        key = (self.place(frame, op), slot)
+        if key not in self._unranked:
+            self._unranked[key] = UnknownRank(
+                lambda rank: tuple(self.fresh(frame, op, (slot, rank, axis), why) for axis in range(rank))
+            )
+        return self._unranked[key]
+
+
+def is_local(formula: Expr | Cond, place: tuple[int, ...]) -> bool:
+    """Whether it mentions a symbol made at or after `place`."""
+    return any(symbol.tier == Tier.DATA and symbol.place >= place for symbol in formula.symbols)

@@ -1,0 +1,204 @@
+"""Runs rules over blocks to a fixed point.
+
+Facts flow backward through the store: solving a symbol changes every value that mentions it. So an op is visited
+again only if its rule was stuck for want of a fact, or if what is known of an operand has changed in kind.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from dimwise.algebra import FALSE
+from dimwise.engine import blocks, control
+from dimwise.engine.records import Frame, Mode, Origin
+from dimwise.engine.site import Site
+from dimwise.engine.state import State
+from dimwise.ir.graph import Block, Operation, Region
+from dimwise.rules.apply import attempt, conclude, view
+from dimwise.rules.facts import Facts, Kind
+from dimwise.rules.known import Known, names_its_elements
+from dimwise.rules.registry import Rule, target_of
+
+_MAX_ROUNDS = 1000
+_MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
+
+
+def run_region(site: Site, frame: Frame, region: Region, arguments: Sequence[Known], settle: bool) -> list[Known]:
+    """Analyses a region and returns what it yields. `site` is the op that runs it."""
+    if len(region) > 1:
+        return blocks.run_blocks(site, frame, region, arguments)
+    if not region:
+        return []
+    bind(site, frame, region[0], arguments)
+    run_block(site.state, frame, region[0], settle)
+    return operands_of(site.state, frame, region[0].ops[-1]) if region[0].ops else []
+
+
+def bind(site: Site, frame: Frame, block: Block, arguments: Sequence[Known | None]) -> None:
+    for i, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
+        given = arguments[i] if i < len(arguments) else None
+        frame.values[name] = site.conform(given, declared, name, f"it is passed to a region of {site.op.name}")
+
+
+def operands_of(state: State, frame: Frame, op: Operation) -> list[Known]:
+    found = []
+    for name, declared in zip(op.operands, op.form.operand_types, strict=True):
+        value = frame.values.get(name)
+        if value is None:
+            # Only a graph region uses a value before it is defined.
+            value = Site(state, frame, op).conform(None, declared, name, "it is used before it is defined")
+        found.append(state.normal(value))
+    return found
+
+
+def run_block(state: State, frame: Frame, block: Block, settle: bool) -> None:
+    ops = block.ops if state.shuffle is None else _shuffled(block.ops, state.shuffle)
+    waiting = run_ops(state, frame, ops)
+    if waiting and settle and state.mode is Mode.FULL and state.store.depth <= _MAX_SETTLING_DEPTH:
+        _settle(state, frame, ops, waiting)
+
+
+def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operation, int]:
+    """Visits each op once. Returns those that were stuck, with the version of the store that they saw."""
+    values, memo, waiting = frame.values, state.memo, {}
+    get = values.get
+    state.steps += len(ops)
+    for op in ops:
+        key = (op.form, *map(get, op.operands))
+        results = memo.get(key)
+        if results is None or (op.regions and not _inert(state, op)):
+            stuck, checks, version = state.stuck, state.open_checks, state.store.version
+            results = _visit(state, frame, op, key)
+            memo = state.memo
+            if state.stuck != stuck:
+                waiting[op] = version
+            if state.open_checks != checks:
+                state.last_checking = op
+        if len(results) == 1:
+            values[op.results[0]] = results[0]
+        else:
+            values.update(zip(op.results, results, strict=True))
+    return waiting
+
+
+def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -> list[Known]:
+    rule = state.rule(op.form)
+    operands = operands_of(state, frame, op)
+    # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
+    site = Site(state, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
+    facts = Facts(site)
+    seen = view(op.form, operands, op.form.result_types, op.regions)
+    before = state.minted, state.stuck, state.open_checks, len(state.overflows)
+    flow = control.Flow(site, facts)
+    if rule is None:
+        if op.results or op.regions or op is not _last_op(frame):
+            facts.no_rule(target_of(op.form) or op.name)
+    elif (through := rule.flow) is not None:
+        attempt(lambda: through(seen, facts, flow), seen, facts)
+    elif (shapes := rule.shapes) is not None:
+        attempt(lambda: shapes(seen, facts), seen, facts)
+    label = facts.unknown_op
+    outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, facts))
+    state.commit(outcome.statements, op, frame)
+    state.stuck += facts.stuck
+    if label:
+        state.unknown_ops.setdefault(label, op)
+        # For all that is known, it tests the integers that it is given.
+        state.open_checks += any(value.contents is not None for value in operands)
+    if op.regions and not (rule and rule.flow) and not _inert(state, op):
+        _run_bodies(site, rule, operands)
+    results = [state.normal(value) for value in outcome.results]
+    for i, declared in enumerate(op.form.result_types):
+        if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
+            results[i] = site.name_elements(results[i], declared, i)
+    repeatable = before == (state.minted, state.stuck, state.open_checks, len(state.overflows))
+    if repeatable and not (rule and rule.flow) and op not in frame.checks and (rule or label):
+        state.memo[key] = results
+    return results
+
+
+def _last_op(frame: Frame) -> Operation | None:
+    ops = frame.function.body[-1].ops
+    return ops[-1] if ops else None
+
+
+def _why(op: Operation, facts: Facts) -> str:
+    return f"{op.name} needs more to be known of its operands" if facts.stuck else f"{op.name} does not determine it"
+
+
+def _run_bodies(site: Site, rule: Rule | None, operands: list[Known]) -> None:
+    site = Site(site.state, site.frame, site.op, "body")
+    facts = Facts(site)
+    flow = control.Flow(site, facts)
+    if rule is not None and (body := rule.body) is not None:
+        seen = view(site.op.form, operands, (), site.op.regions)
+        attempt(lambda: body(seen, facts, flow), seen, facts)
+    for region in site.op.regions:
+        if not flow.has_run(region):
+            flow.repeat(region)
+
+
+def _inert(state: State, op: Operation) -> bool:
+    """Whether its regions hold nothing that bears on shapes, like the body of a sum."""
+    for region in op.regions:
+        for block in region:
+            for inner in block.ops:
+                if inner.regions or not state.inert(inner.form):
+                    return False
+    return True
+
+
+def _settle(state: State, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int]) -> None:
+    order = {op: i for i, op in enumerate(ops)}
+    users: dict[str, list[int]] = {}
+    for i, op in enumerate(ops):
+        for name in _uses(op):
+            users.setdefault(name, []).append(i)
+    for _ in range(_MAX_ROUNDS):
+        queued = {order[op] for op, version in waiting.items() if version != state.store.version}
+        if not queued:
+            return
+        queue = sorted(queued)
+        while queue:
+            op = ops[heapq.heappop(queue)]
+            waiting.pop(op, None)
+            earlier = [frame.values[name] for name in op.results]
+            waiting |= run_ops(state, frame, [op])
+            for name, old in zip(op.results, earlier, strict=True):
+                _reconcile(state, frame, op, old, frame.values[name])
+                if state.normal(old) is not state.normal(frame.values[name]):
+                    for user in set(users.get(name, ())) - queued:
+                        queued.add(user)
+                        heapq.heappush(queue, user)
+
+
+def _reconcile(state: State, frame: Frame, op: Operation, old: Known, new: Known) -> None:
+    """Two answers for one value are both true, so what was learnt of the first carries over."""
+    origin = Origin(Kind.NEED, "the result has one shape", op, frame)
+    old, new = state.normal(old), state.normal(new)
+    for was, now in ((old.dims, new.dims), (old.contents, new.contents)):
+        if was is not None and now is not None and old.denominators is None and new.denominators is None:
+            if len(was) != len(now):
+                state.assume(FALSE, origin._replace(reason=f"its rank is {len(now)} but is used as {len(was)}"))
+            for a, b in zip(was, now, strict=True):
+                state.assume(a == b, origin)
+    for was_part, now_part in zip(old.parts, new.parts, strict=False):
+        _reconcile(state, frame, op, was_part, now_part)
+
+
+def _uses(op: Operation) -> Iterator[str]:
+    for inner in op.walk():
+        yield from inner.operands
+
+
+def _shuffled(ops: Sequence[Operation], rng: Random) -> list[Operation]:
+    """A random order in which every op still follows those that define its operands."""
+    time: dict[str, float] = {}
+    timed = []
+    for op in ops[:-1]:
+        start = max((time.get(name, 0.0) for name in _uses(op)), default=0.0) + rng.expovariate(1) ** 3 + 1e-6
+        time.update(dict.fromkeys(op.results, start))
+        timed.append((start, op))
+    return [op for _, op in sorted(timed, key=lambda entry: entry[0])] + list(ops[-1:])

@@ -1,0 +1,111 @@
+"""Runs one rule on one op, and holds what it said against the declared types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
+from dimwise.errors import Error, InputError
+from dimwise.ir.graph import Form, Region
+from dimwise.ir.types import Type
+from dimwise.rules.facts import Facts, Kind, Refused, Statement
+from dimwise.rules.known import Known, element_count, known
+from dimwise.rules.op import Op, RankUnknown, Value, hole
+from dimwise.rules.registry import bounds_of
+
+MAX_FORMULA = 400  # atoms; a size that outgrows this becomes a symbol of its own
+
+# What a rule raises when its op is malformed, which a host cannot see for an op that it does not know.
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+@dataclass(slots=True)
+class Outcome:
+    results: list[Known]
+    statements: list[Statement]
+
+
+def view(form: Form, operands: Sequence[Known], results: Sequence[Type | None], regions: Sequence[Region] = ()) -> Op:
+    return Op(
+        form,
+        [Value(declared, operand) for declared, operand in zip(form.operand_types, operands, strict=True)],
+        [Value(declared, None, (i,)) for i, declared in enumerate(results)],
+        regions,
+    )
+
+
+def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
+    """Calls a rule. One that cannot go on has still said some true things."""
+    try:
+        run()
+    except (RankUnknown, Undecided):
+        facts.stuck = True
+    except (Refused, TooLarge):
+        pass
+    except Error:
+        raise
+    except _MALFORMED as error:
+        raise InputError(f"{op.name} does not have the form that its rule expects: {error}") from error
+
+
+def conclude(results: Sequence[Value], facts: Facts, why: str) -> Outcome:
+    """Gives each size that the rule left open a new symbol; `why` says why it is unknown."""
+    for value in _flatten(results):
+        for size in value.dims or ():
+            for symbol in _open_holes(facts, size):
+                facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
+    found = [_finish(value, facts, why) for value in results]
+    return Outcome(found, take_statements(facts))
+
+
+def take_statements(facts: Facts) -> list[Statement]:
+    """The statements so far that are free of stand-ins. The others stay with `facts`."""
+    ready, waiting = [], []
+    for statement in facts.statements:
+        try:
+            condition = facts.resolve_cond(statement.condition)
+        except TooLarge:
+            continue
+        if any(symbol.source is hole for symbol in condition.symbols):
+            waiting.append(statement)
+        else:
+            sides = statement.sides and (facts.resolve(statement.sides[0]), facts.resolve(statement.sides[1]))
+            ready.append(Statement(statement.kind, condition, statement.reason, sides))
+    facts.statements = waiting
+    return ready
+
+
+def _flatten(values: Sequence[Value]) -> Iterator[Value]:
+    for value in values:
+        yield value
+        yield from _flatten(value.parts)
+
+
+def _open_holes(facts: Facts, size: Expr) -> list[Symbol]:
+    return [symbol for symbol in facts.resolve(size).symbols if symbol.source is hole]
+
+
+def _finish(value: Value, facts: Facts, why: str) -> Known:
+    parts = [_finish(part, facts, why) for part in value.parts]
+    if value.dims is None:
+        return known(None, unranked=value.unranked or facts.context.fresh_rank(value.path, why), parts=parts)
+    dims = []
+    for axis, size in enumerate(map(facts.resolve, value.dims)):
+        if size.size > MAX_FORMULA:
+            size = facts.context.fresh((value.path, axis), "its formula grew too large", 0, float("inf"))
+        elif not isinstance(size.atom, Symbol) or size.atom.low < 0:
+            facts.require(size >= 0, "a size cannot be negative")
+        dims.append(size)
+    if value.type is not None and value.type.encoding:
+        for size, bound in zip(dims, bounds_of(value.type), strict=False):
+            if bound is not None:
+                facts.statements.append(Statement(Kind.NEED, size <= bound, "a size must be within its type's bound"))
+    contents, denominators = value.fractions or (value.contents, None)
+    if contents is not None:
+        contents = tuple(map(facts.resolve, contents))
+        count = element_count(tuple(facts.context.store.simplify(size).value for size in dims))
+        fits = len(contents) == count or not value.shaped
+        if not fits or any(element.size > MAX_FORMULA for element in (*contents, *(denominators or ()))):
+            contents = denominators = None
+    return known(dims, contents, denominators=denominators, parts=parts)

@@ -1,0 +1,18 @@
+"""The func dialect."""
+
+from __future__ import annotations
+
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.op import Op
+from dimwise.rules.registry import declare, flow_rule, symbol_attributes
+
+symbol_attributes.add("jax.global_constant")
+
+declare(["func.return", "func.constant"])
+
+
+@flow_rule("func.call")
+def call(op: Op, facts: Facts, flow: Flow) -> None:
+    for result, returned in zip(op.results, flow.call(op.attr("callee"), op.operands) or (), strict=False):
+        facts.copy(result, returned)

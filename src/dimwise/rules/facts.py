@@ -1,0 +1,288 @@
+"""The means by which a rule states facts, and asks what is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from math import inf
+from typing import NamedTuple, NoReturn, Protocol
+
+from dimwise.algebra import (
+    FALSE,
+    ONE,
+    TRUE,
+    Cond,
+    Expr,
+    Store,
+    Symbol,
+    broadcast,
+    broadcastable,
+    choice,
+    lift,
+    lift_cond,
+    substitute,
+    substitute_cond,
+)
+from dimwise.ir.types import Type, parse_type
+from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
+from dimwise.rules.op import RankUnknown, Value, hole
+
+Size = Expr | int
+Shape = Value | Sequence[Size]
+
+
+class Kind(Enum):
+    NEED = "need"  # The op is undefined without it. Nothing tests it when the program runs.
+    CHECK = "check"  # The program tests it, and stops if it is false.
+    GIVEN = "given"  # It holds by construction: a promise, a type, the meaning of a new symbol.
+
+
+class Statement(NamedTuple):
+    kind: Kind
+    condition: Cond
+    reason: str
+    sides: tuple[Expr, Expr] | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    strict: bool = False
+    strict_scalars: bool = False
+
+
+class Context(Protocol):
+    """What the engine lends to one run of a rule."""
+
+    store: Store
+    options: Options
+
+    @property
+    def assumes_needs(self) -> bool: ...
+
+    @property
+    def indices(self) -> Sequence[Expr]: ...
+
+    def fresh(self, slot: object, why: str, low: float, high: float) -> Expr: ...
+
+    def fresh_rank(self, slot: object, why: str) -> UnknownRank: ...
+
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> None: ...
+
+    def wrapped(self, value: int, width: int) -> None: ...
+
+
+class Facts:
+    """Collects what one rule says of one op. Every statement must hold on each run in which the op completes."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.options = context.options
+        self.statements: list[Statement] = []
+        self.bound: dict[Symbol, Expr] = {}
+        self.stuck = False
+        self.unknown_op: str | None = None
+        self._unknowns = 0
+
+    # Stating
+
+    def equal(self, left: Size | Shape, right: Size | Shape, reason: str = "") -> None:
+        """Two sizes, or two shapes, are equal. A value stands for its shape. This is how results get theirs."""
+        if isinstance(left, Expr | int) and isinstance(right, Expr | int):
+            return self._equal_sizes(lift(left), lift(right), reason)
+        if isinstance(left, Expr | int) or isinstance(right, Expr | int):
+            raise TypeError("a size cannot equal a shape")
+        if isinstance(left, Value) and not left.ranked:
+            left, right = right, left
+        if isinstance(right, Value) and not right.ranked:
+            if isinstance(left, Value) and not left.ranked:
+                return self._equal_unranked(left, right)
+            self.rank(right, left.rank if isinstance(left, Value) else len(left))
+        ours, theirs = tuple(left), tuple(right)
+        if len(ours) != len(theirs):
+            self.fail(f"{reason or 'the shapes must match'}, but the ranks are {len(ours)} and {len(theirs)}")
+        for a, b in zip(ours, theirs, strict=True):
+            if a is not b:
+                self._equal_sizes(lift(a), lift(b), reason)
+        return None
+
+    def _equal_sizes(self, left: Expr, right: Expr, reason: str) -> None:
+        a, b = self.resolve(left), self.resolve(right)
+        if a is b:
+            return
+        for open_, value in ((a, b), (b, a)):
+            if isinstance(symbol := open_.atom, Symbol) and symbol.source is hole and symbol not in value.symbols:
+                self.bound[symbol] = value
+                return
+        self.statements.append(Statement(Kind.NEED, a == b, reason or "the sizes must match", (a, b)))
+        for stated, value in ((left, b), (right, a)):
+            if isinstance(symbol := stated.atom, Symbol) and symbol.source is hole and value.value is not None:
+                self.bound[symbol] = value
+
+    def _equal_unranked(self, left: Value, right: Value) -> None:
+        for result, other in ((left, right), (right, left)):
+            if result.unranked is None:
+                result.unranked = other.unranked
+        self.stuck |= left.unranked is None or left.unranked is not right.unranked
+
+    def rank(self, value: Value, rank: int, reason: str = "") -> None:
+        """The value has this rank."""
+        if value.dims is not None:
+            if len(value.dims) != rank:
+                self.fail(f"{reason or 'a value has the wrong rank'}: it is {len(value.dims)} and must be {rank}")
+        elif rank < 0:
+            self.fail(reason or "a rank cannot be negative")
+        elif value.unranked is None:
+            value.dims = tuple(hole(value.path, axis) for axis in range(rank))
+        else:
+            self.context.learn_rank(value.unranked, rank)
+            value.dims, value.unranked = value.unranked.dims(rank), None
+
+    def same_rank(self, *values: Value) -> int:
+        """The values have one rank, which is returned."""
+        rank = next((value.rank for value in values if value.ranked), None)
+        if rank is None:
+            raise RankUnknown
+        for value in values:
+            self.rank(value, rank, "the ranks must match")
+        return rank
+
+    def require(self, condition: Cond | bool, reason: str) -> None:
+        """The op is defined only where this holds."""
+        if condition is not TRUE and condition is not True:
+            self.statements.append(Statement(Kind.NEED, lift_cond(condition), reason))
+
+    def check(self, condition: Cond | bool, message: str) -> None:
+        """The op tests this when the program runs, and stops it if false."""
+        self.statements.append(Statement(Kind.CHECK, lift_cond(condition), message))
+
+    def given(self, condition: Cond | bool, reason: str) -> None:
+        """This holds by construction, and so rules out no input: a bound on a symbol from `unknown`, say."""
+        self.statements.append(Statement(Kind.GIVEN, lift_cond(condition), reason))
+
+    def fail(self, reason: str) -> NoReturn:
+        """The op cannot run. This ends the rule."""
+        self.require(FALSE, reason)
+        raise Refused
+
+    def broadcast(self, a: Size, b: Size, reason: str = "the sizes must be equal, or one of them 1") -> Expr:
+        """The two sizes are broadcastable. Returns their common size."""
+        a, b = self.resolve(a), self.resolve(b)
+        compatible = broadcastable(a, b)
+        if compatible is not TRUE:
+            self.statements.append(Statement(Kind.NEED, compatible, reason, (a, b)))
+            if not self.context.assumes_needs and not self.context.store.proves(compatible):
+                return choice(a == 1, b, a)
+        return broadcast(a, b)
+
+    def broadcast_shapes(self, *shapes: Iterable[Size]) -> tuple[Expr, ...]:
+        """NumPy's broadcasting: the shapes are aligned at their ends."""
+        common: list[Expr] = []
+        for shape in shapes:
+            for axis, size in enumerate(reversed(tuple(shape))):
+                common += [ONE] * (axis == len(common))
+                common[axis] = self.broadcast(common[axis], size)
+        return tuple(reversed(common))
+
+    def contents(self, result: Value, elements: Iterable[Size] | None) -> None:
+        """The elements of a result, in row-major order. None says nothing."""
+        values = None if elements is None else tuple(map(lift, elements))
+        if values is not None and len(values) <= MAX_CONTENTS:
+            result.contents = values
+
+    def copy(self, result: Value, source: Value | Known, reason: str = "") -> None:
+        """The result is the same value: shape, contents and members."""
+        if isinstance(source, Known):
+            source = Value(result.type, source)
+        self.equal(result, source, reason)
+        result.contents, result.fractions = source.contents, source.fractions
+        if result.type is None:
+            result.element, result.encoding = source.element, source.encoding
+            result.parts = [Value(None, None, (*result.path, i)) for i in range(len(source.parts))]
+        for part, original in zip(result.parts, source.parts, strict=False):
+            self.copy(part, original, reason)
+
+    def element(self, value: Value, element: Value | str | None, reason: str = "the element types must match") -> None:
+        """The value has this element type, or that of another value."""
+        text = element.element if isinstance(element, Value) else element
+        if value.element is None:
+            value.element = text
+        elif text is not None and value.element != text:
+            self.fail(f"{reason}, but they are {value.element} and {text}")
+
+    def no_rule(self, label: str) -> None:
+        """Lists the op as unknown under this label. For rules that know only some uses of their op."""
+        self.unknown_op = label
+
+    # Asking
+
+    def resolve(self, size: Size) -> Expr:
+        """The size with the results' stand-ins replaced, as far as they are bound."""
+        size = lift(size)
+        while any(symbol in self.bound for symbol in size.symbols):
+            size = substitute(size, self.bound)
+        return size
+
+    def resolve_cond(self, condition: Cond) -> Cond:
+        while any(symbol in self.bound for symbol in condition.symbols):
+            condition = substitute_cond(condition, self.bound)
+        return condition
+
+    def constant(self, size: Size) -> int | None:
+        """Its value, if that is settled. If not, the rule is run again once more is known."""
+        value = self.context.store.simplify(self.resolve(size)).value
+        self.stuck |= value is None
+        return value
+
+    def decide(self, condition: Cond) -> bool | None:
+        """Its truth, if that is settled. If not, the rule is run again once more is known."""
+        answer = self.context.store.decide(self.resolve_cond(condition))
+        self.stuck |= answer is None
+        return answer
+
+    def surely(self, condition: Cond) -> bool:
+        """Whether it is known to hold. For choosing between answers that are both exact."""
+        return self.context.store.decide(self.resolve_cond(condition)) is True
+
+    def unknown(self, why: str, low: float = 0, high: float = inf) -> Expr:
+        """A new symbol. `why` completes "it is unknown because ..."."""
+        self._unknowns += 1
+        return self.context.fresh(("unknown", self._unknowns), why, low, high)
+
+    def elements(self, value: Value, count: int | None = None) -> tuple[Expr, ...]:
+        """The elements of an integer operand, with new symbols where they are unknown.
+
+        `count` states how many there are. Without it the count must be known, or the rule waits.
+        """
+        if count is not None and value.shaped and value.ranked and value.rank == 1:
+            self.equal(value[0], count, "a shape operand must have one element for each dimension")
+        if value.contents is not None:
+            if count is not None and len(value.contents) != count:
+                self.fail(f"an operand has {len(value.contents)} elements and must have {count}")
+            return value.contents
+        if count is None:
+            if value.type is not None and not value.shaped and not value.type.width:
+                raise RankUnknown
+            count = 1
+            for size in value.shape:
+                if (length := self.constant(size)) is None or length * count > 16 * MAX_CONTENTS:
+                    raise RankUnknown
+                count *= length
+        declared = value.type if value.type is not None and value.type.width else _INDEX
+        return tuple(self.unknown("it is read from run-time data", *value_range(declared)) for _ in range(count))
+
+    def scalar(self, value: Value) -> Expr:
+        """The one element of an integer or boolean operand."""
+        return self.elements(value, 1)[0]
+
+    @property
+    def indices(self) -> Sequence[Expr]:
+        """The indices of the innermost body that `Flow.repeat` runs."""
+        return self.context.indices
+
+
+class Refused(Exception):
+    """Ends a rule that has found its op impossible."""
+
+
+_INDEX: Type = parse_type("index")

@@ -1,0 +1,44 @@
+"""What the engine does for the rules of ops that hold regions or call functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from dimwise.algebra import Cond, Expr
+from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.graph import Region
+from dimwise.rules.known import Known
+from dimwise.rules.op import Value
+
+Operands = Sequence[Value | Known]
+
+
+class Flow(Protocol):
+    """Each method first commits what the rule has stated so far, and returns what the regions yield.
+
+    Where arguments are missing at the end of a block's list, nothing is known of them but their types.
+    """
+
+    def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
+        """None if the callee has no body, or is not followed."""
+
+    def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
+        """The region runs exactly once."""
+
+    def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[Known]:
+        """Exactly one of the conditions holds, and its region runs. An empty region yields nothing."""
+
+    def repeat(
+        self, region: Region, counts: Sequence[Expr] | None = None, arguments: Callable[[list[Expr]], Operands] = ...
+    ) -> None:
+        """The region runs once for each index below `counts`, or any number of times. Nothing is carried."""
+
+    def counted_loop(
+        self, region: Region, initial: Operands, trips: Expr, leading: Callable[[Expr], Operands]
+    ) -> list[Known]:
+        """The region runs `trips` times, never a negative number, on `leading(trip)` and the carried values."""
+
+    def while_loop(self, test: Region, body: Region, initial: Operands, forwards: bool) -> list[Known]:
+        """`test` yields a boolean first. With `forwards`, the rest of what it yields is passed to the body
+        or out of the loop; without, the carried values are."""

@@ -1,0 +1,124 @@
+"""Arithmetic on the contents of integer values, with the IR's widths. Shared by the dialects that compute sizes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+
+from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
+from dimwise.ir.attributes import Dense
+from dimwise.ir.types import Type, parse_type
+from dimwise.rules.facts import Facts
+from dimwise.rules.known import MAX_CONTENTS, value_range
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import ShapeRule
+
+# Takes the facts and one element of each operand. None where the value is not known.
+Compute = Callable[..., Expr | Cond | None]
+
+_LARGEST_SIZE_FACTOR = 1 << 20  # a larger factor on a run-time integer is a hash, not size arithmetic
+_EXACT_IN_F64 = 1 << 53
+
+
+def element_type(value: Value) -> Type | None:
+    return None if value.element is None else parse_type(value.element)
+
+
+def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
+    """What an integer of this type holds when given `value`, or None if that is not worth knowing.
+
+    Sizes are taken not to overflow 32 bits or more. Run-time data is given no such credit, except as `index`.
+    """
+    low, high = value_range(declared)
+    value = facts.context.store.simplify(value)
+    wrapped = (value - low) % (high - low + 1) + low if value.value is not None or declared.width < 32 else None
+    if wrapped is not None:
+        if value.value is not None and wrapped is not value and declared.width >= 32:
+            facts.context.wrapped(value.value, declared.width)
+        return value if facts.surely((value >= low) & (value <= high)) else wrapped
+    if _is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
+        return None
+    return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
+
+
+def _is_data(value: Expr, declared: Type) -> bool:
+    if any(abs(coefficient) > _LARGEST_SIZE_FACTOR for _, coefficient in value.terms):
+        return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
+    return declared.element != "index" and any(s.tier == Tier.DATA and 1 < s.high < 1 << 200 for s in value.symbols)
+
+
+def as_unsigned(facts: Facts, value: Expr, width: int) -> Expr:
+    """A signless integer's bits, read as a non-negative number."""
+    return value if facts.surely(value >= 0) else value + indicator(value < 0) * (1 << width)
+
+
+def as_signed(value: Expr, width: int) -> Expr:
+    """A signless integer's bits, read with a sign. Only `i1` is not held that way already."""
+    return -value if width == 1 else value
+
+
+def truth(value: Expr) -> Cond:
+    return value != 0
+
+
+def computes(compute: Compute) -> ShapeRule:
+    """A rule that gives an integer result its contents, element by element. One-element operands are repeated."""
+
+    def contents(op: Op, facts: Facts) -> None:
+        declared = element_type(op.result)
+        columns = [operand.contents for operand in op.operands if operand.contents is not None]
+        if declared is None or not declared.width or len(columns) < len(op.operands):
+            return
+        count = max(map(len, columns), default=1)
+        if any(len(column) not in (1, count) for column in columns):
+            return
+        elements = []
+        for i in range(count):
+            value = compute(facts, *(column[i % len(column)] for column in columns))
+            if value is not None:
+                value = indicator(value) if isinstance(value, Cond) else wrap(facts, value, declared)
+            if value is None:
+                return
+            elements.append(value)
+        facts.contents(op.result, elements)
+
+    return contents
+
+
+def on_constants(function: Callable[..., int | None]) -> Compute:
+    """For functions that the algebra has no formula for, such as bitwise ones."""
+
+    def compute(facts: Facts, *operands: Expr) -> Expr | None:
+        values = [operand.value for operand in operands]
+        result = None if None in values else function(*values)
+        return None if result is None else lift(result)
+
+    return compute
+
+
+COMPARISONS: dict[str, Callable[[Expr, Expr], Cond]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+}
+
+
+def constant_contents(facts: Facts, result: Value, attribute: object) -> None:
+    """Gives a result the contents of a constant's attribute, if they are integers, or whole numbers in f64."""
+    declared = element_type(result)
+    values = attribute.values if isinstance(attribute, Dense) else [attribute]
+    if declared is None or values is None or len(values) > MAX_CONTENTS:
+        return
+    numbers = [value for value in values if isinstance(value, int | float)]
+    if len(numbers) < len(values):
+        return
+    if declared.width:
+        low, high = value_range(declared)
+        facts.contents(result, [(int(number) - low) % (high - low + 1) + low for number in numbers])
+    elif declared.element == "f64" and all(
+        isinstance(number, float) and abs(number) < _EXACT_IN_F64 and number.is_integer() for number in numbers
+    ):
+        result.fractions = tuple(lift(int(number)) for number in numbers), (ONE,) * len(numbers)

@@ -1,0 +1,143 @@
+"""An op and its values, as a rule sees them."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from math import inf
+from typing import Any, overload
+
+from dimwise.algebra import Expr, Symbol, Tier, lift
+from dimwise.ir.attributes import Dense
+from dimwise.ir.graph import Form, Region
+from dimwise.ir.types import Type
+from dimwise.rules.known import Known, UnknownRank
+
+_REQUIRED: Any = object()
+_holes: dict[tuple[tuple[int, ...], int], Expr] = {}
+
+
+class RankUnknown(Exception):
+    """A rule needed a rank that is not known yet. What it stated so far stands, and it is run again later."""
+
+
+def hole(path: tuple[int, ...], axis: int) -> Expr:
+    """A stand-in for a size of a result, which never outlives one run of a rule."""
+    if (path, axis) not in _holes:
+        _holes[path, axis] = Symbol(f"result{path[0]}_{axis}", Tier.DATA, (*path, axis), 0, inf, source=hole).expr
+    return _holes[path, axis]
+
+
+class Value:
+    """An operand or a result. Index it for a size.
+
+    Attributes:
+        type: the declared type. A result has none when its op is not built yet.
+        known: what is known of an operand. Results have None.
+        contents: its elements as formulas, or None. Only integers have them; for floats see `integers`.
+        parts: the members of a tuple.
+    """
+
+    def __init__(self, declared: Type | None, given: Known | None = None, path: tuple[int, ...] = ()) -> None:
+        self.type, self.known, self.path = declared, given, path
+        self.dims: tuple[Expr, ...] | None = None
+        self.unranked: UnknownRank | None = None
+        self.contents: tuple[Expr, ...] | None = None
+        self.fractions: tuple[tuple[Expr, ...], tuple[Expr, ...]] | None = None
+        self.element = declared.element if declared else None
+        self.encoding = declared.encoding if declared else None
+        members = declared.parts if declared else ()
+        if given is None:
+            self.parts = [Value(member, None, (*path, i)) for i, member in enumerate(members)]
+            if declared is not None and declared.shape is not None:
+                self.dims = tuple([hole(path, i) if n is None else lift(n) for i, n in enumerate(declared.shape)])
+        else:
+            self.parts = [Value(member, part) for member, part in zip(members, given.parts, strict=False)]
+            self.dims, self.unranked = given.dims, given.unranked
+            if given.denominators is None:
+                self.contents = given.contents
+            elif given.contents is not None:
+                self.fractions = given.contents, given.denominators
+
+    @property
+    def ranked(self) -> bool:
+        return self.dims is not None
+
+    @property
+    def shaped(self) -> bool:
+        """False for scalars, tokens, tuples and the like. A result of no declared type counts as shaped."""
+        return self.type is None or self.type.shaped
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        if self.dims is None:
+            raise RankUnknown
+        return self.dims
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @overload
+    def __getitem__(self, axis: int) -> Expr: ...
+    @overload
+    def __getitem__(self, axis: slice) -> tuple[Expr, ...]: ...
+    def __getitem__(self, axis: int | slice) -> Expr | tuple[Expr, ...]:
+        return self.shape[axis]
+
+    def __iter__(self) -> Iterator[Expr]:
+        return iter(self.shape)
+
+    def without(self, *axes: int) -> tuple[Expr, ...]:
+        return tuple([size for axis, size in enumerate(self.shape) if axis not in axes])
+
+    def at(self, axes: Sequence[int]) -> tuple[Expr, ...]:
+        return tuple([self.shape[axis] for axis in axes])
+
+
+class Op:
+    """What a rule may look at. A rule's outcome is remembered, so it must depend on nothing else.
+
+    `regions` is filled only for rules that are given a `Flow`.
+    """
+
+    def __init__(self, form: Form, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()) -> None:
+        self.form, self.name = form, form.name
+        self.operands, self.results, self.regions = operands, results, regions
+
+    @property
+    def operand(self) -> Value:
+        """The first operand."""
+        return self.operands[0]
+
+    @property
+    def result(self) -> Value:
+        """The first result."""
+        return self.results[0]
+
+    def has(self, name: str) -> bool:
+        return name in self.form.texts
+
+    def attr(self, name: str, default: Any = _REQUIRED) -> Any:
+        """An attribute as a Python value."""
+        if default is _REQUIRED and not self.has(name):
+            raise LookupError(f"it has no attribute {name!r}")
+        return self.form.get(name, default)
+
+    def int(self, name: str, default: builtins.int = _REQUIRED) -> builtins.int:
+        return int(self.attr(name, default))
+
+    def ints(self, name: str, default: Sequence[builtins.int] = _REQUIRED) -> list[builtins.int]:
+        """An array or dense attribute, flattened."""
+        value = self.attr(name, default)
+        if isinstance(value, Dense):
+            if value.values is None:
+                raise LookupError(f"the elements of {name!r} are not available")
+            value = value.values
+        return [int(element) for element in value]
+
+    def segments(self) -> list[list[Value]]:
+        """The operands in their groups, by `operandSegmentSizes`."""
+        ends = list(accumulate(self.ints("operandSegmentSizes")))
+        return [self.operands[start:end] for start, end in zip([0, *ends], ends, strict=False)]

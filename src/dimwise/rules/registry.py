@@ -1,0 +1,135 @@
+"""Which rule an op has. The registry is keyed by op name, and a dialect's rules load on first use."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from dimwise.algebra import Cond
+from dimwise.ir.graph import Form
+from dimwise.ir.types import Type
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.op import Op, Value
+
+ShapeRule = Callable[[Op, Facts], None]
+FlowRule = Callable[[Op, Facts, Flow], None]
+EdgeRule = Callable[[Op, Facts], Sequence[tuple[Cond, Sequence[Value]]]]
+BUILT_IN = "built in"
+
+_DIALECTS = "dimwise.rules.dialects"
+_SHARED_MODULES = {"mhlo": "stablehlo"}
+_F = TypeVar("_F")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """All that is known of an op.
+
+    Attributes:
+        shapes: relates operands and results. Its outcome is remembered.
+        flow: relates them through regions or calls, in place of `shapes`.
+        body: says how the regions run, for an op whose results do not depend on that.
+        edges: for each successor of a terminator, when it is taken and with what.
+        pure: the op does nothing but give its results, so it may go if they are unused.
+    """
+
+    shapes: ShapeRule | None = None
+    flow: FlowRule | None = None
+    body: FlowRule | None = None
+    edges: EdgeRule | None = None
+    pure: bool = False
+    source: str = BUILT_IN
+
+
+class Registry:
+    """Rules by op name, or by `@target` for custom calls. What is not found here is looked up in `parent`."""
+
+    def __init__(self, parent: Registry | None = None) -> None:
+        self.parent = parent
+        self.rules: dict[str, Rule] = {}
+
+    def find(self, key: str) -> Rule | None:
+        if self.parent is None:
+            load_dialect(key.partition(".")[0])
+        return self.rules.get(key) or (self.parent.find(key) if self.parent else None)
+
+    def lookup(self, form: Form) -> Rule | None:
+        general = self.find(form.name)
+        target = target_of(form)
+        return (self.find(target) if target else None) or general
+
+
+builtin = Registry()
+
+# Hooks that dialects fill, so that the engine names none.
+target_attributes: dict[str, str] = {}  # op name -> the attribute that holds its target
+symbol_attributes: set[str] = set()  # argument attributes whose value names the integer passed there
+encoding_bounds: dict[str, Callable[[Type], Sequence[int | None]]] = {}  # encoding name -> greatest size by axis
+
+_loaded: set[str] = set()
+
+
+def load_dialect(name: str) -> None:
+    if name not in _loaded:
+        _loaded.add(name)
+        module = f"{_DIALECTS}.{_SHARED_MODULES.get(name, name)}"
+        if name.isidentifier() and importlib.util.find_spec(module):
+            importlib.import_module(module)
+
+
+def target_of(form: Form) -> str | None:
+    attribute = target_attributes.get(form.name)
+    return f"@{form.get(attribute)}" if attribute else None
+
+
+def bounds_of(declared: Type) -> Sequence[int | None]:
+    name = declared.encoding.lstrip("#").partition("<")[0]
+    if not name:
+        return ()
+    load_dialect(name.partition(".")[0])
+    return encoding_bounds[name](declared) if name in encoding_bounds else ()
+
+
+def _register(part: str, names: Iterable[str], pure: bool | None) -> Callable[[_F], _F]:
+    def decorate(function: _F) -> _F:
+        for name in names:
+            entry = builtin.rules.get(name, Rule())
+            changes = {part: function, "pure": entry.pure if pure is None else pure}
+            builtin.rules[name] = replace(entry, **changes)  # type: ignore[arg-type]
+        return function
+
+    return decorate
+
+
+def rule(*names: str, pure: bool = True) -> Callable[[ShapeRule], ShapeRule]:
+    return _register("shapes", names, pure)
+
+
+def flow_rule(*names: str, pure: bool = True) -> Callable[[FlowRule], FlowRule]:
+    """`pure` speaks of the op itself; what its regions or its callee do is found separately."""
+    return _register("flow", names, pure)
+
+
+def body_rule(*names: str) -> Callable[[FlowRule], FlowRule]:
+    return _register("body", names, None)
+
+
+def edge_rule(*names: str) -> Callable[[EdgeRule], EdgeRule]:
+    return _register("edges", names, True)
+
+
+def declare(names: Iterable[str], *rules: ShapeRule, pure: bool = True) -> None:
+    """Gives ops their traits, or other ready-made rules. With none, it says that the op has no shape facts."""
+    rule(*names, pure=pure)(combine(*rules))
+
+
+def combine(*rules: ShapeRule) -> ShapeRule:
+    def each(op: Op, facts: Facts) -> None:
+        for one in rules:
+            one(op, facts)
+
+    return rules[0] if len(rules) == 1 else each
