@@ -35,6 +35,9 @@ CASES = {
     "m.mlir:1:1: `func` is from an older MLIR; write `func.func`": PROGRAM.replace("func.func", "func"),
     "m.mlir:2:8: `addf` is not an op": PROGRAM.replace("stablehlo.abs", "addf"),
     "no installed host knows the dialect `mine`": PROGRAM.replace("stablehlo", "mine"),
+    "Only jaxlib reads mhlo": PROGRAM.replace("stablehlo", "mhlo").replace(
+        "  return", "  %1 = index.constant 1\n  return"
+    ),
     "has no op `stablehlo.absolute`": PROGRAM.replace("abs", "absolute"),
     "m.mlir:2:22: use of undeclared SSA value name\n    %0 = stablehlo.abs %y": PROGRAM.replace("abs %x", "abs %y"),
     "m.mlir:2:8: 'stablehlo.not' op operand #0": PROGRAM.replace("abs", "not"),

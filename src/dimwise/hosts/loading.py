@@ -43,7 +43,10 @@ def load(source: object, name: str | None = None) -> Document:
             refusals.append(NotInstalled(f"cannot read {program.name}: {refusal}"))
         except Unsupported as refusal:
             refusals.append(refusal)
-    raise InputError(str(refusals[0]))
+    message = str(refusals[0])
+    if not any(isinstance(refusal, NotInstalled) for refusal in refusals) and _uses_jaxlib_dialect(program.text):
+        message += "\nOnly jaxlib reads mhlo and sdy, and it has no linalg, index or tosa."
+    raise InputError(message)
 
 
 def split_input(source: object, name: str | None = None) -> list[Source]:
