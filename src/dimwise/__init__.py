@@ -1,0 +1,31 @@
+"""Symbolic shape inference for MLIR programs."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from dimwise.errors import Error, InputError, ShapeError
+
+if TYPE_CHECKING:
+    from dimwise.api.analysis import Analysis
+    from dimwise.api.program import Program, load
+
+__all__ = ["Analysis", "Error", "InputError", "Program", "ShapeError", "load"]
+
+# Loaded on first use, so that `dimwise --help` pays for none of it.
+_HOMES = {
+    "Analysis": "dimwise.api.analysis",
+    "Program": "dimwise.api.program",
+    "load": "dimwise.api.program",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dimwise' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -50,6 +50,9 @@ class Site:
     def wrapped(self, value: int, width: int) -> None:
         self.state.overflows.append((self.op, value, width))
 
+    def assume_no_overflow(self) -> None:
+        self.state.assumed_no_overflow = True
+
     def name_elements(self, value: Known, declared: Type, slot: object) -> Known:
         """Gives symbols to unknown integers, so that two uses of one are seen to agree."""
         if value.contents is not None or not names_its_elements(declared, value.static_shape):

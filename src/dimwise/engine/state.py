@@ -48,6 +48,7 @@ class State:
         self.stuck = self.open_checks = self.minted = self.steps = 0
         self.last_checking: Operation | None = None
         self.keep_basis = False
+        self.assumed_no_overflow = False
         self.trace: list[Fact] = []
         self.unknown_ops: dict[str, Operation] = {}
         self.names: dict[str, tuple[tuple[int, ...], Expr]] = {}

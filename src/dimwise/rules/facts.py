@@ -71,6 +71,8 @@ class Context(Protocol):
 
     def wrapped(self, value: int, width: int) -> None: ...
 
+    def assume_no_overflow(self) -> None: ...
+
 
 class Facts:
     """Collects what one rule says of one op. Every statement must hold on each run in which the op completes."""

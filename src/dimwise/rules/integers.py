@@ -38,6 +38,7 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
     if _is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
+    facts.context.assume_no_overflow()
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
 
 

@@ -1,0 +1,1 @@
+"""The Python interface. What is public is listed in `dimwise.__all__`."""

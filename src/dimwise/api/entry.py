@@ -1,0 +1,50 @@
+"""The analysis of one entry function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+
+from dimwise.api.promises import with_conditions, with_shapes
+from dimwise.api.shapes import ShapeLike
+from dimwise.engine.inputs import Promises
+from dimwise.engine.records import Conflict, Mode
+from dimwise.engine.run import Problem, solve
+from dimwise.engine.signature import Signature
+from dimwise.errors import InputError, ShapeError
+from dimwise.hosts import Document
+
+
+@contextmanager
+def explaining(document: Document, problem: Problem, promises: Promises) -> Iterator[None]:
+    """Turns a conflict into the error that users see."""
+    try:
+        yield
+    except Conflict as conflict:
+        from dimwise.present.conflicts import explain
+
+        raise ShapeError(explain(document, problem, promises, conflict)) from None
+
+
+def analyse(document: Document, problem: Problem, promises: Promises) -> Signature:
+    with explaining(document, problem, promises):
+        solution = solve(problem, promises, Mode.FULL)
+    if problem.options.strict and solution.state.unknown_ops:
+        labels = sorted(solution.state.unknown_ops)
+        raise InputError(f"there is no rule for {', '.join(labels[:8])}; give one with --rule or --rules")
+    return Signature(solution)
+
+
+def infer(
+    document: Document,
+    problem: Problem,
+    args: Mapping[int, ShapeLike],
+    sizes: Mapping[str, int],
+    assume: Iterable[str],
+) -> Signature:
+    shaped = with_shapes(Promises(), problem.inputs, args)
+    # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
+    unnamed = cache(lambda: analyse(document, problem, Promises(shaped.ranks)))
+    promises = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
+    return analyse(document, problem, promises)

@@ -1,0 +1,107 @@
+"""A loaded program."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dimwise import hosts
+from dimwise.api import entry as entries
+from dimwise.api.shapes import ShapeLike
+from dimwise.engine.inputs import Inputs
+from dimwise.engine.run import Problem
+from dimwise.errors import InputError
+from dimwise.ir.functions import Function, SymbolTable
+from dimwise.rules.facts import Options
+from dimwise.rules.registry import builtin
+
+if TYPE_CHECKING:
+    from dimwise.api.analysis import Analysis
+
+
+def load(source: object) -> Program:
+    """Reads a program from a Path, MLIR text, bytes, a `jax.export.Exported`, or an MLIR or xDSL module."""
+    return Program(hosts.load(source))
+
+
+class Program:
+    """An MLIR module. It never changes: rewrites give new programs. Get one from `dimwise.load`.
+
+    Attributes:
+        notes: for a rewritten program, what the rewrite has to tell, such as what stayed dynamic and why.
+    """
+
+    def __init__(self, document: hosts.Document, notes: Sequence[str] = ()) -> None:
+        self._document = document
+        self.notes = tuple(notes)
+
+    @cached_property
+    def _table(self) -> SymbolTable:
+        return SymbolTable(self._document.module)
+
+    def infer(
+        self,
+        entry: str | None = None,
+        args: Mapping[int, ShapeLike] | None = None,
+        assume: Iterable[str] = (),
+        *,
+        sizes: Mapping[str, int] | None = None,
+        strict: bool = False,
+        strict_scalars: bool = False,
+    ) -> Analysis:
+        """Analyses `entry`: by default `main` if there is one, else every public function.
+
+        `args` gives shapes by position, `sizes` the values of symbols, and `assume` conditions on them.
+        `strict` makes an op without a rule an error. `strict_scalars` refuses scalars under the Same*Shape traits.
+        """
+        from dimwise.api.analysis import Analysis
+
+        functions = self._entries(entry)
+        assume = [assume] if isinstance(assume, str) else list(assume or ())
+        if len(functions) > 1 and (args or sizes or assume):
+            raise several_entries(functions)
+        options = Options(strict, strict_scalars)
+        problems = [Problem(self._table, Inputs(function), builtin, options) for function in functions]
+        found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
+        return Analysis(self._document, found)
+
+    def _entries(self, name: str | None) -> list[Function]:
+        defined = {key: function for key, function in self._table.functions.items() if function.body}
+        wanted = "main" if name is None else str(name).removeprefix("@").replace("::@", "::")
+        if wanted in defined:
+            return [defined[wanted]]
+        nested = [function for key, function in defined.items() if key.endswith(f"::{wanted}")]
+        if name is None:
+            if functions := nested or [f for f in defined.values() if f.public] or list(defined.values()):
+                return functions
+            raise InputError(f"{self._document.name} has no function with a body")
+        if len(nested) == 1:
+            return nested
+        if wanted in self._table.functions:
+            raise InputError(f"@{wanted} is only declared: it has no body to analyse")
+        raise InputError(f"there is no function @{wanted[:80]}; there are {_listed(nested or list(defined.values()))}")
+
+    def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
+        """Writes the program as "text", "bytecode" or a "portable" artifact. A file is replaced only once whole."""
+        from dimwise.hosts.output import replace_file
+
+        replace_file(Path(path), lambda stream: self._document.write(stream, format))
+
+    def __str__(self) -> str:
+        return self._document.text()
+
+    def __repr__(self) -> str:
+        return f"<dimwise.Program {self._document.name}>"
+
+
+def _listed(functions: Sequence[Function]) -> str:
+    return (
+        ", ".join(f"@{function.name}" for function in functions[:8]) + (", ..." if len(functions) > 8 else "") or "none"
+    )
+
+
+def several_entries(functions: Sequence[Function]) -> InputError:
+    return InputError(f"that applies to one function; choose one of {_listed(functions)} with --entry")

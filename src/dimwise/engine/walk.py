@@ -1,0 +1,39 @@
+"""Going over the values of a finished analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dimwise.algebra import lift
+from dimwise.engine.records import Frame
+from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type
+from dimwise.rules.known import Known, known
+
+
+def frames(root: Frame) -> Iterator[Frame]:
+    """The frame and all that it calls, each once, in the order of the calls."""
+    pending, seen = [root], {root}
+    while pending:
+        frame = pending.pop()
+        yield frame
+        ordered = [frame.callees[op] for op in frame.function.op.walk() if op in frame.callees] if frame.callees else []
+        fresh = [callee for callee in dict.fromkeys(ordered) if callee not in seen]
+        seen.update(fresh)
+        pending += reversed(fresh)
+
+
+def value_of(frame: Frame, name: str, declared: Type) -> Known | None:
+    """None for a dynamic value in a region that never runs."""
+    found = frame.values.get(name)
+    if found is None and not declared.dynamic:
+        return known([lift(size or 0) for size in declared.shape or ()])
+    return found
+
+
+def results(frame: Frame) -> Iterator[tuple[Operation, str, Type, Known]]:
+    """Each result of each op in the function, in the order of the text."""
+    for op in frame.function.op.walk():
+        for name, declared in zip(op.results, op.form.result_types, strict=True):
+            if (value := value_of(frame, name, declared)) is not None:
+                yield op, name, declared, value

@@ -1,0 +1,1 @@
+"""Diagnostics, listings, JSON and the page."""

@@ -1,0 +1,90 @@
+"""The analysis as plain data: what `--json` prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dimwise.algebra import Symbol, Tier, show
+from dimwise.engine import walk
+from dimwise.engine.records import Unknown
+from dimwise.engine.signature import Signature, input_name
+from dimwise.hosts import Document
+from dimwise.rules.known import Known
+
+VERSION = 1
+NO_OVERFLOW = "arithmetic of 32 bits or more on sizes does not overflow"
+
+
+def describe(document: Document, signatures: Sequence[Signature]) -> dict[str, Any]:
+    functions = {s.solution.frame.function.name: _Description(document, s).build() for s in signatures}
+    return {"version": VERSION, "functions": functions}
+
+
+def definition_text(signature: Signature, symbol: Symbol) -> str | None:
+    definition = signature.definition(symbol)
+    return None if definition is None else show(definition, input_name).replace("//", " // ")
+
+
+def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:
+    return sorted(symbols, key=lambda symbol: (max(symbol.tier, Tier.DIMENSION), symbol.place, symbol.key))
+
+
+def assumptions(signature: Signature) -> list[str]:
+    promised = [text for _, text in signature.solution.promises.facts]
+    return [*promised, NO_OVERFLOW] if signature.state.assumed_no_overflow else promised
+
+
+class _Description:
+    def __init__(self, document: Document, signature: Signature) -> None:
+        self._document, self._signature = document, signature
+        self._symbols: set[Symbol] = set(signature.solution.promises.named)
+        self._shapes: dict[Known, list[str] | None] = {}
+
+    def build(self) -> dict[str, Any]:
+        signature = self._signature
+        arguments = [self._shape(value) for value in signature.arguments]
+        results = [self._shape(value) for value in signature.results]
+        values = list(self._values())
+        self._symbols.update(symbol for condition in signature.requires for symbol in condition.symbols)
+        data_facts = [fact for fact in signature.data_facts if _data(fact.symbols) <= self._symbols]
+        self._symbols.update(symbol for condition in data_facts for symbol in condition.symbols)
+        symbols = in_reading_order(self._symbols)
+        return {
+            "symbols": {signature.name(symbol): definition_text(signature, symbol) for symbol in symbols},
+            "arguments": arguments,
+            "results": results,
+            "requires": [signature.show(condition) for condition in signature.requires],
+            "assumes": assumptions(signature),
+            "values": values,
+            "unknown_ops": sorted(signature.state.unknown_ops),
+            "unknown_sizes": {signature.name(s): s.source.why for s in symbols if isinstance(s.source, Unknown)},
+            "data_facts": [signature.show(condition) for condition in data_facts],
+        }
+
+    def _shape(self, value: Known) -> list[str] | None:
+        if value not in self._shapes:
+            dims = self._signature.settle(value).dims
+            self._shapes[value] = None if dims is None else [self._signature.show(size) for size in dims]
+            self._symbols.update(symbol for size in dims or () for symbol in size.symbols)
+        shape = self._shapes[value]
+        return None if shape is None else list(shape)
+
+    def _values(self) -> Iterator[dict[str, Any]]:
+        root, document = self._signature.solution.frame, self._document
+        seen = set()
+        for frame in walk.frames(root):
+            function = frame.function
+            rows = [(op, name, self._shape(value)) for op, name, _, value in walk.results(frame)]
+            key = (function, *(None if shape is None else tuple(shape) for _, _, shape in rows))
+            if key in seen:
+                continue
+            seen.add(key)
+            prefix = "" if frame is root else f"@{function.name}:"
+            for op, name, shape in rows:
+                name = prefix + document.value_name(function.op, name)
+                yield {"name": name, "op": op.name, "location": document.where(op), "shape": shape}
+
+
+def _data(symbols: frozenset[Symbol]) -> set[Symbol]:
+    return {symbol for symbol in symbols if symbol.tier == Tier.DATA}

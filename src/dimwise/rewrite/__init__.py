@@ -1,0 +1,1 @@
+"""Refine, simplify and reify, from a finished analysis."""
