@@ -1,0 +1,173 @@
+"""What the elementwise ops compute, for the small tensors in which programs work out their shapes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from math import inf
+
+from dimwise.algebra import Cond, Expr, Tier, choice, indicator, lift, maximum, minimum, product, truncdiv
+from dimwise.ir.types import Type
+from dimwise.rules import fractions
+from dimwise.rules.facts import Facts
+from dimwise.rules.integers import COMPARISONS, Compute, as_unsigned, computes, element_type, on_constants, truth
+from dimwise.rules.op import Op
+from dimwise.rules.registry import ShapeRule, combine
+
+_LARGEST_POWER = 8
+_LARGEST_SHIFT = 20  # shifting a size further is hashing, which overflows on purpose
+
+
+def is_data(value: Expr) -> bool:
+    """Whether it depends on an integer that is read from a tensor, rather than on sizes alone."""
+    return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
+
+
+def _typed(choose: Callable[[Type], Compute]) -> ShapeRule:
+    def contents(op: Op, facts: Facts) -> None:
+        if (declared := element_type(op.result)) and declared.width:
+            computes(choose(declared))(op, facts)
+
+    return contents
+
+
+def _plain(function: Callable[..., Expr]) -> Compute:
+    return lambda facts, *operands: function(*operands)
+
+
+def _logical(on_booleans: Callable[..., Cond], on_integers: Compute) -> ShapeRule:
+    def boolean(facts: Facts, *operands: Expr) -> Cond:
+        return on_booleans(*map(truth, operands))
+
+    return _typed(lambda declared: boolean if declared.width == 1 else on_integers)
+
+
+def _arithmetic(function: Callable[..., Expr], on_booleans: Callable[..., Cond] | None = None) -> ShapeRule:
+    integers = _logical(on_booleans, _plain(function)) if on_booleans else computes(_plain(function))
+    return combine(integers, fractions.on_whole_numbers(function))
+
+
+def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
+    def compute(facts: Facts, n: Expr, d: Expr) -> Expr | None:
+        if facts.surely(d != 0):
+            return function(n, d)
+        if d.value == 0 or any(symbol.tier == Tier.DATA and symbol.low < 0 for symbol in d.symbols):
+            return None
+        # Division by zero does not stop the program: it gives whatever the implementation likes.
+        return choice(d != 0, function(n, d), facts.unknown("it comes of a division by zero", -inf, inf))
+
+    return compute
+
+
+def _power(declared: Type) -> Compute:
+    def compute(facts: Facts, base: Expr, exponent: Expr) -> Expr | None:
+        if exponent.value is None or exponent.value < 0:
+            return None
+        if base.value is not None:
+            return lift(pow(base.value, exponent.value)) if exponent.value <= declared.width <= 64 else None
+        return product([base] * exponent.value) if exponent.value <= _LARGEST_POWER else None
+
+    return compute
+
+
+def _shift(function: Callable[[Facts, Expr, int, Type], Expr | None]) -> ShapeRule:
+    def choose(declared: Type) -> Compute:
+        def compute(facts: Facts, value: Expr, amount: Expr) -> Expr | None:
+            if amount.value is None or not 0 <= amount.value < declared.width:
+                return None
+            return function(facts, value, amount.value, declared) if amount.value else value
+
+        return compute
+
+    return _typed(choose)
+
+
+def _left(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
+    return value * (1 << amount) if value.value is not None or amount <= _LARGEST_SHIFT else None
+
+
+def _right_logical(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
+    return as_unsigned(facts, value, declared.width) // (1 << amount)
+
+
+def _right_arithmetic(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
+    # The top bit of an unsigned number is copied too.
+    if declared.unsigned and not facts.surely(value < 1 << (declared.width - 1)):
+        return None
+    return value // (1 << amount)
+
+
+def _and(facts: Facts, a: Expr, b: Expr) -> Expr | Cond | None:
+    for value, mask in ((a, b.value), (b, a.value)):
+        if value.value is None and mask is not None:
+            if mask >= 0 and not mask & (mask + 1):
+                return value % (mask + 1)
+            if mask < 0 and not -mask & (-mask - 1):
+                return value - value % -mask
+    return on_constants(operator.and_)(facts, a, b)
+
+
+def _not(declared: Type) -> Compute:
+    if declared.width == 1:
+        return lambda facts, value: ~truth(value)
+    return lambda facts, value: ((1 << declared.width) if declared.unsigned else 0) - 1 - value
+
+
+def _bits(function: Callable[[int, int], int]) -> ShapeRule:
+    return _typed(lambda declared: on_constants(lambda n: function(n % (1 << declared.width), declared.width)))
+
+
+def _compare(op: Op, facts: Facts) -> None:
+    direction, declared = op.attr("comparison_direction").lower(), element_type(op.operand)
+    if declared is None or not declared.width:
+        return
+    natural = "UNSIGNED" if declared.unsigned else "SIGNED"
+    if direction in ("eq", "ne") or op.attr("compare_type", natural) in (natural, "NOTYPE"):
+        computes(lambda facts, a, b: COMPARISONS[direction](a, b))(op, facts)
+
+
+def _convert(op: Op, facts: Facts) -> None:
+    computes(lambda facts, value: truth(value) if op.result.element == "i1" else value)(op, facts)
+    fractions.convert(op, facts)
+
+
+def _select(op: Op, facts: Facts) -> None:
+    decided = {test.value for test in op.operand.contents or ()}
+    if decided in ({0}, {1}):
+        chosen = op.operands[2 if decided == {0} else 1]
+        op.result.contents, op.result.fractions = chosen.contents, chosen.fractions
+    elif (declared := element_type(op.result)) and declared.width:
+        tests, then, otherwise = (operand.contents for operand in op.operands)
+        if tests and then and otherwise and len(then) == len(otherwise):
+            rows = enumerate(zip(then, otherwise, strict=True))
+            facts.contents(op.result, [choice(truth(tests[i % len(tests)]), a, b) for i, (a, b) in rows])
+
+
+CONTENTS: dict[str, ShapeRule] = {
+    "abs": _arithmetic(lambda a: maximum(a, -a)),
+    "add": _arithmetic(operator.add, operator.or_),
+    "and": _logical(operator.and_, _and),
+    "ceil": fractions.ceil,
+    "clamp": computes(_plain(lambda low, value, high: minimum(maximum(value, low), high))),
+    "compare": _compare,
+    "convert": _convert,
+    "count_leading_zeros": _bits(lambda bits, width: width - bits.bit_length()),
+    "divide": combine(computes(_dividing(truncdiv)), fractions.divide),
+    "floor": fractions.floor,
+    "maximum": _arithmetic(maximum, operator.or_),
+    "minimum": _arithmetic(minimum, operator.and_),
+    "multiply": _arithmetic(operator.mul, operator.and_),
+    "negate": _arithmetic(operator.neg),
+    "not": _typed(_not),
+    "or": _logical(operator.or_, on_constants(operator.or_)),
+    "popcnt": _bits(lambda bits, width: bits.bit_count()),
+    "power": _typed(_power),
+    "remainder": computes(_dividing(lambda n, d: n - d * truncdiv(n, d))),
+    "select": _select,
+    "shift_left": _shift(_left),
+    "shift_right_arithmetic": _shift(_right_arithmetic),
+    "shift_right_logical": _shift(_right_logical),
+    "sign": computes(_plain(lambda a: indicator(a > 0) - indicator(a < 0))),
+    "subtract": _arithmetic(operator.sub),
+    "xor": _logical(lambda a, b: (a & ~b) | (~a & b), on_constants(operator.xor)),
+}
