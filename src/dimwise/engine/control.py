@@ -81,7 +81,7 @@ class Flow:
         with scopes.guarded(site, site.frame, region) as visit:
             scopes.enter(site, runs & all_of(index < count for index, count in zip(indices, counts or (), strict=True)))
             site.state.indices = indices
-            worklist.run_region(site, site.frame, region, self._known(arguments(indices)), settle=True)
+            worklist.run_region(site, site.frame, region, self._start(arguments(indices)), settle=True)
         if counts is not None:
             symbols = [index.atom for index in indices if isinstance(index.atom, Symbol)]
             ends = [dict.fromkeys(symbols, ZERO), {s: count - 1 for s, count in zip(symbols, counts, strict=True)}]
@@ -91,7 +91,7 @@ class Flow:
         self, region: Region, initial: Operands, trips: Expr, leading: Callable[[Expr], Operands]
     ) -> list[Known]:
         values = self._start(initial, region)
-        return loops.counted_loop(self._site, region, values, trips, lambda trip: self._known(leading(trip)))
+        return loops.counted_loop(self._site, region, values, trips, lambda trip: self._start(leading(trip)))
 
     def while_loop(self, test: Region, body: Region, initial: Operands, forwards: bool) -> list[Known]:
         return loops.while_loop(self._site, test, body, self._start(initial, test, body), forwards)

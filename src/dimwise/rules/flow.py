@@ -18,6 +18,7 @@ class Flow(Protocol):
     """Each method first commits what the rule has stated so far, and returns what the regions yield.
 
     Where arguments are missing at the end of a block's list, nothing is known of them but their types.
+    What a rule states while it gives the arguments of a trip holds inside that trip.
     """
 
     def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
@@ -31,8 +32,11 @@ class Flow(Protocol):
 
     def repeat(
         self, region: Region, counts: Sequence[Expr] | None = None, arguments: Callable[[list[Expr]], Operands] = ...
-    ) -> None:
-        """The region runs once for each index below `counts`, or any number of times. Nothing is carried."""
+    ) -> list[Known]:
+        """The region runs once for each index below `counts`, or any number of times. Nothing is carried.
+
+        What it yields is in terms of the indices, and is empty if it cannot complete.
+        """
 
     def counted_loop(
         self, region: Region, initial: Operands, trips: Expr, leading: Callable[[Expr], Operands]

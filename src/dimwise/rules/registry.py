@@ -35,6 +35,7 @@ class Rule:
         body: says how the regions run, for an op whose results do not depend on that.
         edges: for each successor of a terminator, when it is taken and with what.
         pure: the op does nothing but give its results, so it may go if they are unused.
+        adapt: gives the rule for one form, where the op's types decide what it does.
     """
 
     shapes: ShapeRule | None = None
@@ -43,6 +44,7 @@ class Rule:
     edges: EdgeRule | None = None
     pure: bool = False
     source: str = BUILT_IN
+    adapt: Callable[[Rule, Form], Rule] | None = None
 
 
 class Registry:
@@ -59,6 +61,8 @@ class Registry:
 
     def lookup(self, form: Form) -> Rule | None:
         general = self.find(form.name)
+        if general is not None and general.adapt is not None:
+            general = general.adapt(general, form)
         target = target_of(form)
         return (self.find(target) if target else None) or general
 
@@ -120,6 +124,10 @@ def body_rule(*names: str) -> Callable[[FlowRule], FlowRule]:
 
 def edge_rule(*names: str) -> Callable[[EdgeRule], EdgeRule]:
     return _register("edges", names, True)
+
+
+def adapts(*names: str) -> Callable[[Callable[[Rule, Form], Rule]], Callable[[Rule, Form], Rule]]:
+    return _register("adapt", names, None)
 
 
 def declare(names: Iterable[str], *rules: ShapeRule, pure: bool = True) -> None:
