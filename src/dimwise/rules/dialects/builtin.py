@@ -1,0 +1,37 @@
+"""The builtin dialect."""
+
+from __future__ import annotations
+
+from dimwise.ir.types import Type
+from dimwise.rules.facts import Facts
+from dimwise.rules.integers import computes
+from dimwise.rules.op import Op
+from dimwise.rules.registry import declare, rule
+
+declare(["builtin.module"], pure=False)
+
+
+def _same_elements(source: Type, target: Type) -> bool:
+    """Whether the cast changes at most the sign of an integer, or stands between `index` and a wide integer."""
+    if "index" in (source.element, target.element):
+        return min(source.width, target.width) >= 32
+    return source.element == target.element or source.width == target.width > 0
+
+
+def _same_sizes(source: Type, target: Type) -> bool:
+    if source.shape is None or target.shape is None:
+        return source.shaped and target.shaped
+    pairs = zip(source.shape, target.shape, strict=False)
+    return len(source.shape) == len(target.shape) and all(a == b or None in (a, b) for a, b in pairs)
+
+
+@rule("builtin.unrealized_conversion_cast")
+def conversion_cast(op: Op, facts: Facts) -> None:
+    """It stands for one value in two type systems. A cast that may repack the elements says nothing."""
+    if len(op.operands) != 1 or len(op.results) != 1:
+        return
+    source, target = op.operand.type, op.result.type
+    if source and target and not source.parts and _same_elements(source, target) and _same_sizes(source, target):
+        facts.equal(op.result, op.operand, "a conversion cast keeps the shape")
+        if target.kind != "memref" and source.width:
+            computes(lambda _, element: element)(op, facts)

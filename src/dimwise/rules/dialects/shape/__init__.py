@@ -1,0 +1,5 @@
+"""The shape dialect."""
+
+from dimwise.rules.dialects.shape import extents, witnesses
+
+__all__ = ["extents", "witnesses"]

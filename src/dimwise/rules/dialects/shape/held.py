@@ -1,0 +1,88 @@
+"""How the values of the shape dialect are held.
+
+The contents of a shape are its extents, and those of a size its one number. `!shape.value_shape` holds the extents
+of its value. These three types may hold an error instead, and then every element is -1. An extent tensor or an
+`index` cannot, so an op that would put an error there is undefined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from dimwise.algebra import TRUE, Cond, Expr, all_of, broadcastable, choice
+from dimwise.rules.facts import Facts
+from dimwise.rules.op import RankUnknown, Value
+
+SHAPE, SIZE, VALUE_SHAPE, WITNESS = "!shape.shape", "!shape.size", "!shape.value_shape", "!shape.witness"
+Extents = Sequence[Expr]
+
+
+def may_be_error(value: Value) -> bool:
+    return value.element in (SHAPE, SIZE, VALUE_SHAPE)
+
+
+def read(facts: Facts, *values: Value) -> tuple[list[Extents], Cond]:
+    """The elements of each operand, and the condition that none holds an error. The rule waits if one is unknown."""
+    if any(may_be_error(value) and value.contents is None for value in values):
+        raise RankUnknown
+    rows: list[Extents] = [facts.elements(value) for value in values]
+    return rows, all_of(row[0] >= 0 for value, row in zip(values, rows, strict=True) if row and may_be_error(value))
+
+
+def _write(facts: Facts, result: Value, elements: Extents, valid: Cond, reason: str) -> None:
+    if not may_be_error(result):
+        facts.require(valid, reason)
+        facts.contents(result, elements)
+    elif facts.decide(~valid | all_of(element >= 0 for element in elements)) and (elements or facts.decide(valid)):
+        facts.contents(result, [choice(valid, element, -1) for element in elements])
+
+
+def settle_type(facts: Facts, result: Value, element: str, rank: int = 0) -> None:
+    """Gives a result that has no declared type the usual one."""
+    if result.type is None:
+        facts.element(result, element)
+        facts.rank(result, rank)
+
+
+def settle_shape(facts: Facts, result: Value, operands: Sequence[Value]) -> None:
+    fallible = any(map(may_be_error, operands))
+    settle_type(facts, result, SHAPE if fallible else "index", 0 if fallible else 1)
+
+
+def settle_size(facts: Facts, result: Value, operands: Sequence[Value]) -> None:
+    settle_type(facts, result, SIZE if any(map(may_be_error, operands)) else "index")
+
+
+def give_length(facts: Facts, result: Value, length: Expr | int) -> None:
+    if not may_be_error(result):
+        facts.equal(result, [length], "an extent tensor has one element for each dimension")
+
+
+def give_shape(
+    facts: Facts, result: Value, extents: Extents, valid: Cond = TRUE, reason: str = "the shape cannot be an error"
+) -> None:
+    give_length(facts, result, len(extents))
+    _write(facts, result, extents, valid, reason)
+
+
+def give_size(
+    facts: Facts, result: Value, size: Expr, valid: Cond = TRUE, reason: str = "the size cannot be an error"
+) -> None:
+    _write(facts, result, [size], valid, reason)
+
+
+def columns(shapes: Sequence[Extents]) -> list[list[Expr]]:
+    """The extents that meet on each axis when shapes are aligned at their ends."""
+    rank = max(map(len, shapes), default=0)
+    return [[shape[axis] for shape in shapes if -axis <= len(shape)] for axis in range(-rank, 0)]
+
+
+def all_broadcastable(shapes: Sequence[Extents]) -> Cond:
+    """Every pair must be compared, as broadcastability is not transitive."""
+    return all_of(broadcastable(a, b) for column in columns(shapes) for a, b in combinations(column, 2))
+
+
+def all_equal(shapes: Sequence[Extents]) -> Cond:
+    same_rank = len(set(map(len, shapes))) <= 1
+    return all_of([same_rank, *(a == b for shape in shapes[1:] for a, b in zip(shapes[0], shape, strict=False))])

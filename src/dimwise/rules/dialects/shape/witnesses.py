@@ -1,0 +1,64 @@
+"""Tests on shapes, and the witnesses that carry their outcome as 1 or 0 to the code that relies on it."""
+
+from __future__ import annotations
+
+from dimwise.algebra import Expr, all_of, indicator
+from dimwise.rules.dialects.shape.held import WITNESS, all_broadcastable, all_equal, read, settle_type
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.integers import truth
+from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import take_results
+from dimwise.rules.registry import declare, flow_rule, rule
+
+declare(["shape.assuming_yield"])
+
+
+def _settle(op: Op, facts: Facts) -> None:
+    settle_type(facts, op.result, WITNESS if op.name.startswith("shape.cstr_") else "i1")
+
+
+def _outcome(facts: Facts, witness: Value) -> Expr:
+    return witness.contents[0] if witness.contents else facts.unknown("it is the outcome of a run-time check", 0, 1)
+
+
+@rule("shape.is_broadcastable")
+@rule("shape.cstr_broadcastable", pure=False)
+def test_broadcastable(op: Op, facts: Facts) -> None:
+    _settle(op, facts)
+    shapes, valid = read(facts, *op.operands)
+    facts.contents(op.result, [indicator(valid & all_broadcastable(shapes))])
+
+
+@rule("shape.shape_eq")
+@rule("shape.cstr_eq", pure=False)
+def test_equal(op: Op, facts: Facts) -> None:
+    _settle(op, facts)
+    shapes, valid = read(facts, *op.operands)
+    # Two errors are equal whatever ranks they are held with.
+    if facts.decide(valid):
+        facts.contents(op.result, [indicator(all_equal(shapes))])
+
+
+@rule("shape.cstr_require", pure=False)
+def require(op: Op, facts: Facts) -> None:
+    _settle(op, facts)
+    facts.contents(op.result, [facts.scalar(op.operand)])
+
+
+@rule("shape.const_witness")
+def const_witness(op: Op, facts: Facts) -> None:
+    settle_type(facts, op.result, WITNESS)
+    facts.contents(op.result, [op.int("passing")])
+
+
+@rule("shape.assuming_all")
+def assuming_all(op: Op, facts: Facts) -> None:
+    settle_type(facts, op.result, WITNESS)
+    facts.contents(op.result, [indicator(all_of([truth(_outcome(facts, witness)) for witness in op.operands]))])
+
+
+@flow_rule("shape.assuming")
+def assuming(op: Op, facts: Facts, flow: Flow) -> None:
+    facts.check(truth(_outcome(facts, op.operand)), "the shape constraint that it assumes must hold")
+    take_results(op, facts, flow.run(op.regions[0]))

@@ -1,0 +1,61 @@
+"""Loops over ranges of integers, which several dialects have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dimwise.algebra import Expr, ceildiv, lift, maximum
+from dimwise.ir.graph import Region
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow, Operands
+from dimwise.rules.known import Known, scalar
+from dimwise.rules.op import Op, Value
+from dimwise.rules.signless import require_of_sizes
+
+
+class Range(NamedTuple):
+    """From `start` to just before `end`. `held` gives the bits of an index as its variable holds them."""
+
+    start: Expr
+    end: Expr
+    step: Expr
+    held: Callable[[Expr], Expr] = lambda index: index
+
+    def trips(self, facts: Facts) -> Expr:
+        require_of_sizes(facts, self.step >= 1, "a loop's step must be positive")
+        return maximum(0, ceildiv(self.end - self.start, self.step))
+
+    def variable(self, facts: Facts, trip: Expr) -> Known:
+        index = self.start + trip * self.step
+        facts.given((index >= self.start) & (index < self.end), "a loop's variable lies within its bounds")
+        return scalar(self.held(index))
+
+
+def take_results(op: Op, facts: Facts, values: Sequence[Known]) -> None:
+    for result, value in zip(op.results, values, strict=False):
+        facts.copy(result, value, "a result must fit its declared type")
+
+
+def run_in_turn(op: Op, facts: Facts, flow: Flow, over: Range, initial: Operands) -> None:
+    """The op's one region takes the variable and then the carried values."""
+    final = flow.counted_loop(op.regions[0], initial, over.trips(facts), lambda trip: [over.variable(facts, trip)])
+    take_results(op, facts, final)
+
+
+def run_at_once(facts: Facts, flow: Flow, region: Region, ranges: Sequence[Range], shared: Operands = ()) -> None:
+    """The region takes one variable for each range, and then the shared values."""
+
+    def arguments(trips: list[Expr]) -> Operands:
+        return [*(over.variable(facts, trip) for over, trip in zip(ranges, trips, strict=True)), *shared]
+
+    flow.repeat(region, [over.trips(facts) for over in ranges], arguments)
+
+
+DYNAMIC = -(1 << 63)
+
+
+def mixed(facts: Facts, static: Sequence[int], dynamic: Sequence[Value]) -> list[Expr]:
+    """A list whose constant entries are in an attribute, and whose others are operands."""
+    remaining = iter(dynamic)
+    return [facts.scalar(next(remaining)) if entry == DYNAMIC else lift(entry) for entry in static]
