@@ -73,19 +73,21 @@ class Flow:
         region: Region,
         counts: Sequence[Expr] | None = None,
         arguments: Callable[[list[Expr]], Operands] = lambda indices: (),
-    ) -> None:
+    ) -> list[Known]:
         self._start((), region)
         site = self._site
         indices = [site.fresh(("index", i), f"it is an index of {site.op.name}") for i in range(len(counts or ()))]
         runs = all_of(count >= 1 for count in counts or ())
+        yielded: list[Known] = []
         with scopes.guarded(site, site.frame, region) as visit:
             scopes.enter(site, runs & all_of(index < count for index, count in zip(indices, counts or (), strict=True)))
             site.state.indices = indices
-            worklist.run_region(site, site.frame, region, self._start(arguments(indices)), settle=True)
+            yielded = worklist.run_region(site, site.frame, region, self._start(arguments(indices)), settle=True)
         if counts is not None:
             symbols = [index.atom for index in indices if isinstance(index.atom, Symbol)]
             ends = [dict.fromkeys(symbols, ZERO), {s: count - 1 for s, count in zip(symbols, counts, strict=True)}]
             loops.export_trips(site, runs, visit.facts, ends)
+        return yielded
 
     def counted_loop(
         self, region: Region, initial: Operands, trips: Expr, leading: Callable[[Expr], Operands]
