@@ -1,0 +1,112 @@
+"""Ops that read or write elements, ask for sizes, or change only the type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import Expr, any_of, choice
+from dimwise.rules.dialects.tensor.contents import MAX_TABULATED, flat_index, keep_contents, pick, rearrange
+from dimwise.rules.facts import Facts
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import declare, rule
+
+declare(["tensor.yield"])
+
+
+def position_in(value: Value, indices: Sequence[Value], facts: Facts) -> Expr:
+    """The indices name an element of the value. Returns its row-major position."""
+    facts.rank(value, len(indices), "there must be one index for each dimension")
+    point = [facts.scalar(index) for index in indices]
+    for axis, (index, size) in enumerate(zip(point, value, strict=True)):
+        facts.require((index >= 0) & (index < size), f"the index must lie within dimension {axis}")
+    return flat_index(value.shape, point)
+
+
+@rule("tensor.extract")
+def extract(op: Op, facts: Facts) -> None:
+    position = position_in(op.operand, op.operands[1:], facts)
+    facts.element(op.result, op.operand)
+    if op.result.type is None:
+        facts.rank(op.result, 0)
+    count = len(op.operand.fractions[0] if op.operand.fractions else op.operand.contents or ())
+    if count and (position.value is not None or count <= MAX_TABULATED):
+        rearrange(op.result, [op.operand], lambda elements: [pick(elements, position)])
+
+
+@rule("tensor.insert")
+def insert(op: Op, facts: Facts) -> None:
+    element, destination, *indices = op.operands
+    position = position_in(destination, indices, facts)
+    like_destination(op.result, destination, facts)
+    if all(size.value == 1 for size in destination):
+        keep_contents(op.result, element)
+    elif position.value is not None:
+        rearrange(
+            op.result,
+            [element, destination],
+            lambda new, old: [choice(position == i, new[0], kept) for i, kept in enumerate(old)],
+        )
+
+
+def like_destination(result: Value, destination: Value, facts: Facts) -> None:
+    facts.equal(result, destination, "the result must have the shape of its destination")
+    facts.element(result, destination)
+    if result.type is None:
+        result.encoding = destination.encoding
+
+
+@rule("tensor.dim")
+def dim(op: Op, facts: Facts) -> None:
+    source, axis = op.operand, facts.scalar(op.operands[1])
+    facts.rank(op.result, 0)
+    facts.element(op.result, "index")
+    if not source.ranked:
+        facts.contents(op.result, [facts.unknown("it is a size of a value of unknown rank")])
+    facts.require((axis >= 0) & (axis < source.rank), "the dimension must exist")
+    if source.rank:
+        facts.contents(op.result, [pick(source.shape, axis)])
+
+
+@rule("tensor.rank")
+def rank(op: Op, facts: Facts) -> None:
+    facts.rank(op.result, 0)
+    facts.element(op.result, "index")
+    if not op.operand.ranked:
+        facts.contents(op.result, [facts.unknown("it is the rank of a value of unknown rank")])
+    facts.contents(op.result, [op.operand.rank])
+
+
+@rule("tensor.cast")
+def cast(op: Op, facts: Facts) -> None:
+    facts.copy(op.result, op.operand, "a cast cannot change a size")
+
+
+@rule("tensor.bitcast")
+def bitcast(op: Op, facts: Facts) -> None:
+    facts.equal(op.result, op.operand, "a cast cannot change a size")
+
+
+def _gathered(op: Op, facts: Facts, whole: Value, indices: Value, slices: Value, attribute: str) -> None:
+    """`slices` holds one slice of `whole` for each tuple of coordinates. The indexed axes are 1, or left out."""
+    axes = op.ints(attribute)
+    facts.equal(indices[-1], len(axes), "there must be one coordinate for each indexed dimension")
+    batch = indices[:-1]
+    no_indices = any_of(size == 0 for size in batch)
+    for axis in axes:
+        facts.require(no_indices | (whole[axis] >= 1), f"dimension {axis} is indexed, so it cannot be empty")
+    reduced = slices.ranked and slices.rank < len(batch) + whole.rank
+    rest = whole.without(*axes) if reduced else [1 if axis in axes else size for axis, size in enumerate(whole)]
+    facts.equal(slices, [*batch, *rest], "there must be one whole slice for each tuple of coordinates")
+
+
+@rule("tensor.gather")
+def gather(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    _gathered(op, facts, op.operand, op.operands[1], op.result, "gather_dims")
+
+
+@rule("tensor.scatter")
+def scatter(op: Op, facts: Facts) -> None:
+    source, destination, indices = op.operands
+    like_destination(op.result, destination, facts)
+    _gathered(op, facts, destination, indices, source, "scatter_dims")
