@@ -1,13 +1,14 @@
 """Regions of several blocks. Each block is a scope, entered under the condition for reaching it.
 
-In a cycle, symbols describe any one trip and no fact leaves. After the cycle they describe its last trip.
+In a cycle, symbols describe any one trip and no fact leaves. Blocks after it see other symbols, for its last trip.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from dimwise.algebra import FALSE, TRUE, Cond, any_of
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, Tier, any_of, substitute, substitute_cond
 from dimwise.engine import loops, scopes, worklist
 from dimwise.engine.graphs import BlockGraph
 from dimwise.engine.records import Conflict, Frame, Origin
@@ -15,7 +16,7 @@ from dimwise.engine.site import Site
 from dimwise.ir.graph import Block, Region
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
-from dimwise.rules.known import Known
+from dimwise.rules.known import Known, known
 
 _MAX_GUARD = 100  # atoms; past this a symbol stands for reaching the block
 _Arrival = tuple[Cond, list[Known]]
@@ -50,6 +51,44 @@ def _run_blindly(site: Site, frame: Frame, graph: BlockGraph, arguments: Sequenc
     return []
 
 
+class _LastTrip:
+    """Renames what cycles made, so that facts about how they ended do not reach the trips before."""
+
+    def __init__(self, site: Site, frame: Frame, graph: BlockGraph) -> None:
+        self.site, self.frame = site, frame
+        ops = [op for block in graph.in_cycle for op in block.ops]
+        self._places = {site.state.place(frame, inner) for op in ops for inner in op.walk()}
+        self._length = len(next(iter(self._places), ()))
+        self._names = {
+            name for group in (*(b.arguments for b in graph.in_cycle), *(op.results for op in ops)) for name in group
+        }
+
+    def _renaming(self, formula: Expr | Cond) -> dict[Symbol, Expr]:
+        own = [s for s in formula.symbols if s.tier == Tier.DATA and s.place[: self._length] in self._places]
+        return {s: self.site.fresh(("last", s), "it is what the last trip of a loop left", s.low, s.high) for s in own}
+
+    def condition(self, condition: Cond) -> Cond:
+        return substitute_cond(condition, self._renaming(condition))
+
+    def value(self, value: Known) -> Known:
+        if value.parts:
+            return known(parts=map(self.value, value.parts))
+        if value.unranked is not None and value.unranked not in self.site.state.inputs.unranked:
+            return known(None, unranked=self.site.fresh_rank(("last", value.unranked), "it leaves a loop"))
+        return value.map(lambda formula: substitute(formula, self._renaming(formula)))
+
+    @contextmanager
+    def seen_from(self, block: Block) -> Iterator[None]:
+        values = self.frame.values
+        used = (name for op in block.ops for inner in op.walk() for name in inner.operands) if self._names else ()
+        during = {name: values[name] for name in used if name in self._names and name in values}
+        values.update({name: self.value(value) for name, value in during.items()})
+        try:
+            yield
+        finally:
+            values.update(during)
+
+
 class _Pass:
     def __init__(self, site: Site, frame: Frame, graph: BlockGraph, varying: dict[Block, set[object]]) -> None:
         self.site, self.frame, self.graph, self.varying = site, frame, graph, varying
@@ -57,6 +96,7 @@ class _Pass:
         self.guards: dict[Block, Cond] = {}
         self.carried: dict[Block, loops.Carried] = {}
         self.exits: list[_Arrival] = []
+        self.last_trip = _LastTrip(site, frame, graph)
 
     def run(self, arguments: Sequence[Known]) -> list[Known]:
         site = self.site
@@ -65,38 +105,47 @@ class _Pass:
             guard = self.guards[block] = self._guard(block)
             if guard is FALSE or not self.arrivals[block]:
                 scopes.forget(self.frame, [block])
-            elif guard is TRUE and block not in self.graph.in_cycle:
-                self._run_block(block)
+            elif block in self.graph.in_cycle:
+                self._run_guarded(block)
             else:
-                with scopes.guarded(site, self.frame, [block]) as visit:
-                    scopes.enter(site, guard)
-                    self._run_block(block)
-                if block not in self.graph.in_cycle:
-                    scopes.export(site, guard, visit.facts)
+                with self.last_trip.seen_from(block):
+                    if guard is TRUE:
+                        self._run_block(block)
+                    else:
+                        scopes.export(site, guard, self._run_guarded(block).facts)
         if not self.exits:
             raise Conflict(FALSE, Origin(Kind.NEED, "no path through its blocks can run", site.op, site.frame))
-        return self._join("exit", self.exits)
+        return self._join(site, self.exits)
+
+    def _run_guarded(self, block: Block) -> scopes.Visit:
+        with scopes.guarded(self.site, self.frame, [block]) as visit:
+            scopes.enter(self.site, self.guards[block])
+            self._run_block(block)
+        return visit
+
+    def _site(self, block: Block, purpose: str) -> Site:
+        return Site(self.site.state, self.frame, block.ops[0], purpose)
 
     def _guard(self, block: Block) -> Cond:
         twin = self.graph.always_with(block)
         guard = self.guards[twin] if twin else any_of(guard for guard, _ in self.arrivals[block])
         if guard.size > _MAX_GUARD:
-            return self.site.fresh(("reached", block.label), "it depends on the path taken", 0, 1) == 1
+            return self._site(block, "guard").fresh("reached", "it depends on the path taken", 0, 1) == 1
         return self.site.store.simplify_cond(guard)
 
-    def _join(self, slot: str, arrivals: Sequence[_Arrival]) -> list[Known]:
+    def _join(self, site: Site, arrivals: Sequence[_Arrival]) -> list[Known]:
         guards = [guard for guard, _ in arrivals]
         columns = zip(*(values for _, values in arrivals), strict=False)
-        return [scopes.join(self.site, (slot, i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)]
+        return [scopes.join(site, ("blocks", i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)]
 
     def _run_block(self, block: Block) -> None:
         site, frame, state = self.site, self.frame, self.site.state
-        values = self._join(block.label, self.arrivals[block])
+        here = self._site(block, "entry")
+        values = self._join(here, self.arrivals[block])
         if block in self.varying:
-            here = Site(state, frame, block.ops[0], "header")
             self.carried[block] = loops.Carried(here, values, block.types, self.varying[block])
             values = self.carried[block].at("during")
-        worklist.bind(site, frame, block, values)
+        worklist.bind(here, frame, block, values)
         worklist.run_block(state, frame, block, settle=True)
         last, guard = block.ops[-1], self.guards[block]
         operands = worklist.operands_of(state, frame, last)
@@ -114,5 +163,8 @@ class _Pass:
                 continue
             if target in self.carried and self.graph.dominates(target, block):
                 self.carried[target].survive(passed)
+            elif block in self.graph.in_cycle and target not in self.graph.in_cycle:
+                renamed = [self.last_trip.value(value) for value in passed]
+                self.arrivals[target].append((self.last_trip.condition(guard & condition), renamed))
             else:
                 self.arrivals[target].append((guard & condition, passed))

@@ -8,7 +8,10 @@ from dimwise.ir.graph import Block, Region
 
 
 class BlockGraph:
-    """`order` holds the reachable blocks, each before its successors except along the back edge of a loop."""
+    """`order` holds the reachable blocks, each before its successors except along the back edge of a loop.
+
+    If the graph is reducible, the blocks of a loop all come before those that it exits to.
+    """
 
     def __init__(self, region: Region) -> None:
         by_label = {block.label: block for block in region}
@@ -34,6 +37,8 @@ class BlockGraph:
             for member in [header, *_postorder([block], self._predecessors, avoid=header)]:
                 self._loops[member].add(header)
         self.in_cycle = {block for block, headers in self._loops.items() if headers}
+        if self.reducible:
+            self.order.sort(key=lambda block: min(self._index[first] for first in (block, *self._loops[block])))
 
     def _common_dominator(self, a: Block, b: Block) -> Block:
         while a is not b:

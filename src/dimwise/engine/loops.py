@@ -15,8 +15,10 @@ from dimwise.algebra import (
     Expr,
     Fact,
     Symbol,
+    all_of,
     choice,
     maximum,
+    minimum,
     substitute,
     substitute_cond,
 )
@@ -27,11 +29,13 @@ from dimwise.engine.state import is_local
 from dimwise.ir.graph import Region
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Kind
-from dimwise.rules.known import Known, known, names_its_elements
+from dimwise.rules.integers import is_data
+from dimwise.rules.known import Known, known, names_its_elements, value_range
 
 # A slot is one thing that may change from trip to trip: (path of the value, what, position).
 Slot = tuple[tuple[int, ...], str, int]
 _RANK, _SIZE, _ELEMENT, _CONTENTS = "rank", "size", "element", "contents"
+_LARGEST_STEP = 1 << 20  # a larger one is more likely a hash than a size
 
 
 class Carried:
@@ -62,6 +66,8 @@ class Carried:
             for i, start in enumerate(row):
                 slot = (path, what, i)
                 found = formula(slot) if slot in self.varying else start
+                if found is not None and what == _ELEMENT and slot in self.varying:
+                    found = _as_held(found, declared)
                 yield self.symbol(slot, when) if found is None else found
 
         if (path, _RANK, 0) in self.varying:
@@ -99,6 +105,14 @@ class Carried:
                     self.varying.add((path, what, i))
         for i, (first, last) in enumerate(zip(start.parts, end.parts, strict=False)):
             self._compare((*path, i), first, last)
+
+
+def _as_held(total: Expr, declared: Type) -> Expr | None:
+    """What an integer holds after the trips have added up to `total`. None if it may well have wrapped around."""
+    low, high = value_range(declared)
+    if total.value is not None:
+        return (total - low) % (high - low + 1) + low if declared.width else total
+    return None if is_data(total, declared) or any(abs(c) > _LARGEST_STEP for _, c in total.terms) else total
 
 
 def _slots(values: Sequence[Known], prefix: tuple[int, ...] = ()) -> Iterator[tuple[Slot, Expr]]:
@@ -249,15 +263,26 @@ def _count_trips(site: Site, carried: Carried, found: _Recurrences, going: Cond,
     by_trip = substitute_cond(going, _at_trip(carried, _Recurrences(found.steps), trip, trip))
     if by_trip is FALSE:
         return ZERO
-    if by_trip.kind == ">=":
-        start = substitute(by_trip.expr, _moment([(trip, ZERO)]))
-        fall = start - substitute(by_trip.expr, _moment([(trip, ONE)]))
-        linear = (
-            by_trip.expr is start - fall * trip and not is_local(start, site.place) and not is_local(fall, site.place)
-        )
-        if linear and site.store.decide(fall >= 1):
-            return maximum(0, start // fall + 1)
-    return _trip_symbol(site, "trips")
+    tests = by_trip.parts if by_trip.kind == "and" else (by_trip,)
+    steady = [test for test in tests if not is_local(test, site.place)]
+    counts = [_first_failure(site, test, trip) for test in tests if is_local(test, site.place)]
+    found_counts = [count for count in counts if count is not None]
+    if not counts or len(found_counts) < len(counts):
+        return _trip_symbol(site, "trips")
+    return choice(all_of(steady), minimum(*found_counts), ZERO)
+
+
+def _first_failure(site: Site, test: Cond, trip: Expr) -> Expr | None:
+    """The first trip at which a comparison that is linear in the trip is false."""
+    start = substitute(test.expr, _moment([(trip, ZERO)]))
+    fall = start - substitute(test.expr, _moment([(trip, ONE)]))
+    if test.expr is not start - fall * trip or is_local(start, site.place) or is_local(fall, site.place):
+        return None
+    if test.kind == ">=" and site.store.decide(fall >= 1):
+        return maximum(0, start // fall + 1)
+    if test.kind == "!=" and fall.value in (1, -1) and site.store.decide(start * fall >= 0):
+        return start * fall
+    return None
 
 
 def _leave(carried: Carried, current: Sequence[Known], final: Sequence[Known], passed: Sequence[Known]) -> list[Known]:

@@ -36,13 +36,13 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
         if value.value is not None and wrapped is not value and declared.width >= 32:
             facts.context.wrapped(value.value, declared.width)
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
-    if _is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
+    if is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
     facts.context.assume_no_overflow()
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
 
 
-def _is_data(value: Expr, declared: Type) -> bool:
+def is_data(value: Expr, declared: Type) -> bool:
     if any(abs(coefficient) > _LARGEST_SIZE_FACTOR for _, coefficient in value.terms):
         return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
     return declared.element != "index" and any(s.tier == Tier.DATA and 1 < s.high < 1 << 200 for s in value.symbols)
