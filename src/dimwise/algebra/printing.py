@@ -97,8 +97,8 @@ class _Printer:
                 return ("0 == 0" if condition.kind == AND else "0 == 1"), _COMPARISON
             text = f" {condition.kind} ".join(_within(self.cond(part), _COMPARISON) for part in condition.parts)
             return text, _AND if condition.kind == AND else _OR
-        terms, sign = self._terms(condition.expr - condition.expr.offset), condition.kind
-        offset = condition.expr.offset
+        terms, sign = self._terms(condition.expr), condition.kind
+        offset = terms.pop()[0] if terms[-1][1] is None else 0
         if all(times < 0 for times, _ in terms):
             terms, offset, sign = [(-times, factor) for times, factor in terms], -offset, "<=" if sign == GE else sign
         left = self._sum([term for term in terms if term[0] > 0])

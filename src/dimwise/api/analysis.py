@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from dimwise.api.program import Program, several_entries
+from dimwise.api.promises import with_conditions, with_shapes
+from dimwise.api.shapes import ShapeLike
+from dimwise.engine.inputs import Promises
 from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
 
@@ -21,3 +25,36 @@ class Analysis:
         from dimwise.present.data import describe
 
         return describe(self._document, self._signatures)
+
+    def refine(
+        self,
+        args: Mapping[int, ShapeLike] | None = None,
+        sizes: Mapping[str, int] | None = None,
+        assume: Iterable[str] = (),
+    ) -> Program:
+        """The program with all that is known written into its types, given these further promises.
+
+        Its `notes` say what stayed dynamic and why. Raises ShapeError if the program cannot take these sizes.
+        """
+        from dimwise.api.refining import gather
+        from dimwise.rewrite.refine import refine
+
+        assume = [assume] if isinstance(assume, str) else list(assume or ())
+        if len(self._signatures) > 1 and (args or sizes or assume):
+            raise several_entries([signature.solution.frame.function for signature in self._signatures])
+        found = [gather(self._document, s, _extended(s, args or {}, sizes or {}, assume)) for s in self._signatures]
+        module = refine(self._document.module, [evidence for evidence, _ in found])
+        notes = []
+        for _, full in found:
+            if full is not None:
+                from dimwise.present.summary import stayed_dynamic
+
+                notes += stayed_dynamic(self._document, full)
+        return Program(self._document.derive(module), notes)
+
+
+def _extended(
+    signature: Signature, args: Mapping[int, ShapeLike], sizes: Mapping[str, int], assume: Iterable[str]
+) -> Promises:
+    shaped = with_shapes(signature.solution.promises, signature.solution.problem.inputs, args)
+    return with_conditions(shaped, sizes, assume, lambda: signature.meanings)

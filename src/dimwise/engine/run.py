@@ -66,7 +66,7 @@ def start(problem: Problem, promises: Promises, mode: Mode, shuffle: Random | No
     state = State(problem.table, inputs, problem.registry, problem.options, mode, shuffle)
     for unranked, argument in inputs.unranked.items():
         if argument in promises.ranks:
-            state.store.put(state.ranks, unranked, promises.ranks[argument])
+            state.give_rank(unranked, promises.ranks[argument], argument)
     for argument, (declared, value) in enumerate(zip(inputs.types, inputs.arguments, strict=True)):
         for size, bound in zip(value.dims or (), bounds_of(declared), strict=False):
             if bound is not None:

@@ -135,6 +135,12 @@ class State:
         except Contradiction:
             raise Conflict(condition, origin) from None
 
+    def give_rank(self, unranked: UnknownRank, rank: int, argument: int) -> None:
+        if self.ranks.get(unranked, rank) != rank:
+            reason = f"argument {argument} is given rank {rank}, but must have rank {self.ranks[unranked]}"
+            raise Conflict(FALSE, Origin(Kind.GIVEN, reason))
+        self.store.put(self.ranks, unranked, rank)
+
     def learn(self, condition: Cond, origin: Origin) -> None:
         """Takes in a fact as far as the mode allows."""
         if self.mode is Mode.FULL or origin.kind is Kind.GIVEN:

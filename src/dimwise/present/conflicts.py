@@ -8,3 +8,7 @@ from dimwise.hosts import Document
 
 def explain(document: Document, problem: Problem, promises: Promises, conflict: Conflict) -> str:
     return f"{conflict.origin.op}: {conflict.origin.reason}: {conflict.condition} {conflict.origin.sides}"
+
+
+def overflow(document, state):
+    return "overflow"

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
+from dimwise.algebra.atoms import Choice
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.facts import Facts
@@ -31,6 +32,8 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     """
     low, high = value_range(declared)
     value = facts.context.store.simplify(value)
+    if isinstance(value.atom, Choice) and value.atom.test.parts and all(s.tier != Tier.DATA for s in value.symbols):
+        value = facts.context.store.collapse(value)
     wrapped = (value - low) % (high - low + 1) + low if value.value is not None or declared.width < 32 else None
     if wrapped is not None:
         if value.value is not None and wrapped is not value and declared.width >= 32:

@@ -1,0 +1,2 @@
+def stayed_dynamic(document, signature):
+    return []

@@ -1,0 +1,241 @@
+"""Rewrites the body of one function for one frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dimwise.engine.graphs import BlockGraph
+from dimwise.engine.records import Frame
+from dimwise.ir.graph import Block, Form, Operation, Region
+from dimwise.ir.types import Type
+from dimwise.rewrite.draft import Draft, RegionDraft
+from dimwise.rewrite.forms import edited
+from dimwise.rewrite.plans import Plan, Planner, Typed, foldable
+
+
+class Source(NamedTuple):
+    """Where the facts for a stretch of ops come from."""
+
+    frame: Frame
+    planner: Planner
+
+
+# Refines a call: given the callee's frame, it returns what adjusts the op, and what to tell of the new op.
+Caller = Callable[[Source, Operation], tuple[Callable[[Draft], None], Callable[[Operation], None]]]
+
+
+class BodyWriter:
+    """Every value ends up with exactly its refined type. Values keep their names unless another takes their place."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self.typed: dict[str, Typed] = {}
+        self._renamed: dict[str, str] = {}
+        self._before_cast: dict[tuple[str, Type], str] = {}
+        self._count = 0
+
+    def region(
+        self, source: Source, region: Region, arguments: Sequence[Type], yields: Sequence[Type] | None
+    ) -> Region:
+        """`yields` are the types for the terminators that leave the region; None leaves them to their refiner."""
+        blocks = {block.label: self.open(source, block, arguments if block is region[0] else None) for block in region}
+        for block in _definitions_first(region):
+            new, analysed = blocks[block.label], is_analysed(source.frame, block)
+            self.ops(source, block.ops[:-1], new.ops, analysed)
+            for last in block.ops[-1:]:
+                if last.successors:
+                    passed = [t for label in last.successors for t in blocks[label].types]
+                    self.terminator(source, last, new.ops, passed)
+                elif yields is None or last.results or last.regions:
+                    self.ops(source, [last], new.ops, analysed)
+                else:
+                    self.terminator(source, last, new.ops, yields)
+        return list(blocks.values())
+
+    def open(self, source: Source, block: Block, types: Sequence[Type] | None) -> Block:
+        """A new block with these argument types, or by default the refined ones."""
+        planner = source.planner
+        refined = [
+            planner.refined(t, source.frame.values.get(n)) for n, t in zip(block.arguments, block.types, strict=True)
+        ]
+        new = Block(block.label, block.arguments, list(types or [t.type for t in refined]), [], block.locations)
+        for name, declared, actual, best in zip(block.arguments, block.types, new.types, refined, strict=True):
+            self.typed[name] = planner.typed(actual, best.known)
+            if (elements := foldable(best, declared)) is not None:
+                self._bind([name], planner.constant(best, elements), [], new.ops, "")
+        return new
+
+    def ops(self, source: Source, ops: Sequence[Operation], out: list[Operation], analysed: bool) -> None:
+        (frame, planner), typed, renamed = source, self.typed, self._renamed
+        plans, calls, typed_get, known_get = planner.plans, frame.callees, typed.get, frame.values.get
+        untouched = renamed.keys().isdisjoint
+        for op in ops:
+            operands, results = op.operands, op.results
+            key = (op.form, analysed, *map(typed_get, operands), *map(known_get, results))
+            plan = plans.get(key)
+            if plan is None or op in calls or (op.regions and not self._is_closed(op)):
+                self._rewrite(source, op, out, analysed, key)
+                continue
+            if not untouched(operands):
+                operands = [renamed.get(name, name) for name in operands]
+            step = plan.single
+            if step is None:
+                self._bind(results, plan, operands, out, op.location, op.regions)
+                continue
+            if len(step.operands) != len(operands) or step.operands != _POSITIONS[: len(operands)]:
+                operands = [operands[i] for i in step.operands]
+            regions = op.regions if step.regions is None else step.regions
+            out.append(Operation(step.form, operands, results, op.location, regions))
+            if len(results) == 1:
+                typed[results[0]] = plan.typed[0]
+            else:
+                typed.update(zip(results, plan.typed, strict=True))
+
+    def _is_closed(self, op: Operation) -> bool:
+        """Whether its regions can be shared as they are: they use nothing from outside, and all is static."""
+        for region in op.regions:
+            for block in region:
+                defined = set(block.arguments)
+                for inner in block.ops:
+                    if inner.regions or not inner.operands or not defined.issuperset(inner.operands):
+                        return False
+                    if "@" in inner.form.properties or any(t.dynamic for t in inner.form.result_types):
+                        return False
+                    defined.update(inner.results)
+                if any(t.dynamic for t in block.types):
+                    return False
+        return True
+
+    def _rewrite(
+        self, source: Source, op: Operation, out: list[Operation], analysed: bool, key: tuple[object, ...]
+    ) -> None:
+        frame, planner = source
+        operands = [self._typed(planner, *pair) for pair in zip(op.operands, op.form.operand_types, strict=True)]
+        drafts = [self._draft(source, region) for region in op.regions]
+        adjust, created = self._caller(source, op) if op in frame.callees else (None, None)
+        plan = planner.plan(op.form, operands, [frame.values.get(n) for n in op.results], drafts, analysed, adjust)
+        if plan.inlined is not None:
+            (block,) = op.regions[plan.inlined]
+            self.ops(source, block.ops[:-1], out, analysed)
+            for name, yielded, typed in zip(op.results, block.ops[-1].operands, plan.typed, strict=True):
+                self._renamed[name], self.typed[name] = self._as(source, yielded, typed.type, out, op.location), typed
+            return
+        shared = not op.regions or (self._is_closed(op) and _keeps_types(op, drafts))
+        if shared and adjust is None and not any(step.regions for step in plan.steps) and self._is_plain(source, op):
+            planner.plans[key] = plan
+        regions = op.regions
+        if not shared and any(step.regions is None for step in plan.steps):
+            regions = [self.region(source, r, d.arguments, d.yields) for r, d in zip(op.regions, drafts, strict=True)]
+        names = [self._renamed.get(name, name) for name in op.operands]
+        main = self._bind(op.results, plan, names, out, op.location, regions)
+        if created is not None and main is not None:
+            created(main)
+
+    @staticmethod
+    def _is_plain(source: Source, op: Operation) -> bool:
+        """The plan of a branch or loop depends on which regions run, which the key does not tell."""
+        rule = source.planner.registry.lookup(op.form)
+        return not op.regions or (rule is not None and rule.flow is None)
+
+    def _typed(self, planner: Planner, name: str, declared: Type) -> Typed:
+        return self.typed.get(name) or planner.typed(declared, None)
+
+    def _draft(self, source: Source, region: Region) -> RegionDraft:
+        if not region:
+            return RegionDraft([], [], None, False, 0)
+        entry, get = region[0], source.frame.values.get
+        refined = [source.planner.refined(t, get(n)).type for n, t in zip(entry.arguments, entry.types, strict=True)]
+        last = next((block.ops[-1] for block in region if block.ops and not block.ops[-1].successors), None)
+        yields = None if last is None else list(last.form.operand_types)
+        return RegionDraft(list(entry.types), refined, yields, is_analysed(source.frame, entry), len(region))
+
+    def terminator(
+        self, source: Source, op: Operation, out: list[Operation], types: Sequence[Type] | None
+    ) -> list[Type]:
+        """Casts the last operands to `types` and the others to their declared types; with None, casts nothing."""
+        declared = op.form.operand_types
+        if types is None:
+            wanted = [self._typed(source.planner, *pair).type for pair in zip(op.operands, declared, strict=True)]
+        else:
+            wanted = [*declared[: max(0, len(declared) - len(types))], *types][: len(declared)]
+        names = [self._as(source, name, t, out, op.location) for name, t in zip(op.operands, wanted, strict=True)]
+        out.append(Operation(edited(op.form, operand_types=wanted), names, (), op.location, (), op.successors))
+        return wanted
+
+    def _as(self, source: Source, name: str, wanted: Type, out: list[Operation], location: str) -> str:
+        value, name = self._typed(source.planner, name, wanted), self._renamed.get(name, name)
+        if value.type is wanted:
+            return name
+        return self._play(source.planner.conversion(value, wanted), [name], out, location, ())[0][0]
+
+    def _bind(
+        self,
+        results: Sequence[str],
+        plan: Plan,
+        operands: Sequence[str],
+        out: list[Operation],
+        location: str,
+        regions: Sequence[Region] = (),
+    ) -> Operation | None:
+        self.typed.update(zip(results, plan.typed, strict=True))
+        if (step := plan.single) is not None:
+            kept = regions if step.regions is None else step.regions
+            out.append(Operation(step.form, [operands[i] for i in step.operands], results, location, kept))
+            return out[-1]
+        names, main = self._play(plan, operands, out, location, regions, results)
+        self._renamed.update((old, new) for old, new in zip(results, names, strict=True) if old != new)
+        return main
+
+    def _play(
+        self,
+        plan: Plan,
+        operands: Sequence[str],
+        out: list[Operation],
+        location: str,
+        regions: Sequence[Region],
+        results: Sequence[str] = (),
+    ) -> tuple[list[str], Operation | None]:
+        """Adds the plan's ops. Returns the names of its results, and the op that the old one became."""
+        names, main = list(operands), None
+        for form, positions, own_regions in plan.steps:
+            taken = [names[i] for i in positions]
+            is_cast = own_regions is not None and form.name.endswith((".cast", ".convert")) and _only_reshapes(form)
+            if is_cast and (earlier := self._before_cast.get((taken[0], form.result_types[0]))):
+                names.append(earlier)
+                continue
+            made: Sequence[str] = results
+            if own_regions is not None or len(results) != len(form.result_types):
+                made = [f"%r{self._count + i}" for i in range(len(form.result_types))]
+                self._count += len(made)
+            out.append(Operation(form, taken, made, location, regions if own_regions is None else own_regions))
+            main = out[-1] if own_regions is None else main
+            if is_cast:
+                self._before_cast[made[0], form.operand_types[0]] = taken[0]
+            names += made
+        return [names[i] for i in plan.results], main
+
+
+_POSITIONS = tuple(range(4096))
+
+
+def _only_reshapes(form: Form) -> bool:
+    return len(form.operand_types) == 1 and form.operand_types[0].element == form.result_types[0].element
+
+
+def _keeps_types(op: Operation, drafts: Sequence[RegionDraft]) -> bool:
+    return all(not r or list(r[0].types) == d.arguments for r, d in zip(op.regions, drafts, strict=True))
+
+
+def is_analysed(frame: Frame, block: Block) -> bool:
+    """A block that defines no value counts as analysed: it uses only what is known outside."""
+    names = block.arguments or next((op.results for op in block.ops if op.results), ())
+    return not names or names[0] in frame.values
+
+
+def _definitions_first(region: Region) -> list[Block]:
+    if len(region) <= 1:
+        return region
+    order = BlockGraph(region).order
+    reached = set(order)
+    return order + [block for block in region if block not in reached]

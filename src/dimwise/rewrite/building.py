@@ -1,0 +1,91 @@
+"""A recipe of ops that takes the place of one op. It names no SSA value, so equal ops can share it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dimwise.ir.attributes import join_dictionary
+from dimwise.ir.graph import Form, Module, Region, make_form
+from dimwise.ir.types import Type
+from dimwise.rewrite.forms import literal
+from dimwise.rules.known import Known
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A value in a recipe. The op's operands come first, then the results of the steps."""
+
+    position: int
+    type: Type
+    known: Known | None = None
+
+    @property
+    def constant(self) -> list[int] | None:
+        """Its elements, if they are all settled."""
+        return None if self.known is None else self.known.constant
+
+
+class Step(NamedTuple):
+    """`regions` are used as they are. None stands for the regions of the op that is being rewritten."""
+
+    form: Form
+    operands: tuple[int, ...]
+    regions: Sequence[Region] | None = ()
+
+
+def tensor_dialect(module: Module) -> str | None:
+    """The HLO dialect that the module speaks, if any. New casts and constants are then written in it."""
+    dialects = {form.name.partition(".")[0] for form in module.forms}
+    return next((dialect for dialect in ("stablehlo", "mhlo") if dialect in dialects), None)
+
+
+class Builder:
+    def __init__(self, operand_count: int, hlo: str | None) -> None:
+        self.hlo = hlo
+        self.steps: list[Step] = []
+        self._count = operand_count
+
+    def add(self, form: Form, operands: Sequence[Slot], regions: Sequence[Region] | None = ()) -> list[Slot]:
+        self.steps.append(Step(form, tuple(slot.position for slot in operands), regions))
+        start, self._count = self._count, self._count + len(form.result_types)
+        return [Slot(start + i, declared) for i, declared in enumerate(form.result_types)]
+
+    def emit(
+        self,
+        name: str,
+        operands: Sequence[Slot],
+        result_types: Sequence[Type],
+        properties: Mapping[str, str] | None = None,
+        regions: Sequence[Region] = (),
+    ) -> list[Slot]:
+        """Adds an op. Values inside `regions` need names that no function uses, such as `%pad.0`."""
+        form = make_form(name, [slot.type for slot in operands], result_types, join_dictionary(properties or {}))
+        return self.add(form, operands, regions)
+
+    def cast(self, slot: Slot, wanted: Type) -> Slot:
+        """The value with a compatible type. Adds nothing if it has that type."""
+        if slot.type is wanted:
+            return slot
+        if wanted.kind == "tuple":
+            hlo, parts = self.hlo or "stablehlo", []
+            for i, (member, target) in enumerate(zip(slot.type.parts, wanted.parts, strict=True)):
+                (part,) = self.emit(f"{hlo}.get_tuple_element", [slot], [member], {"index": f"{i} : i32"})
+                parts.append(self.cast(part, target))
+            (result,) = self.emit(f"{hlo}.tuple", parts, [wanted])
+        elif self._is_hlo(wanted) and self._is_hlo(slot.type):
+            (result,) = self.emit(f"{self.hlo}.convert", [slot], [wanted])
+        else:
+            (result,) = self.emit(f"{wanted.kind}.cast", [slot], [wanted])
+        return Slot(result.position, wanted, slot.known)
+
+    def constant(self, values: Sequence[int], declared: Type) -> Slot:
+        """An integer scalar or static tensor."""
+        name = f"{self.hlo}.constant" if self._is_hlo(declared) else "arith.constant"
+        return self.emit(name, [], [declared], {"value": literal(values, declared)})[0]
+
+    def _is_hlo(self, declared: Type) -> bool:
+        plain = declared.element != "index" and not declared.element.startswith("!")
+        sized = declared.width in (0, 1, 2, 4, 8, 16, 32, 64)
+        return self.hlo is not None and declared.kind == "tensor" and declared.shape is not None and plain and sized

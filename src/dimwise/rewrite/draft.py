@@ -1,0 +1,138 @@
+"""How one op is refined. A dialect registers a refiner only where new types alone would not do.
+
+By default an op with a rule takes its operands as they now are and gets the refined result types, while its
+regions keep the types of their arguments and yields. An op without a rule keeps all its types, between casts.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dimwise.ir.attributes import Dense
+from dimwise.ir.graph import Form
+from dimwise.ir.types import Type
+from dimwise.rewrite.building import Builder, Slot
+from dimwise.rewrite.forms import edited
+from dimwise.rules.known import Known
+from dimwise.rules.registry import target_of
+
+
+@dataclass
+class RegionDraft:
+    """The types that a region's entry block will take, and that its terminators will yield.
+
+    Attributes:
+        refined: the best types known for the arguments.
+        yields: None to leave the terminator to its own refiner.
+        runs: False if the analysis found that the region never runs, or had no need to look at it.
+    """
+
+    arguments: list[Type]
+    refined: list[Type]
+    yields: list[Type] | None
+    runs: bool
+    blocks: int
+
+
+class Draft(Builder):
+    """An op being refined. Change its fields, or add ops before it with the methods of `Builder`.
+
+    Attributes:
+        form: the op as it was.
+        operands: what it will take; at first its operands, with their refined types.
+        results: what is known of its results.
+        wanted: the refined result types. Users of the results get these whatever the refiner does.
+        types: the result types that the op itself will have. Where one is not the wanted type, a cast follows.
+    """
+
+    def __init__(
+        self,
+        form: Form,
+        operands: list[Slot],
+        results: Sequence[Known | None],
+        wanted: Sequence[Type],
+        regions: list[RegionDraft],
+        hlo: str | None,
+    ) -> None:
+        super().__init__(len(operands), hlo)
+        self.form, self.name = form, form.name
+        self.operands, self.results, self.regions = operands, results, regions
+        self.wanted, self.types = tuple(wanted), list(wanted)
+        self.changes: dict[str, str | None] = {}
+        self.replacement: list[Slot] | None = None
+        self.inlined: int | None = None
+
+    def attr(self, name: str, default: Any = None) -> Any:
+        return self.form.get(name, default)
+
+    def ints(self, name: str) -> list[int]:
+        value = self.form.get(name, ())
+        return [int(element) for element in (value.values or () if isinstance(value, Dense) else value)]
+
+    def set(self, name: str, text: str) -> None:
+        self.changes[name] = text
+
+    def drop(self, *names: str) -> None:
+        self.changes.update(dict.fromkeys(names))
+
+    def rename(self, name: str) -> None:
+        """Makes it another op of its own dialect."""
+        self.name = f"{self.form.name.partition('.')[0]}.{name}"
+
+    def retype(self, index: int, wanted: Type) -> None:
+        """Casts an operand, if need be."""
+        self.operands[index] = self.cast(self.operands[index], wanted)
+
+    def keep_declared(self) -> None:
+        """Leaves the op just as it was, between casts."""
+        for index, declared in enumerate(self.form.operand_types):
+            self.retype(index, declared)
+        self.types = list(self.form.result_types)
+
+    def replace(self, values: Sequence[Slot]) -> None:
+        """The op goes, and these values take the place of its results."""
+        self.replacement = list(values)
+
+    def inline(self, region: int) -> None:
+        """The op goes, and this region, of one block with no arguments, runs in its place."""
+        self.inlined = region
+
+    def finish(self) -> list[Slot]:
+        """Adds the op itself, and returns the results with their wanted types."""
+        results = self.replacement
+        if results is None:
+            form = edited(self.form, self.changes, self.name, [slot.type for slot in self.operands], self.types)
+            results = self.add(form, self.operands, None)
+        return [self.cast(slot, wanted) for slot, wanted in zip(results, self.wanted, strict=True)]
+
+
+Refiner = Callable[[Draft], None]
+
+_DIALECTS = "dimwise.rewrite.dialects"
+_SHARED_MODULES = {"mhlo": "stablehlo"}
+_refiners: dict[str, Refiner] = {}
+_loaded: set[str] = set()
+
+
+def refiner(*names: str) -> Callable[[Refiner], Refiner]:
+    """Registers for ops, for `@target` custom calls, or with `dialect.*` for the rest of a dialect."""
+
+    def decorate(function: Refiner) -> Refiner:
+        _refiners.update(dict.fromkeys(names, function))
+        return function
+
+    return decorate
+
+
+def find_refiner(form: Form) -> Refiner | None:
+    dialect = form.name.partition(".")[0]
+    if dialect not in _loaded:
+        _loaded.add(dialect)
+        module = f"{_DIALECTS}.{_SHARED_MODULES.get(dialect, dialect)}"
+        if dialect.isidentifier() and importlib.util.find_spec(module):
+            importlib.import_module(module)
+    return _refiners.get(target_of(form) or "") or _refiners.get(form.name) or _refiners.get(f"{dialect}.*")

@@ -1,0 +1,122 @@
+"""Decides what becomes of one op, once for all ops with the same form and the same facts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dimwise.ir.graph import Form
+from dimwise.ir.types import Type
+from dimwise.rewrite.building import Builder, Slot, Step
+from dimwise.rewrite.draft import Draft, RegionDraft, find_refiner
+from dimwise.rewrite.retyping import UpperBound, refined_type
+from dimwise.rewrite.sweep import Purity
+from dimwise.rules.known import Known, element_count
+from dimwise.rules.registry import Registry
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Typed:
+    """A value's type in the new program, and what is known of it. Interned by its planner."""
+
+    type: Type
+    known: Known | None
+
+
+class Plan(NamedTuple):
+    """`single` is set where the op just becomes one op, with the same results and some of its operands."""
+
+    steps: list[Step]
+    results: list[int]
+    typed: list[Typed]
+    single: Step | None
+    regions: list[RegionDraft]
+    inlined: int | None
+
+
+class Planner:
+    """`settle` gives the final form of a value in a frame, and `bound` the greatest value of a size."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        purity: Purity,
+        hlo: str | None,
+        settle: Callable[[Known], Known] = lambda value: value,
+        bound: UpperBound | None = None,
+    ) -> None:
+        self.registry, self.purity, self.hlo, self._settle, self._bound = registry, purity, hlo, settle, bound
+        self.plans: dict[tuple[object, ...], Plan] = {}
+        self._typed: dict[tuple[Type, Known | None], Typed] = {}
+
+    def typed(self, declared: Type, value: Known | None) -> Typed:
+        found = self._typed.get((declared, value))
+        if found is None:
+            found = self._typed[declared, value] = Typed(declared, value)
+        return found
+
+    def refined(self, declared: Type, value: Known | None) -> Typed:
+        value = value and self._settle(value)
+        return self.typed(refined_type(declared, value, self._bound, self.hlo), value)
+
+    def plan(
+        self,
+        form: Form,
+        operands: Sequence[Typed],
+        results: Sequence[Known | None],
+        regions: list[RegionDraft],
+        analysed: bool,
+        adjust: Callable[[Draft], None] | None = None,
+    ) -> Plan:
+        """`adjust` takes the place of the op's refiner."""
+        typed = [self.refined(*pair) for pair in zip(form.result_types, results, strict=True)]
+        slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
+        draft = Draft(form, slots, [t.known for t in typed], [t.type for t in typed], regions, self.hlo)
+        folded = [foldable(t, declared) for t, declared in zip(typed, form.result_types, strict=True)]
+        computes = bool(operands or regions or adjust)
+        if computes and folded and None not in folded and not regions and self.purity.of_form(form):
+            draft.replace([draft.constant(values or [], t.type) for values, t in zip(folded, typed, strict=True)])
+        elif adjust is not None:
+            adjust(draft)
+        else:
+            self._refine(draft, analysed)
+        if draft.inlined is not None:
+            return Plan([], [], typed, None, regions, draft.inlined)
+        kept = draft.replacement is None
+        final = draft.finish()
+        if kept and computes:
+            final = [slot if v is None else draft.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)]
+        positions = [slot.position for slot in final]
+        own = list(range(len(operands), len(operands) + len(final)))
+        single = len(draft.steps) == 1 and positions == own and len(draft.steps[0].form.result_types) == len(own)
+        return Plan(draft.steps, positions, typed, draft.steps[0] if single else None, regions, None)
+
+    def _refine(self, draft: Draft, analysed: bool) -> None:
+        rule = self.registry.lookup(draft.form)
+        refine = find_refiner(draft.form) if rule and analysed else None
+        if refine is not None:
+            refine(draft)
+        elif rule is None or rule.flow is not None or not analysed:
+            draft.keep_declared()
+
+    def conversion(self, value: Typed, wanted: Type) -> Plan:
+        builder = Builder(1, self.hlo)
+        result = builder.cast(Slot(0, value.type), wanted)
+        return Plan(builder.steps, [result.position], [self.typed(wanted, value.known)], None, [], None)
+
+    def constant(self, value: Typed, elements: Sequence[int]) -> Plan:
+        builder = Builder(0, self.hlo)
+        result = builder.constant(elements, value.type)
+        return Plan(builder.steps, [result.position], [value], None, [], None)
+
+
+def foldable(value: Typed, declared: Type) -> list[int] | None:
+    """The elements, if this is settled shape arithmetic. Tensors of data are left for a compiler to fold."""
+    new = value.type
+    if value.known is None or not new.width or new.kind not in ("scalar", "tensor") or new.encoding:
+        return None
+    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index") or new.element.startswith("si"):
+        return None
+    elements = value.known.constant
+    return elements if elements is not None and len(elements) == element_count(new.shape) else None

@@ -1,0 +1,168 @@
+"""Writes an analysis into a program: types, static forms, callees, and no settled shape work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from dimwise.engine.records import Frame, Mode
+from dimwise.engine.run import Solution, room_to_work
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Module, Operation, Region
+from dimwise.ir.syntax import split_commas
+from dimwise.ir.types import FunctionType, Type
+from dimwise.rewrite.bodies import BodyWriter, Source
+from dimwise.rewrite.building import tensor_dialect
+from dimwise.rewrite.draft import Draft
+from dimwise.rewrite.forms import edited
+from dimwise.rewrite.linking import Instance, link
+from dimwise.rewrite.plans import Planner, foldable
+from dimwise.rewrite.sweep import Purity, sweep
+from dimwise.rules.registry import bounds_of, symbol_attributes
+
+_PLAIN_CALL = "func.call"  # the one caller whose operands may be dropped with its callee's arguments
+_BOUNDED_DIALECTS = {"builtin", "func", "stablehlo", "mhlo", "chlo"}
+
+
+class Evidence(NamedTuple):
+    """The analyses of one entry function, at the sizes to be written into it.
+
+    A type or constant that came from a run-time check, or from what follows it, could make that check vacuous.
+    So up to the last check that stays, only `forward` is used. `full` is None where `forward` settled everything.
+    """
+
+    forward: Solution
+    full: Solution | None
+
+
+def refine(module: Module, entries: Sequence[Evidence]) -> Module:
+    with room_to_work():
+        refinement = _Refinement(module, entries[0].forward)
+        instances = [refinement.entry(evidence) for evidence in entries]
+        return link(module, entries[0].forward.problem.table, instances, refinement.reached)
+
+
+class _Refinement:
+    def __init__(self, module: Module, any_solution: Solution) -> None:
+        self._module, self._registry = module, any_solution.problem.registry
+        self._hlo = tensor_dialect(module)
+        self._callees: dict[Operation, Instance] = {}
+        self._purity = Purity(self._registry, lambda op: op in self._callees and self._callees[op].pure)
+        self._instances: dict[tuple[Frame, bool], Instance] = {}
+        self._distinct: dict[Function, dict[object, Instance]] = {}
+        self.reached: set[Function] = set()
+
+    def _source(self, solution: Solution) -> Source:
+        state = solution.state
+        if state.mode is not Mode.FULL:
+            return Source(solution.frame, Planner(self._registry, self._purity, self._hlo))
+        bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
+        return Source(solution.frame, Planner(self._registry, self._purity, self._hlo, state.normal, bound))
+
+    def _writes_bounds(self) -> bool:
+        """Bounds are written only into programs that have some already, and whose ops all accept them."""
+        forms = self._module.forms
+        types = {declared for form in forms for declared in form.operand_types + form.result_types}
+        return any(map(bounds_of, types)) and {form.name.partition(".")[0] for form in forms} <= _BOUNDED_DIALECTS
+
+    def entry(self, evidence: Evidence) -> Instance:
+        early = self._source(evidence.forward)
+        if evidence.full is None:
+            return self._write(early, early, 0, False)
+        late, count = self._source(evidence.full), evidence.forward.checked_until
+        return self._write(early if count else late, late, count, False)
+
+    def _callee(self, source: Source, drops: bool) -> Instance:
+        key = source.frame, drops
+        if key not in self._instances:
+            instance = self._write(source, source, 0, drops)
+            instance.pure = all(self._purity(op) for block in instance.op.regions[0] for op in block.ops)
+            twins = self._distinct.setdefault(instance.function, {})
+            if None in twins:
+                first = twins.pop(None)
+                twins[self._outline(first.op)] = first
+            # Most functions have one instance, which then needs no outline.
+            self._instances[key] = twins.setdefault(self._outline(instance.op) if twins else None, instance)
+        return self._instances[key]
+
+    def _outline(self, op: Operation) -> object:
+        return tuple(
+            (o.form, tuple(o.operands), tuple(o.results), tuple(o.successors), self._callees.get(o), _types(o.regions))
+            for o in op.walk()
+        )
+
+    def _write(self, early: Source, late: Source, count: int, drops: bool) -> Instance:
+        """The first `count` ops take their facts from `early`."""
+        function = early.frame.function
+        self.reached.add(function)
+        calls: dict[Operation, Instance] = {}
+        writer = BodyWriter(lambda source, op: self._call(source, op, calls))
+        entry = function.body[0]
+        if len(function.body) == 1 and entry.ops:
+            body = [writer.open(early, entry, None)]
+            writer.ops(early, entry.ops[:-1][:count], body[0].ops, True)
+            writer.ops(late, entry.ops[count:-1], body[0].ops, True)
+            results = writer.terminator(late, entry.ops[-1], body[0].ops, None)
+        else:
+            pairs = zip(function.type.results, early.frame.results, strict=True)
+            results = [early.planner.refined(*pair).type for pair in pairs]
+            body = writer.region(early, function.body, [], results)
+        sweep(body, self._removable(function, writer))
+        kept = [i for i in range(len(entry.arguments)) if not (drops and _is_settled_symbol(function, writer, i))]
+        return Instance(function, _function_op(function, body, kept, results), calls, kept)
+
+    def _call(
+        self, source: Source, op: Operation, calls: dict[Operation, Instance]
+    ) -> tuple[Callable[[Draft], None], Callable[[Operation], None]]:
+        drops = op.name == _PLAIN_CALL and "arg_attrs" not in op.form.texts
+        callee = self._callee(Source(source.frame.callees[op], source.planner), drops)
+        signature: FunctionType = callee.op.form.get("function_type")
+
+        def adjust(draft: Draft) -> None:
+            pairs = zip(callee.kept_arguments, signature.inputs, strict=True)
+            draft.operands = [draft.cast(draft.operands[i], declared) for i, declared in pairs]
+            draft.types = list(signature.results)
+
+        def created(call: Operation) -> None:
+            calls[call] = self._callees[call] = callee
+
+        return adjust, created
+
+    def _removable(self, function: Function, writer: BodyWriter) -> Callable[[Operation], bool]:
+        """Ops that had no use to begin with are the user's business, unless they are shape arithmetic."""
+        used = cache(lambda: {name for op in function.op.walk() for name in op.operands})
+        purity = self._purity
+
+        def removable(op: Operation) -> bool:
+            if not (purity(op) if op.regions or op in self._callees else purity.of_form(op.form)):
+                return False
+            typed = writer.typed.get(op.results[0])
+            if typed is None or (typed.known is not None and typed.known.contents is not None):
+                return True
+            return not used().isdisjoint(op.results)
+
+        return removable
+
+
+def _types(regions: Sequence[Region]) -> object:
+    return tuple(tuple((block.label, *block.types) for block in region) for region in regions)
+
+
+def _is_settled_symbol(function: Function, writer: BodyWriter, index: int) -> bool:
+    block = function.body[0]
+    named = not symbol_attributes.isdisjoint(function.argument_attributes[index])
+    return named and foldable(writer.typed[block.arguments[index]], block.types[index]) is not None
+
+
+def _function_op(function: Function, body: Region, kept: Sequence[int], results: Sequence[Type]) -> Operation:
+    entry, form = body[0], function.op.form
+    changes: dict[str, str | None] = {}
+    if len(kept) < len(entry.arguments):
+        attributes = split_commas(form.texts["arg_attrs"][1:-1])
+        changes["arg_attrs"] = f"[{', '.join(attributes[i] for i in kept)}]"
+        entry.arguments, entry.types = [entry.arguments[i] for i in kept], [entry.types[i] for i in kept]
+        entry.locations = [entry.locations[i] for i in kept] if entry.locations else ()
+    changes["function_type"] = FunctionType(tuple(entry.types), tuple(results)).text
+    regions = [body, *function.op.regions[1:]]
+    return Operation(edited(form, changes), function.op.operands, function.op.results, function.op.location, regions)
