@@ -9,7 +9,7 @@ from dimwise.engine import calls, loops, scopes, worklist
 from dimwise.engine.records import Conflict, Origin
 from dimwise.engine.site import Site
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Region
+from dimwise.ir.graph import Form, Region
 from dimwise.rules.apply import take_statements
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.flow import Operands
@@ -37,6 +37,10 @@ class Flow:
 
     def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
         return calls.call(self._site, callee, self._start(operands))
+
+    def definition(self, symbol: SymbolRef) -> Form | None:
+        found = self._site.state.table.find(self._site.frame.function, symbol)
+        return found.form if found else None
 
     def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
         return worklist.run_region(self._site, self._site.frame, region, self._start(arguments, region), settle=False)

@@ -63,6 +63,10 @@ class SymbolTable:
                 pending.append((op, f"{prefix}{name}::" if isinstance(name, str) else prefix, _children(op)))
 
     def resolve(self, caller: Function, ref: SymbolRef) -> Function | None:
+        found = self.find(caller, ref)
+        return self._by_op.get(found) if found else None
+
+    def find(self, caller: Function, ref: SymbolRef) -> Operation | None:
         """As in MLIR, a reference starts from the nearest module around its user."""
         found = caller.scope
         for name in ref.path:
@@ -70,7 +74,7 @@ class SymbolTable:
             if member is None:
                 return None
             found = member
-        return self._by_op.get(found)
+        return found
 
     def _unused(self, name: str) -> str:
         """Modules without names can each have a `main`: the second is `main#2`."""

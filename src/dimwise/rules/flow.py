@@ -7,7 +7,7 @@ from typing import Protocol
 
 from dimwise.algebra import Cond, Expr
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Region
+from dimwise.ir.graph import Form, Region
 from dimwise.rules.known import Known
 from dimwise.rules.op import Value
 
@@ -23,6 +23,9 @@ class Flow(Protocol):
 
     def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
         """None if the callee has no body, or is not followed."""
+
+    def definition(self, symbol: SymbolRef) -> Form | None:
+        """The op that a symbol names."""
 
     def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
         """The region runs exactly once."""
