@@ -1,25 +1,18 @@
 """StableHLO and its `mhlo` twins. Labels such as (C3) are those of the constraints in StableHLO's specification."""
 
-from dimwise.rules.dialects.stablehlo import (
+from dimwise.rules.dialects.stablehlo import (  # noqa: F401
+    collectives,
     control,
     custom_calls,
     elementwise,
+    folding,
     indexing,
     layout,
     linear,
+    mhlo,
+    random,
     reductions,
     slicing,
+    targets,
     windows,
 )
-
-__all__ = [
-    "control",
-    "custom_calls",
-    "elementwise",
-    "indexing",
-    "layout",
-    "linear",
-    "reductions",
-    "slicing",
-    "windows",
-]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import all_of
+from dimwise.ir.syntax import split_commas
+from dimwise.ir.types import parse_type
 from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -95,3 +97,21 @@ def transfer(op: Op, facts: Facts) -> None:
         facts.fail("a token must come in and go out")
     token(op, facts, op.operands[-1])
     token(op, facts, op.results[-1])
+
+
+@flow_rule("stablehlo.async_start", pure=False)
+def async_start(op: Op, facts: Facts, flow: Flow) -> None:
+    flow.run(op.regions[0], op.operands)
+
+
+@hlo_rule("async_done", pure=False)
+def async_done(op: Op, facts: Facts) -> None:
+    """A future is opaque: only its type says what it holds."""
+    held = split_commas((op.operand.element or "").partition("<")[2][:-1])
+    check_count(facts, op.results, len(held), "the list of results")
+    for result, declared in zip(op.results, map(parse_type, held), strict=True):
+        facts.element(result, declared.element)
+        if declared.shape is not None:
+            facts.rank(result, len(declared.shape), "the result has the future's type")
+            for size, fixed in zip(result, declared.shape, strict=True):
+                facts.equal(size, size if fixed is None else fixed, "the result has the future's type")

@@ -1,18 +1,15 @@
-"""`custom_call`, and the targets that JAX and XLA give a meaning."""
+"""What any `custom_call` says of its results, whatever its target."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, shape_from_operand, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import rule, target_attributes
+from dimwise.rules.registry import target_attributes
 
 target_attributes.update(dict.fromkeys(twins("custom_call"), "call_target_name"))
-
-_LONGEST_MESSAGE = 160
 
 
 def outputs(op: Op) -> list[Value]:
@@ -63,17 +60,3 @@ def custom_call(op: Op, facts: Facts) -> None:
     given = stated_shapes(op, facts)
     if not all(_settled(result, given) for result in op.results):
         facts.no_rule(f"@{op.attr('call_target_name')}")
-
-
-def short_message(text: str) -> str:
-    """The sentence of an assertion's message that says what is wrong. JAX buries it in a paragraph."""
-    sentences = re.split(r"(?<=\.)\s+", " ".join(text.split()))
-    message = next((s for s in sentences if not s.startswith("Input shapes do not match")), sentences[0])
-    message = re.sub(r"\s*\(=? ?\{\d+\}\)", "", message)
-    message = re.sub(r"\{\d+\}", "?", message).rstrip(".")
-    return message if len(message) <= _LONGEST_MESSAGE else message[: _LONGEST_MESSAGE - 3] + "..."
-
-
-@rule("@shape_assertion", pure=False)
-def shape_assertion(op: Op, facts: Facts) -> None:
-    facts.check(facts.scalar(op.operand) != 0, short_message(op.attr("error_message", "")) or "a shape assertion")

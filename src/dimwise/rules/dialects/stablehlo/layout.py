@@ -9,7 +9,6 @@ from dimwise.ir.attributes import Dense
 from dimwise.rules.dialects.stablehlo.common import (
     axis_of,
     check_axes,
-    check_count,
     hlo_rule,
     replaced,
     shape_from_operand,

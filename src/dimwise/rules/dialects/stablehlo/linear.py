@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from dimwise.algebra import Expr
 from dimwise.rules.dialects.stablehlo.common import check_axes, check_count, fields, hlo_rule
@@ -22,9 +24,9 @@ def dot(op: Op, facts: Facts) -> None:
     facts.equal(op.result, left[:-1] + right[1:], "the result has the sizes that are not contracted")
 
 
-def contract(op: Op, facts: Facts, attribute: str) -> list[list[int]]:
+def _contract(op: Op, facts: Facts, given: Mapping[str, Any]) -> list[list[int]]:
     """Matches the first two operands. Returns the batching and contracting dimensions of the left, then the right."""
-    given, (left, right) = fields(op, attribute), op.operands[:2]
+    left, right = op.operands[:2]
     lists = [
         list(given.get(f"{s}_{kind}_dimensions", ())) for s in ("lhs", "rhs") for kind in ("batching", "contracting")
     ]
@@ -41,7 +43,7 @@ def contract(op: Op, facts: Facts, attribute: str) -> list[list[int]]:
 @hlo_rule("dot_general")
 def dot_general(op: Op, facts: Facts) -> None:
     left, right = op.operands
-    left_batch, left_inner, right_batch, right_inner = contract(op, facts, "dot_dimension_numbers")
+    left_batch, left_inner, right_batch, right_inner = _contract(op, facts, fields(op, "dot_dimension_numbers"))
     shape = left.at(left_batch) + left.without(*left_batch, *left_inner) + right.without(*right_batch, *right_inner)
     facts.equal(op.result, shape, "the result has the batch sizes and those that are not contracted")  # (C12)
 
@@ -114,3 +116,26 @@ def fft(op: Op, facts: Facts) -> None:
     facts.equal(result[:-1], operand[:-1], "only the last size changes")  # (C5)
     facts.equal(real[-len(lengths) :], lengths, "the real signal must have the sizes in fft_length")  # (C4)
     facts.equal(spectrum[-1], lengths[-1] and lengths[-1] // 2 + 1, "the spectrum must have half the length, plus one")
+
+
+def ragged_dot(op: Op, facts: Facts) -> None:
+    """CHLO's and mhlo's. One dimension of the left operand is cut into groups."""
+    left, right, groups = op.operands
+    given = fields(op, "ragged_dot_dimension_numbers")
+    plain = given["dot_dimension_numbers"].fields if "dot_dimension_numbers" in given else given
+    left_batch, left_inner, right_batch, right_inner = _contract(op, facts, plain)
+    ragged, grouped = given.get("lhs_ragged_dimensions", []), given.get("rhs_group_dimensions", [])
+    check_count(facts, ragged, 1, "lhs_ragged_dimensions")
+    check_axes(facts, ragged, left.rank, "lhs_ragged_dimensions")
+    check_axes(facts, right_batch + right_inner + grouped, right.rank, "the list for the right operand")
+    free = [axis for axis in range(left.rank) if axis not in left_batch + left_inner]
+    check_count(facts, grouped, int(ragged[0] in free), "rhs_group_dimensions")
+    if groups.rank != 1:
+        outer = left_batch + (free if ragged[0] in free else left_inner)
+        facts.rank(groups, outer.index(ragged[0]) + 1, "group_sizes has the dimensions outside the ragged one")
+        facts.equal(groups[:-1], left.at(outer[: groups.rank - 1]), "group_sizes must match the left operand")
+    for axis in grouped:
+        facts.equal(right[axis], groups[-1], "the right operand has a matrix for each group")
+    shape = left.at(left_batch + free) + right.without(*right_batch, *right_inner, *grouped)
+    shape = groups[-1:] + shape if ragged[0] in left_inner else shape
+    facts.equal(op.result, shape, "the result has the batch sizes and those that are not contracted")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -27,6 +27,9 @@ class Table:
             position = position * size + i
         return self.cells[position]
 
+    def indices(self) -> Iterator[Index]:
+        return product(*map(range, self.shape))
+
     def holds(self, index: Sequence[int]) -> bool:
         return all(0 <= i < size for i, size in zip(index, self.shape, strict=True))
 
@@ -38,8 +41,8 @@ class Table:
             return None
         cell = self[fixed]
         for axis in open_axes:
-            for fixed[axis] in range(1, self.shape[axis]):
-                here, other = index[axis] == fixed[axis], self[fixed]
+            for i in range(1, self.shape[axis]):
+                here, other = index[axis] == i, self[[*fixed[:axis], i, *fixed[axis + 1 :]]]
                 cell = choice(here, other[0], cell[0]), choice(here, other[1], cell[1])
         return cell
 

@@ -1,0 +1,64 @@
+"""The value of a reduction over a few integers, such as the product of a shape."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from dimwise.algebra import ONE, Expr
+from dimwise.ir.graph import Form, Region
+from dimwise.rules.dialects.stablehlo.arithmetic import CONTENTS
+from dimwise.rules.dialects.stablehlo.common import twins
+from dimwise.rules.dialects.stablehlo.reductions import reduce
+from dimwise.rules.dialects.stablehlo.tables import Cell, Index, fill, table
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.known import MAX_CONTENTS, element_count, scalar
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import Rule, adapts
+
+# The order of a reduction is open, and so is how often its initial value is used. Each of these is indifferent
+# to the first; to the second only if that value is the one given here, or for None any.
+_NEUTRAL = {"add": 0, "xor": 0, "multiply": 1, "and": None, "or": None, "maximum": None, "minimum": None}
+
+
+@adapts(*twins("reduce"))
+def _reads_body_if_small(rule: Rule, form: Form) -> Rule:
+    """A rule that reads the body is not remembered, so the thousands of sums in a model must not get it."""
+    types = form.operand_types
+    if len(types) != 2 or not types[0].width or (element_count(types[0].shape) or MAX_CONTENTS + 1) > MAX_CONTENTS:
+        return rule
+    return replace(rule, flow=_fold)
+
+
+def _combiner(body: Region) -> Form | None:
+    """The op of a body that only applies it to its two arguments."""
+    if len(body) != 1 or len(body[0].ops) != 2:
+        return None
+    step, end = body[0].ops
+    plain = sorted(step.operands) == sorted(body[0].arguments) and list(end.operands) == list(step.results)
+    return step.form if plain and step.name.startswith(("stablehlo.", "mhlo.")) else None
+
+
+def _fold(op: Op, facts: Facts, flow: Flow) -> None:
+    reduce(op, facts)
+    flow.repeat(op.regions[0])
+    step, cells, initial = _combiner(op.regions[0]), table(facts, op.operand), op.operands[1].contents
+    if step is None or cells is None or not initial or op.result.element != op.operand.element:
+        return
+    kind, declared, axes = step.name.partition(".")[2], step.result_types[0], op.ints("dimensions")
+    if kind not in _NEUTRAL or _NEUTRAL[kind] not in (None, initial[0].value):
+        return
+
+    def combined(a: Expr, b: Expr) -> Expr | None:
+        result = Value(declared, None, (0,))
+        CONTENTS[kind](Op(step, [Value(declared, scalar(a)), Value(declared, scalar(b))], [result]), facts)
+        return result.contents[0] if result.contents else None
+
+    def cell_at(index: Index) -> Cell | None:
+        value: Expr | None = initial[0]
+        for at in cells.indices():
+            if value is not None and tuple(i for axis, i in enumerate(at) if axis not in axes) == index:
+                value = combined(value, cells[at][0])
+        return None if value is None else (value, ONE)
+
+    fill(facts, op.result, cell_at)
