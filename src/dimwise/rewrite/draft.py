@@ -12,13 +12,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dimwise.ir.attributes import Dense
+from dimwise.ir.attributes import Dense, SymbolRef
+from dimwise.ir.functions import Function
 from dimwise.ir.graph import Form
 from dimwise.ir.types import Type
 from dimwise.rewrite.building import Builder, Slot
 from dimwise.rewrite.forms import edited
 from dimwise.rules.known import Known
-from dimwise.rules.registry import target_of
+from dimwise.rules.registry import Rule, target_of
 
 
 @dataclass
@@ -47,6 +48,8 @@ class Draft(Builder):
         results: what is known of its results.
         wanted: the refined result types. Users of the results get these whatever the refiner does.
         types: the result types that the op itself will have. Where one is not the wanted type, a cast follows.
+        rule: the rule by which it was analysed.
+        function: finds a function that it names, as that was before the rewrite.
     """
 
     def __init__(
@@ -65,6 +68,8 @@ class Draft(Builder):
         self.changes: dict[str, str | None] = {}
         self.replacement: list[Slot] | None = None
         self.inlined: int | None = None
+        self.rule: Rule | None = None
+        self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
 
     def attr(self, name: str, default: Any = None) -> Any:
         return self.form.get(name, default)

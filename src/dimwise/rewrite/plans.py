@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.functions import Function
 from dimwise.ir.graph import Form
 from dimwise.ir.types import Type
 from dimwise.rewrite.building import Builder, Slot, Step
@@ -47,6 +49,7 @@ class Planner:
         bound: UpperBound | None = None,
     ) -> None:
         self.registry, self.purity, self.hlo, self._settle, self._bound = registry, purity, hlo, settle, bound
+        self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
         self.plans: dict[tuple[object, ...], Plan] = {}
         self._typed: dict[tuple[Type, Known | None], Typed] = {}
 
@@ -94,6 +97,7 @@ class Planner:
 
     def _refine(self, draft: Draft, analysed: bool) -> None:
         rule = self.registry.lookup(draft.form)
+        draft.rule, draft.function = rule, self.function
         refine = find_refiner(draft.form) if rule and analysed else None
         if refine is not None:
             refine(draft)

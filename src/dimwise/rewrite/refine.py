@@ -56,9 +56,12 @@ class _Refinement:
     def _source(self, solution: Solution) -> Source:
         state = solution.state
         if state.mode is not Mode.FULL:
-            return Source(solution.frame, Planner(self._registry, self._purity, self._hlo))
-        bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
-        return Source(solution.frame, Planner(self._registry, self._purity, self._hlo, state.normal, bound))
+            planner = Planner(self._registry, self._purity, self._hlo)
+        else:
+            bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
+            planner = Planner(self._registry, self._purity, self._hlo, state.normal, bound)
+        planner.function = lambda symbol: state.table.resolve(solution.frame.function, symbol)
+        return Source(solution.frame, planner)
 
     def _writes_bounds(self) -> bool:
         """Bounds are written only into programs that have some already, and whose ops all accept them."""
