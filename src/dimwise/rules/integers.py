@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
 from dimwise.algebra.atoms import Choice
+from dimwise.algebra.collapse import collapse
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.facts import Facts
@@ -33,7 +34,7 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     low, high = value_range(declared)
     value = facts.context.store.simplify(value)
     if isinstance(value.atom, Choice) and value.atom.test.parts and all(s.tier != Tier.DATA for s in value.symbols):
-        value = facts.context.store.collapse(value)
+        value = collapse(facts.context.store, value)
     wrapped = (value - low) % (high - low + 1) + low if value.value is not None or declared.width < 32 else None
     if wrapped is not None:
         if value.value is not None and wrapped is not value and declared.width >= 32:
@@ -41,6 +42,9 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
     if is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
+    if any(coefficient % (high - low + 1) == 0 for _, coefficient in value.terms):
+        # It has wrapped already, as a negative number read without a sign does, so it must wrap back.
+        return (value - low) % (high - low + 1) + low
     facts.context.assume_no_overflow()
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
 
