@@ -57,9 +57,8 @@ def _shard_counts(op: Op, facts: Facts, flow: Flow, name: str) -> list[list[Expr
         sizes = dict(_MESH_AXIS.findall(mesh))
         pieces = []
         for dimension in split_commas(dimensions[1:-1]):
-            factors = [part or sizes.get(axis) for axis, part in _AXIS.findall(dimension) if axis in manual]
-            known_mesh = None not in factors
-            pieces.append(lift(prod(map(int, factors))) if known_mesh else facts.unknown("its mesh is not known", 1))
+            factors = [part or sizes.get(axis, "") for axis, part in _AXIS.findall(dimension) if axis in manual]
+            pieces.append(lift(prod(map(int, factors))) if all(factors) else facts.unknown("its mesh is not known", 1))
         counts.append(pieces)
     return counts
 

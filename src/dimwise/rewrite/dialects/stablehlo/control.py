@@ -1,9 +1,10 @@
-"""Loops and branches keep the types of their operands, regions and results in step."""
+"""Ops whose operands, regions and results must keep their types in step."""
 
 from __future__ import annotations
 
+from dimwise.ir.types import tuple_type
 from dimwise.rewrite.dialects.stablehlo.names import hlo_refiner
-from dimwise.rewrite.draft import Draft
+from dimwise.rewrite.draft import Draft, refiner
 from dimwise.rewrite.retyping import join
 
 
@@ -27,3 +28,38 @@ def branches(draft: Draft) -> None:
         draft.inline(0 if chosen[0] else 1)
     else:
         draft.inline(chosen[0] if 0 <= chosen[0] < len(draft.regions) else len(draft.regions) - 1)
+
+
+@refiner("mhlo.fusion")
+def runs_once(draft: Draft) -> None:
+    (body,) = draft.regions
+    body.arguments, body.yields = [slot.type for slot in draft.operands], draft.types
+
+
+@refiner("mhlo.scan")
+def scan(draft: Draft) -> None:
+    (body,), (inputs, carries), axis = draft.regions, draft.ints("operandSegmentSizes"), draft.attr("dimension")
+    carried = body.refined[inputs:]
+    outputs = draft.types[: len(draft.types) - carries]
+    pieces = [t.with_shape([n for i, n in enumerate(t.shape or ()) if i != axis], "") for t in outputs]
+    body.arguments, body.yields = body.refined, pieces + carried
+
+
+@refiner("mhlo.copy", "mhlo.domain", "mhlo.add_dependency")
+@hlo_refiner("optimization_barrier")
+def passes_on(draft: Draft) -> None:
+    draft.types = [slot.type for slot in draft.operands[: len(draft.types)]]
+
+
+@hlo_refiner("tuple")
+def tuple_(draft: Draft) -> None:
+    draft.types = [tuple_type([slot.type for slot in draft.operands])]
+
+
+@hlo_refiner("get_tuple_element")
+def get_tuple_element(draft: Draft) -> None:
+    draft.types = [draft.operands[0].type.parts[draft.attr("index")]]
+
+
+# A future's type spells out what it holds, and no cast changes that.
+hlo_refiner("async_start", "async_update", "async_done")(Draft.keep_declared)

@@ -13,7 +13,10 @@ def hlo_refiner(*names: str) -> Callable[[Refiner], Refiner]:
     return refiner(*(f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in names))
 
 
-def set_ints(draft: Draft, name: str, values: Sequence[int]) -> None:
+def dialect_of(draft: Draft) -> str:
+    return draft.form.name.partition(".")[0]
+
+
+def ints_text(draft: Draft, values: Sequence[int]) -> str:
     """mhlo spells a list of integers as a dense tensor."""
-    dense = draft.form.name.startswith("mhlo.")
-    draft.set(name, literal(values, shaped_type([len(values)], "i64")) if dense else array(values))
+    return literal(values, shaped_type([len(values)], "i64")) if dialect_of(draft) == "mhlo" else array(values)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from dimwise.ir.types import shaped_type
-from dimwise.rewrite.dialects.stablehlo.names import hlo_refiner, set_ints
+from collections.abc import Sequence
+
+from dimwise.ir.types import Type, shaped_type
+from dimwise.rewrite.building import Slot
+from dimwise.rewrite.dialects.stablehlo.names import dialect_of, hlo_refiner, ints_text
 from dimwise.rewrite.draft import Draft
-from dimwise.rewrite.forms import array, literal
+from dimwise.rewrite.forms import literal
+from dimwise.rules.registry import bounds_of
 
 
 def _is_static(draft: Draft, operands: int) -> bool:
@@ -42,7 +46,7 @@ def _move_to_attributes(draft: Draft, static_name: str, *names: str) -> bool:
     draft.rename(static_name)
     del draft.operands[-len(names) :]
     for name, values in zip(names, settled, strict=True):
-        set_ints(draft, name, values)
+        draft.set(name, ints_text(draft, values))
     return True
 
 
@@ -70,16 +74,45 @@ def real_dynamic_slice(draft: Draft) -> None:
     if _move_to_attributes(draft, "slice", "start_indices", "limit_indices", "strides"):
         return
     source, starts, _, strides = draft.operands
-    sizes, element = draft.wanted[0].shape or (), starts.type.element
-    unit_strides = strides.constant == [1] * len(sizes)
-    if _is_static(draft, 2) and unit_strides and element != "index" and draft.form.name.startswith("stablehlo."):
+    steps, element, dialect = strides.constant, starts.type.element, dialect_of(draft)
+    if not _is_static(draft, 2) or steps is None or element == "index":
+        return
+    # Only the start is left open. A strided slice is cut from the stretch that it spans.
+    spans = [
+        (size - 1) * step + 1 if size else 0 for size, step in zip(draft.wanted[0].shape or (), steps, strict=True)
+    ]
+    corner = []
+    for axis in range(len(spans)):
+        one = _slice(draft, starts, [axis], [axis + 1], [1], shaped_type([1], element))
+        corner += draft.emit(f"{dialect}.reshape", [one], [shaped_type([], element)])
+    if set(steps) <= {1}:
         draft.rename("dynamic_slice")
-        draft.set("slice_sizes", array(size or 0 for size in sizes))
-        draft.operands = [source]
-        for axis in range(len(sizes)):
-            limits = {"start_indices": array([axis]), "limit_indices": array([axis + 1]), "strides": array([1])}
-            one = draft.emit("stablehlo.slice", [starts], [shaped_type([1], element)], limits)
-            draft.operands += draft.emit("stablehlo.reshape", one, [shaped_type([], element)])
+        draft.set("slice_sizes", ints_text(draft, spans))
+        draft.operands = [source, *corner]
+    else:
+        sizes, spanned = {"slice_sizes": ints_text(draft, spans)}, draft.wanted[0].with_shape(spans)
+        (stretch,) = draft.emit(f"{dialect}.dynamic_slice", [source, *corner], [spanned], sizes)
+        draft.replace([_slice(draft, stretch, [0] * len(spans), spans, steps, draft.wanted[0])])
+
+
+def _slice(
+    draft: Draft, source: Slot, starts: Sequence[int], limits: Sequence[int], strides: Sequence[int], result: Type
+) -> Slot:
+    lists = {"start_indices": starts, "limit_indices": limits, "strides": strides}
+    properties = {name: ints_text(draft, values) for name, values in lists.items()}
+    return draft.emit(f"{dialect_of(draft)}.slice", [source], [result], properties)[0]
+
+
+@hlo_refiner("set_dimension_size")
+def set_dimension_size(draft: Draft) -> None:
+    source, wanted, axis = draft.operands[0], draft.wanted[0], draft.attr("dimension")
+    room, sizes = [size or 0 for size in source.type.shape or ()], [size or 0 for size in wanted.shape or ()]
+    if _is_static(draft, 1) and sizes[axis] <= room[axis]:
+        cut = source if sizes == room else _slice(draft, source, [0] * len(room), sizes, [1] * len(room), wanted)
+        draft.replace([cut])
+    elif dict(enumerate(bounds_of(draft.form.operand_types[0]))).get(axis) is not None:
+        # The new size may exceed the present one, up to the bound, which a sharper type would lose.
+        draft.retype(0, draft.form.operand_types[0])
 
 
 @hlo_refiner("convert")

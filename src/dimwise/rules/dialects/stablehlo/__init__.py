@@ -1,11 +1,11 @@
 """StableHLO and its `mhlo` twins. Labels such as (C3) are those of the constraints in StableHLO's specification."""
 
 from dimwise.rules.dialects.stablehlo import (  # noqa: F401
+    bodies,
     collectives,
     control,
     custom_calls,
     elementwise,
-    folding,
     indexing,
     layout,
     linear,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dimwise.ir.graph import Form
+from dimwise.ir.types import Type, tuple_type
 from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, shape_from_operand, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
@@ -23,15 +25,15 @@ def _member(value: Value, path: Sequence[int]) -> Value:
     return value
 
 
-def _same_buffer(facts: Facts, result: Value, operand: Value) -> list[Value]:
+def _same_buffer(facts: Facts, result: Value, operand: Value) -> None:
     facts.equal(result, operand, "a result that aliases an operand has its shape")
-    pairs = zip(result.parts, operand.parts, strict=False)
-    return [result, *(value for part, source in pairs for value in _same_buffer(facts, part, source))]
+    result.element = result.element or operand.element
+    for part, source in zip(result.parts, operand.parts, strict=False):
+        _same_buffer(facts, part, source)
 
 
-def stated_shapes(op: Op, facts: Facts) -> list[Value]:
-    """States what the attributes of any custom call say of its results. Returns those that they speak of."""
-    given: list[Value] = []
+def stated_shapes(op: Op, facts: Facts) -> None:
+    """States what the attributes of any custom call say of its results."""
     if op.has("indices_of_shape_operands"):
         positions, results = op.ints("indices_of_shape_operands"), outputs(op)
         check_count(facts, positions, len(results), "indices_of_shape_operands")
@@ -40,23 +42,34 @@ def stated_shapes(op: Op, facts: Facts) -> list[Value]:
                 facts.fail(f"indices_of_shape_operands names operand {position}, which is not there")
             if result.shaped:
                 shape_from_operand(facts, result, op.operands[position], "its shape operand")
-        given += results
-    for alias in op.attr("output_operand_aliases", ()):
-        path = alias.fields.get("output_tuple_indices", [])
+    for path, position, member in aliases(op.form):
         result = _member(op.result, path) if len(op.results) == 1 else _member(op.results[path[0]], path[1:])
-        operand = op.operands[alias.fields.get("operand_index", 0)]
-        given += _same_buffer(facts, result, _member(operand, alias.fields.get("operand_tuple_indices", [])))
-    return given
+        _same_buffer(facts, result, _member(op.operands[position], member))
 
 
-def _settled(value: Value, given: Sequence[Value]) -> bool:
-    if value.parts:
-        return all(_settled(part, given) for part in value.parts)
-    return value in given or (value.type is not None and not value.type.dynamic)
+def aliases(form: Form) -> list[tuple[list[int], int, list[int]]]:
+    """For each result that reuses an operand's buffer: the path to it, the operand, and the path within that."""
+    listed = [alias.fields for alias in form.get("output_operand_aliases", ())]
+    return [
+        (alias.get("output_tuple_indices", []), alias.get("operand_index", 0), alias.get("operand_tuple_indices", []))
+        for alias in listed
+    ]
+
+
+def shapes_are_given(form: Form) -> bool:
+    """Whether its types and attributes leave no size of a result open."""
+    aliased = [path for path, _, _ in aliases(form)]
+
+    def given(declared: Type, path: list[int]) -> bool:
+        members = [given(part, [*path, i]) for i, part in enumerate(declared.parts)]
+        return not declared.dynamic or path in aliased or (bool(members) and all(members))
+
+    whole = form.result_types[0] if len(form.result_types) == 1 else tuple_type(form.result_types)
+    return "indices_of_shape_operands" in form.texts or given(whole, [])
 
 
 @hlo_rule("custom_call", pure=False)
 def custom_call(op: Op, facts: Facts) -> None:
-    given = stated_shapes(op, facts)
-    if not all(_settled(result, given) for result in op.results):
+    stated_shapes(op, facts)
+    if not shapes_are_given(op.form):
         facts.no_rule(f"@{op.attr('call_target_name')}")

@@ -137,7 +137,7 @@ def _join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> No
         at = list(index)
         for cells in tables:
             if cells is None or cells.holds(at):
-                return cells and cells[at]
+                return None if cells is None else cells[at]
             at[axis] -= cells.shape[axis]
         return None
 

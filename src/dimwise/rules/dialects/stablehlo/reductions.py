@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dimwise.rules.dialects.stablehlo.common import accumulates, axis_of, check_axes, check_count, hlo_rule
 from dimwise.rules.dialects.stablehlo.types import moves_elements, same_element
-from dimwise.rules.dialects.stablehlo.windows import reduction_inputs
+from dimwise.rules.dialects.stablehlo.windows import initial_values, reduction_inputs
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
@@ -21,6 +21,7 @@ def reduce(op: Op, facts: Facts) -> None:
     check_axes(facts, axes, operand.rank, "dimensions")  # (C4), (C5)
     for result in op.results:
         facts.equal(result, operand.without(*axes), "the result has the sizes that are not reduced")  # (C7)
+    initial_values(op, facts, operand.without(*axes))
 
 
 @hlo_rule("sort")

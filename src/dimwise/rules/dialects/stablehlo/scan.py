@@ -29,7 +29,8 @@ def scan(op: Op, facts: Facts, flow: Flow) -> None:
     arguments = [known(value.without(axis)) for value in inputs] + [known(value.shape) for value in initial]
     if _calls(body):
         # A call may hold run-time checks, which a scan of no steps never makes.
-        return flow.repeat(body, None, lambda indices: arguments)
+        flow.repeat(body, None, lambda indices: arguments)
+        return
     # Every step sees the same shapes, and the body must be well typed even if there is none.
     yielded = [Value(None, value) for value in flow.run(body, arguments)]
     for output, piece in zip(outputs, yielded, strict=False):

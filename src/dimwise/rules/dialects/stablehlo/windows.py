@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import combinations, islice
 from typing import NamedTuple
 
-from dimwise.algebra import ONE, Expr, lift, maximum
+from dimwise.algebra import ONE, Expr, all_of, any_of, lift, maximum
 from dimwise.ir.attributes import Dense, Struct, decode
 from dimwise.rules.dialects.stablehlo.common import accumulates, check_axes, check_count, fields, halves, hlo_rule
 from dimwise.rules.dialects.stablehlo.types import same_element
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
+
+_MOST_OPTIONS = 64
 
 
 class Window(NamedTuple):
@@ -52,7 +55,8 @@ def _padding(op: Op, facts: Facts, count: int) -> list[int]:
 
 
 def padding_operand(facts: Facts, padding: Value, count: int) -> Sequence[Expr]:
-    facts.equal(padding, [count, 2], "padding has a low and a high amount for each dimension")
+    if not padding.ranked or padding.rank != 1:  # mhlo also takes the amounts in one row
+        facts.equal(padding, [count, 2], "padding has a low and a high amount for each dimension")
     return facts.elements(padding, 2 * count)
 
 
@@ -71,7 +75,7 @@ def _layouts(op: Op) -> list[_Layout]:
         groups = [re.findall(r"[\w?]+", group) for group in re.findall(r"\[(.*?)\]", given.body)]
         return [
             _Layout(labels.index(outer), labels.index(feature), [labels.index(str(i)) for i in range(len(labels) - 2)])
-            for labels, (outer, feature) in zip(groups, ("bf", "oi", "bf"), strict=True)
+            for labels, (outer, feature) in zip(groups, (("b", "f"), ("o", "i"), ("b", "f")), strict=True)
         ]
     raw = isinstance(given, Struct) and given.body.startswith("raw")
     numbers = decode(f"{{{given.body.removeprefix('raw')}}}") if raw else fields(op, "dimension_numbers")
@@ -133,12 +137,20 @@ def _window(op: Op, facts: Facts, operand: Value) -> Window:
 
 
 def reduction_inputs(facts: Facts, operands: Sequence[Value], results: Sequence[Value]) -> Value:
-    """States what every reduction asks of its inputs and their initial values, and returns an input."""
-    inputs, initial = halves(facts, operands, results)
-    for start in initial:
-        facts.rank(start, 0, "an initial value must be a scalar")
+    """States what every reduction asks of its inputs, and returns an input."""
+    inputs, _ = halves(facts, operands, results)
     same_shape(inputs, facts, "inputs that are reduced together must have one shape")
     return inputs[0]
+
+
+def initial_values(op: Op, facts: Facts, allowed: Sequence[Size]) -> None:
+    """The specification wants scalars. The verifier also takes any shape that `allowed` has with sizes left out."""
+    for initial in op.operands[len(op.results) : 2 * len(op.results)]:
+        if initial.ranked and initial.rank:
+            options = list(islice(combinations(allowed, initial.rank), _MOST_OPTIONS + 1))
+            if len(options) <= _MOST_OPTIONS:
+                fits = any_of(all_of(a == b for a, b in zip(initial, sizes, strict=True)) for sizes in options)
+                facts.require(fits, "an initial value must be a scalar, or have sizes that the reduction keeps")
 
 
 def pool(facts: Facts, operand: Value, window: Window, results: Sequence[Value]) -> None:
@@ -151,7 +163,9 @@ def pool(facts: Facts, operand: Value, window: Window, results: Sequence[Value])
 def reduce_window(op: Op, facts: Facts) -> None:
     accumulates(op, op.results)
     operand = reduction_inputs(facts, op.operands, op.results)  # (C1), (C2)
-    pool(facts, operand, _window(op, facts, operand), op.results)  # (C4) to (C15)
+    window = _window(op, facts, operand)
+    pool(facts, operand, window, op.results)  # (C4) to (C15)
+    initial_values(op, facts, window.sizes)
 
 
 @hlo_rule("select_and_scatter")

@@ -1,4 +1,4 @@
-"""The value of a reduction over a few integers, such as the product of a shape."""
+"""The few reductions whose bodies matter. A rule that reads a body is not remembered, so the rest must not."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from dimwise.rules.dialects.stablehlo.arithmetic import CONTENTS
 from dimwise.rules.dialects.stablehlo.common import twins
 from dimwise.rules.dialects.stablehlo.reductions import reduce
 from dimwise.rules.dialects.stablehlo.tables import Cell, Index, fill, table
+from dimwise.rules.dialects.stablehlo.windows import reduce_window
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.known import MAX_CONTENTS, element_count, scalar
+from dimwise.rules.known import MAX_CONTENTS, element_count, known, scalar
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts
 
@@ -21,13 +22,22 @@ from dimwise.rules.registry import Rule, adapts
 _NEUTRAL = {"add": 0, "xor": 0, "multiply": 1, "and": None, "or": None, "maximum": None, "minimum": None}
 
 
-@adapts(*twins("reduce"))
-def _reads_body_if_small(rule: Rule, form: Form) -> Rule:
-    """A rule that reads the body is not remembered, so the thousands of sums in a model must not get it."""
+@adapts(*twins("reduce reduce_window"))
+def _reads_body(rule: Rule, form: Form) -> Rule:
     types = form.operand_types
-    if len(types) != 2 or not types[0].width or (element_count(types[0].shape) or MAX_CONTENTS + 1) > MAX_CONTENTS:
-        return rule
-    return replace(rule, flow=_fold)
+    if any(initial.shape for initial in types[len(types) // 2 :]):
+        return replace(rule, flow=_on_slices)
+    if form.name.endswith(".reduce") and len(types) == 2 and types[0].width:
+        count = element_count(types[0].shape)
+        return replace(rule, flow=_fold) if count is None or count <= MAX_CONTENTS else rule
+    return rule
+
+
+def _on_slices(op: Op, facts: Facts, flow: Flow) -> None:
+    """The body takes tensors that are not scalars, and so fixes the shape of the initial values."""
+    (reduce if op.name.endswith(".reduce") else reduce_window)(op, facts)
+    if op.regions:
+        flow.run(op.regions[0], [known(initial.shape) for initial in op.operands[len(op.results) :]] * 2)
 
 
 def _combiner(body: Region) -> Form | None:
@@ -40,7 +50,10 @@ def _combiner(body: Region) -> Form | None:
 
 
 def _fold(op: Op, facts: Facts, flow: Flow) -> None:
+    """The value of a reduction over a few integers, such as the product of a shape."""
     reduce(op, facts)
+    if not op.regions:
+        return
     flow.repeat(op.regions[0])
     step, cells, initial = _combiner(op.regions[0]), table(facts, op.operand), op.operands[1].contents
     if step is None or cells is None or not initial or op.result.element != op.operand.element:
