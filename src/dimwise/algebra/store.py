@@ -19,7 +19,6 @@ from dimwise.algebra.transform import compare, map_atoms
 _ABSENT: Any = object()
 _MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
 _MAX_STEPS = 10_000
-_MAX_CASES = 8
 _SPLITS_WHEN_ASSUMING = 2
 _SPLITS_WHEN_PROVING = 4
 
@@ -104,23 +103,6 @@ class Store:
             return self._refutes(~condition, _SPLITS_WHEN_PROVING)
         except TooLarge:
             return False
-
-    def collapse(self, expr: Expr) -> Expr:
-        """One of a piecewise formula's cases, if it is proved to cover them all. Else the formula, simplified.
-
-        This undoes a floor division that was spelt as a truncating one with a correction.
-        """
-        expr = self.simplify(expr)
-        leaves, pending = set[Expr](), [expr]
-        with suppress(TooLarge):
-            while pending and len(leaves) + len(pending) <= _MAX_CASES:
-                split = [self.simplify(value) for _, value in cases_within(pending[-1])]
-                leaves.update([] if split else pending[-1:])
-                pending[-1:] = split
-            for leaf in [] if pending else sorted(leaves, key=lambda leaf: (leaf.size, leaf.key)):
-                if self.proves(expr == leaf):
-                    return leaf
-        return expr
 
     def _refutes(self, condition: Cond, splits: int) -> bool:
         with self.scope():

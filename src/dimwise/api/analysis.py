@@ -10,6 +10,7 @@ from dimwise.api.promises import with_conditions, with_shapes
 from dimwise.api.shapes import ShapeLike
 from dimwise.engine.inputs import Promises
 from dimwise.engine.signature import Signature
+from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 
 
@@ -25,6 +26,33 @@ class Analysis:
         from dimwise.present.data import describe
 
         return describe(self._document, self._signatures)
+
+    def __str__(self) -> str:
+        """What `dimwise infer` prints: the signatures and the legal inputs."""
+        from dimwise.present.summary import summary
+
+        return "\n".join(summary(self._document, signature) for signature in self._signatures)
+
+    def annotate(self) -> str:
+        """The program's text with each value's shape in a comment beside it."""
+        from dimwise.present.listing import annotate
+
+        return "".join(f"{line}\n" for line in annotate(self._document, self._signatures))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sizes declared `?` that the program forces to a constant or to another size, and ops without a rule."""
+        from dimwise.present.summary import warnings
+
+        return [text for signature in self._signatures for text in warnings(self._document, signature)]
+
+    def check(self) -> None:
+        """Raises ShapeError if a symbol named in `args` is not free. Other conflicts were raised by `infer`."""
+        from dimwise.present.summary import not_free
+
+        for signature in self._signatures:
+            if (complaint := not_free(self._document, signature)) is not None:
+                raise ShapeError(complaint)
 
     def refine(
         self,

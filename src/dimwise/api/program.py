@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from dimwise import hosts
 from dimwise.api import entry as entries
@@ -84,11 +84,13 @@ class Program:
             raise InputError(f"@{wanted} is only declared: it has no body to analyse")
         raise InputError(f"there is no function @{wanted[:80]}; there are {_listed(nested or list(defined.values()))}")
 
-    def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
-        """Writes the program as "text", "bytecode" or a "portable" artifact. A file is replaced only once whole."""
-        from dimwise.hosts.output import replace_file
+    def write(self, stream: BinaryIO, format: str = "text") -> None:
+        """Writes the program as "text", "bytecode" or a "portable" artifact."""
+        self._document.write(stream, format)
 
-        replace_file(Path(path), lambda stream: self._document.write(stream, format))
+    def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
+        """As `write`, to a file, which is replaced only by a complete one."""
+        hosts.replace_file(Path(path), lambda stream: self.write(stream, format))
 
     def __str__(self) -> str:
         return self._document.text()

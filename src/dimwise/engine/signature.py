@@ -34,8 +34,8 @@ class Signature:
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._data_names = 0
         self._settled: dict[Known, Known] = {}
-        for name, (_, value) in sorted(self.state.names.items(), key=lambda entry: entry[1][0]):
-            self._take_name(name, value)
+        for name, (_, meant) in sorted(self.state.names.items(), key=lambda entry: entry[1][0]):
+            self._take_name(name, meant)
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)
         self.arguments = [self.settle(value) for value in self._inputs.arguments]
@@ -100,10 +100,14 @@ class Signature:
 
     def definition(self, symbol: Symbol) -> Expr | None:
         """The symbol as a formula of the arguments' sizes and values alone, or None if it is run-time data."""
-        return None if symbol.tier == Tier.DATA else self.defined(symbol.expr)
+        if symbol.tier == Tier.DATA:
+            return None
+        return substitute(self.over_inputs(symbol.expr), self.solution.promises.named)
 
-    def defined(self, formula: Expr) -> Expr:
-        return substitute(self.over_inputs(formula), self.solution.promises.named)
+    def spelt_out(self, formula: Expr) -> Expr:
+        """With each symbol replaced by its definition, so that it means the same on inputs that are not legal."""
+        definitions = {symbol: self.definition(symbol) for symbol in formula.symbols}
+        return substitute(formula, {symbol: value for symbol, value in definitions.items() if value is not None})
 
     @cached_property
     def facts(self) -> list[Fact]:

@@ -1,2 +1,154 @@
-def stayed_dynamic(document, signature):
-    return []
+"""An analysis in a few lines: the signature, the legal inputs, and what is not known."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dimwise.algebra import Cond, Expr, Symbol, Tier
+from dimwise.algebra.cond import GE
+from dimwise.engine import walk
+from dimwise.engine.blame import Forced, forced_names, forced_sizes
+from dimwise.engine.records import Unknown
+from dimwise.engine.signature import Signature
+from dimwise.hosts import Document
+from dimwise.present.data import definition_text, in_reading_order
+from dimwise.present.wording import cited, clipped, count, input_place, listed, op_place, printable
+from dimwise.rules.facts import Kind
+from dimwise.rules.known import Known
+
+_MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
+_MAX_NOTES = 8
+
+
+def shape_text(signature: Signature, value: Known) -> str:
+    value = signature.settle(value)
+    if value.parts:
+        return f"tuple<{', '.join(shape_text(signature, part) for part in value.parts)}>"
+    return "(*)" if value.dims is None else f"({', '.join(map(signature.show, value.dims))})"
+
+
+def headline(signature: Signature) -> str:
+    name, function = signature.solution.frame.function.name, signature.solution.frame.function
+    arguments = _side(signature, signature.arguments, [t.dynamic for t in function.type.inputs])
+    results = _side(signature, signature.results, [t.dynamic for t in function.type.results])
+    return printable(f"@{name}: {arguments[0]} -> {results[0]}")
+
+
+def _side(signature: Signature, values: Sequence[Known], dynamic: Sequence[bool]) -> tuple[str, list[int]]:
+    shown = list(range(len(values)))
+    if len(values) > _MAX_SHOWN:
+        shown = [i for i in shown if dynamic[i]] or shown[:1]
+    return ", ".join(shape_text(signature, values[i]) for i in shown) or "nothing", shown
+
+
+def summary(document: Document, signature: Signature) -> str:
+    function = signature.solution.frame.function
+    rows: list[tuple[str, str]] = []
+    for noun, values, types in (
+        ("argument", signature.arguments, function.type.inputs),
+        ("result", signature.results, function.type.results),
+    ):
+        shown = _side(signature, values, [t.dynamic for t in types])[1]
+        if len(shown) < len(values):
+            which = clipped(listed([str(i) for i in shown]), 60)
+            rows.append(("shown", f"{noun}{'s' * (len(shown) > 1)} {which} of {len(values)}; the others are static"))
+    rows += [("requires", text) for text in requirement_texts(signature)]
+    sizes = [size for value in signature.arguments + signature.results for size in value.dims or ()]
+    symbols = in_reading_order(set().union(*(s.symbols for s in sizes), *(c.symbols for c in signature.requires)))
+    for symbol in symbols:
+        if (text := definition_text(signature, symbol)) is not None:
+            rows.append(("where", f"{signature.name(symbol)} = {text}"))
+    rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.tier == Tier.DATA]
+    if signature.state.unknown_ops:
+        rows.append(("no rule", clipped(", ".join(sorted(signature.state.unknown_ops)))))
+    labels = [label if i == 0 or rows[i - 1][0] != label else "" for i, (label, _) in enumerate(rows)]
+    return printable(
+        "\n".join([headline(signature), *(f"  {label:9}{row[1]}" for label, row in zip(labels, rows, strict=True))])
+    )
+
+
+def requirement_texts(signature: Signature) -> list[str]:
+    """With the two bounds of one formula joined, as in `1 <= s <= 512`."""
+    texts, joined = [], set[Cond]()
+    bounds = {c.expr - c.expr.offset: c for c in signature.requires if c.kind == GE}
+    for condition in signature.requires:
+        form = condition.expr - condition.expr.offset
+        if condition.kind == GE and -form in bounds and condition not in joined:
+            form = form if form.terms[0][1] > 0 else -form
+            lower, upper = bounds[form], bounds[-form]
+            joined.update((lower, upper))
+            texts.append(f"{-lower.expr.offset} <= {_bare(signature, form)} <= {upper.expr.offset}")
+        elif condition not in joined:
+            texts.append(signature.show(condition))
+    return texts
+
+
+def _bare(signature: Signature, formula: Expr) -> str:
+    text = signature.show(formula)
+    return f"({text})" if " if " in text else text
+
+
+def _why(document: Document, signature: Signature, symbol: Symbol) -> str:
+    source, name = symbol.source, signature.name(symbol)
+    if not isinstance(source, Unknown):
+        return f"{name} ({definition_text(signature, symbol)}) was not given"
+    high = signature.state.store.bounds(symbol.expr)[1]
+    limit = f" (at most {high})" if high is not None and high < (1 << 31) - 1 else ""
+    where = document.where(source.op) if source.op is not None else None
+    return f"{name}{limit}: {source.why}" + (f", at {where}" if where else "")
+
+
+def stayed_dynamic(document: Document, signature: Signature) -> list[str]:
+    """For a refinement: how many values keep a `?`, and the reason for each symbol in them."""
+    values: Counter[Known] = Counter()
+    for frame in walk.frames(signature.solution.frame):
+        values.update(frame.values.values())
+    uses: Counter[Symbol] = Counter()
+    dynamic = unranked = 0
+    for value, times in values.items():
+        dims = signature.settle(value).dims
+        symbols = {symbol for size in dims or () for symbol in size.symbols}
+        uses.update(dict.fromkeys(symbols, times))
+        dynamic += times * (dims is None or bool(symbols))
+        unranked += times * (dims is None)
+    if not dynamic:
+        return []
+    reasons = [
+        f"{_why(document, signature, s)} [{count(uses[s], 'value')}]" for s in in_reading_order(set(uses))[:_MAX_NOTES]
+    ]
+    reasons += [f"and {count(len(uses) - _MAX_NOTES, 'more symbol')}"] if len(uses) > _MAX_NOTES else []
+    reasons += [f"the rank is not known [{count(unranked, 'value')}]"] if unranked else []
+    start = f"@{signature.solution.frame.function.name}: {count(dynamic, 'value')} stayed dynamic"
+    return [printable("\n  ".join([start, *reasons]))]
+
+
+def warnings(document: Document, signature: Signature) -> Iterator[str]:
+    """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
+    by_op: dict[object, list[Forced]] = {}
+    for forced in forced_sizes(signature):
+        named = any(map(signature.is_exported, signature.formula(forced.symbol.expr).symbols))
+        if not (forced.fact.origin.kind is Kind.CHECK and (named or signature.state.names)):
+            by_op.setdefault(forced.fact.origin.op, []).append(forced)
+    for group in list(by_op.values())[:_MAX_NOTES]:
+        told = [f"{input_place(f.symbol)} is declared ? but must {_target(f.to)}" for f in group[:3]]
+        yield printable("\n".join(["; ".join(told), *cited(document, group[0].fact.origin, "forces this")]))
+    if len(by_op) > _MAX_NOTES:
+        yield f"{count(len(by_op) - _MAX_NOTES, 'more op')} force sizes that are declared ?"
+    for label, op in list(signature.state.unknown_ops.items())[:_MAX_NOTES]:
+        yield printable(
+            f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"
+        )
+
+
+def not_free(document: Document, signature: Signature) -> str | None:
+    """The complaint, if a symbol that the user declared can take only one value, or only another's."""
+    lines = []
+    for forced in forced_names(signature)[:4]:
+        lines.append(f"{forced.symbol.name} was declared free, but must {_target(forced.to)}")
+        lines += cited(document, forced.fact.origin, "forces this")
+    return printable("\n".join(lines)) or None
+
+
+def _target(to: Expr) -> str:
+    return f"equal {input_place(to.atom)}" if isinstance(to.atom, Symbol) else f"be {to.value}"

@@ -129,7 +129,7 @@ def _retargeted(form: Form, user: Function, table: SymbolTable, names: Mapping[F
     changes = {}
     for key, text in form.texts.items():
         value = form.get(key) if "@" in text else None
-        listed = value if isinstance(value, list) else [value]
+        listed: list[Any] = value if isinstance(value, list) else [value]
         if listed and all(isinstance(item, SymbolRef) for item in listed):
             targets = [table.resolve(user, item) for item in listed]
             texts = [

@@ -1,0 +1,5 @@
+import sys
+
+from dimwise.cli import main
+
+sys.exit(main())

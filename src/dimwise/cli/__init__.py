@@ -1,0 +1,47 @@
+"""The `dimwise` command. Each subcommand is a module with `run(options)`, imported only when it is chosen."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from dimwise.cli.parser import build_parser
+from dimwise.cli.reporting import FAILURES, report
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 fine, 1 the shapes conflict, 2 the input or the call cannot be used."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = build_parser().parse_args(arguments)
+    collecting = gc.isenabled()
+    gc.disable()  # A run is short, and makes many objects but few cycles.
+    try:
+        status: int = importlib.import_module(f"dimwise.cli.{options.command}").run(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _abandon_output()
+        return _PIPE_CLOSED
+    except FAILURES as error:
+        if isinstance(error, OSError):
+            _abandon_output()
+        return report(error)
+    finally:
+        if collecting:
+            gc.enable()
+    return status
+
+
+def _abandon_output() -> None:
+    """Otherwise Python tries to flush it again on exit, and complains."""
+    if sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())

@@ -1,0 +1,35 @@
+"""`dimwise infer`"""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+
+from dimwise.api.analysis import Analysis
+from dimwise.cli import options as flags
+from dimwise.cli.output import SEPARATOR, write_text
+from dimwise.cli.reporting import report, say
+from dimwise.errors import Error
+
+
+def run(options: Namespace) -> int:
+    sizes, parts = flags.only_size_set(options), flags.sources(options.file, options)
+    texts, status = [], 0
+    for source, name in parts:
+        try:
+            analysis = flags.analyse(flags.load(source, name), options, sizes)
+        except Error as error:
+            status = max(status, report(error, name))
+            continue
+        for warning in analysis.warnings:
+            say(f"warning: {warning}")
+        texts.append(_text(analysis, options))
+    if texts and not (status and options.output):
+        write_text(options.output, ("" if options.json else SEPARATOR).join(texts))
+    return status
+
+
+def _text(analysis: Analysis, options: Namespace) -> str:
+    if options.json:
+        return json.dumps(analysis.to_dict()) + "\n"
+    return analysis.annotate() if options.annotate else f"{analysis}\n"

@@ -1,0 +1,81 @@
+"""From the shared flags to calls of the Python interface."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+
+from dimwise import hosts
+from dimwise.api.analysis import Analysis
+from dimwise.api.program import Program
+from dimwise.errors import InputError
+
+_MAX_SIZE_SETS = 100_000
+
+
+def sources(file: str, options: Namespace) -> list[tuple[object, str]]:
+    """The programs in a file, not yet parsed, each with the label for its messages."""
+    if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("nothing is piped to standard input; name a file")
+    source, name = (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file), file)
+    if not options.split_input_file:
+        return [(source, name)]
+    return [(part, f"{name}:{part.line}") for part in hosts.split_input(source, name)]
+
+
+def load(source: object, name: str) -> Program:
+    return Program(hosts.load(source, name if isinstance(source, bytes) else None))
+
+
+def shapes(options: Namespace) -> dict[int, str]:
+    found: dict[int, str] = {}
+    for text in options.arg:
+        given = re.fullmatch(r"\s*(?:%?arg)?([0-9]{1,9})\s*=(.*)", text, re.DOTALL)
+        if not given:
+            raise InputError(f"--arg takes POSITION=SHAPE, as in 0=b,128; got {text[:80]!r}")
+        if found.setdefault(int(given[1]), given[2]) != given[2]:
+            raise InputError(f"--arg gives argument {given[1]} two shapes")
+    return found
+
+
+def size_sets(options: Namespace) -> list[dict[str, int]]:
+    """Every combination of the values of `--set`. One flag may set several symbols, as in `b=8,s=128`."""
+    values: dict[str, list[int]] = {}
+    for text in options.set:
+        for piece in re.split(r",(?=[^,=]*=)", text):
+            given = re.fullmatch(r"\s*(\w+)\s*=((?:\s*-?[0-9]{1,30}\s*,)*\s*-?[0-9]{1,30}\s*)", piece)
+            if not given:
+                raise InputError(f"--set takes NAME=INTEGER, as in b=8; got {text[:80]!r}")
+            numbers = list(dict.fromkeys(map(int, given[2].split(","))))
+            if values.setdefault(given[1], numbers) != numbers:
+                raise InputError(f"--set gives {given[1]} twice; for several values write {given[1]}=1,8")
+    sets = list(itertools.islice(itertools.product(*values.values()), _MAX_SIZE_SETS + 1))
+    if len(sets) > _MAX_SIZE_SETS:
+        raise InputError(f"--set gives more than {_MAX_SIZE_SETS:,} sets of sizes")
+    return [dict(zip(values, numbers, strict=True)) for numbers in sets]
+
+
+def only_size_set(options: Namespace) -> dict[str, int]:
+    first, *others = size_sets(options)
+    if others:
+        raise InputError(f"{options.command} takes one value for each symbol; refine and check take several")
+    return first
+
+
+def sizes_text(sizes: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sizes.items())
+
+
+def analyse(program: Program, options: Namespace, sizes: Mapping[str, int]) -> Analysis:
+    return program.infer(
+        options.entry,
+        shapes(options),
+        options.assume,
+        sizes=sizes,
+        strict=options.strict,
+        strict_scalars=options.strict_scalars,
+    )

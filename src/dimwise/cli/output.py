@@ -1,0 +1,45 @@
+"""Writing results to standard output or, whole or not at all, to a file."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from dimwise import hosts
+from dimwise.api.program import Program
+from dimwise.errors import InputError
+
+SEPARATOR = "// -----\n"
+
+
+def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
+    def whole(stream: BinaryIO) -> None:
+        write(stream)
+
+    if target is None or target == "-":
+        sys.stdout.flush()
+        whole(sys.stdout.buffer)
+    else:
+        hosts.replace_file(Path(target), whole)
+
+
+def write_text(target: str | None, text: str) -> None:
+    _deliver(target, lambda stream: stream.write(text.encode(errors="backslashreplace")))
+
+
+def write_programs(target: str | None, programs: Sequence[Program], options: Namespace) -> None:
+    format = options.format or ("bytecode" if target and target.endswith(".mlirbc") else "text")
+    if format != "text" and len(programs) > 1:
+        raise InputError("the parts of a split file can only be written as text")
+    if format != "text" and target in (None, "-") and sys.stdout.isatty():
+        raise InputError(f"{format} output is binary; give -o or a pipe")
+
+    def write(stream: BinaryIO) -> None:
+        for index, program in enumerate(programs):
+            stream.write(SEPARATOR.encode() if index else b"")
+            program.write(stream, format)
+
+    _deliver(target, write)

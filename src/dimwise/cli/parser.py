@@ -1,0 +1,100 @@
+"""The command line. Imports nothing heavy, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+_EPILOG = """exit status: 0 fine, 1 the shapes conflict, 2 the input or the call cannot be used
+
+examples:
+  dimwise infer model.mlir
+  dimwise check model.mlir --arg 0=8,72,64,3
+  dimwise refine model.mlir --set b=8 -o batch8.mlir"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}\nsee `{self.prog} --help`\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"dimwise {version('dimwise')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dimwise",
+        description="Symbolic shape inference for MLIR programs.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, purpose: str, groups: Sequence[Any] = (_one_file, _promises, _rules)
+    ) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        for group in groups:
+            group(subparser)
+        return subparser
+
+    infer = command("infer", "show the shapes of the signature and of every value, and the legal inputs")
+    form = infer.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print everything as JSON")
+    form.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
+    _output(infer)
+
+    command("check", "explain conflicts, or give a line of summary", (_many_files, _promises, _rules))
+
+    refine = command("refine", "write all that is known into the program's types")
+    _output(refine, "with several sizes, a pattern such as 'model_{b}_{s}.mlir'")
+    _format(refine)
+    return parser
+
+
+def _one_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="MLIR text or bytecode, or a JAX export; - for standard input")
+    _splitting(parser)
+
+
+def _many_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help="programs; - for standard input")
+    _splitting(parser)
+
+
+def _splitting(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--split-input-file", action="store_true", help="treat each part between `// -----` alone")
+
+
+def _promises(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to analyse")
+    group.add_argument("--entry", metavar="NAME", help="default: main if there is one, else every public function")
+    for flag, example, purpose in (
+        ("--arg", "0=b,16*h,3", "the shape of an argument, by position; _ leaves a dimension as it is"),
+        ("--set", "b=8", "the value of a symbol; refine and check take several, as in b=1,8,32"),
+        ("--assume", "'s<=512'", "a promise about the symbols"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=example, help=purpose)
+
+
+def _rules(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("rules")
+    group.add_argument("--strict", action="store_true", help="make an op without a rule an error")
+    group.add_argument("--strict-scalars", action="store_true", help="refuse scalars under the Same*Shape traits")
+
+
+def _output(parser: argparse.ArgumentParser, more: str = "") -> None:
+    purpose = "write to this file, not to standard output" + (f"; {more}" if more else "")
+    parser.add_argument("-o", "--output", metavar="OUT", help=purpose)
+
+
+def _format(parser: argparse.ArgumentParser) -> None:
+    purpose = "default: bytecode if OUT ends in .mlirbc, else text"
+    parser.add_argument("--format", choices=("text", "bytecode", "portable"), help=purpose)

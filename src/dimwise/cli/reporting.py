@@ -1,0 +1,39 @@
+"""Messages on standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from dimwise.errors import Error, ShapeError
+
+# With DIMWISE_DEBUG set, a fault in dimwise itself shows its traceback.
+FAILURES: tuple[type[Exception], ...] = (Error, OSError) if os.environ.get("DIMWISE_DEBUG") else (Exception,)
+
+
+def describe(error: Exception, where: str = "") -> tuple[int, str]:
+    """The exit status and the message."""
+    from dimwise.present.wording import clipped, printable
+
+    if isinstance(error, Error):
+        text = str(error)
+    elif isinstance(error, OSError):
+        text = f"{error.filename or 'cannot write the output'}: {error.strerror or error}"
+    elif isinstance(error, MemoryError):
+        text = "out of memory"
+    elif isinstance(error, RecursionError):
+        text = "the input nests too deeply"
+    else:
+        text = f"dimwise has a fault ({clipped(f'{type(error).__name__}: {error}')}); DIMWISE_DEBUG=1 shows where"
+    prefix = f"{where}: " if where and where not in text.partition("\n")[0] else ""
+    return 1 if isinstance(error, ShapeError) else 2, printable(f"error: {prefix}{text}")
+
+
+def report(error: Exception, where: str = "") -> int:
+    status, message = describe(error, where)
+    say(message)
+    return status
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,57 @@
+"""The program's text with each value's shape beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from dimwise.algebra import Tier
+from dimwise.engine import walk
+from dimwise.engine.signature import Signature
+from dimwise.hosts import Document
+from dimwise.ir.graph import Operation
+from dimwise.present.summary import shape_text
+from dimwise.present.wording import printable
+from dimwise.rules.known import Known
+
+_MAX_VARIANTS = 4  # shapes shown for an op in a function that is called at several
+_MAX_ELEMENTS = 8
+
+
+def value_text(signature: Signature, value: Known) -> str:
+    """The shape, and the elements if they are computed from sizes."""
+    text, value = shape_text(signature, value), signature.settle(value)
+    elements = value.contents if value.denominators is None else None
+    if not elements or len(elements) > _MAX_ELEMENTS or value.constant is not None:
+        return text
+    if any(symbol.tier == Tier.DATA for element in elements for symbol in element.symbols):
+        return text
+    listed = ", ".join(map(signature.show, elements))
+    return f"{text} = {f'[{listed}]' if value.dims or len(elements) > 1 else listed}"
+
+
+def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[str]:
+    """The lines, which still parse as the same program but for its weights and locations."""
+    notes: dict[Operation, dict[str, None]] = {}
+    for signature in signatures:
+        texts: dict[Known, str] = {}
+
+        def text(value: Known, signature: Signature = signature, texts: dict[Known, str] = texts) -> str:
+            return texts.get(value) or texts.setdefault(value, value_text(signature, value))
+
+        for frame in walk.frames(signature.solution.frame):
+            function, found = frame.function, dict[Operation, list[str]]()
+            for op, _, _, value in walk.results(frame):
+                found.setdefault(op, []).append(text(value))
+            block = function.body[0]
+            found[function.op] = [
+                f"{document.value_name(function.op, name)}: {text(given)}"
+                for name, declared in zip(block.arguments, block.types, strict=True)
+                if (given := frame.values.get(name)) is not None and (declared.dynamic or given.contents)
+            ]
+            for op, parts in found.items():
+                if parts:
+                    notes.setdefault(op, {})[", ".join(parts)] = None
+    for line, starting in document.listing():
+        variants = list(notes.get(starting, ())) if starting is not None else []
+        more = [f"and {len(variants) - _MAX_VARIANTS} more"] if len(variants) > _MAX_VARIANTS else []
+        yield printable(f"{line}  // {' | '.join(variants[:_MAX_VARIANTS] + more)}" if variants else line)

@@ -1,0 +1,60 @@
+"""Small pieces of text that messages share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import Symbol
+from dimwise.engine.inputs import Input
+from dimwise.engine.records import Frame, Origin
+from dimwise.hosts import Document
+from dimwise.ir.graph import Operation
+from dimwise.rules.registry import target_of
+
+_WIDTH = 150
+
+
+def printable(text: str) -> str:
+    """Names and messages from a program must not be able to drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
+def clipped(text: str, width: int = _WIDTH) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def input_place(symbol: Symbol) -> str:
+    source = symbol.source
+    if not isinstance(source, Input):
+        return symbol.name
+    return f"argument {source.argument}" + ("" if source.axis is None else f", dimension {source.axis}")
+
+
+def op_place(document: Document, op: Operation, frame: Frame | None = None) -> str:
+    """`stablehlo.add at model.py:12`, with the function where it is not the entry."""
+    where = document.where(op)
+    inside = f" in @{frame.function.name}" if frame is not None and frame.caller is not None else ""
+    return " ".join(filter(None, [op.name, target_of(op.form)])) + inside + (f" at {where}" if where else "")
+
+
+def cited(document: Document, origin: Origin, claim: str) -> list[str]:
+    """Two or three lines: the op and what it asks, why, and its source line."""
+    if origin.op is None:
+        return [clipped(f"  {origin.reason}")]
+    lines = [f"  {clipped(f'{op_place(document, origin.op, origin.frame)} {claim}', 200)}"]
+    if origin.reason:
+        lines.append(f"    {clipped(origin.reason)}")
+    if (source := document.line(origin.op)) is not None:
+        lines.append(f"    {source[0]} | {clipped(source[1], _WIDTH - 10)}")
+    return lines
