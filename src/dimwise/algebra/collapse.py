@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import Cond
-from dimwise.algebra.expr import Expr, TooLarge
+from dimwise.algebra.expr import Expr, Tier, TooLarge
 from dimwise.algebra.store import Contradiction, Store
 
 _MAX_SPLITS = 5
@@ -20,8 +20,12 @@ def collapse(store: Store, expr: Expr) -> Expr:
 
     This undoes a floor division or remainder that was spelt as a truncating one with a correction.
     """
+    atom = expr.atom
+    if not isinstance(atom, Choice) or not atom.test.parts or any(s.tier == Tier.DATA for s in expr.symbols):
+        return expr
     with suppress(TooLarge):
-        if expr.size <= _MAX_SIZE:
+        # A choice between constants is a truth value, which has nothing plainer to be.
+        if expr.size <= _MAX_SIZE and any(operand.symbols for operand in atom.operands):
             candidates = {value for value in _in_each_case(store, expr, _MAX_SPLITS) if _innermost_test(value) is None}
             ranked = sorted(candidates, key=lambda value: (not value.symbols, value.size, value.key))
             for candidate in ranked[:_MAX_CANDIDATES]:

@@ -34,7 +34,9 @@ class Signature:
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._data_names = 0
         self._settled: dict[Known, Known] = {}
-        for name, (_, meant) in sorted(self.state.names.items(), key=lambda entry: entry[1][0]):
+        # Names of plain sizes come first, so that the others are defined in terms of those.
+        simplify = self.state.store.simplify
+        for name, (_, meant) in sorted(self.state.names.items(), key=lambda e: (simplify(e[1][1]).size, e[1][0])):
             self._take_name(name, meant)
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)

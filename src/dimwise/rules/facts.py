@@ -24,6 +24,7 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
+from dimwise.algebra.collapse import collapse
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
 from dimwise.rules.op import RankUnknown, Value, hole
@@ -190,7 +191,7 @@ class Facts:
         """The elements of a result, in row-major order. None says nothing."""
         values = None if elements is None else tuple(map(lift, elements))
         if values is not None and len(values) <= MAX_CONTENTS:
-            result.contents = values
+            result.contents = tuple(collapse(self.context.store, value) for value in values)
 
     def copy(self, result: Value, source: Value | Known, reason: str = "") -> None:
         """The result is the same value: shape, contents and members."""

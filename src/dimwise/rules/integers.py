@@ -6,12 +6,10 @@ import operator
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
-from dimwise.algebra.atoms import Choice
-from dimwise.algebra.collapse import collapse
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.facts import Facts
-from dimwise.rules.known import MAX_CONTENTS, value_range
+from dimwise.rules.known import MAX_CONTENTS, names_its_elements, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
 
@@ -33,8 +31,6 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     """
     low, high = value_range(declared)
     value = facts.context.store.simplify(value)
-    if isinstance(value.atom, Choice) and value.atom.test.parts and all(s.tier != Tier.DATA for s in value.symbols):
-        value = collapse(facts.context.store, value)
     wrapped = (value - low) % (high - low + 1) + low if value.value is not None or declared.width < 32 else None
     if wrapped is not None:
         if value.value is not None and wrapped is not value and declared.width >= 32:
@@ -52,7 +48,21 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
 def is_data(value: Expr, declared: Type) -> bool:
     if any(abs(coefficient) > _LARGEST_SIZE_FACTOR for _, coefficient in value.terms):
         return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
-    return declared.element != "index" and any(s.tier == Tier.DATA and 1 < s.high < 1 << 200 for s in value.symbols)
+    return declared.element != "index" and not (_held_by_sizes(value, 1) and _held_by_sizes(value, -1))
+
+
+def _held_by_sizes(value: Expr, side: int) -> bool:
+    """Whether it has a limit above (1) or below (-1) that is free of data, as an index clamped to a size has."""
+    if not any(s.tier == Tier.DATA and 1 < s.high < 1 << 200 for s in value.symbols):
+        return True
+    if isinstance(atom := value.atom, Min | Max):
+        return (any if isinstance(atom, Min) == (side > 0) else all)(_held_by_sizes(x, side) for x in atom.operands)
+    return atom is None and all(
+        _held_by_sizes(factor.expr, direction)
+        for monomial, coefficient in value.terms
+        for factor in monomial
+        for direction in ((1, -1) if len(monomial) > 1 else (side if coefficient > 0 else -side,))
+    )
 
 
 def as_unsigned(facts: Facts, value: Expr, width: int) -> Expr:
@@ -85,10 +95,12 @@ def computes(compute: Compute) -> ShapeRule:
             value = compute(facts, *(column[i % len(column)] for column in columns))
             if value is not None:
                 value = indicator(value) if isinstance(value, Cond) else wrap(facts, value, declared)
-            if value is None:
-                return
             elements.append(value)
-        facts.contents(op.result, elements)
+        missing = sum(element is None for element in elements)
+        # One element that is data, such as a start index, must not cost the sizes beside it.
+        if not missing or (missing < count and names_its_elements(declared, (count,))):
+            why, ends = "it is computed from run-time data", value_range(declared)
+            facts.contents(op.result, [facts.unknown(why, *ends) if e is None else e for e in elements])
 
     return contents
 
