@@ -24,7 +24,10 @@ def iree() -> Bindings:
         ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
     except ImportError as error:
         raise NotInstalled(f"cannot import MLIR ({error}); run `pip install iree-base-compiler`") from None
-    return _configure(ir, ir.Context(load_on_create_dialects=[]))
+    context = ir.Context(load_on_create_dialects=[])
+    # This build does not register `index`, and has it only once a dialect that depends on it is loaded.
+    context.get_dialect_descriptor("transform")
+    return _configure(ir, context)
 
 
 def jaxlib() -> Bindings:
