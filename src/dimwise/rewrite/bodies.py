@@ -11,6 +11,7 @@ from dimwise.ir.graph import Block, Form, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.rewrite.draft import Draft, RegionDraft
 from dimwise.rewrite.forms import edited
+from dimwise.rewrite.jumps import argument_types, without_dead_blocks
 from dimwise.rewrite.plans import Plan, Planner, Typed, foldable
 
 
@@ -39,14 +40,24 @@ class BodyWriter:
         self, source: Source, region: Region, arguments: Sequence[Type], yields: Sequence[Type] | None
     ) -> Region:
         """`yields` are the types for the terminators that leave the region; None leaves them to their refiner."""
-        blocks = {block.label: self.open(source, block, arguments if block is region[0] else None) for block in region}
-        for block in _definitions_first(region):
+
+        def refined(name: str, declared: Type) -> Typed:
+            return source.planner.refined(declared, source.frame.values.get(name))
+
+        def understood(jump: Operation) -> bool:
+            rule = source.planner.registry.lookup(jump.form)
+            return rule is not None and rule.edges is not None
+
+        region = without_dead_blocks(region, refined)
+        types = argument_types(region, refined, understood) if len(region) > 1 else {}
+        blocks = {b.label: self.open(source, b, arguments if b is region[0] else types[b.label]) for b in region}
+        for block in region if len(region) <= 1 else BlockGraph(region).order:
             new, analysed = blocks[block.label], is_analysed(source.frame, block)
             self.ops(source, block.ops[:-1], new.ops, analysed)
             for last in block.ops[-1:]:
                 if last.successors:
                     passed = [t for label in last.successors for t in blocks[label].types]
-                    self.terminator(source, last, new.ops, passed)
+                    self.terminator(source, last, new.ops, passed if understood(last) else ())
                 elif yields is None or last.results or last.regions:
                     self.ops(source, [last], new.ops, analysed)
                 else:
@@ -127,6 +138,9 @@ class BodyWriter:
         regions = op.regions
         if not shared and any(step.regions is None for step in plan.steps):
             regions = [self.region(source, r, d.arguments, d.yields) for r, d in zip(op.regions, drafts, strict=True)]
+            for block in (b for r, d in zip(regions, drafts, strict=True) if d.effects_only for b in r):
+                out += [inner for inner in block.ops if inner.results]
+                block.ops = [inner for inner in block.ops if not inner.results]
         names = [self._renamed.get(name, name) for name in op.operands]
         main = self._bind(op.results, plan, names, out, op.location, regions)
         if created is not None and main is not None:
@@ -231,11 +245,3 @@ def is_analysed(frame: Frame, block: Block) -> bool:
     """A block that defines no value counts as analysed: it uses only what is known outside."""
     names = block.arguments or next((op.results for op in block.ops if op.results), ())
     return not names or names[0] in frame.values
-
-
-def _definitions_first(region: Region) -> list[Block]:
-    if len(region) <= 1:
-        return region
-    order = BlockGraph(region).order
-    reached = set(order)
-    return order + [block for block in region if block not in reached]

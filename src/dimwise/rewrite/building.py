@@ -10,6 +10,7 @@ from dimwise.ir.attributes import join_dictionary
 from dimwise.ir.graph import Form, Module, Region, make_form
 from dimwise.ir.types import Type
 from dimwise.rewrite.forms import literal
+from dimwise.rewrite.retyping import join
 from dimwise.rules.known import Known
 
 
@@ -41,6 +42,14 @@ def tensor_dialect(module: Module) -> str | None:
     return next((dialect for dialect in ("stablehlo", "mhlo") if dialect in dialects), None)
 
 
+def _clash(a: Type, b: Type) -> bool:
+    if a.shape is None or b.shape is None or not (a.shaped and b.shaped):
+        return False
+    return len(a.shape) != len(b.shape) or any(
+        m != n and None not in (m, n) for m, n in zip(a.shape, b.shape, strict=True)
+    )
+
+
 class Builder:
     def __init__(self, operand_count: int, hlo: str | None) -> None:
         self.hlo = hlo
@@ -68,6 +77,9 @@ class Builder:
         """The value with a compatible type. Adds nothing if it has that type."""
         if slot.type is wanted:
             return slot
+        if _clash(slot.type, wanted):
+            # Only code that never runs asks for this, but it must still verify.
+            slot = self.cast(slot, join(slot.type, wanted))
         if wanted.kind == "tuple":
             hlo, parts = self.hlo or "stablehlo", []
             for i, (member, target) in enumerate(zip(slot.type.parts, wanted.parts, strict=True)):

@@ -30,6 +30,7 @@ class RegionDraft:
         refined: the best types known for the arguments.
         yields: None to leave the terminator to its own refiner.
         runs: False if the analysis found that the region never runs, or had no need to look at it.
+        effects_only: no op that has a result may stand in the region, so new casts and constants go before its op.
     """
 
     arguments: list[Type]
@@ -37,6 +38,7 @@ class RegionDraft:
     yields: list[Type] | None
     runs: bool
     blocks: int
+    effects_only: bool = False
 
 
 class Draft(Builder):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, all_of
-from dimwise.ir.types import parse_type
+from dimwise.ir.graph import Form
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import truth
 from dimwise.rules.known import value_range
@@ -40,10 +40,15 @@ def switch_guards(flag: Expr, cases: Sequence[int]) -> list[Cond]:
     return [all_of(flag != case for case in first), *guards]
 
 
+def switch_cases(form: Form) -> list[int]:
+    """The case values, held as the flag is."""
+    low, high = value_range(form.operand_types[0])
+    values = form.get("case_values").values if "case_values" in form.texts else ()
+    return [(int(case) - low) % (high - low + 1) + low for case in values]
+
+
 @edge_rule("cf.switch")
 def switch(op: Op, facts: Facts) -> Edges:
     _, default, passed = op.segments()
-    low, high = value_range(parse_type(op.operand.element or "index"))
-    cases = [(case - low) % (high - low + 1) + low for case in op.ints("case_values", ())]
     groups = [passed[a:b] for a, b in pairwise(accumulate(op.ints("case_operand_segments"), initial=0))]
-    return list(zip(switch_guards(facts.scalar(op.operand), cases), [default, *groups], strict=True))
+    return list(zip(switch_guards(facts.scalar(op.operand), switch_cases(op.form)), [default, *groups], strict=True))
