@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.dialects.tensor import access, reshapes, slices
 from dimwise.rules.dialects.tensor.sizes import mixed_lists, size_result
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.op import Op
+from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, flow_rule, rule
 
 declare(["memref.dim"], access.dim)
@@ -74,14 +76,19 @@ def copy(op: Op, facts: Facts) -> None:
     facts.equal(op.operands[0], op.operands[1], "a copy's source and target must have one shape")
 
 
+def _in_bounds(buffer: Value, indices: Sequence[Value], facts: Facts) -> None:
+    for axis, inside in enumerate(access.bounds_checks(buffer, indices, facts)):
+        facts.require(inside, f"the index must lie within dimension {axis}")
+
+
 @rule("memref.load", "memref.generic_atomic_rmw", pure=False)
 def load(op: Op, facts: Facts) -> None:
-    access.position_in(op.operand, op.operands[1:], facts)
+    _in_bounds(op.operand, op.operands[1:], facts)
 
 
 @rule("memref.store", "memref.atomic_rmw", pure=False)
 def store(op: Op, facts: Facts) -> None:
-    access.position_in(op.operands[1], op.operands[2:], facts)
+    _in_bounds(op.operands[1], op.operands[2:], facts)
 
 
 @flow_rule("memref.alloca_scope")

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import Expr, any_of, choice
-from dimwise.rules.dialects.tensor.contents import MAX_TABULATED, flat_index, keep_contents, pick, rearrange
+from dimwise.algebra import Cond, Expr, all_of, any_of
+from dimwise.rules.dialects.tensor.contents import (
+    MAX_TABULATED,
+    flat_index,
+    has_contents,
+    keep_contents,
+    pick,
+    rearrange,
+    small_shape,
+)
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, rule
@@ -13,39 +21,52 @@ from dimwise.rules.registry import declare, rule
 declare(["tensor.yield"])
 
 
-def position_in(value: Value, indices: Sequence[Value], facts: Facts) -> Expr:
-    """The indices name an element of the value. Returns its row-major position."""
+def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[Cond]:
+    """For each index, that it lies within its dimension."""
     facts.rank(value, len(indices), "there must be one index for each dimension")
-    point = [facts.scalar(index) for index in indices]
-    for axis, (index, size) in enumerate(zip(point, value, strict=True)):
-        facts.require((index >= 0) & (index < size), f"the index must lie within dimension {axis}")
-    return flat_index(value.shape, point)
+    return [(index >= 0) & (index < size) for index, size in zip(map(facts.scalar, indices), value, strict=True)]
+
+
+def _position(value: Value, indices: Sequence[Value], facts: Facts) -> Expr | None:
+    """The row-major position of an element, if it is known to exist.
+
+    That is not required: an access to a tensor may be hoisted above its guard, and its result then goes unused.
+    """
+    if any(index.contents is None for index in indices):
+        return None
+    if not facts.decide(all_of(bounds_checks(value, indices, facts))):
+        return None
+    return flat_index(value.shape, [facts.scalar(index) for index in indices])
 
 
 @rule("tensor.extract")
 def extract(op: Op, facts: Facts) -> None:
-    position = position_in(op.operand, op.operands[1:], facts)
-    facts.element(op.result, op.operand)
+    source, *indices = op.operands
+    facts.rank(source, len(indices), "there must be one index for each dimension")
     if op.result.type is None:
         facts.rank(op.result, 0)
-    count = len(op.operand.fractions[0] if op.operand.fractions else op.operand.contents or ())
-    if count and (position.value is not None or count <= MAX_TABULATED):
-        rearrange(op.result, [op.operand], lambda elements: [pick(elements, position)])
+    facts.element(op.result, source)
+    count = len(source.fractions[0] if source.fractions else source.contents or ())
+    position = _position(source, indices, facts) if count else None
+    if position is not None and (position.value is not None or count <= MAX_TABULATED):
+        rearrange(op.result, [source], lambda elements: [pick(elements, position)])
 
 
 @rule("tensor.insert")
 def insert(op: Op, facts: Facts) -> None:
     element, destination, *indices = op.operands
-    position = position_in(destination, indices, facts)
+    facts.rank(destination, len(indices), "there must be one index for each dimension")
     like_destination(op.result, destination, facts)
+    if not has_contents(element) or small_shape(facts, destination) is None:
+        return
+    position = _position(destination, indices, facts)
+    if position is None or position.value is None:
+        return
     if all(size.value == 1 for size in destination):
         keep_contents(op.result, element)
-    elif position.value is not None:
-        rearrange(
-            op.result,
-            [element, destination],
-            lambda new, old: [choice(position == i, new[0], kept) for i, kept in enumerate(old)],
-        )
+    else:
+        at = position.value
+        rearrange(op.result, [element, destination], lambda new, old: [*old[:at], *new, *old[at + 1 :]])
 
 
 def like_destination(result: Value, destination: Value, facts: Facts) -> None:

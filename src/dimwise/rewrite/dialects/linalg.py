@@ -1,0 +1,94 @@
+"""Refiners for linalg. A result always has the type of its destination."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import ZERO, lift
+from dimwise.ir.affine import AffineMap
+from dimwise.rewrite.dialects.tensor.sizes import (
+    Shape,
+    informed,
+    read_lists,
+    reshape_operand,
+    settled,
+    shape_of,
+    static_part,
+    tie,
+    write_lists,
+)
+from dimwise.rewrite.draft import Draft, refiner
+from dimwise.rewrite.forms import DYNAMIC
+from dimwise.rules.affine_maps import apply_map
+from dimwise.rules.dialects.linalg.indexing import STRUCTURED_OPS, indexing_maps, loop_of
+from dimwise.rules.op import Op, Value
+
+
+@refiner(*STRUCTURED_OPS)
+def structured(draft: Draft) -> None:
+    form = draft.form
+    if not any(declared.dynamic for declared in form.operand_types):
+        return
+    maps = indexing_maps(Op(form, [Value(declared, None, (0,)) for declared in form.operand_types], []))
+    first_output = len(maps) - len(draft.types)
+    types = [slot.type for slot in draft.operands] + draft.types
+    ranges: dict[int | None, int] = {}
+    for declared, indexing in zip(types, maps + maps[first_output:], strict=True):
+        for expr, size in zip(indexing.results, shape_of(declared), strict=False):
+            if size is not None and (loop := loop_of(expr)) is not None:
+                ranges[loop] = size
+    shapes = [
+        [ranges.get(loop_of(expr), size) for expr, size in zip(indexing.results, shape_of(slot.type), strict=False)]
+        for slot, indexing in zip(draft.operands, maps, strict=True)
+    ]
+    if len(ranges) == maps[0].dims and not _verifies(maps, shapes, [ranges[loop] for loop in range(len(ranges))]):
+        # The verifier finds an index out of bounds even in loops that never run.
+        return draft.replace(draft.operands[first_output:]) if 0 in ranges.values() else draft.keep_declared()
+    for index, shape in enumerate(shapes):
+        if shape:
+            reshape_operand(draft, index, shape)
+    draft.types = [slot.type for slot in draft.operands[first_output:]]
+
+
+def _verifies(maps: Sequence[AffineMap], shapes: Sequence[Shape], ranges: Sequence[int]) -> bool:
+    """The verifier's test of static loops: it looks at the first and the last index."""
+    for point in ([ZERO] * len(ranges), [lift(count - 1) for count in ranges]):
+        for indexing, shape in zip(maps, shapes, strict=True):
+            for index, size in zip(apply_map(indexing, point), shape, strict=True):
+                if size and not 0 <= index.offset < size:
+                    return False
+    return True
+
+
+@refiner("linalg.softmax", "linalg.winograd_filter_transform", "linalg.winograd_output_transform")
+def with_destination(draft: Draft) -> None:
+    tie(draft, 1)
+
+
+@refiner("linalg.winograd_input_transform")
+def winograd_input_transform(draft: Draft) -> None:
+    tie(draft, 1)
+    image, tiles = (shape_of(slot.type) for slot in draft.operands)
+    for size, tile, count in zip(image[1:3], tiles[:2], tiles[2:4], strict=True):
+        # Short of static sizes, the verifier takes the axis to be transformed.
+        if (size is None and tile == 1) or (tile is None and None not in (size, count)):
+            return draft.keep_declared()
+
+
+@refiner("linalg.pack", "linalg.unpack")
+def packing(draft: Draft) -> None:
+    tie(draft, 1)
+    packed = int(draft.name == "linalg.pack")
+    start = len(draft.operands) - draft.ints("static_inner_tiles").count(DYNAMIC)
+    (tiles,) = read_lists(draft, start, "static_inner_tiles")
+    shape = shape_of(draft.operands[packed].type)
+    rank = len(shape) - len(tiles)
+    tiles = informed(settled(tiles), shape[rank:])
+    shape[rank:] = static_part(tiles)
+    order = draft.ints("outer_dims_perm") or list(range(rank))
+    for axis, tile in zip(draft.ints("inner_dims_pos"), shape[rank:], strict=True):
+        if packed and tile is None and shape[order.index(axis)] == 0:
+            shape[order.index(axis)] = None  # The verifier would divide by it.
+    write_lists(draft, start, static_inner_tiles=tiles)
+    reshape_operand(draft, packed, shape)
+    draft.types = [draft.operands[1].type for _ in draft.types]

@@ -1,0 +1,133 @@
+"""Views of a buffer. The verifier works out their layouts, so static sizes bring static strides with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import combinations, islice
+
+from dimwise.ir.types import Type
+from dimwise.rewrite.dialects.memref.layouts import Layout, castable, is_identity, layout_of, times, with_layout
+from dimwise.rewrite.dialects.tensor import reshapes
+from dimwise.rewrite.dialects.tensor.sizes import Shape, shape_of, static_part
+from dimwise.rewrite.dialects.tensor.slices import Slice
+from dimwise.rewrite.draft import Draft, refiner
+
+_MAX_GUESSES = 4096
+
+# Changes the op's operands and attributes, and gives the result's type; None if there is none that verifies.
+View = Callable[[Draft], Type | None]
+
+
+def _view(name: str) -> Callable[[View], View]:
+    def register(view: View) -> View:
+        @refiner(name)
+        def refine(draft: Draft) -> None:
+            operands, (wanted,) = list(draft.operands), draft.wanted
+            actual = view(draft) if layout_of(wanted) is not None else None
+            if actual is not None and castable(actual, wanted):
+                draft.types = [actual]
+            else:
+                draft.operands = operands
+                draft.changes.clear()
+                draft.keep_declared()
+
+        return view
+
+    return register
+
+
+def _typed(draft: Draft, shape: Shape, layout: Layout) -> Type:
+    """The wanted type where it says just the same, so that no cast is needed."""
+    (wanted,) = draft.wanted
+    return wanted if shape_of(wanted) == shape and layout_of(wanted) == layout else with_layout(wanted, shape, layout)
+
+
+def _sliced(source: Layout, window: Slice) -> Layout:
+    offset = source.offset
+    for start, stride in zip(static_part(window.offsets), source.strides, strict=True):
+        step = times(start, stride)
+        offset = None if offset is None or step is None else offset + step
+    return Layout([times(*pair) for pair in zip(source.strides, static_part(window.strides), strict=True)], offset)
+
+
+def _kept_axes(draft: Draft) -> Sequence[int] | None:
+    """Which sizes of 1 a subview leaves out shows only in the strides that it was declared with."""
+    window, (declared,) = Slice.of(draft, 1), draft.form.result_types
+    source, result = layout_of(draft.form.operand_types[0]), layout_of(declared)
+    if source is None or result is None:
+        return None
+    sizes, strides = static_part(window.sizes), _sliced(source, window).strides
+    units = [axis for axis, size in enumerate(sizes) if size == 1]
+    for dropped in islice(combinations(units, len(sizes) - len(result.strides)), _MAX_GUESSES):
+        kept = [axis for axis in range(len(sizes)) if axis not in dropped]
+        if [(sizes[i], strides[i]) for i in kept] == list(zip(shape_of(declared), result.strides, strict=True)):
+            return kept
+    return None
+
+
+@_view("memref.subview")
+def subview(draft: Draft) -> Type | None:
+    whole = draft.operands[0].type
+    window, kept, source = Slice.of(draft, 1).settled(), _kept_axes(draft), layout_of(whole)
+    if kept is None or source is None:
+        return None
+    shape = window.take_sizes(kept, draft.wanted[0])
+    window.hide_refused_offsets(draft, whole)
+    window.write(draft, 1)
+    strides, offset = _sliced(source, window)
+    return _typed(draft, shape, Layout([strides[axis] for axis in kept], offset))
+
+
+@_view("memref.reinterpret_cast")
+def reinterpret_cast(draft: Draft) -> Type | None:
+    window = Slice.of(draft, 1).settled()
+    shape = window.take_sizes(range(len(window.sizes)), draft.wanted[0])
+    window.write(draft, 1)
+    (offset,) = static_part(window.offsets)
+    return None if (offset or 0) < 0 else _typed(draft, shape, Layout(static_part(window.strides), offset))
+
+
+@_view("memref.transpose")
+def transpose(draft: Draft) -> Type | None:
+    whole = draft.operands[0].type
+    source, order = layout_of(whole), [axis for _, axis in draft.attr("permutation").results]
+    if source is None:
+        return None
+    layout = Layout([source.strides[axis] for axis in order], source.offset)
+    return with_layout(draft.wanted[0], [shape_of(whole)[axis] for axis in order], layout)
+
+
+@_view("memref.expand_shape")
+def expand_shape(draft: Draft) -> Type | None:
+    reshapes.expand_shape(draft)
+    whole, shape = draft.operands[0].type, shape_of(draft.types[0])
+    if is_identity(whole):
+        return with_layout(whole, shape, None)
+    if (source := layout_of(whole)) is None:
+        return None
+    strides: Shape = [1] * len(shape)
+    for group, stride in zip(draft.attr("reassociation"), source.strides, strict=True):
+        for axis in reversed(group):
+            strides[axis], stride = stride, times(stride, shape[axis])
+    return with_layout(whole, shape, Layout(strides, source.offset))
+
+
+@_view("memref.collapse_shape")
+def collapse_shape(draft: Draft) -> Type | None:
+    whole, groups = draft.operands[0].type, draft.attr("reassociation")
+    sizes, shape = shape_of(whole), reshapes.collapsed(shape_of(whole), groups)
+    if is_identity(whole):
+        return with_layout(whole, shape, None)
+    if (source := layout_of(whole)) is None:
+        return None
+    strides: Shape = []
+    for group in groups:
+        # The stride of a size of 1 means nothing, and a `?` may turn out to be 1.
+        last = next((axis for axis in reversed(group) if sizes[axis] != 1), group[0])
+        stride = source.strides[last] if sizes[last] is not None or last == group[0] else None
+        strides.append(stride)
+        for axis in reversed(group[1:]):
+            stride, outer = times(stride, sizes[axis]), source.strides[axis - 1]
+            if sizes[axis - 1] != 1 and None not in (stride, outer) and stride != outer:
+                return None
+    return with_layout(whole, shape, Layout(strides, source.offset))
