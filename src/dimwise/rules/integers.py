@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
+from dimwise.algebra.atoms import Max, Min
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.facts import Facts
@@ -100,7 +101,10 @@ def computes(compute: Compute) -> ShapeRule:
         # One element that is data, such as a start index, must not cost the sizes beside it.
         if not missing or (missing < count and names_its_elements(declared, (count,))):
             why, ends = "it is computed from run-time data", value_range(declared)
-            facts.contents(op.result, [facts.unknown(why, *ends) if e is None else e for e in elements])
+            fresh = facts.context.fresh
+            facts.contents(
+                op.result, [fresh(("at", i), why, *ends) if e is None else e for i, e in enumerate(elements)]
+            )
 
     return contents
 
