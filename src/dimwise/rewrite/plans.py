@@ -98,6 +98,8 @@ class Planner:
     def _refine(self, draft: Draft, analysed: bool) -> None:
         rule = self.registry.lookup(draft.form)
         draft.rule, draft.function = rule, self.function
+        # An op that takes and gives nothing needs no facts, and may hold a region that allows no casts.
+        analysed = analysed or not (draft.form.operand_types or draft.form.result_types)
         refine = find_refiner(draft.form) if rule and analysed else None
         if refine is not None:
             refine(draft)
