@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, choice, indicator, lift, maximum, minimum
+from dimwise.algebra import ONE, Expr, choice, indicator, lift, maximum, minimum
 from dimwise.ir.attributes import Dense
-from dimwise.rules import fractions, signless
+from dimwise.rules import floats, fractions, signless
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, constant_contents, element_type, truth
 from dimwise.rules.op import Op
@@ -43,6 +43,7 @@ def constant(op: Op, facts: Facts) -> None:
         facts.rank(op.result, 0)
         facts.element(op.result, "i1" if isinstance(value, bool) else op.form.texts["value"].rpartition(": ")[2])
     constant_contents(facts, op.result, value)
+    floats.constant(op.result, value)
 
 
 for _name, _operation in {
@@ -145,22 +146,60 @@ def from_signed(op: Op, facts: Facts) -> None:
     elementwise(op, facts)
     if op.operand.element != "i1":
         fractions.convert(op, facts)
+        floats.convert(op, facts)
 
 
 @rule("arith.uitofp")
 def from_unsigned(op: Op, facts: Facts) -> None:
     elementwise(op, facts)
-    if op.result.element == "f64" and all(facts.decide(element >= 0) for element in op.operand.contents or ()):
+    if all(facts.surely(element >= 0) for element in op.operand.contents or ()):
+        fractions.convert(op, facts)
+        floats.convert(op, facts)
+
+
+@rule("arith.fptosi", "arith.fptoui")
+def to_integer(op: Op, facts: Facts) -> None:
+    elementwise(op, facts)
+    floats.to_integer(op, facts)
+    if op.result.contents is None:
         fractions.convert(op, facts)
 
 
-declare(["arith.fptosi", "arith.fptoui"], elementwise, fractions.convert)
-declare(["arith.addf"], one_type, fractions.on_whole_numbers(operator.add))
-declare(["arith.subf"], one_type, fractions.on_whole_numbers(operator.sub))
-declare(["arith.mulf"], one_type, fractions.on_whole_numbers(operator.mul))
-declare(["arith.negf"], one_type, fractions.on_whole_numbers(operator.neg))
-declare(["arith.maximumf", "arith.maxnumf", "arith.maximumnumf"], one_type, fractions.on_whole_numbers(maximum))
-declare(["arith.minimumf", "arith.minnumf", "arith.minimumnumf"], one_type, fractions.on_whole_numbers(minimum))
-declare(["arith.divf"], one_type, fractions.divide)
+@rule("arith.extf", "arith.truncf")
+def resize_float(op: Op, facts: Facts) -> None:
+    elementwise(op, facts)
+    if not op.has("roundingmode"):
+        floats.convert(op, facts)
+
+
+def _float_op(names: str, *contents: ShapeRule) -> None:
+    def shapes(op: Op, facts: Facts) -> None:
+        one_type(op, facts)
+        if not op.has("roundingmode"):
+            combine(*contents)(op, facts)
+
+    declare([f"arith.{name}" for name in names.split()], shapes)
+
+
+def _divide(op: Op, facts: Facts) -> None:
+    # On constants `floats` has the rounded value itself, with which more can be computed.
+    if op.result.element != "f64" or not any(e.symbols for v in op.operands if v.known for e in v.known.leaves()):
+        floats.divide(op, facts)
+    if op.result.element == "f64" and op.result.fractions is None:
+        fractions.divide(op, facts)
+        floats.divide(op, facts)
+
+
+_ALIGNED: dict[str, Callable[..., Expr]] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "negf": operator.neg,
+    "maximumf maxnumf maximumnumf": maximum,
+    "minimumf minnumf minimumnumf": minimum,
+}
+for _name, _function in _ALIGNED.items():
+    _float_op(_name, fractions.on_whole_numbers(_function), floats.aligned(_function))
+_float_op("mulf", fractions.on_whole_numbers(operator.mul), floats.multiply)
+_float_op("divf", _divide)
 declare(["arith.remf", "arith.flush_denormals"], one_type)
-declare(["arith.extf", "arith.truncf", "arith.convertf", "arith.scaling_extf", "arith.scaling_truncf"], elementwise)
+declare(["arith.convertf", "arith.scaling_extf", "arith.scaling_truncf"], elementwise)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dimwise.algebra import Expr, lift, maximum, product
-from dimwise.rules import fractions, signless
+from dimwise.rules import floats, fractions, signless
 from dimwise.rules.dialects.arith import gives, one_type
 from dimwise.rules.facts import Facts
 from dimwise.rules.registry import ShapeRule, declare
@@ -33,8 +33,8 @@ def _power(facts: Facts, width: int, base: Expr, exponent: Expr) -> Expr | None:
 declare([f"math.{name}" for name in _OF_ONE_TYPE.split()], one_type)
 declare(["math.fpowi"], gives(None))
 declare(["math.isfinite", "math.isinf", "math.isnan", "math.isnormal"], gives("i1"))
-declare(["math.floor"], one_type, fractions.floor)
-declare(["math.ceil"], one_type, fractions.ceil)
+declare(["math.floor"], one_type, fractions.floor, floats.floor)
+declare(["math.ceil"], one_type, fractions.ceil, floats.ceil)
 declare(["math.absf"], one_type, fractions.on_whole_numbers(lambda value: maximum(value, -value)))
 declare(["math.absi"], one_type, signless.evaluates(signless.signed(lambda value: maximum(value, -value))))
 declare(["math.ipowi"], one_type, signless.evaluates(_power))
