@@ -1,5 +1,7 @@
 """Runs programs in compilers that we did not write."""
 
+from functools import lru_cache
+
 import numpy as np
 
 _IREE_FLAGS = {
@@ -19,3 +21,19 @@ def run_iree(text, *arrays, entry="main", backend="vmvx"):
     context.add_vm_module(module)
     results = context.modules[module.name][entry](*arrays)
     return [np.array(result) for result in (results if isinstance(results, tuple | list) else [results])]
+
+
+@lru_cache(maxsize=1)
+def _compile_xla(text):
+    import jax
+
+    device = jax.devices("cpu")[0]
+    return device, device.client.compile_and_load(text, [device])
+
+
+def run_xla(text, *arrays):
+    """The results of `main` on one CPU device, as a list of NumPy arrays. XLA takes only static programs."""
+    import jax
+
+    device, executable = _compile_xla(text)
+    return [np.asarray(result) for result in executable.execute([jax.device_put(a, device) for a in arrays])]

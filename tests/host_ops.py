@@ -19,7 +19,7 @@ def known_ops(dialect: str) -> list[str]:
     candidates = set()
     for path in [*libraries, *builders]:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            candidates |= {name.decode() for name in re.findall(dialect.encode() + rb'\.[\w.]+(?=[\0"])', data)}
+            candidates |= {name.decode() for name in re.findall(dialect.encode() + rb'\.[\w.-]+(?=[\0"])', data)}
     contexts = [bindings.iree().context, bindings.jaxlib().context]
     for context in contexts:
         context.load_all_available_dialects()

@@ -63,3 +63,8 @@ def get_tuple_element(draft: Draft) -> None:
 
 # A future's type spells out what it holds, and no cast changes that.
 hlo_refiner("async_start", "async_update", "async_done")(Draft.keep_declared)
+
+
+@hlo_refiner("reduce", "reduce_window")
+def reduction(draft: Draft) -> None:
+    """New types are enough, even where the rule has read the body."""

@@ -54,7 +54,8 @@ def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
         if d.value == 0 or any(symbol.tier == Tier.DATA and symbol.low < 0 for symbol in d.symbols):
             return None
         # Division by zero does not stop the program: it gives whatever the implementation likes.
-        return choice(d != 0, function(n, d), facts.unknown("it comes of a division by zero", -inf, inf))
+        anything = facts.context.fresh(("division", n, d), "it comes of a division by zero", -inf, inf)
+        return choice(d != 0, function(n, d), anything)
 
     return compute
 

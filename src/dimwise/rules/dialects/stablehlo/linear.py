@@ -115,6 +115,9 @@ def fft(op: Op, facts: Facts) -> None:
     real, spectrum = (operand, result) if kind == "RFFT" else (result, operand)
     facts.equal(result[:-1], operand[:-1], "only the last size changes")  # (C5)
     facts.equal(real[-len(lengths) :], lengths, "the real signal must have the sizes in fft_length")  # (C4)
+    if kind == "IRFFT" and not lengths[-1]:
+        # (C5) asks for 0, but the verifier and XLA take 1 as well.
+        return facts.require(spectrum[-1] <= 1, "an empty signal has one frequency at most")
     facts.equal(spectrum[-1], lengths[-1] and lengths[-1] // 2 + 1, "the spectrum must have half the length, plus one")
 
 
