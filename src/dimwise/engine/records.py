@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dimwise.algebra import Cond, Expr
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import Operation
+from dimwise.ir.graph import Block, Operation
 from dimwise.rules.facts import Kind
 from dimwise.rules.known import Known
 
@@ -47,6 +47,19 @@ class Frame:
     checks: dict[Operation, Check] = field(default_factory=dict)
     results: list[Known] = field(default_factory=list)
     place: tuple[int, ...] | None = None
+
+
+class Watcher(Protocol):
+    """Looks on while the facts of each place are in force. An op may be visited again; the last visit counts."""
+
+    def follows(self, op: Operation) -> bool:
+        """Whether to run the op's regions even if they have no bearing on shapes."""
+
+    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
+        """The arguments of a block that `op` runs have their values."""
+
+    def visited(self, frame: Frame, op: Operation) -> None:
+        """The op's results have their values."""
 
 
 class Origin(NamedTuple):

@@ -10,7 +10,7 @@ from random import Random
 
 from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier
 from dimwise.engine.inputs import Inputs
-from dimwise.engine.records import Check, Conflict, Frame, Mode, Origin, Unknown
+from dimwise.engine.records import Check, Conflict, Frame, Mode, Origin, Unknown, Watcher
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Form, Operation
 from dimwise.rules.facts import Kind, Options, Statement
@@ -28,6 +28,7 @@ class State:
             outermost op around the latest.
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
         varying: by the place of a loop, what has been seen to change from trip to trip.
+        trusts_checks: in FORWARD mode, whether what a check tests is known after it.
         trace: in TRACE mode, the facts that were met.
     """
 
@@ -48,6 +49,8 @@ class State:
         self.stuck = self.open_checks = self.minted = self.steps = 0
         self.last_checking: Operation | None = None
         self.keep_basis = False
+        self.trusts_checks = True
+        self.watcher: Watcher | None = None
         self.assumed_no_overflow = False
         self.trace: list[Fact] = []
         self.unknown_ops: dict[str, Operation] = {}
@@ -147,7 +150,7 @@ class State:
             self.assume(condition, origin)
         elif self.store.simplify_cond(condition) is FALSE:
             raise Conflict(condition, origin)
-        elif self.mode is Mode.FORWARD and origin.kind is Kind.CHECK:
+        elif self.mode is Mode.FORWARD and origin.kind is Kind.CHECK and self.trusts_checks:
             self.assume(condition, origin)
         elif self.mode is Mode.TRACE and self.store.simplify_cond(condition) is not TRUE:
             self.trace.append(Fact(condition, origin))
@@ -190,6 +193,10 @@ class State:
         if key not in self._symbols:
             self._symbols[key] = Symbol("data", Tier.DATA, place, low, high, Unknown(why, op, frame)).expr
         return self._symbols[key]
+
+    def share_symbols(self, other: State) -> None:
+        """Gives run-time data the symbols that it has in another analysis of the same program."""
+        self._symbols = other._symbols
 
     def fresh_rank(self, frame: Frame, op: Operation, slot: object, why: str) -> UnknownRank:
         self.minted += 1

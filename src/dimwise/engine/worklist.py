@@ -40,6 +40,8 @@ def bind(site: Site, frame: Frame, block: Block, arguments: Sequence[Known | Non
     for i, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
         given = arguments[i] if i < len(arguments) else None
         frame.values[name] = site.conform(given, declared, name, f"it is passed to a region of {site.op.name}")
+    if site.state.watcher is not None:
+        site.state.watcher.entered(frame, site.op, block)
 
 
 def operands_of(state: State, frame: Frame, op: Operation) -> list[Known]:
@@ -63,7 +65,7 @@ def run_block(state: State, frame: Frame, block: Block, settle: bool) -> None:
 def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operation, int]:
     """Visits each op once. Returns those that were stuck, with the version of the store that they saw."""
     values, memo, waiting = frame.values, state.memo, {}
-    get = values.get
+    get, watcher = values.get, state.watcher
     state.steps += len(ops)
     for op in ops:
         key = (op.form, *map(get, op.operands))
@@ -80,6 +82,9 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
             values[op.results[0]] = results[0]
         else:
             values.update(zip(op.results, results, strict=True))
+        if watcher is not None:
+            watcher.visited(frame, op)
+            memo = state.memo
     return waiting
 
 
@@ -142,6 +147,8 @@ def _run_bodies(site: Site, rule: Rule | None, operands: list[Known]) -> None:
 
 def _inert(state: State, op: Operation) -> bool:
     """Whether its regions hold nothing that bears on shapes, like the body of a sum."""
+    if state.watcher is not None and state.watcher.follows(op):
+        return False
     for region in op.regions:
         for block in region:
             for inner in block.ops:

@@ -41,7 +41,7 @@ def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reache
     """`reached` holds the functions that the analysis entered; those that are private stay only if still needed."""
     rewritten = {entry.function for entry in entries}
     instances, originals = _needed(module, table, entries, reached | rewritten)
-    taken = {name for op in _members(module.root) if isinstance(name := op.form.get("sym_name"), str)}
+    taken = {name for op in members_of(module.root) if isinstance(name := op.form.get("sym_name"), str)}
     copies: dict[Function, list[Instance]] = {}
     for instance in instances:
         copies.setdefault(instance.function, []).append(instance)
@@ -83,7 +83,7 @@ def _needed(
     pending: list[Instance | Function] = [
         f for f in table.functions.values() if f not in rewritten and (f.public or f not in reached)
     ]
-    for op in _members(module.root):
+    for op in members_of(module.root):
         if refers(op.form) and op.form.get("function_type") is None:
             named = {reference.path[-1] for reference in references(op.form)}
             pending += [f for f in reached - rewritten if f.op.form.get("sym_name") in named]
@@ -108,14 +108,14 @@ def _needed(
     return sorted(instances, key=lambda instance: instance not in entries), originals
 
 
-def _members(root: Operation) -> Iterator[Operation]:
+def members_of(root: Operation) -> Iterator[Operation]:
     """The ops of a module and of the modules in it."""
     for region in root.regions:
         for block in region:
             for op in block.ops:
                 yield op
                 if op.form.get("function_type") is None:
-                    yield from _members(op)
+                    yield from members_of(op)
 
 
 def _named(op: Operation, name: str | None) -> Operation:
@@ -153,12 +153,12 @@ def _redirected(
         keep = not refers(inner.form) or (skip is not None and inner in skip)
         return inner.form if keep else _retargeted(inner.form, user, table, moved)
 
-    return _copy(op, change) if moved else op
+    return copy_op(op, change) if moved else op
 
 
-def _copy(op: Operation, change: Callable[[Operation], Form]) -> Operation:
+def copy_op(op: Operation, change: Callable[[Operation], Form]) -> Operation:
     regions = [
-        [Block(b.label, b.arguments, b.types, [_copy(inner, change) for inner in b.ops], b.locations) for b in region]
+        [Block(b.label, b.arguments, b.types, [copy_op(inner, change) for inner in b.ops], b.locations) for b in region]
         for region in op.regions
     ]
     return Operation(change(op), op.operands, op.results, op.location, regions, op.successors)
