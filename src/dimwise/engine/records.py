@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from dimwise.algebra import Cond, Expr
+from dimwise.algebra import TRUE, Cond, Expr
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.rules.facts import Kind
