@@ -143,3 +143,18 @@ def test_shard_map_is_followed_through_its_mesh():
     assert infer(text)["results"] == [["2*b", "6*n"], ["2*b", "n"]]
     assert "tensor<?x5xf32>" in refine(text, sizes={"n": 5})
     assert "?x" not in refine(text, {0: (4, 6)})
+
+
+@pytest.mark.parametrize(
+    ("size", "formula"),
+    [
+        (lambda b, n: -(-n // 2), "(n + 1)//2"),
+        (lambda b, n: n + -n % 4, "4*((n + 3)//4)"),
+        (lambda b, n: -(-n // b), "(n - 1)//b + 1"),
+        (lambda b, n: (n - 3) // 2 + 2, "(n + 1)//2"),
+    ],
+)
+def test_floor_division_is_read_back_in_its_plain_form(size, formula):
+    argument = jax.ShapeDtypeStruct(export.symbolic_shape("b, n"), np.float32)
+    exported = export.export(jax.jit(lambda x: jnp.full(size(*x.shape), x.sum())))(argument)
+    assert infer(exported.mlir_module())["results"] == [[formula]]

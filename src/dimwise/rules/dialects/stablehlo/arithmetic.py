@@ -6,7 +6,23 @@ import operator
 from collections.abc import Callable
 from math import inf
 
-from dimwise.algebra import Cond, Expr, Tier, choice, indicator, lift, maximum, minimum, product, truncdiv
+from dimwise.algebra import (
+    Cond,
+    Expr,
+    Tier,
+    ceildiv,
+    choice,
+    implies,
+    indicator,
+    lift,
+    maximum,
+    minimum,
+    product,
+    truncdiv,
+)
+from dimwise.algebra.atoms import FloorDiv
+from dimwise.algebra.expr import Atom
+from dimwise.algebra.transform import map_atoms
 from dimwise.ir.types import Type
 from dimwise.rules import fractions
 from dimwise.rules.facts import Facts
@@ -132,6 +148,22 @@ def _convert(op: Op, facts: Facts) -> None:
     fractions.convert(op, facts)
 
 
+def _chosen(facts: Facts, test: Cond, then: Expr, otherwise: Expr) -> Expr:
+    """JAX floors a negative quotient by correcting the truncated one. That is the ceiling of the positive quotient."""
+    proves = facts.context.store.proves
+    for quotient in [atom for monomial, _ in otherwise.terms for atom in monomial if isinstance(atom, FloorDiv)]:
+        n, d = quotient.operands
+        if _with(otherwise, quotient, quotient.expr + 1) is then and facts.surely(d >= 1):
+            inexact = n != quotient.expr * d
+            if proves(implies(test, inexact)) and proves(implies(inexact, test)):
+                return _with(otherwise, quotient, ceildiv(n, d))
+    return choice(test, then, otherwise)
+
+
+def _with(value: Expr, old: Atom, new: Expr) -> Expr:
+    return map_atoms(value, lambda atom: new if atom is old else atom.expr)
+
+
 def _select(op: Op, facts: Facts) -> None:
     decided = {test.value for test in op.operand.contents or ()}
     if decided in ({0}, {1}):
@@ -141,7 +173,7 @@ def _select(op: Op, facts: Facts) -> None:
         tests, then, otherwise = (operand.contents for operand in op.operands)
         if tests and then and otherwise and len(then) == len(otherwise):
             rows = enumerate(zip(then, otherwise, strict=True))
-            facts.contents(op.result, [choice(truth(tests[i % len(tests)]), a, b) for i, (a, b) in rows])
+            facts.contents(op.result, [_chosen(facts, truth(tests[i % len(tests)]), *row) for i, row in rows])
 
 
 CONTENTS: dict[str, ShapeRule] = {

@@ -17,7 +17,7 @@ from dimwise.rules.dialects.stablehlo.common import (
 )
 from dimwise.rules.dialects.stablehlo.slicing import clamped
 from dimwise.rules.dialects.stablehlo.tables import Cell, Index, fill, table
-from dimwise.rules.dialects.stablehlo.types import moves_elements, same_element
+from dimwise.rules.dialects.stablehlo.types import moves_elements
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
@@ -122,8 +122,6 @@ def scatter(op: Op, facts: Facts) -> None:
     inputs, updates = halves(facts, op.operands[:count] + op.operands[count + 1 :], op.results)  # (C5)
     operand, indices, update = inputs[0], op.operands[count], updates[0]
     accumulates(op, op.results)
-    for pair in zip(inputs, updates, strict=True):
-        same_element(facts, *pair)  # (C6)
     same_shape([*inputs, *op.results], facts, "the inputs and results of a scatter must have one shape")  # (C1), (C24)
     same_shape(updates, facts, "the updates must have one shape")  # (C3)
     numbers = _numbers(op, facts, "scatter_dimension_numbers", _SCATTER, operand, indices)

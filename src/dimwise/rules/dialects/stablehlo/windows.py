@@ -10,7 +10,6 @@ from typing import NamedTuple
 from dimwise.algebra import ONE, Expr, all_of, any_of, lift, maximum
 from dimwise.ir.attributes import Dense, Struct, decode
 from dimwise.rules.dialects.stablehlo.common import accumulates, check_axes, check_count, fields, halves, hlo_rule
-from dimwise.rules.dialects.stablehlo.types import same_element
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
@@ -171,7 +170,6 @@ def reduce_window(op: Op, facts: Facts) -> None:
 @hlo_rule("select_and_scatter")
 def select_and_scatter(op: Op, facts: Facts) -> None:
     operand, source, initial = op.operands
-    same_element(facts, operand, source)  # (C1)
     facts.rank(initial, 0, "the initial value must be a scalar")
     positions = _window(op, facts, operand).positions(facts, operand.shape)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C11)
