@@ -20,7 +20,7 @@ def run_iree(text, *arrays, entry="main", backend="vmvx"):
     module = runtime.VmModule.copy_buffer(context.instance, binary)
     context.add_vm_module(module)
     results = context.modules[module.name][entry](*arrays)
-    return [np.array(result) for result in (results if isinstance(results, tuple | list) else [results])]
+    return [np.asarray(result).copy() for result in (results if isinstance(results, tuple | list) else [results])]
 
 
 @lru_cache(maxsize=1)

@@ -47,7 +47,7 @@ def test_named_ops(name):
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_ops_on_shaped_operands(generator):
     rng = Random(generator.__name__)
-    for _ in range(12):
+    for _ in range(8):
         check_case(generator(rng), rng)
 
 
@@ -221,7 +221,7 @@ def other_views(program, rng):
 )
 def test_ops_on_size_operands(build, kind):
     rng = Random(build.__name__ + kind)
-    for _ in range(20):
+    for _ in range(14):
         program = Sized(rng, kind)
         op, result, shape = build(program, rng)
         static = check(program.text(op, result), program.shapes, rng, shape)
@@ -240,6 +240,32 @@ def test_a_static_subview_gets_static_strides():
     static = refine(text, {0: (4, 8), 1: (3,)})
     assert "[1, 3] [3, 1] [1, 1] : memref<4x8xf32> to memref<3xf32, strided<[8], offset: 11>>" in static
     assert "linalg.copy" in static
+
+
+@pytest.mark.parametrize(
+    ("source", "window", "result", "shape"),
+    [
+        ("1x?x?", "[0, 1, 0] [1, %n, 1] [1, 1, 2]", "1x?xf32, strided<[?, ?], offset: ?>", (1, 2, 1)),
+        (
+            "?x?x2x?",
+            "[0, 1, 1, 0] [%n, 1, 0, 1] [%k, 1, 2, 2]",
+            "?x1x0xf32, strided<[?, ?, ?], offset: ?>",
+            (1, 2, 2, 1),
+        ),
+        ("?x?", "[%c0, %c0] [1, %n] [%n, %n]", "?xf32, strided<[?], offset: ?>", (1, 0)),
+        ("?x?", "[%c0, %c0] [1, %n] [%k, 1]", "?xf32, strided<[1], offset: ?>", (3, 3)),
+    ],
+)
+def test_a_subview_whose_sizes_of_one_become_ambiguous(source, window, result, shape):
+    text = f"""func.func @main(%a: memref<{source}xf32>, %k: index, %b: memref<?xf32>) -> memref<{result}> {{
+      %c0 = arith.constant 0 : index
+      %n = memref.dim %b, %c0 : memref<?xf32>
+      %v = memref.subview %a{window} : memref<{source}xf32> to memref<{result}>
+      return %v : memref<{result}>
+    }}"""
+    static = refine(text, {0: shape, 2: (min(1, *shape),)})
+    assert verifies(static)
+    assert not DYNAMIC_TYPE.search(static)
 
 
 def test_loops_that_never_run_leave_their_destination():

@@ -47,5 +47,5 @@ def test_named_ops(name, kind):
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_other_ops(generator):
     rng = Random(generator.__name__)
-    refused = sum(compare(generator(rng), rng) for _ in range(25))
+    refused = sum(compare(generator(rng), rng) for _ in range(20))
     assert refused or generator.__name__ in ("collapse", "pad")

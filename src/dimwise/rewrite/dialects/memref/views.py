@@ -11,6 +11,8 @@ from dimwise.rewrite.dialects.tensor import reshapes
 from dimwise.rewrite.dialects.tensor.sizes import Shape, shape_of, static_part
 from dimwise.rewrite.dialects.tensor.slices import Slice
 from dimwise.rewrite.draft import Draft, refiner
+from dimwise.rewrite.forms import DYNAMIC
+from dimwise.rules.dialects.tensor.slices import kept_axes
 
 _MAX_GUESSES = 4096
 
@@ -65,6 +67,19 @@ def _kept_axes(draft: Draft) -> Sequence[int] | None:
     return None
 
 
+def _as_verifier_keeps(kept: Sequence[int], sizes: Shape, strides: Shape) -> list[int]:
+    """Sizes of 1 can stand in for each other, but the verifier has one choice of which to leave out."""
+    if all(stride is None for stride in strides[:-1]):
+        return kept_axes([DYNAMIC if size is None else size for size in sizes], [sizes[axis] for axis in kept])
+    spare, chosen = [stride for axis, stride in enumerate(strides) if axis not in kept], []
+    for axis, (size, stride) in enumerate(zip(sizes, strides, strict=True)):
+        if size == 1 and stride in spare:
+            spare.remove(stride)
+        else:
+            chosen.append(axis)
+    return chosen
+
+
 @_view("memref.subview")
 def subview(draft: Draft) -> Type | None:
     whole = draft.operands[0].type
@@ -73,8 +88,16 @@ def subview(draft: Draft) -> Type | None:
         return None
     shape = window.take_sizes(kept, draft.wanted[0])
     window.hide_refused_offsets(draft, whole)
+    sizes, strides = static_part(window.sizes), _sliced(source, window).strides
+    if _as_verifier_keeps(kept, sizes, strides) != list(kept):
+        # A dimension that is left out may have any stride, so it gets one that no other has.
+        unused = 1 + max(abs(stride or 0) for stride in strides)
+        window.strides[:] = [stride if axis in kept else unused for axis, stride in enumerate(window.strides)]
     window.write(draft, 1)
     strides, offset = _sliced(source, window)
+    kept = _as_verifier_keeps(kept, sizes, strides)
+    if [sizes[axis] for axis in kept] != shape:
+        return None
     return _typed(draft, shape, Layout([strides[axis] for axis in kept], offset))
 
 

@@ -89,6 +89,7 @@ def may_hold_sizes(form: Form) -> bool:
         (declared.width or declared.element == "f64")
         and declared.shape is not None
         and len(declared.shape) <= 1
+        and (declared.element == "index" or not declared.dynamic)
         and (element_count(declared.shape) or 0) <= MAX_TABULATED
         for declared in form.result_types
     )
