@@ -88,16 +88,17 @@ Monomial = tuple[Atom, ...]
 class Expr:
     """A symbolic integer. It mixes with `int` under `+ - * // %`, and comparisons give a `Cond`.
 
-    `value` is the integer if it is a constant, else None.
+    `value` is the integer if it is a constant, and `atom` the atom if it is one and nothing more.
     """
 
-    __slots__ = ("__weakref__", "_key", "offset", "size", "symbols", "terms", "value")
+    __slots__ = ("__weakref__", "_key", "atom", "offset", "size", "symbols", "terms", "value")
 
     def __init__(self, terms: tuple[tuple[Monomial, int], ...], offset: int) -> None:
         self.terms = terms
         self.offset = offset
         self.value = None if terms else offset
         atoms = [atom for monomial, _ in terms for atom in monomial]
+        self.atom = atoms[0] if len(atoms) == 1 and terms[0][1] == 1 and not offset else None
         self.size: int = 1 + sum([atom.size for atom in atoms])
         if self.size > MAX_SIZE or any(abs(c) > _MAX_COEFFICIENT for _, c in terms) or abs(offset) > _MAX_COEFFICIENT:
             raise TooLarge
@@ -109,15 +110,6 @@ class Expr:
         if self._key is None:
             self._key = (tuple((_monomial_key(term), term[1]) for term in self.terms), self.offset)
         return self._key
-
-    @property
-    def atom(self) -> Atom | None:
-        """The atom, if this is one atom and nothing more."""
-        if len(self.terms) == 1 and not self.offset:
-            monomial, coefficient = self.terms[0]
-            if coefficient == 1 and len(monomial) == 1:
-                return monomial[0]
-        return None
 
     def linear_atoms(self) -> list[tuple[Atom, int]]:
         """The terms that are a single atom, with their coefficients."""

@@ -85,12 +85,14 @@ def run_function(site: Site, arguments: Sequence[Known], settle: bool) -> None:
 
 
 def note_names(site: Site, arguments: Sequence[Known]) -> None:
-    """Records the names that an exporter gave to integer arguments. The outermost, then the first, wins."""
+    """Records the names that an exporter gave to integer arguments. The outermost wins."""
     state, form = site.state, site.frame.function.op.form
     if state.store.depth or not any(name in form.texts.get("arg_attrs", "") for name in symbol_attributes):
         return
-    rank = (site.frame.depth, *site.place)
+    depth = site.frame.depth
     for attributes, value in zip(site.frame.function.argument_attributes, arguments, strict=False):
         for name in (attributes[key] for key in symbol_attributes if key in attributes):
-            if isinstance(name, str) and value.contents and (name not in state.names or rank < state.names[name][0]):
-                state.names[name] = rank, value.contents[0]
+            if isinstance(name, str) and value.contents:
+                rival = state.names.get(name)
+                if rival is None or (depth, value.contents[0].key) < (rival[0], rival[1].key):
+                    state.names[name] = depth, value.contents[0]

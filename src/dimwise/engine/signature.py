@@ -36,7 +36,7 @@ class Signature:
         self._settled: dict[Known, Known] = {}
         # Names of plain sizes come first, so that the others are defined in terms of those.
         simplify = self.state.store.simplify
-        for name, (_, meant) in sorted(self.state.names.items(), key=lambda e: (simplify(e[1][1]).size, e[1][0])):
+        for name, (_, meant) in sorted(self.state.names.items(), key=lambda e: (simplify(e[1][1]).size, e[0])):
             self._take_name(name, meant)
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)

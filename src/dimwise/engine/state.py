@@ -54,7 +54,7 @@ class State:
         self.assumed_no_overflow = False
         self.trace: list[Fact] = []
         self.unknown_ops: dict[str, Operation] = {}
-        self.names: dict[str, tuple[tuple[int, ...], Expr]] = {}
+        self.names: dict[str, tuple[int, Expr]] = {}
         self.overflows: list[tuple[Operation, int, int]] = []
         self.varying: dict[tuple[int, ...], set[object]] = {}
         self.active: dict[Function, int] = {inputs.function: 1}
@@ -65,7 +65,6 @@ class State:
         self._version = self.store.version
         self._rules: dict[Form, Rule | None] = {}
         self._inert: dict[Form, bool] = {}
-        self._positions: dict[Function, dict[Operation, int]] = {}
         self._symbols: dict[tuple[object, ...], Expr] = {}
         self._unranked: dict[tuple[object, ...], UnknownRank] = {}
 
@@ -85,7 +84,7 @@ class State:
             rule = self.rule(form)
             plain = rule is not None and rule.pure and rule.flow is None and rule.source == BUILT_IN
             static = not any(declared.dynamic for declared in form.operand_types + form.result_types)
-            found = self._inert[form] = plain and static
+            found = self._inert[form] = plain and static and not self.options.strict_scalars
         return found
 
     # What is remembered
@@ -114,7 +113,9 @@ class State:
                 found = known(value.unranked.dims(self.ranks[value.unranked]))
             elif value.parts:
                 found = known(parts=map(self.normal, value.parts))
-            found = self._normal[value] = found.map(self.store.simplify)
+            if found.dims is None or None in (found.static_shape or ()) or found.contents or found.parts:
+                found = found.map(self.store.simplify)
+            self._normal[value] = found
         return found
 
     @contextmanager
@@ -177,13 +178,8 @@ class State:
             outer = outer.caller
         for inner in reversed(unplaced):
             assert inner.caller is not None and inner.call is not None
-            inner.place = (*(inner.caller.place or ()), self._position(inner.caller.function, inner.call))
-        return (*(frame.place or ()), self._position(frame.function, op))
-
-    def _position(self, function: Function, op: Operation) -> int:
-        if function not in self._positions:
-            self._positions[function] = {inner: i for i, inner in enumerate(function.op.walk())}
-        return self._positions[function][op]
+            inner.place = (*(inner.caller.place or ()), inner.caller.function.positions[inner.call])
+        return (*(frame.place or ()), frame.function.positions[op])
 
     def fresh(self, frame: Frame, op: Operation, slot: object, why: str, low: float = 0, high: float = inf) -> Expr:
         """A symbol for something that this op makes. Asking again for the same thing gives the same symbol."""

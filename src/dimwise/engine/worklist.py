@@ -19,7 +19,7 @@ from dimwise.ir.graph import Block, Operation, Region
 from dimwise.rules.apply import attempt, conclude, view
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.known import Known, names_its_elements
-from dimwise.rules.registry import Rule, target_of
+from dimwise.rules.registry import BUILT_IN, Rule, target_of
 
 _MAX_ROUNDS = 1000
 _MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
@@ -68,7 +68,14 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
     get, watcher = values.get, state.watcher
     state.steps += len(ops)
     for op in ops:
-        key = (op.form, *map(get, op.operands))
+        operands = op.operands
+        key: tuple[object, ...]
+        if len(operands) == 1:  # Spelling out the common cases saves a third of this loop's time.
+            key = op.form, get(operands[0])
+        elif len(operands) == 2:
+            key = op.form, get(operands[0]), get(operands[1])
+        else:
+            key = op.form, *map(get, operands)
         results = memo.get(key)
         if results is None or (op.regions and not _inert(state, op)):
             stuck, checks, version = state.stuck, state.open_checks, state.store.version
@@ -110,6 +117,7 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
     state.stuck += facts.stuck
     if label:
         state.unknown_ops.setdefault(label, op)
+    if label or (rule and rule.source != BUILT_IN and not rule.pure):
         # For all that is known, it tests the integers that it is given.
         state.open_checks += any(value.contents is not None for value in operands)
     if op.regions and not (rule and rule.flow) and not _inert(state, op):

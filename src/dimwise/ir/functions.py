@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 from dimwise.ir.attributes import SymbolRef
@@ -11,7 +13,7 @@ from dimwise.ir.graph import Module, Operation, Region
 from dimwise.ir.types import FunctionType
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Function:
     """Any op with a `sym_name` and a `function_type`.
 
@@ -34,7 +36,12 @@ class Function:
         """Empty for a declaration."""
         return self.op.regions[0] if self.op.regions else []
 
-    @property
+    @cached_property
+    def positions(self) -> dict[Operation, int]:
+        """Its ops, numbered in the order of the text."""
+        return dict(zip(self.op.walk(), count(), strict=False))
+
+    @cached_property
     def argument_attributes(self) -> list[dict[str, Any]]:
         return self.op.form.get("arg_attrs") or [{} for _ in self.type.inputs]
 
@@ -78,10 +85,10 @@ class SymbolTable:
 
     def _unused(self, name: str) -> str:
         """Modules without names can each have a `main`: the second is `main#2`."""
-        candidate, count = name, 1
+        candidate, number = name, 1
         while candidate in self.functions:
-            count += 1
-            candidate = f"{name}#{count}"
+            number += 1
+            candidate = f"{name}#{number}"
         return candidate
 
 

@@ -83,7 +83,13 @@ class BodyWriter:
         untouched = renamed.keys().isdisjoint
         for op in ops:
             operands, results = op.operands, op.results
-            key = (op.form, analysed, *map(typed_get, operands), *map(known_get, results))
+            key: tuple[object, ...]
+            if len(results) == 1 == len(operands):  # Spelling out the common cases saves a third of this loop's time.
+                key = op.form, analysed, typed_get(operands[0]), known_get(results[0])
+            elif len(results) == 1 and len(operands) == 2:
+                key = op.form, analysed, typed_get(operands[0]), typed_get(operands[1]), known_get(results[0])
+            else:
+                key = op.form, analysed, *map(typed_get, operands), *map(known_get, results)
             plan = plans.get(key)
             if plan is None or op in calls or (op.regions and not self._is_closed(op)):
                 self._rewrite(source, op, out, analysed, key)
@@ -94,8 +100,10 @@ class BodyWriter:
             if step is None:
                 self._bind(results, plan, operands, out, op.location, op.regions)
                 continue
-            if len(step.operands) != len(operands) or step.operands != _POSITIONS[: len(operands)]:
+            if plan.leading is None:
                 operands = [operands[i] for i in step.operands]
+            elif plan.leading != len(operands):
+                operands = operands[: plan.leading]
             regions = op.regions if step.regions is None else step.regions
             out.append(Operation(step.form, operands, results, op.location, regions))
             if len(results) == 1:
@@ -228,9 +236,6 @@ class BodyWriter:
                 self._before_cast[made[0], form.operand_types[0]] = taken[0]
             names += made
         return [names[i] for i in plan.results], main
-
-
-_POSITIONS = tuple(range(4096))
 
 
 def _only_reshapes(form: Form) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.functions import Function
@@ -15,7 +14,7 @@ from dimwise.rewrite.draft import Draft, RegionDraft, find_refiner
 from dimwise.rewrite.retyping import UpperBound, refined_type
 from dimwise.rewrite.sweep import Purity
 from dimwise.rules.known import Known, element_count
-from dimwise.rules.registry import Registry
+from dimwise.rules.registry import BUILT_IN, Registry
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -26,8 +25,12 @@ class Typed:
     known: Known | None
 
 
-class Plan(NamedTuple):
-    """`single` is set where the op just becomes one op, with the same results and some of its operands."""
+@dataclass(slots=True)
+class Plan:
+    """`single` is set where the op just becomes one op, with the same results and some of its operands.
+
+    `leading` counts those operands if they are the first ones, in order.
+    """
 
     steps: list[Step]
     results: list[int]
@@ -35,6 +38,11 @@ class Plan(NamedTuple):
     single: Step | None
     regions: list[RegionDraft]
     inlined: int | None
+    leading: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.single is not None and self.single.operands == tuple(range(len(self.single.operands))):
+            self.leading = len(self.single.operands)
 
 
 class Planner:
@@ -100,6 +108,8 @@ class Planner:
         draft.rule, draft.function = rule, self.function
         # An op that takes and gives nothing needs no facts, and may hold a region that allows no casts.
         analysed = analysed or not (draft.form.operand_types or draft.form.result_types)
+        # A user's rule does not say how the op's regions depend on its types.
+        analysed = analysed and not (rule and rule.source != BUILT_IN and draft.regions)
         refine = find_refiner(draft.form) if rule and analysed else None
         if refine is not None:
             refine(draft)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from dimwise.engine.records import Frame, Mode
@@ -48,10 +49,17 @@ class _Refinement:
         self._module, self._registry = module, any_solution.problem.registry
         self._hlo = tensor_dialect(module)
         self._callees: dict[Operation, Instance] = {}
-        self._purity = Purity(self._registry, lambda op: op in self._callees and self._callees[op].pure)
+        self._purity = Purity(self._registry, self._calls_pure_function)
+        self._pure: dict[Instance, bool] = {}
         self._instances: dict[tuple[Frame, bool], Instance] = {}
         self._distinct: dict[Function, dict[object, Instance]] = {}
         self.reached: set[Function] = set()
+
+    def _calls_pure_function(self, op: Operation) -> bool:
+        callee = self._callees.get(op)
+        if callee is not None and callee not in self._pure:
+            self._pure[callee] = all(self._purity(inner) for block in callee.op.regions[0] for inner in block.ops)
+        return callee is not None and self._pure[callee]
 
     def _source(self, solution: Solution) -> Source:
         state = solution.state
@@ -80,7 +88,6 @@ class _Refinement:
         key = source.frame, drops
         if key not in self._instances:
             instance = self._write(source, source, 0, drops)
-            instance.pure = all(self._purity(op) for block in instance.op.regions[0] for op in block.ops)
             twins = self._distinct.setdefault(instance.function, {})
             if None in twins:
                 first = twins.pop(None)
@@ -134,10 +141,12 @@ class _Refinement:
 
     def _removable(self, function: Function, writer: BodyWriter) -> Callable[[Operation], bool]:
         """Ops that had no use to begin with are the user's business, unless they are shape arithmetic."""
-        used = cache(lambda: {name for op in function.op.walk() for name in op.operands})
+        used = cache(lambda: set(chain.from_iterable(op.operands for op in function.positions)))
         purity = self._purity
 
         def removable(op: Operation) -> bool:
+            if not op.operands and op.form.name.endswith(".constant") and op.form.result_types[0].width:
+                return True
             if not (purity(op) if op.regions or op in self._callees else purity.of_form(op.form)):
                 return False
             typed = writer.typed.get(op.results[0])

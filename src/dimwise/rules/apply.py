@@ -53,7 +53,7 @@ def conclude(results: Sequence[Value], facts: Facts, why: str) -> Outcome:
     """Gives each size that the rule left open a new symbol; `why` says why it is unknown."""
     for value in _flatten(results):
         for size in value.dims or ():
-            for symbol in _open_holes(facts, size):
+            for symbol in _open_holes(facts, size) if size.symbols else ():
                 facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
     found = [_finish(value, facts, why) for value in results]
     return Outcome(found, take_statements(facts))
@@ -94,7 +94,7 @@ def _finish(value: Value, facts: Facts, why: str) -> Known:
     for axis, size in enumerate(map(facts.resolve, value.dims)):
         if size.size > MAX_FORMULA:
             size = facts.context.fresh((value.path, axis), "its formula grew too large", 0, float("inf"))
-        elif not isinstance(size.atom, Symbol) or size.atom.low < 0:
+        elif size.offset < 0 or (size.terms and not (isinstance(size.atom, Symbol) and size.atom.low >= 0)):
             facts.require(size >= 0, "a size cannot be negative")
         dims.append(size)
     if value.type is not None and value.type.encoding:

@@ -27,7 +27,7 @@ from dimwise.algebra import (
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
-from dimwise.rules.op import RankUnknown, Value, hole
+from dimwise.rules.op import RankUnknown, Remainder, Value, hole
 
 Size = Expr | int
 Shape = Value | Sequence[Size]
@@ -95,6 +95,9 @@ class Facts:
             return self._equal_sizes(lift(left), lift(right), reason)
         if isinstance(left, Expr | int) or isinstance(right, Expr | int):
             raise TypeError("a size cannot equal a shape")
+        for rest, other in ((left, right), (right, left)):
+            if isinstance(rest, Remainder) and not rest.value.ranked:
+                self.rank(rest.value, len(tuple(other)) + len(set(rest.axes)))
         if isinstance(left, Value) and not left.ranked:
             left, right = right, left
         if isinstance(right, Value) and not right.ranked:
@@ -200,8 +203,9 @@ class Facts:
         self.equal(result, source, reason)
         result.contents, result.fractions = source.contents, source.fractions
         if result.type is None:
-            result.element, result.encoding = source.element, source.encoding
             result.parts = [Value(None, None, (*result.path, i)) for i in range(len(source.parts))]
+        if result.element is None:
+            result.element, result.encoding = source.element, source.encoding
         for part, original in zip(result.parts, source.parts, strict=False):
             self.copy(part, original, reason)
 
@@ -221,13 +225,13 @@ class Facts:
 
     def resolve(self, size: Size) -> Expr:
         """The size with the results' stand-ins replaced, as far as they are bound."""
-        size = lift(size)
-        while any(symbol in self.bound for symbol in size.symbols):
-            size = substitute(size, self.bound)
+        size, bound = lift(size), self.bound
+        while size.symbols and not bound.keys().isdisjoint(size.symbols):
+            size = bound[size.atom] if isinstance(size.atom, Symbol) else substitute(size, bound)
         return size
 
     def resolve_cond(self, condition: Cond) -> Cond:
-        while any(symbol in self.bound for symbol in condition.symbols):
+        while not self.bound.keys().isdisjoint(condition.symbols):
             condition = substitute_cond(condition, self.bound)
         return condition
 

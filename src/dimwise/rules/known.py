@@ -29,9 +29,10 @@ class Known:
             integers are held as signed, booleans and witnesses as 0 or 1.
         denominators: set for floats alone, whose exact values are `contents[i] / denominators[i]`.
         parts: the members of a tuple.
+        static_shape: `dims` as a type would have them, with None for a size that is not constant.
     """
 
-    __slots__ = ("__weakref__", "contents", "denominators", "dims", "parts", "unranked")
+    __slots__ = ("__weakref__", "contents", "denominators", "dims", "parts", "static_shape", "unranked")
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class Known:
     ) -> None:
         self.dims, self.unranked, self.parts = dims, unranked, parts
         self.contents, self.denominators = contents, denominators
+        self.static_shape = None if dims is None else tuple([size.value for size in dims])
 
     def leaves(self) -> Iterator[Expr]:
         """Every formula in it, in the order that `map` visits them."""
@@ -57,10 +59,6 @@ class Known:
             for group in (self.dims, self.contents, self.denominators)
         )
         return known(dims, contents, self.unranked, denominators, [part.map(change) for part in self.parts])
-
-    @property
-    def static_shape(self) -> tuple[int | None, ...] | None:
-        return None if self.dims is None else tuple([size.value for size in self.dims])
 
     @property
     def constant(self) -> list[int] | None:
@@ -107,7 +105,7 @@ def element_count(shape: tuple[int | None, ...] | None) -> int | None:
 
 def names_its_elements(declared: Type, shape: tuple[int | None, ...] | None) -> bool:
     """Whether unknown elements get symbols of their own, as they may turn out to be sizes or conditions."""
-    count = element_count(shape)
+    count = element_count(shape) if declared.width else None
     if count is None or declared.kind not in ("scalar", "tensor") or len(shape or ()) > 1:
         return False
     return count == 1 if declared.width == 1 else declared.width >= 32 and not declared.unsigned and count <= 16
