@@ -81,6 +81,8 @@ def real_dynamic_slice(draft: Draft) -> None:
     spans = [
         (size - 1) * step + 1 if size else 0 for size, step in zip(draft.wanted[0].shape or (), steps, strict=True)
     ]
+    if any(span > (room or 0) for span, room in zip(spans, source.type.shape or (), strict=True)):
+        return
     corner = []
     for axis in range(len(spans)):
         one = _slice(draft, starts, [axis], [axis + 1], [1], shaped_type([1], element))

@@ -95,6 +95,6 @@ def halves(facts: Facts, values: Sequence[Value], results: Sequence[Value]) -> t
 
 def accumulates(op: Op, results: Sequence[Value]) -> None:
     """A body may work in a wider type than its inputs have, so it alone gives the results' element types."""
-    if op.regions and op.regions[0]:
-        for result, argument in zip(results, op.regions[0][0].types, strict=False):
-            result.element = result.element or argument.element
+    if op.regions and op.regions[-1] and op.regions[-1][-1].ops:
+        for result, yielded in zip(results, op.regions[-1][-1].ops[-1].form.operand_types, strict=False):
+            result.element = result.element or yielded.element

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dimwise.algebra import all_of
 from dimwise.ir.syntax import split_commas
-from dimwise.ir.types import parse_type
+from dimwise.ir.types import Type, parse_type
 from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -20,6 +20,24 @@ declare(twins("return"))
 def yields(op: Op, facts: Facts, values: Sequence[Known] | None) -> None:
     for result, value in zip(op.results, values or (), strict=False):
         facts.copy(result, value, "the result must fit its declared type")
+
+
+@hlo_rule("while")
+def while_without_body(op: Op, facts: Facts) -> None:
+    """(C3): the results have the operands' types. A size that a type leaves open may change from trip to trip."""
+    check_count(facts, op.results, len(op.operands), "the list of results")
+    for result, operand in zip(op.results, op.operands, strict=True):
+        _has_type(facts, result, operand.type)
+
+
+def _has_type(facts: Facts, value: Value, declared: Type | None) -> None:
+    if declared is None:
+        return
+    facts.element(value, declared.element)
+    if declared.shape is not None:
+        facts.rank(value, len(declared.shape), f"the result must fit {declared}")
+        for size, fixed in zip(value, declared.shape, strict=True):
+            facts.equal(size, size if fixed is None else fixed, f"the result must fit {declared}")
 
 
 @flow_rule(*twins("while"))
@@ -110,8 +128,4 @@ def async_done(op: Op, facts: Facts) -> None:
     held = split_commas((op.operand.element or "").partition("<")[2][:-1])
     check_count(facts, op.results, len(held), "the list of results")
     for result, declared in zip(op.results, map(parse_type, held), strict=True):
-        facts.element(result, declared.element)
-        if declared.shape is not None:
-            facts.rank(result, len(declared.shape), "the result has the future's type")
-            for size, fixed in zip(result, declared.shape, strict=True):
-                facts.equal(size, size if fixed is None else fixed, "the result has the future's type")
+        _has_type(facts, result, declared)

@@ -104,10 +104,8 @@ def reverse(op: Op, facts: Facts) -> None:
     moves_elements(facts, op.result, op.operand)
     facts.equal(op.operand, op.result, "the result has the operand's shape")  # (C1)
     check_axes(facts, axes, op.operand.rank, "dimensions")  # (C2), (C3)
-    if shape := small_shape(facts, op.operand):
+    if (shape := small_shape(facts, op.operand)) is not None:
         move(facts, op.result, op.operand, lambda at: [shape[a] - 1 - i if a in axes else i for a, i in enumerate(at)])
-    else:
-        op.result.contents = op.operand.contents
 
 
 @hlo_rule("concatenate")

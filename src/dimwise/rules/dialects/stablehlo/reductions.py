@@ -41,6 +41,7 @@ def sort(op: Op, facts: Facts) -> None:
 def map_(op: Op, facts: Facts) -> None:
     if not op.operands:
         facts.fail("there must be one input at least")  # (C2)
+    accumulates(op, op.results)
     axes = op.ints("dimensions")
     if axes != list(range(len(axes))):  # (C3)
         facts.fail("dimensions must list every dimension in order")

@@ -170,6 +170,7 @@ def reduce_window(op: Op, facts: Facts) -> None:
 @hlo_rule("select_and_scatter")
 def select_and_scatter(op: Op, facts: Facts) -> None:
     operand, source, initial = op.operands
+    accumulates(op, op.results)
     facts.rank(initial, 0, "the initial value must be a scalar")
     positions = _window(op, facts, operand).positions(facts, operand.shape)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C11)
