@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.engine import worklist
+from dimwise.engine import demands, worklist
 from dimwise.engine.records import Frame
 from dimwise.engine.site import Site
 from dimwise.engine.state import is_local
@@ -77,7 +77,10 @@ def _analyse(site: Site, function: Function, operands: Sequence[Known]) -> Frame
 def run_function(site: Site, arguments: Sequence[Known], settle: bool) -> None:
     frame, function = site.frame, site.frame.function
     note_names(site, arguments)
+    frame.demands = demands.begin(site.state, frame)
     returned = worklist.run_region(site, frame, function.body, arguments, settle)
+    if frame.demands is not None:
+        frame.demands.finish()
     frame.results = [
         site.conform(returned[i] if i < len(returned) else None, declared, ("result", i), "nothing is returned")
         for i, declared in enumerate(function.type.results)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from dimwise.algebra import TRUE, Cond, Expr
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.rules.facts import Kind
 from dimwise.rules.known import Known
+
+if TYPE_CHECKING:
+    from dimwise.engine.demands import Demands
 
 
 class Mode(Enum):
@@ -47,6 +50,7 @@ class Frame:
     checks: dict[Operation, Check] = field(default_factory=dict)
     results: list[Known] = field(default_factory=list)
     place: tuple[int, ...] | None = None
+    demands: Demands | None = None  # set where the function has values whose types carry bounds
 
 
 class Watcher(Protocol):

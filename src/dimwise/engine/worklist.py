@@ -2,6 +2,7 @@
 
 Facts flow backward through the store: solving a symbol changes every value that mentions it. So an op is visited
 again only if its rule was stuck for want of a fact, or if what is known of an operand has changed in kind.
+Demands, which do flow backward from op to op, are on the same worklist: see `demands`.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Sequence
 from random import Random
+from typing import TYPE_CHECKING
 
 from dimwise.algebra import FALSE
 from dimwise.engine import blocks, control
@@ -20,6 +22,9 @@ from dimwise.rules.apply import attempt, conclude, view
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.known import Known, names_its_elements
 from dimwise.rules.registry import BUILT_IN, Rule, target_of
+
+if TYPE_CHECKING:
+    from dimwise.engine.demands import Demands
 
 _MAX_ROUNDS = 1000
 _MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
@@ -58,7 +63,9 @@ def operands_of(state: State, frame: Frame, op: Operation) -> list[Known]:
 def run_block(state: State, frame: Frame, block: Block, settle: bool) -> None:
     ops = block.ops if state.shuffle is None else _shuffled(block.ops, state.shuffle)
     waiting = run_ops(state, frame, ops)
-    if waiting and settle and state.mode is Mode.FULL and state.store.depth <= _MAX_SETTLING_DEPTH:
+    if frame.demands is not None and state.mode is Mode.FULL and frame.function.body == [block]:
+        _settle(state, frame, ops, waiting, frame.demands)
+    elif waiting and settle and state.mode is Mode.FULL and state.store.depth <= _MAX_SETTLING_DEPTH:
         _settle(state, frame, ops, waiting)
 
 
@@ -104,6 +111,8 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
     seen = view(op.form, operands, op.form.result_types, op.regions)
     before = state.minted, state.stuck, state.open_checks, len(state.overflows)
     flow = control.Flow(site, facts)
+    if frame.demands is not None:
+        facts.demands.final = frame.demands.reader(op, seen)
     if rule is None:
         if op.results or op.regions or op is not _last_op(frame):
             facts.no_rule(target_of(op.form) or op.name)
@@ -165,7 +174,9 @@ def _inert(state: State, op: Operation) -> bool:
     return True
 
 
-def _settle(state: State, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int]) -> None:
+def _settle(
+    state: State, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int], demands: Demands | None = None
+) -> None:
     order = {op: i for i, op in enumerate(ops)}
     users: dict[str, list[int]] = {}
     for i, op in enumerate(ops):
@@ -173,11 +184,20 @@ def _settle(state: State, frame: Frame, ops: Sequence[Operation], waiting: dict[
             users.setdefault(name, []).append(i)
     for _ in range(_MAX_ROUNDS):
         queued = {order[op] for op, version in waiting.items() if version != state.store.version}
-        if not queued:
-            return
         queue = sorted(queued)
+        if demands is not None:
+            demands.restate(queue)
+            if not queue:
+                queued = {order[op] for op in demands.release()}
+                queue = sorted(queued)
+        if not queue:
+            return
         while queue:
-            op = ops[heapq.heappop(queue)]
+            ticket = heapq.heappop(queue)
+            if demands is not None and ticket < 0:
+                demands.visit(ticket, queue)
+                continue
+            op = ops[ticket]
             waiting.pop(op, None)
             earlier = [frame.values[name] for name in op.results]
             waiting |= run_ops(state, frame, [op])

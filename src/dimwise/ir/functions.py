@@ -50,6 +50,7 @@ class SymbolTable:
     """`functions` holds every function by its name, in the order of the text."""
 
     def __init__(self, module: Module) -> None:
+        self.forms = module.forms
         self.functions: dict[str, Function] = {}
         self._by_op: dict[Operation, Function] = {}
         self._members: dict[tuple[Operation, str], Operation] = {}

@@ -71,7 +71,7 @@ def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reache
             op = _redirected(copy.op, function, table, moved, skip=copy.calls)
             ops.append(op if copy in entries else _named(op, names[copy]))
         replacements[function.op] = ops
-    return Module(_replace(module.root, replacements), module.locations, module.forms)
+    return Module(replace_ops(module.root, replacements), module.locations, module.forms)
 
 
 def _needed(
@@ -164,9 +164,9 @@ def copy_op(op: Operation, change: Callable[[Operation], Form]) -> Operation:
     return Operation(change(op), op.operands, op.results, op.location, regions, op.successors)
 
 
-def _replace(op: Operation, replacements: Mapping[Operation, list[Operation]]) -> Operation:
+def replace_ops(op: Operation, replacements: Mapping[Operation, list[Operation]]) -> Operation:
     def members(block: Block) -> list[Operation]:
-        lists = (replacements[o] if o in replacements else [_replace(o, replacements)] for o in block.ops)
+        lists = (replacements[o] if o in replacements else [replace_ops(o, replacements)] for o in block.ops)
         return [member for listed in lists for member in listed]
 
     regions = [[Block(b.label, b.arguments, b.types, members(b), b.locations) for b in region] for region in op.regions]

@@ -14,6 +14,7 @@ from dimwise.ir.graph import Module, Operation, Region
 from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import FunctionType, Type
 from dimwise.rewrite.bodies import BodyWriter, Source
+from dimwise.rewrite.bounds import returned_types, with_types
 from dimwise.rewrite.building import tensor_dialect
 from dimwise.rewrite.draft import Draft
 from dimwise.rewrite.forms import edited
@@ -119,6 +120,9 @@ class _Refinement:
             results = [early.planner.refined(*pair).type for pair in pairs]
             body = writer.region(early, function.body, [], results)
         sweep(body, self._removable(function, writer))
+        if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
+            body = with_types(body, bounds)
+            results = returned_types(body, bounds, results)
         kept = [i for i in range(len(entry.arguments)) if not (drops and _is_settled_symbol(function, writer, i))]
         return Instance(function, _function_op(function, body, kept, results), calls, kept)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from math import inf
 from typing import NamedTuple, NoReturn, Protocol
 
@@ -26,6 +27,7 @@ from dimwise.algebra import (
 )
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.types import Type, parse_type
+from dimwise.rules.demands import Demands
 from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
 from dimwise.rules.op import RankUnknown, Remainder, Value, hole
 
@@ -216,6 +218,11 @@ class Facts:
             value.element = text
         elif text is not None and value.element != text:
             self.fail(f"{reason}, but they are {value.element} and {text}")
+
+    @cached_property
+    def demands(self) -> Demands:
+        """For values whose types carry index bounds: where they are needed, and how that need is passed on."""
+        return Demands(self.constant)
 
     def no_rule(self, label: str) -> None:
         """Lists the op as unknown under this label. For rules that know only some uses of their op."""

@@ -1,0 +1,309 @@
+"""Moves the demands of one frame, on the worklist that also moves its shapes.
+
+Each op has a ticket on that worklist, a negative number that is least for the last op. So demands go first and
+backward, and a pipeline takes one visit for each op. Demands only grow, so the result does not depend on the order.
+Shapes cannot be taken back, so a rule that makes a shape from bounds waits until these can grow no more.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from dimwise.engine import worklist
+from dimwise.engine.cells import Cell, Cells, Edge, Shortfall, Unmet
+from dimwise.engine.records import Frame
+from dimwise.engine.site import Site
+from dimwise.engine.state import State
+from dimwise.errors import InputError
+from dimwise.ir.functions import SymbolTable
+from dimwise.ir.graph import Form, Operation, Region
+from dimwise.ir.types import Type
+from dimwise.rules.apply import attempt, view
+from dimwise.rules.bounded import bounded
+from dimwise.rules.demands import Argument, Box, Domain, Holder, Transfer, hull, overhang
+from dimwise.rules.facts import Facts, Refused
+from dimwise.rules.op import Op, Value
+
+_MAX_VISITS = 2000  # of one op; only demands that feed themselves come near it
+
+Place = int | Argument | Domain  # a number counts through an op's operands and then its results
+
+
+class _Stated(NamedTuple):
+    """What a rule said, in terms that fit every op of its form. If it is `stuck` it may say more later."""
+
+    needs: list[tuple[Place, Box]]
+    carried: list[tuple[Place, Place, Transfer]]
+    shared: list[list[Place]]
+    stuck: bool
+
+
+_bounded_forms: WeakKeyDictionary[SymbolTable, frozenset[Form]] = WeakKeyDictionary()
+
+
+def begin(state: State, frame: Frame) -> Demands | None:
+    """None, at no cost, for a program that has no value of a bounded type."""
+    forms = _bounded_forms.get(state.table)
+    if forms is None:
+        forms = _bounded_forms[state.table] = frozenset(
+            form for form in state.table.forms if any(map(bounded, form.operand_types + form.result_types))
+        )
+    demands = Demands(state, frame, forms) if forms else None
+    return demands if demands is not None and demands.cells.of else None
+
+
+class Demands:
+    def __init__(self, state: State, frame: Frame, forms: frozenset[Form]) -> None:
+        self.cells = Cells()
+        self._state, self._frame, self._forms = state, frame, forms
+        self._parents: dict[Operation, Operation] = {}
+        self._positions: dict[Operation, int] = {}
+        self._collect(frame.function.body, frame.function.op)
+        # The ops whose rules may have more to say, and the cells that this could still make grow.
+        self._unsettled = list(self._positions)
+        self._open: set[Cell] | None = None
+        self._tickets = [-1 - position for position in range(len(self._positions))]
+        if state.shuffle is not None:
+            state.shuffle.shuffle(self._tickets)
+        self._edges: dict[int, list[Edge]] = {}
+        self._queued: set[int] = set()
+        self._visits: Counter[int] = Counter()
+        self._stated: dict[tuple[object, ...], _Stated] = {}
+        self._readers: dict[Operation, str] = {}
+
+    def _collect(self, region: Region, parent: Operation) -> None:
+        """Regions that never run count too: their types must agree with the others."""
+        for block in region:
+            self._declare(block.arguments, block.types)
+            for op in block.ops:
+                if op.form in self._forms:
+                    self._positions[op] = len(self._positions)
+                    self._declare(op.results, op.form.result_types)
+                self._parents[op] = parent
+                for inner in op.regions:
+                    self._collect(inner, op)
+
+    def _declare(self, names: Sequence[str], types: Sequence[Type]) -> None:
+        for name, declared in zip(names, types, strict=True):
+            if (found := bounded(declared)) is not None:
+                self.cells.declare(name, found)
+
+    # The worklist
+
+    def restate(self, queue: list[int]) -> None:
+        """Takes in what the rules say with the shapes known now, and queues the ops that have something to pass on."""
+        ops, self._unsettled = self._unsettled, []
+        for op in ops:
+            stated = self._run_rule(op)
+            if stated.stuck:
+                self._unsettled.append(op)
+            self._record(op, stated, queue)
+
+    def visit(self, ticket: int, queue: list[int]) -> None:
+        self._queued.discard(ticket)
+        self._visits[ticket] += 1
+        for edge in self._edges[ticket]:
+            if (asked := self.cells.asked(edge)) is None:
+                continue
+            cell = self.cells.of[edge.target]
+            self._same_rank(edge.op, len(cell.box) if cell.box else cell.rank if cell.grows else None, len(asked))
+            if (box := hull(cell.box, asked)) != cell.box:
+                if self._visits[ticket] > _MAX_VISITS:
+                    raise Unmet(self._frame, edge.op, "what it demands comes back to it, and grows without limit")
+                cell.box = box
+                self._wake(cell.outflow, queue)
+
+    def release(self) -> list[Operation]:
+        """For an empty worklist. Returns the outermost ops around those that waited for bounds which are now final."""
+        held = [name for op in self._unsettled for name in self._held_by(op)]
+        self._open = self.cells.downstream([self.cells.of[name] for name in held if name in self.cells.of])
+        ready = [op for op, name in self._readers.items() if self.bounds(name) is not None]
+        outermost = []
+        for op in ready:
+            del self._readers[op]
+            while self._parents[op] in self._parents:
+                op = self._parents[op]
+            outermost.append(op)
+        return outermost
+
+    def finish(self) -> None:
+        """Moves what the worklist left, which is everything where shapes are not gone over again. Raises Conflict."""
+        queue: list[int] = []
+        self.restate(queue)
+        while queue:
+            self.visit(heapq.heappop(queue), queue)
+        self.release()
+        self._check_edges()
+        self._check_limits()
+        self._check_crossings()
+
+    def _wake(self, edges: Sequence[Edge], queue: list[int]) -> None:
+        for edge in edges:
+            if (ticket := self._tickets[edge.position]) not in self._queued:
+                self._queued.add(ticket)
+                heapq.heappush(queue, ticket)
+
+    # Answers
+
+    def bounds(self, name: str) -> Box | None:
+        """The final bounds of a value, if it has any."""
+        cell = self.cells.of.get(name)
+        if cell is not None and not cell.grows:
+            return cell.limit
+        return self.demanded(name)
+
+    def demanded(self, name: str) -> Box | None:
+        """The final hull of the demands on a value. For all but storage, that is its bounds."""
+        cell = self.cells.of.get(name)
+        return None if cell is None or self._open is None or cell in self._open else cell.box
+
+    def new_types(self) -> dict[str, Type]:
+        """For the values whose bounds are not the declared ones."""
+        return {
+            name: declared.resized(box)
+            for name, declared in self.cells.declared.items()
+            if declared.resized is not None and (box := self.demanded(name)) is not None and box != declared.box
+        }
+
+    def reader(self, op: Operation, seen: Op) -> Callable[[Value], Box | None]:
+        """What the op's rule calls to have final bounds."""
+
+        def final(value: Value) -> Box | None:
+            name = (*op.operands, *op.results)[(seen.operands + seen.results).index(value)]
+            self._state.minted += 1  # The answer is this op's own, so it must not be remembered for its form.
+            if (found := self.bounds(name)) is None:
+                self._readers[op] = name
+            return found
+
+        return final
+
+    # Running rules
+
+    def _run_rule(self, op: Operation) -> _Stated:
+        state = self._state
+        key = (op.form, *map(self._frame.values.get, op.operands))
+        if key in self._stated:
+            return self._stated[key]
+        rule = state.rule(op.form)
+        if rule is None or (shapes := rule.shapes) is None:
+            return _Stated([], [], [], False)
+        # The op may be in a branch, so what its rule says of shapes here must not last.
+        with state.scope():
+            facts = Facts(Site(state, self._frame, op, "demands"))
+            seen = view(op.form, worklist.operands_of(state, self._frame, op), op.form.result_types)
+            facts.demands.final = _stop
+            attempt(lambda: shapes(seen, facts), seen, facts)
+        values, said = seen.operands + seen.results, facts.demands
+
+        def place(holder: Holder) -> Place:
+            return values.index(holder) if isinstance(holder, Value) else holder
+
+        stated = _Stated(
+            [(place(holder), box) for holder, box in said.needs],
+            [(place(source), place(target), transfer) for source, target, transfer in said.carried],
+            [list(map(place, group)) for group in said.shared],
+            facts.stuck,
+        )
+        if not stated.stuck:
+            self._stated[key] = stated
+        return stated
+
+    def _record(self, op: Operation, stated: _Stated, queue: list[int]) -> None:
+        position, cells = self._positions[op], self.cells
+        edges = [Edge(position, op, None, self._name(op, place), box=box) for place, box in stated.needs]
+        edges += [Edge(position, op, self._name(op, a), self._name(op, b), how) for a, b, how in stated.carried]
+        for group in stated.shared:
+            names = [self._name(op, place) for place in group]
+            for name in names[1:]:
+                a, b = cells.of[names[0]], cells.of[name]
+                if not (a.grows and b.grows):
+                    edges += [Edge(position, op, names[0], name), Edge(position, op, name, names[0])]
+                elif a is not b:
+                    self._same_rank(op, a.rank, b.rank)
+                    self._wake(cells.merge(a, b), queue)
+        known = self._edges.setdefault(self._tickets[position], [])
+        if known:
+            # A rule that was stuck repeats what it said before.
+            said = {(edge.source, edge.target, edge.box, edge.transfer.text) for edge in known}
+            edges = [edge for edge in edges if (edge.source, edge.target, edge.box, edge.transfer.text) not in said]
+        for edge in edges:
+            cells.connect(edge)
+        known += edges
+        self._wake(edges, queue)
+
+    def _name(self, op: Operation, place: Place) -> str:
+        if place is Domain.OWN:
+            name = self._domain(op)
+            if name not in self.cells.of:
+                self.cells.of[name] = Cell([name])
+            return name
+        if place is Domain.ENCLOSING:
+            outer = self._parents[op]
+            while self._domain(outer) not in self.cells.of:
+                if outer not in self._parents:
+                    raise InputError(f"{op.name} must be inside an op that runs over a domain")
+                outer = self._parents[outer]
+            return self._domain(outer)
+        if isinstance(place, Argument):
+            arguments = op.regions[0][0].arguments if op.regions and op.regions[0] else ()
+            name = arguments[place.position] if place.position < len(arguments) else ""
+        else:
+            name = op.operands[place] if place < len(op.operands) else op.results[place - len(op.operands)]
+        if name not in self.cells.of:
+            raise InputError(f"the rule for {op.name} makes a demand of a value whose type has no bounds")
+        return name
+
+    def _domain(self, op: Operation) -> str:
+        return f"domain {self._positions.get(op)}"
+
+    def _held_by(self, op: Operation) -> list[str]:
+        arguments = op.regions[0][0].arguments if op.regions and op.regions[0] else ()
+        return [*op.operands, *op.results, *arguments, self._domain(op)]
+
+    # Conflicts
+
+    def _same_rank(self, op: Operation, ours: int | None, theirs: int | None) -> None:
+        if ours != theirs and ours is not None and theirs is not None:
+            raise Unmet(self._frame, op, f"it joins bounds of rank {ours} and {theirs}")
+
+    def _check_edges(self) -> None:
+        for edges in self._edges.values():
+            for edge in edges:
+                box = None if edge.source is None else self.demanded(edge.source)
+                if box is not None and (objection := edge.transfer.objection(box)) is not None:
+                    raise Unmet(self._frame, edge.op, objection)
+
+    def _check_limits(self) -> None:
+        for name in self.cells.declared:
+            cell = self.cells.of[name]
+            if cell.box and cell.limit and (beyond := overhang(cell.box, cell.limit)) is not None:
+                raise Shortfall(self._frame, name, cell, *beyond, self.cells.chain(cell, *beyond))
+
+    def _check_crossings(self) -> None:
+        """Demands do not follow a value through a call, a branch or a loop, so its bounds must stay as they are."""
+        body = self._frame.function.body
+        crossings = []
+        for op in self._positions:
+            if (rule := self._state.rule(op.form)) is not None and (rule.flow or rule.edges):
+                crossings.append((op.name, self._held_by(op)))
+        crossings += [("a jump", list(block.arguments)) for block in body[1:]]
+        if self._frame.caller is not None:
+            returned = [name for block in body for last in block.ops[-1:] for name in last.operands]
+            crossings.append((f"a call of @{self._frame.function.name}", [*body[0].arguments, *returned]))
+        for through, names in crossings:
+            for name in names:
+                found = self.cells.declared.get(name)
+                if found is not None and found.resized and self.cells.of[name].box != found.box:
+                    raise InputError(
+                        f"the bounds of a {found.noun} are not followed through {through};"
+                        " declare them in full there, or pass its storage instead"
+                    )
+
+
+def _stop(value: Value) -> Box | None:
+    """Ends a rule where it asks for bounds: it has stated all its demands by then."""
+    raise Refused

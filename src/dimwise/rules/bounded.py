@@ -1,0 +1,39 @@
+"""Types that carry index bounds. Demands attach to values of these types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from dimwise.ir.types import Type
+from dimwise.rules.demands import Box
+from dimwise.rules.registry import load_dialect
+
+
+class Bounded(NamedTuple):
+    """A type's bounds.
+
+    Attributes:
+        noun: what messages call a value of this type.
+        box: None where the type leaves them open.
+        resized: gives the type with other bounds. None for storage, whose bounds limit what may be demanded.
+    """
+
+    noun: str
+    rank: int
+    box: Box | None
+    resized: Callable[[Box], Type] | None
+
+
+# A hook that dialects fill, by the name of the type, such as `stencil.temp`.
+bounded_types: dict[str, Callable[[Type], Bounded | None]] = {}
+
+
+@lru_cache(maxsize=1 << 14)
+def bounded(declared: Type) -> Bounded | None:
+    if not declared.text.startswith("!"):
+        return None
+    name = declared.text[1:].partition("<")[0]
+    load_dialect(name.partition(".")[0])
+    return bounded_types[name](declared) if name in bounded_types else None
