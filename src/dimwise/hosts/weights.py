@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -18,7 +19,8 @@ WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit":
 _RESOURCE = "dense_resource<"
 _CONSTANT_ATTRIBUTES = ("value", "values", "initial_value")
 # A blob starts with four bytes that give its alignment.
-_BLOB = re.compile(r': "0x[0-9A-F]{8}([0-9A-F]*)"')
+_BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
+_XLA_DIALECTS = ("stablehlo.", "func.", "builtin.", "chlo.", "sdy.")
 
 
 class Weights:
@@ -26,12 +28,15 @@ class Weights:
         self._bindings = bindings
         self._attributes: dict[str, Any] = {}
         self._texts: dict[Any, str] = {}
+        self._inlined: dict[str, Any] = {}
+        self._original: Module | None = None
 
     def __bool__(self) -> bool:
         return bool(self._attributes)
 
     def set_aside(self, parsed: Any, module: Module) -> None:
         """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
+        self._original = module
         elided = {form for form in module.forms if _RESOURCE in form.properties or _RESOURCE in form.attributes}
         if not elided:
             return
@@ -47,17 +52,33 @@ class Weights:
         module.forms = frozenset(forms)
 
     def put_back(self, parsed: Any, module: Module) -> None:
-        """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`."""
+        """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`.
+
+        XLA cannot read resources, so a rewritten program with no other op that XLA lacks has its constants inline.
+        """
+        if not self:
+            return
+        for_xla = module is not self._original and all(op.name.startswith(_XLA_DIALECTS) for op in module.root.walk())
 
         def stand_ins(form: Form) -> list[str]:
             return [name for name, text in form.texts.items() if text in self._attributes]
 
         def restore(op: Operation, host_op: Any) -> None:
             for name in stand_ins(op.form):
-                host_op.attributes[name] = self._attributes[op.form.texts[name]]
+                text = op.form.texts[name]
+                host_op.attributes[name] = self._inline(text) if for_xla else self._attributes[text]
 
-        if self:
-            self._visit(parsed, module, stand_ins, restore)
+        self._visit(parsed, module, stand_ins, restore)
+
+    def _inline(self, text: str) -> Any:
+        """The weight as a `dense` attribute, if it is a resource whose data is there."""
+        if text not in self._inlined:
+            ir, context = self._bindings
+            attribute = self._inlined[text] = self._attributes[text]
+            with suppress(ValueError, ir.MLIRError):
+                if data := self._blob(ir.DenseResourceElementsAttr(attribute)):
+                    self._inlined[text] = ir.Attribute.parse(f'dense<"0x{data}"> : {attribute.type}', context)
+        return self._inlined[text]
 
     def _rename(self, dictionary: str, host_op: Any) -> str:
         if _RESOURCE not in dictionary:
@@ -83,14 +104,19 @@ class Weights:
         return f"dense_resource<weight.{len(self._texts)}> : {value.type.text}"
 
     def _small_resource(self, value: Dense, attribute: Any) -> str | None:
-        """The hexadecimal data of a resource that may hold a shape. The bindings can only print it."""
+        """The hexadecimal data of a resource that may hold a shape."""
         elements = element_count(value.type) or 0
         if not 0 < elements <= MAX_ELEMENTS or value.type.width % 8:
             return None
+        data = self._blob(attribute)
+        return data if data and len(data) * 4 == elements * value.type.width else None
+
+    def _blob(self, attribute: Any) -> str | None:
+        """The hexadecimal data of a resource. The bindings can only print it."""
         holder = self._bindings.ir.Module.parse("module {}", self._bindings.context)
         holder.operation.attributes["dimwise.resource"] = attribute
-        blob = _BLOB.search(holder.operation.get_asm())
-        return blob[1] if blob and len(blob[1]) * 4 == elements * value.type.width else None
+        blob = _BLOB.search(holder.operation.get_asm(binary=True))
+        return blob[1].decode() if blob else None
 
     def _visit(
         self, parsed: Any, module: Module, wanted: Callable[[Form], object], visit: Callable[[Operation, Any], None]
