@@ -86,7 +86,7 @@ class Builder:
                 (part,) = self.emit(f"{hlo}.get_tuple_element", [slot], [member], {"index": f"{i} : i32"})
                 parts.append(self.cast(part, target))
             (result,) = self.emit(f"{hlo}.tuple", parts, [wanted])
-        elif self._is_hlo(wanted) and self._is_hlo(slot.type):
+        elif self.is_hlo(wanted) and self.is_hlo(slot.type):
             (result,) = self.emit(f"{self.hlo}.convert", [slot], [wanted])
         else:
             (result,) = self.emit(f"{wanted.kind}.cast", [slot], [wanted])
@@ -94,10 +94,10 @@ class Builder:
 
     def constant(self, values: Sequence[int], declared: Type) -> Slot:
         """An integer scalar or static tensor."""
-        name = f"{self.hlo}.constant" if self._is_hlo(declared) else "arith.constant"
+        name = f"{self.hlo}.constant" if self.is_hlo(declared) else "arith.constant"
         return self.emit(name, [], [declared], {"value": literal(values, declared)})[0]
 
-    def _is_hlo(self, declared: Type) -> bool:
+    def is_hlo(self, declared: Type) -> bool:
         plain = declared.element != "index" and not declared.element.startswith("!")
         sized = declared.width in (0, 1, 2, 4, 8, 16, 32, 64)
         return self.hlo is not None and declared.kind == "tensor" and declared.shape is not None and plain and sized

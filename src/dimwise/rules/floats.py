@@ -17,7 +17,7 @@ from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, Tier, all_of, choice,
 from dimwise.algebra.atoms import Choice
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type
-from dimwise.rules.known import value_range
+from dimwise.rules.known import Known, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
 
@@ -92,6 +92,14 @@ def _step(compute: Callable[..., _Ratio | None]) -> ShapeRule:
                 _write(facts, op.result, found._replace(holds=all_of(ratio.holds for ratio in ratios)))
 
     return contents
+
+
+def exact_number(value: Known | None) -> float | None:
+    """The value of a scalar float, if it is settled to the last bit."""
+    if value is None or not value.contents or not value.denominators:
+        return None
+    ratio = _Ratio(value.contents[0], value.denominators[0])
+    return ratio.above.value / ratio.scale if ratio.scale and ratio.above.value is not None else None
 
 
 def constant(result: Value, number: Any) -> None:

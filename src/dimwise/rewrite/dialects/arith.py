@@ -23,6 +23,13 @@ def elementwise(draft: Draft) -> None:
     draft.types = list(map(like_common, draft.types))
 
 
+@refiner("arith.constant")
+def constant(draft: Draft) -> None:
+    """torch-mlir leaves these in its StableHLO, whose consumers need not know `arith`."""
+    if draft.is_hlo(draft.types[0]) and draft.form.texts["value"].startswith("dense"):
+        draft.name = f"{draft.hlo}.constant"
+
+
 @refiner("arith.select")
 def select(draft: Draft) -> None:
     condition, then, otherwise = draft.operands

@@ -14,6 +14,7 @@ from dimwise.rewrite.dialects.tensor.sizes import (
     write_lists,
 )
 from dimwise.rewrite.draft import Draft, refiner
+from dimwise.rules.floats import exact_number
 
 
 @refiner("tensor.cast")
@@ -30,6 +31,17 @@ def sized_by_operands(draft: Draft) -> None:
 @refiner("tensor.splat")
 def splat(draft: Draft) -> None:
     drop_settled_sizes(draft, 1)
+
+
+@refiner("tensor.from_elements")
+def from_elements(draft: Draft) -> None:
+    """Floats computed from settled sizes become a constant, as integers do, so that plain StableHLO is left."""
+    (declared,), numbers = draft.types, [exact_number(slot.known) for slot in draft.operands]
+    # The sign of a zero is not tracked.
+    if draft.is_hlo(declared) and len(declared.shape or ()) <= 1 and numbers and all(numbers):
+        listed = ", ".join(f"{number:.17e}" for number in numbers)
+        value = f"dense<{listed if len(numbers) == 1 else f'[{listed}]'}> : {declared}"
+        draft.replace(draft.emit(f"{draft.hlo}.constant", [], [declared], {"value": value}))
 
 
 @refiner("tensor.insert")
