@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from dimwise.api.program import Program, several_entries
 from dimwise.api.promises import with_conditions, with_shapes
@@ -12,6 +13,9 @@ from dimwise.engine.inputs import Promises
 from dimwise.engine.signature import Signature
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
+
+if TYPE_CHECKING:
+    from dimwise.api.series import Series
 
 
 class Analysis:
@@ -64,21 +68,19 @@ class Analysis:
 
         Its `notes` say what stayed dynamic and why. Raises ShapeError if the program cannot take these sizes.
         """
-        from dimwise.api.refining import gather
-        from dimwise.rewrite.refine import refine
+        from dimwise.api.refining import refined
 
         assume = [assume] if isinstance(assume, str) else list(assume or ())
         if len(self._signatures) > 1 and (args or sizes or assume):
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
-        found = [gather(self._document, s, _extended(s, args or {}, sizes or {}, assume)) for s in self._signatures]
-        module = refine(self._document.module, [evidence for evidence, _ in found])
-        notes = []
-        for _, full in found:
-            if full is not None:
-                from dimwise.present.summary import stayed_dynamic
+        entries = [(s, _extended(s, args or {}, sizes or {}, assume)) for s in self._signatures]
+        return self._series.refine(entries[0][1]) if len(entries) == 1 else refined(self._document, entries)
 
-                notes += stayed_dynamic(self._document, full)
-        return Program(self._document.derive(module), notes)
+    @cached_property
+    def _series(self) -> Series:
+        from dimwise.api.series import Series
+
+        return Series(self._document, self._signatures[0])
 
 
 def _extended(

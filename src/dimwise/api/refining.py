@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from dimwise.algebra import Cond, Expr, Tier
+from dimwise.algebra import Cond, Store, Tier
 from dimwise.api.entry import analyse, explaining
+from dimwise.api.program import Program
 from dimwise.engine import walk
 from dimwise.engine.inputs import Promises
 from dimwise.engine.records import Frame, Mode, Origin
-from dimwise.engine.run import Solution, solve
+from dimwise.engine.run import Solution, room_to_work, solve
 from dimwise.engine.signature import Signature, input_name
 from dimwise.engine.state import State
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
-from dimwise.rewrite.refine import Evidence
+from dimwise.rewrite.refine import Evidence, refine
 from dimwise.rules.facts import Kind
-from dimwise.rules.known import Known
+
+
+def refined(document: Document, entries: Sequence[tuple[Signature, Promises]]) -> Program:
+    with room_to_work():
+        found = [gather(document, base, promises) for base, promises in entries]
+        module = refine(document.module, [evidence for evidence, _ in found])
+        notes = []
+        for _, full in found:
+            if full is not None:
+                from dimwise.present.summary import stayed_dynamic
+
+                notes += stayed_dynamic(document, full)
+    return Program(document.derive(module), notes)
 
 
 def gather(document: Document, base: Signature, promises: Promises) -> tuple[Evidence, Signature | None]:
     """Also returns the full analysis at these sizes, if anything stays dynamic. `promises` extends the base's own."""
-    problem, state = base.solution.problem, base.state
+    problem = base.solution.problem
+    with promised(document, base, promises):
+        settled = _settled_inputs(base.state, promises)
     with explaining(document, problem, promises):
-        with state.scope():
-            _promise(base, promises)
-            settled = _settled_inputs(state, promises)
         forward = solve(problem, settled, Mode.FORWARD)
         if forward.state.overflows:
-            with state.scope():
-                _promise(base, promises)
+            with promised(document, base, promises):
                 _compare(document, base, forward)
         if _is_static(forward.frame):
             return Evidence(forward, None), None
@@ -41,13 +53,17 @@ def gather(document: Document, base: Signature, promises: Promises) -> tuple[Evi
     return Evidence(forward, full.solution), full
 
 
-def _promise(base: Signature, promises: Promises) -> None:
+@contextmanager
+def promised(document: Document, base: Signature, promises: Promises) -> Iterator[None]:
+    """For a while, the base's store also holds the further promises."""
     state = base.state
-    for unranked, argument in state.inputs.unranked.items():
-        if argument in promises.ranks:
-            state.give_rank(unranked, promises.ranks[argument], argument)
-    for condition, text in promises.facts[len(base.solution.promises.facts) :]:
-        state.assume(condition, Origin(Kind.GIVEN, text))
+    with explaining(document, base.solution.problem, promises), state.scope():
+        for unranked, argument in state.inputs.unranked.items():
+            if argument in promises.ranks:
+                state.give_rank(unranked, promises.ranks[argument], argument)
+        for condition, text in promises.facts[len(base.solution.promises.facts) :]:
+            state.assume(condition, Origin(Kind.GIVEN, text))
+        yield
 
 
 def _settled_inputs(state: State, promises: Promises) -> Promises:
@@ -58,43 +74,29 @@ def _settled_inputs(state: State, promises: Promises) -> Promises:
     }
     for argument, rank in ranks.items():
         inputs.dims(argument, rank)
-    promised = {symbol for condition, _ in promises.facts for symbol in condition.symbols}
+    # No type will enforce an integer's value, so it counts only if the promises settle it by themselves.
+    given = Store()
+    for condition, _ in promises.facts if any(s.tier == Tier.SCALAR for s in inputs.symbols.values()) else ():
+        given.assume(condition)
     for (argument, axis), symbol in inputs.symbols.items():
         exists = axis is None or inputs.types[argument].shape is not None or axis < ranks.get(argument, 0)
-        value = state.store.simplify(symbol.expr).value
-        if exists and value is not None and (symbol.tier != Tier.SCALAR or symbol in promised):
+        value = (given if axis is None else state.store).simplify(symbol.expr).value
+        if exists and value is not None:
             facts.append((symbol.expr == value, f"{input_name(symbol)} is {value}"))
     return Promises(ranks, tuple(facts))
 
 
 def _is_static(root: Frame) -> bool:
-    pending, seen, values = [root], {root}, set[Known]()
-    while pending:
-        frame = pending.pop()
-        values.update(frame.values.values())
-        pending += set(frame.callees.values()) - seen
-        seen.update(frame.callees.values())
-    return all(size is not None and size.value is not None for value in values for size in _sizes(value))
-
-
-def _sizes(value: Known) -> Iterator[Expr | None]:
-    yield from [None] if value.dims is None else value.dims
-    for part in value.parts:
-        yield from _sizes(part)
+    return all(size is not None and size.value is not None for value in walk.distinct(root) for size in value.sizes())
 
 
 def _compare(document: Document, base: Signature, forward: Solution) -> None:
     """An integer wrapped at these sizes. That is an error if it changes a shape from what the formulas say."""
-    pending, seen = [(base.solution.frame, forward.frame)], set[tuple[Frame, Frame]]()
-    while pending:
-        symbolic, concrete = pending.pop()
-        for _, name, _, value in walk.results(concrete):
-            expected = base.state.normal(symbolic.values[name]).static_shape if name in symbolic.values else None
-            pairs = zip(expected or (), value.static_shape or (), strict=False)
+    for symbolic, concrete in walk.side_by_side(base.solution.frame, forward.frame):
+        for name in symbolic.values.keys() & concrete.values.keys():
+            expected, found = base.state.normal(symbolic.values[name]), concrete.values[name]
+            pairs = zip(expected.static_shape or (), found.static_shape or (), strict=False)
             if any(None not in pair and pair[0] != pair[1] for pair in pairs):
                 from dimwise.present.conflicts import overflow
 
                 raise ShapeError(overflow(document, forward.state))
-        callees = {(symbolic.callees[op], frame) for op, frame in concrete.callees.items() if op in symbolic.callees}
-        pending += callees - seen
-        seen |= callees

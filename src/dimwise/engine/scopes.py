@@ -39,12 +39,14 @@ def guarded(site: Site, frame: Frame, blocks: Sequence[Block]) -> Iterator[Visit
             visit.completes = False
             visit.facts = [Fact(FALSE, conflict.origin._replace(kind=Kind.NEED))] if entered else []
             state.open_checks += entered
+            state.scoped_facts.update(fact.condition for fact in visit.facts)
             forget(frame, blocks)
             return
         learnt = [
             fact for fact in state.store.log[logged:] + state.trace[traced:] if fact.origin.reason is not _ENTERING
         ]
         visit.facts = learnt
+        state.scoped_facts.update(fact.condition for fact in learnt if fact.origin.kind is not Kind.GIVEN)
         if learnt and state.mode is Mode.FULL:
             _normalise(state, frame, blocks)
 

@@ -29,6 +29,7 @@ class State:
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
         varying: by the place of a loop, what has been seen to change from trip to trip.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
+        scoped_facts: what code that may not run asks for, without the condition for getting there.
         trace: in TRACE mode, the facts that were met.
     """
 
@@ -53,6 +54,7 @@ class State:
         self.watcher: Watcher | None = None
         self.assumed_no_overflow = False
         self.trace: list[Fact] = []
+        self.scoped_facts: set[Cond] = set()
         self.unknown_ops: dict[str, Operation] = {}
         self.names: dict[str, tuple[int, Expr]] = {}
         self.overflows: list[tuple[Operation, int, int]] = []

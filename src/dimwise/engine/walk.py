@@ -23,6 +23,22 @@ def frames(root: Frame) -> Iterator[Frame]:
         pending += reversed(fresh)
 
 
+def side_by_side(first: Frame, second: Frame) -> Iterator[tuple[Frame, Frame]]:
+    """The frames that two analyses of one function made for the same calls."""
+    pending, seen = [(first, second)], {(first, second)}
+    while pending:
+        ours, theirs = pending.pop()
+        yield ours, theirs
+        callees = {(frame, theirs.callees[op]) for op, frame in ours.callees.items() if op in theirs.callees}
+        pending += callees - seen
+        seen |= callees
+
+
+def distinct(root: Frame) -> set[Known]:
+    """What is known of the values of the frame and of all that it calls."""
+    return {value for frame, _ in side_by_side(root, root) for value in set(frame.values.values())}
+
+
 def value_of(frame: Frame, name: str, declared: Type) -> Known | None:
     """None for a dynamic value in a region that never runs."""
     found = frame.values.get(name)

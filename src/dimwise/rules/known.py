@@ -53,6 +53,12 @@ class Known:
         for part in self.parts:
             yield from part.leaves()
 
+    def sizes(self) -> Iterator[Expr | None]:
+        """Its own and its members', with one None for each unknown rank."""
+        yield from [None] if self.dims is None else self.dims
+        for part in self.parts:
+            yield from part.sizes()
+
     def map(self, change: Callable[[Expr], Expr]) -> Known:
         dims, contents, denominators = (
             None if group is None else tuple(map(change, group))
