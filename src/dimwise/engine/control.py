@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, all_of
 from dimwise.engine import calls, loops, scopes, worklist
-from dimwise.engine.records import Conflict, Origin
+from dimwise.engine.records import Conflict, Origin, Runs
 from dimwise.engine.site import Site
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.graph import Form, Region
@@ -31,6 +31,10 @@ class Flow:
         self._run += regions
         return self._known(operands)
 
+    def _note(self, region: Region, runs: Runs) -> None:
+        if region:
+            self._site.frame.runs[region[0]] = runs
+
     def _known(self, operands: Operands) -> list[Known]:
         given = [operand.known if isinstance(operand, Value) else operand for operand in operands]
         return [self._site.state.normal(value) for value in given if value is not None]
@@ -43,12 +47,14 @@ class Flow:
         return found.form if found else None
 
     def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
+        self._note(region, Runs())
         return worklist.run_region(self._site, self._site.frame, region, self._start(arguments, region), settle=False)
 
     def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[Known]:
         self._start((), *(region for _, region in options))
         site, live = self._site, []
         for guard, region in options:
+            self._note(region, Runs(guard))
             if (guard := site.store.simplify_cond(guard)) is FALSE:
                 scopes.forget(site.frame, region)
             else:
@@ -88,6 +94,7 @@ class Flow:
             site.state.indices = indices
             yielded = worklist.run_region(site, site.frame, region, self._start(arguments(indices)), settle=True)
         if counts is not None:
+            self._note(region, Runs(TRUE, tuple(indices), tuple(counts)))
             symbols = [index.atom for index in indices if isinstance(index.atom, Symbol)]
             ends = [dict.fromkeys(symbols, ZERO), {s: count - 1 for s, count in zip(symbols, counts, strict=True)}]
             loops.export_trips(site, runs, visit.facts, ends)

@@ -23,7 +23,7 @@ from dimwise.algebra import (
     substitute_cond,
 )
 from dimwise.engine import scopes, worklist
-from dimwise.engine.records import Mode, Origin
+from dimwise.engine.records import Mode, Origin, Runs
 from dimwise.engine.site import Site
 from dimwise.engine.state import is_local
 from dimwise.ir.graph import Region
@@ -204,6 +204,7 @@ def counted_loop(
 ) -> list[Known]:
     trips = site.store.simplify(trips)
     if site.store.decide(trips <= 0):
+        site.frame.runs[region[0]] = Runs(FALSE)
         scopes.forget(site.frame, region)
         return list(initial)
     skipped = len(region[0].types) - len(initial)
@@ -218,6 +219,7 @@ def counted_loop(
             stable = carried.survive(yielded)
             if stable:
                 found = _recurrences(carried, current, yielded, trip)
+    site.frame.runs[region[0]] = Runs(TRUE, (trip,), (trips,))
     moments = [_at_trip(carried, found, trip, number) for number in (ZERO, trips - 1)]
     export_trips(site, trips >= 1, visit.facts, moments)
     return _finish(carried, found, trips) if visit.completes else list(initial)
@@ -254,6 +256,7 @@ def while_loop(site: Site, test: Region, body: Region, initial: Sequence[Known],
     if not is_local(starts, site.place):
         export_trips(site, starts, inner.facts, [first])
     trips = _count_trips(site, carried, found, going, trip) if inner.completes else ZERO
+    frame.runs.update({test[0]: Runs(TRUE, (trip,), (trips + 1,)), body[0]: Runs(TRUE, (trip,), (trips,))})
     final = _finish(carried, found, trips) if inner.completes else list(carried.initial)
     return _leave(carried, current, final, passed)
 

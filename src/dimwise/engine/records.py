@@ -34,11 +34,20 @@ class Check(NamedTuple):
     basis: tuple[tuple[Cond, Origin | None], ...] = ()
 
 
+class Runs(NamedTuple):
+    """How often a region runs each time that its op does: if `guard` holds, once for each index below each count."""
+
+    guard: Cond = TRUE
+    indices: tuple[Expr, ...] = ()
+    counts: tuple[Expr, ...] = ()
+
+
 @dataclass(eq=False, slots=True)
 class Frame:
     """One function, analysed for one set of arguments. Calls with the same arguments may share it.
 
     A value is missing from `values` if its region never runs, or holds nothing dynamic.
+    `runs` is keyed by the first block of a region, and leaves out a region that may run any number of times.
     """
 
     function: Function
@@ -48,6 +57,7 @@ class Frame:
     values: dict[str, Known] = field(default_factory=dict)
     callees: dict[Operation, Frame] = field(default_factory=dict)
     checks: dict[Operation, Check] = field(default_factory=dict)
+    runs: dict[Block, Runs] = field(default_factory=dict)
     results: list[Known] = field(default_factory=list)
     place: tuple[int, ...] | None = None
     demands: Demands | None = None  # set where the function has values whose types carry bounds

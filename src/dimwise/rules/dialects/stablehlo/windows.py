@@ -67,7 +67,7 @@ class _Layout(NamedTuple):
     spatial: list[int]
 
 
-def _layouts(op: Op) -> list[_Layout]:
+def convolution_layouts(op: Op) -> list[_Layout]:
     """Those of the input, the kernel and the output."""
     given = op.attr("dimension_numbers")
     if isinstance(given, Struct) and given.body.startswith("["):
@@ -95,7 +95,7 @@ def _layouts(op: Op) -> list[_Layout]:
 @hlo_rule("convolution dynamic_conv")
 def convolution(op: Op, facts: Facts) -> None:
     image, kernel, *dynamic = op.operands
-    ins, weights, outs = layouts = _layouts(op)
+    ins, weights, outs = layouts = convolution_layouts(op)
     count = len(ins.spatial)
     for value, layout in zip((image, kernel, op.result), layouts, strict=True):
         facts.rank(value, count + 2, "a convolution's tensors have the spatial dimensions and two more")  # (C1), (C26)
