@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import inf
-from typing import Any, overload
+from typing import Any, cast, overload
 
 from dimwise.algebra import Expr, Symbol, Tier, lift
 from dimwise.ir.attributes import Dense
@@ -90,10 +90,38 @@ class Value:
         return iter(self.shape)
 
     def without(self, *axes: int) -> tuple[Expr, ...]:
-        return tuple([size for axis, size in enumerate(self.shape) if axis not in axes])
+        """The other sizes. Equating them with a shape gives a result of unknown rank its rank."""
+        if self.dims is None and self.known is None:
+            return cast(tuple[Expr, ...], Remainder(self, axes))
+        rank = len(self.shape)
+        return tuple([size for axis, size in enumerate(self.shape) if axis not in axes and axis - rank not in axes])
 
     def at(self, axes: Sequence[int]) -> tuple[Expr, ...]:
         return tuple([self.shape[axis] for axis in axes])
+
+
+class Remainder:
+    """`value.without(*axes)` while the value's rank is unknown. Only `Facts.equal` can use it before that changes."""
+
+    def __init__(self, value: Value, axes: tuple[int, ...]) -> None:
+        self.value, self.axes = value, axes
+
+    def _sizes(self) -> tuple[Expr, ...]:
+        if not self.value.ranked:
+            raise RankUnknown
+        return self.value.without(*self.axes)
+
+    def __getitem__(self, axis: Any) -> Any:
+        return self._sizes()[axis]
+
+    def __len__(self) -> int:
+        return len(self._sizes())
+
+    def __add__(self, other: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return self._sizes() + other
+
+    def __radd__(self, other: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return other + self._sizes()
 
 
 class Op:
