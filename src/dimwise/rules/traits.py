@@ -1,4 +1,4 @@
-"""Ready-made rules. Each states equalities, so it infers in both directions and verifies as well."""
+"""Ready-made rules, after MLIR's traits. Each states equalities, so it infers in both directions and verifies too."""
 
 from __future__ import annotations
 
@@ -17,10 +17,16 @@ def same_shape(values: Sequence[Value], facts: Facts, reason: str = "the shapes 
             facts.equal(anchor, value, reason)
 
 
-def _same_shape_or_all_scalars(values: Sequence[Value], facts: Facts) -> None:
+def _operands_and_results(op: Op, facts: Facts) -> list[Value]:
+    if not op.operands or not op.results:
+        facts.fail("there must be an operand and a result at least")
+    return op.operands + op.results
+
+
+def _same_shape_or_all_scalars(values: Sequence[Value], facts: Facts, refuse_scalars: bool) -> None:
     typed = [value for value in values if value.type is not None]
     scalars = [value.type for value in typed if not value.shaped]
-    if scalars and facts.options.strict_scalars:
+    if scalars and refuse_scalars:
         facts.fail(f"{scalars[0]} has no shape, and scalars are refused")
     if scalars and len(scalars) < len(typed):
         facts.fail(f"the shapes must match, but {scalars[0]} is a scalar beside a shaped value")
@@ -28,59 +34,74 @@ def _same_shape_or_all_scalars(values: Sequence[Value], facts: Facts) -> None:
 
 
 def same_operands_shape(op: Op, facts: Facts) -> None:
-    _same_shape_or_all_scalars(op.operands, facts)
+    if not op.operands:
+        facts.fail("there must be an operand at least")
+    _same_shape_or_all_scalars(op.operands, facts, facts.options.strict_scalars)
 
 
 def same_operands_and_result_shape(op: Op, facts: Facts) -> None:
-    _same_shape_or_all_scalars(op.operands + op.results, facts)
+    _same_shape_or_all_scalars(_operands_and_results(op, facts), facts, facts.options.strict_scalars)
 
 
 def same_operands_and_result_element_type(op: Op, facts: Facts) -> None:
-    values = op.operands + op.results
+    values = _operands_and_results(op, facts)
     element = next((value.element for value in values if value.element is not None), None)
     for value in values:
         facts.element(value, element)
 
 
 def same_operands_and_result_type(op: Op, facts: Facts) -> None:
-    values = op.operands + op.results
-    types = [value.type for value in values if value.type is not None]
-    if len({declared.shaped for declared in types}) > 1:
-        facts.fail("the types must match, but a scalar stands beside a shaped value")
+    """As in MLIR, the types need only be compatible, and encodings are compared only if the first result has one."""
     same_operands_and_result_element_type(op, facts)
-    same_shape(values, facts)
-    for result in op.results:
-        if result.encoding is None and op.operands:
-            result.encoding = op.operand.encoding
+    values = op.operands + op.results
+    _same_shape_or_all_scalars(values, facts, refuse_scalars=False)
+    if op.result.encoding and _kind(op.result) == "tensor":
+        for value in values:
+            if value.encoding not in (None, op.result.encoding):
+                facts.fail(f"the encodings must match, but {value.type} lacks {op.result.encoding}")
+    if len(encodings := {operand.encoding for operand in op.operands}) == 1:
+        for result in op.results:
+            if result.encoding is None:
+                (result.encoding,) = encodings
+
+
+def _kind(value: Value) -> str | None:
+    return value.type.kind if value.type is not None else None
 
 
 def elementwise(op: Op, facts: Facts) -> None:
-    """Scalar operands may stand beside shaped ones, which share one shape with all results."""
-    shaped = [value for value in op.operands if value.shaped]
-    for result in op.results:
-        if result.type is not None and result.shaped != bool(shaped):
-            facts.fail("a result must be shaped just when an operand is")
-        if not shaped:
-            facts.rank(result, 0)
-    if shaped:
-        same_shape(shaped + op.results, facts)
+    """Tensors or vectors share one shape with all results. Any other operand, even a memref, is one element."""
+    mapped = [value for value in op.operands if value.type is None or value.type.kind in ("tensor", "vector")]
+    kinds = [_kind(result) for result in op.results]
+    if not mapped:
+        if "tensor" in kinds or "vector" in kinds:
+            facts.fail("a result can be a tensor or a vector only if an operand is")
+        for result in op.results:
+            if result.type is None and not any(operand.shaped for operand in op.operands):
+                facts.rank(result, 0)
+        return
+    if not kinds or len({*kinds, *map(_kind, mapped)} - {None}) > 1:
+        facts.fail("the results and the operands that are not scalars must be all tensors or all vectors")
+    same_shape(mapped + op.results, facts)
 
 
 def broadcastable(op: Op, facts: Facts) -> None:
+    if {"tensor", "vector"} <= set(map(_kind, op.operands + op.results)):
+        facts.fail("a vector cannot be broadcast with a tensor")
     ranked = [operand for operand in op.operands if operand.ranked]
     common = facts.broadcast_shapes(*ranked)
-    for result in op.results:
+    for result in op.results if op.operands else ():
         if len(ranked) == len(op.operands):
             facts.equal(result, common, "the result must have the broadcast shape")
             continue
         facts.stuck = True
-        if result.ranked:
+        if len(op.operands) - len(ranked) == 1 and not common:
+            facts.equal(result, next(operand for operand in op.operands if not operand.ranked))
+        elif result.ranked:
             if result.rank < len(common):
                 facts.fail("the result's rank is less than an operand's")
             for size, part in zip(reversed(result.shape), reversed(common), strict=False):
                 facts.require((part == 1) | (part == size), "an operand must broadcast to the result")
-        elif len(op.operands) - len(ranked) == 1 and not common:
-            facts.equal(result, next(operand for operand in op.operands if not operand.ranked))
 
 
 TRAITS: dict[str, ShapeRule] = {

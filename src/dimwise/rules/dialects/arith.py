@@ -12,7 +12,12 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, constant_contents, element_type, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule, combine, declare, rule
-from dimwise.rules.traits import elementwise, same_operands_and_result_element_type, same_shape
+from dimwise.rules.traits import (
+    elementwise,
+    same_operands_and_result_element_type,
+    same_operands_and_result_shape,
+    same_shape,
+)
 
 # By the number that the `predicate` attribute holds. With no NaN about, ordered and unordered tests agree.
 _INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -20,6 +25,7 @@ _FLOAT_PREDICATES = dict(enumerate(("eq", "gt", "ge", "lt", "le", "ne"), 1))
 _FLOAT_PREDICATES |= {number + 7: name for number, name in _FLOAT_PREDICATES.items()}
 
 one_type = combine(same_operands_and_result_element_type, elementwise)
+cast_shape = same_operands_and_result_shape  # as in MLIR; some casts take memrefs
 
 
 def gives(*elements: str | None) -> ShapeRule:
@@ -70,9 +76,9 @@ for _name, _operation in {
 }.items():
     declare([f"arith.{_name}"], one_type, signless.evaluates(_operation))
 
-declare(["arith.extsi", "arith.trunci", "arith.index_cast"], elementwise, signless.cast(keeps_sign=True))
-declare(["arith.extui", "arith.index_castui"], elementwise, signless.cast(keeps_sign=False))
-declare(["arith.bitcast"], elementwise, signless.cast(keeps_sign=True))
+declare(["arith.extsi", "arith.trunci", "arith.index_cast"], cast_shape, signless.cast(keeps_sign=True))
+declare(["arith.extui", "arith.index_castui"], cast_shape, signless.cast(keeps_sign=False))
+declare(["arith.bitcast"], cast_shape, signless.cast(keeps_sign=True))
 
 
 def _extended(function: Callable[[int, int], int], with_sign: bool) -> ShapeRule:
@@ -143,7 +149,7 @@ def select(op: Op, facts: Facts) -> None:
 
 @rule("arith.sitofp")
 def from_signed(op: Op, facts: Facts) -> None:
-    elementwise(op, facts)
+    cast_shape(op, facts)
     if op.operand.element != "i1":
         fractions.convert(op, facts)
         floats.convert(op, facts)
@@ -151,7 +157,7 @@ def from_signed(op: Op, facts: Facts) -> None:
 
 @rule("arith.uitofp")
 def from_unsigned(op: Op, facts: Facts) -> None:
-    elementwise(op, facts)
+    cast_shape(op, facts)
     if all(facts.surely(element >= 0) for element in op.operand.contents or ()):
         fractions.convert(op, facts)
         floats.convert(op, facts)
@@ -159,7 +165,7 @@ def from_unsigned(op: Op, facts: Facts) -> None:
 
 @rule("arith.fptosi", "arith.fptoui")
 def to_integer(op: Op, facts: Facts) -> None:
-    elementwise(op, facts)
+    cast_shape(op, facts)
     floats.to_integer(op, facts)
     if op.result.contents is None:
         fractions.convert(op, facts)
@@ -167,7 +173,7 @@ def to_integer(op: Op, facts: Facts) -> None:
 
 @rule("arith.extf", "arith.truncf")
 def resize_float(op: Op, facts: Facts) -> None:
-    elementwise(op, facts)
+    cast_shape(op, facts)
     if not op.has("roundingmode"):
         floats.convert(op, facts)
 
@@ -202,4 +208,5 @@ for _name, _function in _ALIGNED.items():
 _float_op("mulf", fractions.on_whole_numbers(operator.mul), floats.multiply)
 _float_op("divf", _divide)
 declare(["arith.remf", "arith.flush_denormals"], one_type)
-declare(["arith.convertf", "arith.scaling_extf", "arith.scaling_truncf"], elementwise)
+declare(["arith.convertf"], cast_shape)
+declare(["arith.scaling_extf", "arith.scaling_truncf"], elementwise)

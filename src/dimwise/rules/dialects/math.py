@@ -9,6 +9,7 @@ from dimwise.rules import floats, fractions, signless
 from dimwise.rules.dialects.arith import gives, one_type
 from dimwise.rules.facts import Facts
 from dimwise.rules.registry import ShapeRule, declare
+from dimwise.rules.traits import same_operands_and_result_shape
 
 _LARGEST_POWER = 8
 
@@ -31,7 +32,7 @@ def _power(facts: Facts, width: int, base: Expr, exponent: Expr) -> Expr | None:
 
 
 declare([f"math.{name}" for name in _OF_ONE_TYPE.split()], one_type)
-declare(["math.fpowi"], gives(None))
+declare(["math.fpowi"], same_operands_and_result_shape, gives(None))
 declare(["math.isfinite", "math.isinf", "math.isnan", "math.isnormal"], gives("i1"))
 declare(["math.floor"], one_type, fractions.floor, floats.floor)
 declare(["math.ceil"], one_type, fractions.ceil, floats.ceil)
