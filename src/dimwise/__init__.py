@@ -8,16 +8,38 @@ from typing import TYPE_CHECKING, Any
 from dimwise.errors import Error, InputError, ShapeError
 
 if TYPE_CHECKING:
+    from dimwise.algebra import ceildiv, choice, maximum, minimum
     from dimwise.api.analysis import Analysis
     from dimwise.api.program import Program, load
+    from dimwise.rules.facts import Facts
+    from dimwise.rules.op import Op
+    from dimwise.rules.users.functions import rule
 
-__all__ = ["Analysis", "Error", "InputError", "Program", "ShapeError", "load"]
+__all__ = [
+    "Analysis",
+    "Error",
+    "Facts",
+    "InputError",
+    "Op",
+    "Program",
+    "ShapeError",
+    "ceildiv",
+    "choice",
+    "load",
+    "maximum",
+    "minimum",
+    "rule",
+]
 
 # Loaded on first use, so that `dimwise --help` pays for none of it.
 _HOMES = {
     "Analysis": "dimwise.api.analysis",
     "Program": "dimwise.api.program",
     "load": "dimwise.api.program",
+    "rule": "dimwise.rules.users.functions",
+    "Op": "dimwise.rules.op",
+    "Facts": "dimwise.rules.facts",
+    **dict.fromkeys(["ceildiv", "choice", "maximum", "minimum"], "dimwise.algebra"),
 }
 
 

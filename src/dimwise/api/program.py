@@ -16,7 +16,7 @@ from dimwise.engine.run import Problem
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.rules.facts import Options
-from dimwise.rules.registry import builtin
+from dimwise.rules.users.gathering import Rules, registry_for
 
 if TYPE_CHECKING:
     from dimwise.api.analysis import Analysis
@@ -42,6 +42,10 @@ class Program:
     def _table(self) -> SymbolTable:
         return SymbolTable(self._document.module)
 
+    @cached_property
+    def _defined_names(self) -> set[str]:
+        return {function.op.form.get("sym_name") for function in self._table.functions.values() if function.body}
+
     def infer(
         self,
         entry: str | None = None,
@@ -49,12 +53,14 @@ class Program:
         assume: Iterable[str] = (),
         *,
         sizes: Mapping[str, int] | None = None,
+        rules: Rules = (),
         strict: bool = False,
         strict_scalars: bool = False,
     ) -> Analysis:
         """Analyses `entry`: by default `main` if there is one, else every public function.
 
         `args` gives shapes by position, `sizes` the values of symbols, and `assume` conditions on them.
+        `rules` holds texts such as "my.op: Elementwise", paths of Python files, and functions under `dimwise.rule`.
         `strict` makes an op without a rule an error. `strict_scalars` refuses scalars under the Same*Shape traits.
         """
         from dimwise.api.analysis import Analysis
@@ -64,7 +70,8 @@ class Program:
         if len(functions) > 1 and (args or sizes or assume):
             raise several_entries(functions)
         options = Options(strict, strict_scalars)
-        problems = [Problem(self._table, Inputs(function), builtin, options) for function in functions]
+        registry = registry_for(rules, lambda name: name in self._defined_names)
+        problems = [Problem(self._table, Inputs(function), registry, options) for function in functions]
         found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
         return Analysis(self._document, found)
 

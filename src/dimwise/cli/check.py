@@ -14,6 +14,7 @@ from dimwise.cli import options as flags
 from dimwise.cli.reporting import FAILURES, describe, say
 from dimwise.errors import InputError
 from dimwise.present.wording import clipped, printable
+from dimwise.rules.users.gathering import registry_for
 
 
 class _Line(NamedTuple):
@@ -24,7 +25,8 @@ class _Line(NamedTuple):
 
 
 def run(options: Namespace) -> int:
-    flags.shapes(options), flags.size_sets(options)  # A malformed flag is told once, not for each file.
+    # A malformed flag is told once, not for each file.
+    flags.shapes(options), flags.size_sets(options), registry_for(flags.rules(options))
     status = 0
     for lines in _check_all(options):
         for line in lines:
@@ -44,6 +46,7 @@ def _check_all(options: Namespace) -> Iterator[list[_Line]]:
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    del options.rules_read  # Functions cannot be sent to a worker, so it reads the rules again.
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         yield from pool.map(check, options.files)

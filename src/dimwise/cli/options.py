@@ -13,6 +13,9 @@ from dimwise import hosts
 from dimwise.api.analysis import Analysis
 from dimwise.api.program import Program
 from dimwise.errors import InputError
+from dimwise.rules.users.functions import Entry
+from dimwise.rules.users.gathering import read_rules
+from dimwise.rules.users.sources import from_text
 
 _MAX_SIZE_SETS = 100_000
 
@@ -70,12 +73,21 @@ def sizes_text(sizes: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={value}" for name, value in sizes.items())
 
 
+def rules(options: Namespace) -> list[Entry]:
+    """A file is run once, however many programs there are. `--rule` wins over `--rules`."""
+    if "rules_read" not in options:
+        options.rules_read = read_rules(map(Path, options.rules)) + [from_text(text) for text in options.rule]
+    entries: list[Entry] = options.rules_read
+    return entries
+
+
 def analyse(program: Program, options: Namespace, sizes: Mapping[str, int]) -> Analysis:
     return program.infer(
         options.entry,
         shapes(options),
         options.assume,
         sizes=sizes,
+        rules=rules(options),
         strict=options.strict,
         strict_scalars=options.strict_scalars,
     )

@@ -49,6 +49,9 @@ def build_parser() -> argparse.ArgumentParser:
     form = infer.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print everything as JSON")
     form.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
+    infer.add_argument("--cost", action="store_true", help="add formulas for bytes, peak live memory and FLOPs")
+    purpose = "find the largest legal value of a symbol whose peak memory fits; give the others with --set"
+    infer.add_argument("--fit", metavar="s=16GiB", help=purpose)
     _output(infer)
 
     command("check", "explain conflicts, or give a line of summary", (_many_files, _promises, _rules))
@@ -56,6 +59,22 @@ def build_parser() -> argparse.ArgumentParser:
     refine = command("refine", "write all that is known into the program's types")
     _output(refine, "with several sizes, a pattern such as 'model_{b}_{s}.mlir'")
     _format(refine)
+
+    simplify = command("simplify", "remove the run-time shape checks and shape work that are proved needless")
+    simplify.add_argument("--explain", action="store_true", help="give each check's proof, or why it stays")
+    _output(simplify)
+    _format(simplify)
+
+    reify = command("reify", "make a function from the shapes of the inputs to those of the results")
+    reify.add_argument("--to", choices=("mlir", "python"), help="default: python if OUT ends in .py, else mlir")
+    reify.add_argument("--upper-bounds", action="store_true", help="give a bound for a size that depends on data")
+    _output(reify)
+    _format(reify)
+
+    _output(command("report", "write the analysis as one HTML page that works offline"))
+
+    ops = command("ops", "list each op that has a rule, and where the rule comes from", (_users_rules,))
+    ops.add_argument("patterns", metavar="NAME", nargs="*", help="a dialect, part of a name, or a pattern with *")
     return parser
 
 
@@ -84,8 +103,16 @@ def _promises(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, action="append", default=[], metavar=example, help=purpose)
 
 
-def _rules(parser: argparse.ArgumentParser) -> None:
+def _users_rules(parser: argparse.ArgumentParser) -> Any:
     group = parser.add_argument_group("rules")
+    purpose = "traits or a signature, as in 'my.op: SameOperandsShape' or '@glue: [n], [m] -> [n + m]'"
+    group.add_argument("--rule", action="append", default=[], metavar="'OP: RULE'", help=purpose)
+    group.add_argument("--rules", action="append", default=[], metavar="FILE.py", help="run this file for its rules")
+    return group
+
+
+def _rules(parser: argparse.ArgumentParser) -> None:
+    group = _users_rules(parser)
     group.add_argument("--strict", action="store_true", help="make an op without a rule an error")
     group.add_argument("--strict-scalars", action="store_true", help="refuse scalars under the Same*Shape traits")
 

@@ -85,6 +85,7 @@ class ShapeSignature:
             name, whole, times = min(steps, key=lambda step: (step[2].value is None, abs(step[2].offset), step[1].size))
             values[name] = whole // times
             if not facts.surely(times != 0):
+                facts.require((times != 0) | (whole == 0), f"the operands must fit {self.text}")
                 values[name] = choice(times == 0, _unknown(name, facts), values[name])
             facts.require(values[name] >= 0, f"{name.name} is a size in {self.text}, and cannot be negative")
         return values

@@ -36,6 +36,7 @@ class Rule:
         edges: for each successor of a terminator, when it is taken and with what.
         pure: the op does nothing but give its results, so it may go if they are unused.
         adapt: gives the rule for one form, where the op's types decide what it does.
+        result_count: how many results the op has, if a user's signature says so.
     """
 
     shapes: ShapeRule | None = None
@@ -45,6 +46,7 @@ class Rule:
     pure: bool = False
     source: str = BUILT_IN
     adapt: Callable[[Rule, Form], Rule] | None = None
+    result_count: int | None = None
 
 
 class Registry:

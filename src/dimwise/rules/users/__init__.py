@@ -1,0 +1,1 @@
+"""Users' own rules: from texts, functions, files and installed packages."""
