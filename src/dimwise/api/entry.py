@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from dimwise.api.promises import with_conditions, with_shapes
+from dimwise.api.recorded import recorded
 from dimwise.api.shapes import ShapeLike
 from dimwise.engine.inputs import Promises
 from dimwise.engine.records import Conflict, Mode
@@ -43,7 +44,7 @@ def infer(
     sizes: Mapping[str, int],
     assume: Iterable[str],
 ) -> Signature:
-    shaped = with_shapes(Promises(), problem.inputs, args)
+    shaped = with_shapes(recorded(problem.inputs), problem.inputs, args)
     # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
     unnamed = cache(lambda: analyse(document, problem, Promises(shaped.ranks)))
     promises = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)

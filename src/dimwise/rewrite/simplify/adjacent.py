@@ -1,0 +1,59 @@
+"""Joins a `shape.assuming` to the one before it."""
+
+from __future__ import annotations
+
+from dimwise.ir.graph import Block, Operation, make_form
+from dimwise.rewrite.forms import edited
+from dimwise.rewrite.simplify.body import Body, blocks_within, rename
+from dimwise.rewrite.simplify.kinds import ALL, ASSUMING, CONSTANT_WITNESS, CONSTRAINTS
+from dimwise.rewrite.simplify.ledger import Work
+
+# These need no guard, so they may move from between the two regions to before both.
+_UNGUARDED = {
+    *(*CONSTRAINTS, ALL, CONSTANT_WITNESS, "shape.shape_of", "shape.const_shape"),
+    *("arith.constant", "stablehlo.constant", "tensor.from_elements"),
+}
+
+
+def join_adjacent(body: Body) -> None:
+    """This moves ops above a check that their facts may rest on, so it must be the last edit of its round."""
+    for block in blocks_within(body.function.body) if ASSUMING in body.op_names else ():
+        done: list[Operation] = []
+        for op in block.ops:
+            start = _partner(body, done, op) if op.name == ASSUMING else None
+            if start is None:
+                done.append(op)
+            else:
+                first, *between = done[start:]
+                done[start:] = [*between, *_joined(body, first, op)]
+        block.ops = done
+
+
+def _partner(body: Body, done: list[Operation], second: Operation) -> int | None:
+    """The second witness will be tested before the first region runs, so that region must do nothing to be seen."""
+    start = len(done) - 1
+    while start >= 0 and done[start].name in _UNGUARDED:
+        start -= 1
+    if start < 0 or done[start].name != ASSUMING:
+        return None
+    first, *between = done[start:]
+    if any(name in first.results for op in (*between, second) for name in op.operands):
+        return None
+    return start if all(map(body.is_pure, first.regions[0][0].ops)) else None
+
+
+def _joined(body: Body, first: Operation, second: Operation) -> list[Operation]:
+    (*early, early_yield), (*late, late_yield) = (op.regions[0][0].ops for op in (first, second))
+    rename([*late, late_yield], dict(zip(first.results, early_yield.operands, strict=True)))
+    witness = first.form.operand_types[0]
+    operands = [first.operands[0], second.operands[0]]
+    both = Operation(make_form(ALL, [witness] * 2, [witness]), operands, [f"{body.new_prefix()}0"], second.location)
+    types = first.form.result_types + second.form.result_types
+    yielded = [*early_yield.operands, *late_yield.operands]
+    last = Operation(edited(late_yield.form, operand_types=types), yielded, (), late_yield.location)
+    form, results = edited(first.form, result_types=types), [*first.results, *second.results]
+    joined = Operation(form, both.results, results, first.location, [[Block(ops=[*early, *late, last])]])
+    body.ledger.take_place(joined, first)
+    body.ledger.work[Work.JOINED] += 1
+    body.changed = True
+    return [both, joined]

@@ -1,0 +1,30 @@
+"""Which ops are checks, and what the other passes may do in and around an op."""
+
+from __future__ import annotations
+
+from dimwise.ir.graph import Operation
+from dimwise.rules.registry import target_of
+
+EQUAL, BROADCASTABLE, REQUIRE = "shape.cstr_eq", "shape.cstr_broadcastable", "shape.cstr_require"
+ASSUMING, ALL, CONSTANT_WITNESS = "shape.assuming", "shape.assuming_all", "shape.const_witness"
+CONSTRAINTS = frozenset({EQUAL, BROADCASTABLE, REQUIRE})
+GENERIC = "linalg.generic"
+
+_HLO_CONTROL = {f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in ("if", "case", "while")}
+_OPEN = {ASSUMING, GENERIC, "tensor.generate", "tensor.pad", *_HLO_CONTROL}
+
+
+def is_assertion(op: Operation) -> bool:
+    name = op.form.name
+    return name == "cf.assert" or (
+        name.endswith(".custom_call") and not op.results and target_of(op.form) == "@shape_assertion"
+    )
+
+
+def is_check(op: Operation) -> bool:
+    return op.form.name in CONSTRAINTS or is_assertion(op)
+
+
+def sees_outside(op: Operation) -> bool:
+    """Whether its regions may use any value from around it."""
+    return op.name in _OPEN or op.name.startswith("scf.")

@@ -1,0 +1,74 @@
+"""Which functions may be edited: those whose every call was analysed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dimwise.engine import walk
+from dimwise.engine.records import Frame
+from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.graph import Module, Operation
+from dimwise.rewrite.linking import members_of, references
+from dimwise.rewrite.simplify.observer import Observer
+from dimwise.rewrite.sweep import refers
+
+
+class View(NamedTuple):
+    """A function as one analysis saw it for one set of arguments."""
+
+    observer: Observer
+    frame: Frame
+
+
+class Reference(NamedTuple):
+    """`user` is None for an op that is in no function."""
+
+    user: Function | None
+    op: Operation
+    target: Function
+
+
+def all_references(module: Module, table: SymbolTable) -> Iterator[Reference]:
+    for function in table.functions.values():
+        for op in function.op.walk():
+            if refers(op.form):
+                targets = (table.resolve(function, reference) for reference in references(op.form))
+                yield from (Reference(function, op, target) for target in targets if target is not None)
+    for op in (module.root, *members_of(module.root)):
+        if refers(op.form) and op.form.get("function_type") is None:
+            named = {reference.path[-1] for reference in references(op.form)}
+            yield from (Reference(None, op, f) for f in table.functions.values() if f.op.form.get("sym_name") in named)
+
+
+def reachable(roots: Sequence[Function], found: Sequence[Reference]) -> set[Function]:
+    targets: dict[Function | None, set[Function]] = {}
+    for user, _, target in found:
+        targets.setdefault(user, set()).add(target)
+    seen, pending = set(roots), list(roots)
+    while pending:
+        fresh = targets.get(pending.pop(), set()) - seen
+        seen |= fresh
+        pending += fresh
+    return seen
+
+
+def editable(observers: Sequence[Observer], found: Sequence[Reference]) -> dict[Function, list[View]]:
+    """An edit to one of these is right if it is right in each of its views."""
+    views: dict[Function, list[View]] = {}
+    for observer in observers:
+        for frame in walk.frames(observer.solution.frame):
+            if not frame.function.public:
+                views.setdefault(frame.function, []).append(View(observer, frame))
+    # An entry's own analysis covers all its callers: one that has promises is called by nothing.
+    entries = {observer.solution.frame.function: [View(observer, observer.solution.frame)] for observer in observers}
+    views |= entries
+
+    def is_analysed(user: Function | None, op: Operation, target: Function) -> bool:
+        if user is None or user not in views:
+            return False
+        return all(op in frame.callees and frame.callees[op].function is target for _, frame in views[user])
+
+    while exposed := {r.target for r in found if r.target in views and r.target not in entries and not is_analysed(*r)}:
+        views = {function: seen for function, seen in views.items() if function not in exposed}
+    return views

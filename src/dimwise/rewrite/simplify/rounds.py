@@ -1,0 +1,153 @@
+"""Analyses and edits a copy of the program, until nothing changes."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dimwise.engine.inputs import Promises
+from dimwise.engine.records import Conflict
+from dimwise.engine.run import Problem, room_to_work
+from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.graph import Module, Operation
+from dimwise.rewrite.forms import edited
+from dimwise.rewrite.linking import Instance, copy_op, link
+from dimwise.rewrite.simplify import reach
+from dimwise.rewrite.simplify.adjacent import join_adjacent
+from dimwise.rewrite.simplify.body import Body, Effects, blocks_within
+from dimwise.rewrite.simplify.checks import remove_proved, why_kept
+from dimwise.rewrite.simplify.kinds import GENERIC, is_check
+from dimwise.rewrite.simplify.ledger import Fate, Ledger, Verdict
+from dimwise.rewrite.simplify.observer import Observer
+from dimwise.rewrite.simplify.proofs import Explainer
+from dimwise.rewrite.simplify.values import simplify_values
+from dimwise.rewrite.simplify.witnesses import simplify_witnesses
+from dimwise.rewrite.sweep import sweep
+
+_MAX_ROUNDS = 64  # Three or four are usual. Stopping early leaves a correct program.
+
+
+class Entry(NamedTuple):
+    """An entry function, what the user promises of its inputs, and the attributes that record that."""
+
+    problem: Problem
+    promises: Promises
+    attributes: Mapping[str, str]
+
+
+class Refuted(Exception):
+    """A check of this entry can never pass. The conflict names the user's own op."""
+
+    def __init__(self, position: int, conflict: Conflict) -> None:
+        super().__init__(conflict)
+        self.position, self.conflict = position, conflict
+
+
+def simplify(module: Module, entries: Sequence[Entry], explain: bool) -> tuple[Module, Ledger]:
+    """Raises Refuted."""
+    with room_to_work():
+        work = _Simplification(module, entries, explain)
+        for _ in range(_MAX_ROUNDS):
+            if not work.run_round():
+                break
+        return work.finish(), work.ledger
+
+
+def _without_calls_to_promised(module: Module, entries: Sequence[Entry]) -> Module:
+    """A call from within the module has promised nothing, so it gets a private copy of the entry."""
+    table = entries[0].problem.table
+    promised = {entry.problem.inputs.function for entry in entries if entry.attributes}
+    called = promised and promised & {reference.target for reference in reach.all_references(module, table)}
+    return link(module, table, [Instance(function, function.op) for function in called], set()) if called else module
+
+
+class _Simplification:
+    def __init__(self, module: Module, entries: Sequence[Entry], explain: bool) -> None:
+        source = _without_calls_to_promised(module, entries)
+        self._module = Module(copy_op(source.root, lambda op: op.form), module.locations)
+        self._table, self._registry = SymbolTable(self._module), entries[0].problem.registry
+        originals: dict[Operation, Operation] = {}
+        for name, function in entries[0].problem.table.functions.items():
+            originals.update(zip(self._table.functions[name].op.walk(), function.op.walk(), strict=True))
+        self.ledger = Ledger(explain, originals)
+        self._entries = [self._adopt(entry) for entry in entries]
+        self._roots = [entry.problem.inputs.function for entry in self._entries]
+        self._references = list(reach.all_references(self._module, self._table))
+        self._reached = reach.reachable(self._roots, self._references)
+        self._spared = {op for function in self._reached for op in self._never_swept(function)}
+        self._bodies: dict[Function, Body] = {}
+
+    def _adopt(self, entry: Entry) -> Entry:
+        """The same entry in the copy, with the same symbols."""
+        inputs = copy.copy(entry.problem.inputs)
+        inputs.function = self._table.functions[inputs.function.name]
+        inputs.function.op.form = edited(inputs.function.op.form, entry.attributes)
+        return entry._replace(problem=replace(entry.problem, table=self._table, inputs=inputs))
+
+    def _never_swept(self, function: Function) -> list[Operation]:
+        """What had no use to begin with is the user's business, and an op with no rule may use its regions anyhow."""
+        ops = list(function.op.walk())[1:]
+        used = {name for op in ops for name in op.operands}
+        idle = [op for op in ops if op.results and used.isdisjoint(op.results) and not op.name.startswith("shape.")]
+        foreign = [op for op in ops if op.regions and self._registry.lookup(op.form) is None]
+        return idle + [inner for op in foreign for inner in op.walk()]
+
+    def run_round(self) -> bool:
+        """Returns whether anything changed."""
+        names = {op.form.name for function in self._reached for op in function.op.walk()}
+        observers = [self._observe(i, GENERIC in names and "cf.assert" in names) for i in range(len(self._entries))]
+        effects, views = Effects(self._table, self._registry), reach.editable(observers, self._references)
+        self._bodies = {function: Body(function, seen, effects, self.ledger) for function, seen in views.items()}
+        explainer = Explainer(observers) if self.ledger.explains else None
+        for body in self._bodies.values():
+            remove_proved(body, explainer)
+            simplify_witnesses(body)
+            simplify_values(body)
+            self._sweep(body)
+            if not body.changed:
+                join_adjacent(body)
+        if not any(body.changed for body in self._bodies.values()):
+            return False
+        self._drop_uncalled()
+        return True
+
+    def _observe(self, position: int, reads_elements: bool) -> Observer:
+        problem, promises, _ = self._entries[position]
+        try:
+            return Observer(problem, promises, reads_elements).run()
+        except Conflict as conflict:
+            origin = conflict.origin._replace(op=conflict.origin.op and self.ledger.original(conflict.origin.op))
+            raise Refuted(position, Conflict(conflict.condition, origin)) from None
+
+    def _sweep(self, body: Body) -> None:
+        def removable(op: Operation) -> bool:
+            goes = op not in self._spared and body.is_pure(op)
+            body.changed |= goes
+            return goes
+
+        sweep(body.function.body, removable)
+
+    def _drop_uncalled(self) -> None:
+        """Drops the private functions whose last call has gone."""
+        self._references = list(reach.all_references(self._module, self._table))
+        roots = [
+            function for function in self._table.functions.values() if function.public or function not in self._reached
+        ]
+        roots += [reference.target for reference in self._references if reference.user is None]
+        gone = self._reached - reach.reachable([*self._roots, *roots], self._references)
+        self._reached -= gone
+        self._references = [reference for reference in self._references if reference.user not in gone]
+        ops = {self._table.functions.pop(function.name).op for function in gone}
+        for scope in {function.scope for function in gone}:
+            for block in (block for region in scope.regions for block in region):
+                block.ops = [op for op in block.ops if op not in ops]
+
+    def finish(self) -> Module:
+        for function in self._reached:
+            body = self._bodies.get(function)
+            for op in (op for block in blocks_within(function.body) for op in block.ops if is_check(op)):
+                self.ledger.verdicts[op] = Verdict(Fate.EXPOSED) if body is None else why_kept(body, op)
+        self._module.forms = frozenset(op.form for op in self._module.root.walk())
+        return self._module
