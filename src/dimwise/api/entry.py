@@ -9,6 +9,7 @@ from functools import cache
 from dimwise.api.promises import with_conditions, with_shapes
 from dimwise.api.recorded import recorded
 from dimwise.api.shapes import ShapeLike
+from dimwise.engine.cells import Shortfall, Unmet
 from dimwise.engine.inputs import Promises
 from dimwise.engine.records import Conflict, Mode
 from dimwise.engine.run import Problem, solve
@@ -22,6 +23,10 @@ def explaining(document: Document, problem: Problem, promises: Promises) -> Iter
     """Turns a conflict into the error that users see."""
     try:
         yield
+    except (Shortfall, Unmet) as conflict:
+        from dimwise.present.shortfalls import explain_demand
+
+        raise ShapeError(explain_demand(document, conflict)) from None
     except Conflict as conflict:
         from dimwise.present.conflicts import explain
 

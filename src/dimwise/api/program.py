@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from dimwise import hosts
 from dimwise.api import entry as entries
+from dimwise.api.carried import with_carried_rules
 from dimwise.api.shapes import ShapeLike
 from dimwise.engine.inputs import Inputs
 from dimwise.engine.run import Problem
@@ -70,7 +71,7 @@ class Program:
         if len(functions) > 1 and (args or sizes or assume):
             raise several_entries(functions)
         options = Options(strict, strict_scalars)
-        registry = registry_for(rules, lambda name: name in self._defined_names)
+        registry = with_carried_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
         problems = [Problem(self._table, Inputs(function), registry, options) for function in functions]
         found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
         return Analysis(self._document, found)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import BinaryIO
 
 from dimwise.errors import InputError
-from dimwise.hosts.host import Host
+from dimwise.hosts.host import Carried, Host
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
 from dimwise.ir.graph import Module, Operation
@@ -34,6 +34,11 @@ class Document:
     def derive(self, module: Module) -> Document:
         """A rewritten program, which shares this one's weights and spelling."""
         return Document(module, self.name, self.format, self._host)
+
+    @property
+    def carried(self) -> dict[str, Carried]:
+        """By op name. Only xDSL's ops carry anything."""
+        return getattr(self._host, "carried", {})
 
     def text(self) -> str:
         """The verified program in custom syntax, with its weights. Prefer `write` where those are large."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import BinaryIO, Protocol
+from collections.abc import Callable, Sequence
+from typing import BinaryIO, NamedTuple, Protocol
 
 from dimwise.errors import InputError
 from dimwise.hosts.source import Source
-from dimwise.ir.graph import Module
+from dimwise.ir.graph import Form, Module
+from dimwise.ir.types import Type
 
 
 class Unsupported(InputError):
@@ -15,6 +17,14 @@ class Unsupported(InputError):
 
 class NotInstalled(Unsupported):
     """The host's package is missing. The message says how to install it."""
+
+
+class Carried(NamedTuple):
+    """What an op brings of its own: a dimwise rule, or a way to try its host's inference on given types."""
+
+    rule: object | None
+    probe: Callable[[Form, Sequence[Type]], Sequence[Type]] | None
+    pure: bool
 
 
 class Host(Protocol):

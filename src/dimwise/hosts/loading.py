@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from dimwise.hosts.host import Host, NotInstalled, Unsupported
 from dimwise.hosts.limits import check_limits, code_of
 from dimwise.hosts.mlir import MlirHost
 from dimwise.hosts.source import Source, read_bytes, read_file
+from dimwise.hosts.xdsl import choice
 
 # An op, type or attribute of these dialects, but not an attribute's name such as `mhlo.sharding = "..."`.
 _JAXLIB_DIALECT = re.compile(rb'[#!](?:mhlo|sdy|vhlo)\b|(?:= |\n[ \t]*|^)"?(?:mhlo|sdy|vhlo)\.\w++(?!"?\s*[=,}])')
@@ -25,8 +26,11 @@ _BANNER = re.compile(rb"^[ \t]*(?://[ /*-]*|\*\*\* )IR Dump (?:Before|After).*",
 _DIVIDER = re.compile(rb"^[ \t]*// -----.*|" + _BANNER.pattern, re.MULTILINE)
 
 
-def load(source: object, name: str | None = None) -> Document:
-    """Read a Path, MLIR text, the bytes of a file, a jax `Exported`, an MLIR module, or a part from `split_input`."""
+def load(source: Any, name: str | None = None) -> Document:
+    """Read a Path, MLIR text, the bytes of a file, a jax `Exported`, a module, or a part from `split_input`."""
+    if choice.is_xdsl_op(source):
+        xdsl, name = choice.xdsl_host(), name or "<module>"
+        return Document(xdsl.read_copy(source, name), name, "text", xdsl)
     program = _as_source(source, name)
     if program.format == "text":
         program = _without_banner(program)
@@ -38,7 +42,12 @@ def load(source: object, name: str | None = None) -> Document:
     for make_host in _hosts_for(program, source):
         try:
             host = make_host()
-            return Document(host.read(program), program.name, program.format, host, program.text)
+            module = host.read(program)
+            names = (form.name for form in module.forms)
+            if program.format == "text" and isinstance(host, MlirHost) and choice.a_package_defines(names):
+                host = choice.xdsl_host()
+                module = host.read(program)
+            return Document(module, program.name, program.format, host, program.text)
         except NotInstalled as refusal:
             refusals.append(NotInstalled(f"cannot read {program.name}: {refusal}"))
         except Unsupported as refusal:
@@ -46,6 +55,8 @@ def load(source: object, name: str | None = None) -> Document:
     message = str(refusals[0])
     if not any(isinstance(refusal, NotInstalled) for refusal in refusals) and _uses_jaxlib_dialect(program.text):
         message += "\nOnly jaxlib reads mhlo and sdy, and it has no linalg, index or tosa."
+    if "no installed host knows" in message and not choice.installed():
+        message += f"\nIf it is a dialect of xDSL, install that with `{choice.INSTALL}`."
     raise InputError(message)
 
 
@@ -62,7 +73,7 @@ def split_input(source: object, name: str | None = None) -> list[Source]:
     return parts or [whole]
 
 
-def _hosts_for(program: Source, given: object) -> list[Callable[[], Host]]:
+def _hosts_for(program: Source, given: object) -> Iterator[Callable[[], Host]]:
     """The hosts to try. If all refuse, the user is told why the first did."""
 
     def iree() -> Host:
@@ -72,10 +83,14 @@ def _hosts_for(program: Source, given: object) -> list[Callable[[], Host]]:
         return MlirHost(bindings.jaxlib)
 
     if program.format == "portable" or b"vhlo.func_v1" in program.text:
-        return [jaxlib]
-    if _package_of(given) == "jaxlib" or _uses_jaxlib_dialect(program.text):
-        return [jaxlib, iree]
-    return [iree, jaxlib]
+        yield jaxlib
+    elif choice.uses_stencil(program.text):
+        yield choice.xdsl_host
+    else:
+        jaxlib_first = _package_of(given) == "jaxlib" or _uses_jaxlib_dialect(program.text)
+        yield from (jaxlib, iree) if jaxlib_first else (iree, jaxlib)
+        if choice.knows_a_dialect_in(program.text):
+            yield choice.xdsl_host
 
 
 def _uses_jaxlib_dialect(text: bytes) -> bool:
@@ -103,7 +118,7 @@ def _as_source(source: Any, name: str | None) -> Source:
             source.operation.print(file=stream, binary=True, enable_debug_info=True)
         return read_bytes(stream.getvalue(), name or "<module>")
     raise InputError(
-        f"cannot load a {type(source).__name__}; give a Path, MLIR text, bytes, a jax Exported or an MLIR module"
+        f"cannot load a {type(source).__name__}; give a Path, MLIR text, bytes, a jax Exported or a module"
     )
 
 

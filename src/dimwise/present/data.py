@@ -10,6 +10,7 @@ from dimwise.engine import walk
 from dimwise.engine.records import Unknown
 from dimwise.engine.signature import Signature, input_name
 from dimwise.hosts import Document
+from dimwise.present.bounds import add_bounds_data, bounds_data
 from dimwise.rules.known import Known
 
 VERSION = 1
@@ -17,7 +18,10 @@ NO_OVERFLOW = "arithmetic of 32 bits or more on sizes does not overflow"
 
 
 def describe(document: Document, signatures: Sequence[Signature]) -> dict[str, Any]:
-    functions = {s.solution.frame.function.name: _Description(document, s).build() for s in signatures}
+    functions = {
+        s.solution.frame.function.name: add_bounds_data(document, s, _Description(document, s).build())
+        for s in signatures
+    }
     return {"version": VERSION, "functions": functions}
 
 
@@ -77,13 +81,14 @@ class _Description:
             function = frame.function
             rows = [(op, name, self._shape(value)) for op, name, _, value in walk.results(frame)]
             key = (function, *(None if shape is None else tuple(shape) for _, _, shape in rows))
-            if key in seen:
+            if key in seen and frame.demands is None:
                 continue
             seen.add(key)
             prefix = "" if frame is root else f"@{function.name}:"
             for op, name, shape in rows:
+                bounds = bounds_data(frame, name, op.form.result_types[op.results.index(name)]) if frame.demands else {}
                 name = prefix + document.value_name(function.op, name)
-                yield {"name": name, "op": op.name, "location": document.where(op), "shape": shape}
+                yield {"name": name, "op": op.name, "location": document.where(op), "shape": shape, **bounds}
 
 
 def _data(symbols: frozenset[Symbol]) -> set[Symbol]:

@@ -9,6 +9,7 @@ from dimwise.engine import walk
 from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
+from dimwise.present.bounds import bounds_text
 from dimwise.present.summary import shape_text
 from dimwise.present.wording import printable
 from dimwise.rules.known import Known
@@ -40,8 +41,8 @@ def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[st
 
         for frame in walk.frames(signature.solution.frame):
             function, found = frame.function, dict[Operation, list[str]]()
-            for op, _, _, value in walk.results(frame):
-                found.setdefault(op, []).append(text(value))
+            for op, name, declared, value in walk.results(frame):
+                found.setdefault(op, []).append((frame.demands and bounds_text(frame, name, declared)) or text(value))
             block = function.body[0]
             found[function.op] = [
                 f"{document.value_name(function.op, name)}: {text(given)}"

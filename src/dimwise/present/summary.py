@@ -12,8 +12,11 @@ from dimwise.engine.blame import Forced, forced_names, forced_sizes
 from dimwise.engine.records import Unknown
 from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
+from dimwise.ir.types import Type
+from dimwise.present.bounds import bounds_rows, bounds_text, sides, stray_stores
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.wording import cited, clipped, count, input_place, listed, op_place, printable
+from dimwise.rules.bounded import bounded
 from dimwise.rules.facts import Kind
 from dimwise.rules.known import Known
 
@@ -30,16 +33,25 @@ def shape_text(signature: Signature, value: Known) -> str:
 
 def headline(signature: Signature) -> str:
     name, function = signature.solution.frame.function.name, signature.solution.frame.function
-    arguments = _side(signature, signature.arguments, [t.dynamic for t in function.type.inputs])
-    results = _side(signature, signature.results, [t.dynamic for t in function.type.results])
+    frame = signature.solution.frame
+    given, returned = ([bounds_text(frame, *typed) for typed in side] for side in sides(frame))
+    arguments = _side(signature, signature.arguments, _varying(function.type.inputs), given)
+    results = _side(signature, signature.results, _varying(function.type.results), returned)
     return printable(f"@{name}: {arguments[0]} -> {results[0]}")
 
 
-def _side(signature: Signature, values: Sequence[Known], dynamic: Sequence[bool]) -> tuple[str, list[int]]:
+def _varying(types: Sequence[Type]) -> list[bool]:
+    return [declared.dynamic or bounded(declared) is not None for declared in types]
+
+
+def _side(
+    signature: Signature, values: Sequence[Known], dynamic: Sequence[bool], bounds: Sequence[str | None] = ()
+) -> tuple[str, list[int]]:
     shown = list(range(len(values)))
     if len(values) > _MAX_SHOWN:
         shown = [i for i in shown if dynamic[i]] or shown[:1]
-    return ", ".join(shape_text(signature, values[i]) for i in shown) or "nothing", shown
+    texts = [(bounds and bounds[i]) or shape_text(signature, values[i]) for i in shown]
+    return ", ".join(texts) or "nothing", shown
 
 
 def summary(document: Document, signature: Signature) -> str:
@@ -49,7 +61,7 @@ def summary(document: Document, signature: Signature) -> str:
         ("argument", signature.arguments, function.type.inputs),
         ("result", signature.results, function.type.results),
     ):
-        shown = _side(signature, values, [t.dynamic for t in types])[1]
+        shown = _side(signature, values, _varying(types))[1]
         if len(shown) < len(values):
             which = clipped(listed([str(i) for i in shown]), 60)
             rows.append(("shown", f"{noun}{'s' * (len(shown) > 1)} {which} of {len(values)}; the others are static"))
@@ -60,6 +72,7 @@ def summary(document: Document, signature: Signature) -> str:
         if (text := definition_text(signature, symbol)) is not None:
             rows.append(("where", f"{signature.name(symbol)} = {text}"))
     rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.tier == Tier.DATA]
+    rows += bounds_rows(document, signature)
     if signature.state.unknown_ops:
         rows.append(("no rule", clipped(", ".join(sorted(signature.state.unknown_ops)))))
     labels = [label if i == 0 or rows[i - 1][0] != label else "" for i, (label, _) in enumerate(rows)]
@@ -135,6 +148,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[str]:
         yield printable("\n".join(["; ".join(told), *cited(document, group[0].fact.origin, "forces this")]))
     if len(by_op) > _MAX_NOTES:
         yield f"{count(len(by_op) - _MAX_NOTES, 'more op')} force sizes that are declared ?"
+    yield from stray_stores(document, signature)
     for label, op in list(signature.state.unknown_ops.items())[:_MAX_NOTES]:
         yield printable(
             f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"

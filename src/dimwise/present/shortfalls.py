@@ -1,0 +1,69 @@
+"""Telling that a field is too small: by how much, and the chain of accesses that asks for more."""
+
+from __future__ import annotations
+
+from dimwise.engine.cells import Shortfall, Step, Unmet
+from dimwise.hosts import Document
+from dimwise.present.wording import cited, clipped, count, op_place, printable
+from dimwise.rules.demands import LOW, Shift, box_text, hull
+
+_NEAREST, _FURTHEST = 5, 3  # the steps shown of a long chain, counted from the field
+
+
+def explain_demand(document: Document, conflict: Shortfall | Unmet) -> str:
+    """At most 22 lines."""
+    if isinstance(conflict, Shortfall):
+        return printable("\n".join(_shortfall(document, conflict)))
+    headline = f"the bounds in @{conflict.frame.function.name} conflict"
+    return printable("\n".join([headline, *cited(document, conflict.origin, "cannot give what is demanded of it")]))
+
+
+def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
+    frame, cell, axis, side = conflict.frame, conflict.cell, conflict.axis, conflict.side
+    assert frame.demands is not None and cell.box is not None and cell.limit is not None
+    noun, name = frame.demands.cells.declared[conflict.name].noun, document.value_name(frame.function.op, conflict.name)
+    excess = abs(cell.box[axis][side] - cell.limit[axis][side])
+    lines = [
+        f"{noun} {name} in @{frame.function.name} is too small: it has {box_text(cell.limit)}"
+        f" and is read on {box_text(cell.box)}",
+        f"  dimension {axis} lacks {count(excess, 'point')} at its {'lower' if side == LOW else 'upper'} end, since",
+    ]
+    # Steps that only hand a demand on, such as casts, are left out. The first is the read of the field itself.
+    steps = [s for i, s in enumerate(conflict.chain) if i == 0 or s.edge.source is None or s.edge.transfer.text]
+    steps.reverse()
+    if conflict.chain[-1].edge.source is not None and not _ends_at_cut(conflict):
+        source = frame.demands.cells.of[conflict.chain[-1].edge.source]
+        declared = frame.demands.cells.declared
+        own = next((n for n in source.names if n in declared and declared[n].box == source.box), None)
+        owner = own or next((n for n in source.names if n in declared and declared[n].box), None)
+        if owner is not None:
+            text = box_text(declared[owner].box or ())
+            lines.append(f"  {document.value_name(frame.function.op, owner)} is declared with the bounds {text}")
+    hidden = steps[_FURTHEST:-_NEAREST] if len(steps) > _FURTHEST + _NEAREST + 1 else []
+    for step in steps[:_FURTHEST] if hidden else steps:
+        lines += _step(document, conflict, step)
+    if hidden:
+        reads = sum(isinstance(step.edge.transfer, Shift) for step in hidden)
+        lines.append(
+            f"  ... {count(len(hidden), 'more op')}, {reads:,} with offsets, widen it to {box_text(hidden[-1].box)}"
+        )
+        for step in steps[-_NEAREST:]:
+            lines += _step(document, conflict, step)
+    enough = hull(cell.limit[: len(cell.box)], cell.box) + cell.limit[len(cell.box) :]
+    return [*lines, f"  give the {noun} at least {box_text(enough)}, or compute a smaller region"]
+
+
+def _ends_at_cut(conflict: Shortfall) -> bool:
+    axis: int | None = conflict.axis
+    for step in conflict.chain:
+        axis = None if axis is None else step.edge.transfer.source_axis(axis, conflict.side)
+    return axis is None
+
+
+def _step(document: Document, conflict: Shortfall, step: Step) -> list[str]:
+    op, doing = step.edge.op, step.edge.transfer.text
+    claim = f"{doing}, and so needs" if doing else "needs"
+    lines = [f"  {clipped(f'{op_place(document, op, conflict.frame)} {claim} {box_text(step.box)}', 200)}"]
+    if (source := document.line(op)) is not None:
+        lines.append(f"    {source[0]} | {clipped(source[1], 120)}")
+    return lines
