@@ -61,10 +61,10 @@ def _within(expr: AffineExpr, ranges: Sequence[Expr], size: Expr) -> Cond:
 def structured(op: Op, facts: Facts) -> None:
     indexed = _indexed(op)
     for result, (destination, _) in zip(reversed(op.results), reversed(indexed), strict=False):
-        if result is destination:
-            facts.element(result, op.operand)
-        else:
+        if result is not destination:
             like_destination(result, destination, facts)
+        elif op.name in ("linalg.transpose", "linalg.broadcast"):  # the others may cast to the destination's type
+            facts.element(result, op.operand)
     for position, (value, indexing) in enumerate(indexed):
         if is_container(value):
             facts.rank(value, len(indexing.results), f"operand {position} must have the rank of its indexing map")
@@ -118,6 +118,8 @@ def adapt(general: Rule, form: Form) -> Rule:
 
 @rule("linalg.index")
 def index(op: Op, facts: Facts) -> None:
+    facts.element(op.result, "index")
+    facts.rank(op.result, 0)
     if (loop := op.int("dim")) < len(facts.indices):
         facts.contents(op.result, [facts.indices[loop]])
 

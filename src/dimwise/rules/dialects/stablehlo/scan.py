@@ -24,7 +24,9 @@ def scan(op: Op, facts: Facts, flow: Flow) -> None:
         facts.equal(other, length, "the inputs must have one size along the scanned dimension")
     for result, start in zip(carried, initial, strict=True):
         facts.equal(result, start, "a carried value keeps its shape")
-    for output in outputs:
+    for output, declared in zip(outputs, body[0].ops[-1].form.operand_types, strict=False):
+        if not output.ranked and declared.shape is not None:
+            facts.rank(output, len(declared.shape) + 1)
         facts.equal(output[axis], length, "an output has a slice for each step")
     arguments = [known(value.without(axis)) for value in inputs] + [known(value.shape) for value in initial]
     if _calls(body):
