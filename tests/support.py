@@ -1,5 +1,6 @@
 """Helpers shared by the tests."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import dimwise
@@ -54,3 +55,7 @@ def results_at(function, *inputs):
     if not all(evaluate(condition, names) for condition in function["requires"]):
         return None
     return [shape_at(shape, names) for shape in function["results"]]
+
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TRANSFORMER, UNET = EXAMPLES / "transformer.mlir", EXAMPLES / "unet.mlir"

@@ -7,7 +7,7 @@ from math import inf
 
 from dimwise.algebra.atoms import Compound, FloorDiv, Max, Min
 from dimwise.algebra.division import content, exact_quotient, scaled_down
-from dimwise.algebra.expr import Atom, Expr, Symbol, lift, polynomial
+from dimwise.algebra.expr import Atom, Expr, Symbol, by_key, lift, polynomial
 from dimwise.algebra.transform import map_atoms
 
 Interval = tuple[float, float]  # each end is an int or an infinity
@@ -92,6 +92,17 @@ class Bounds:
                 high = min(highs) if isinstance(atom, Min) else max(highs)
         stated = self._ranges.get(atom.expr, EVERYTHING)
         return max(low, stated[0]), min(high, stated[1])
+
+    def equal_to(self, atom: Atom) -> Expr | None:
+        """A smaller formula that a stated equation makes equal to the atom."""
+        for form in self._relations(min(atom.symbols, key=by_key)) if atom.symbols else ():
+            low, high = self._ranges[form]
+            sign = dict(form.linear_atoms()).get(atom, 0) if low == high else 0
+            if abs(sign) == 1 and form.size < 2 * atom.size + 1:
+                value = (int(low) - form.plus(atom.expr, -sign)) * sign
+                if value.symbols <= atom.symbols:
+                    return value
+        return None
 
     def at_least(self, expr: Expr, goal: int) -> bool:
         low, high = self.interval(expr)

@@ -34,6 +34,8 @@ class Simplifier:
         if found is None:
             atom = expr.atom
             found = self._atom(atom) if atom is not None else map_atoms(expr, lambda part: self.expr(part.expr))
+            if isinstance(found.atom, Broadcast | Choice) and (same := self.bounds.equal_to(found.atom)) is not None:
+                found = same
             low, high = self.bounds.interval(found)
             found = self._exprs[expr] = lift(int(low)) if low == high else found
         return found

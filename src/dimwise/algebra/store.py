@@ -9,7 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from dimwise.algebra.bounds import EVERYTHING, Bounds, Interval, split_form
-from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of
+from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
 from dimwise.algebra.expr import Atom, Expr, Symbol, Tier, TooLarge, by_key
 from dimwise.algebra.piecewise import cases
@@ -19,6 +19,7 @@ from dimwise.algebra.transform import compare, map_atoms
 _ABSENT: Any = object()
 _MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
 _MAX_STEPS = 10_000
+_MAX_ALTERNATIVES = 4
 _SPLITS_WHEN_ASSUMING = 2
 _SPLITS_WHEN_PROVING = 4
 
@@ -208,7 +209,9 @@ class Store:
             for side in (expr, -expr):
                 if self._view.bounds.at_least(side, 0) and not cases_within(side):
                     return side >= 1
-        if fact.kind == OR or (fact.kind == EQ and isolate(expr)):
+        if fact.kind == OR:
+            return self._plainer_alternatives(fact, splits) if splits else None
+        if fact.kind == EQ and isolate(expr):
             return None
         if fact.kind == EQ and isinstance(answer := solve_periodic(expr), Cond):
             return answer
@@ -222,6 +225,30 @@ class Store:
                 if all(other is option or not self._admits(other & ~option, 0) for other in viable):
                     return option
         return None
+
+    def _plainer_alternatives(self, fact: Cond, splits: int) -> Cond | None:
+        """Each alternative matters only where the others fail. Those that are plain already are left alone."""
+        parts = list(fact.parts)
+        if len(parts) > _MAX_ALTERNATIVES or not any(part.parts or cases_within(part.expr) for part in parts):
+            return None
+        for i, part in enumerate(parts):
+            with self.scope():
+                try:
+                    self._absorb(~any_of(parts[:i] + parts[i + 1 :]), splits - 1)
+                except Contradiction:
+                    return TRUE
+                if not self._admits(part, splits - 1):
+                    parts[i] = FALSE
+                elif part.parts:
+                    parts[i] = all_of(piece for piece in part.parts if self._view.cond(piece) is not TRUE)
+        if len(remaining := [part for part in parts if part is not FALSE]) > 1:
+            parts = [self._without_cases(part, splits) for part in remaining]
+        plainer = any_of(parts)
+        return plainer if plainer.size < fact.size else None
+
+    def _without_cases(self, part: Cond, splits: int) -> Cond:
+        plainer = None if part.parts or not cases_within(part.expr) else self._plainer(part, splits)
+        return part if plainer is None else self._view.cond(plainer)
 
     def _admits(self, condition: Cond, splits: int) -> bool:
         with self.scope():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from dimwise.algebra import Cond, Contradiction, Store, Symbol, holds, lift, substitute_cond
 
@@ -22,10 +23,19 @@ def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], movi
         return []
     low, high = store.bounds(lead.expr)
     low, high = low or 0, given + _REACH + (low or 0) if high is None else high
-    own = [condition for condition in relevant if condition.symbols <= {lead}]
+
+    def is_legal(value: int) -> bool:
+        if not all(holds(c, {lead: value}) for c in relevant if c.symbols <= {lead}):
+            return False
+        with store.scope():
+            try:
+                store.assume(lead.expr == value)
+            except Contradiction:
+                return False
+            return True
+
+    if is_legal(given):
+        return []
     below = range(min(given - 1, high), low - 1, -1)[:_REACH]
     above = range(max(given + 1, low), high + 1)[:_REACH]
-    if low <= given <= high and all(holds(condition, {lead: given}) for condition in own):
-        return []
-    found = (next((v for v in side if all(holds(c, {lead: v}) for c in own)), None) for side in (below, above))
-    return [value for value in found if value is not None]
+    return [value for side in (below, above) for value in islice(filter(is_legal, side), 1)]

@@ -29,7 +29,8 @@ def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
 
 def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     """The same set of inputs, given `evident`, without the conditions that follow from the others."""
-    parts = {part for condition in conditions for part in (condition.parts if condition.kind == AND else (condition,))}
+    plain = map(_plainest, conditions)
+    parts = {part for condition in plain for part in (condition.parts if condition.kind == AND else (condition,))}
     ordered = sorted(parts, key=lambda condition: (condition.size, _reading_order(condition)))
     store = _knowing(evident)
     kept = []
@@ -44,6 +45,11 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
             if store is not None and store.proves(condition):
                 kept = others
     return sorted(kept, key=_reading_order)
+
+
+def _plainest(condition: Cond) -> Cond:
+    store = _knowing([condition]) if condition.kind == OR else None
+    return condition if store is None or store.solved else all_of(store.conditions())
 
 
 def _reading_order(condition: Cond) -> tuple[object, ...]:

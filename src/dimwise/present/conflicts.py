@@ -35,7 +35,7 @@ def explain(document: Document, problem: Problem, promises: Promises, conflict: 
     lines: list[str] = []
     if conflict.origin.op is None and (core := clashing(promised)):
         texts = [clipped(fact.origin.reason, 60) for fact in core]
-        lines = [f"no input fits what was given: {listed(texts)}"]
+        lines = [f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)]
     elif promised:
         with suppress(Conflict):
             base = Signature(solve(problem, Promises(promises.ranks), Mode.FULL))
@@ -66,17 +66,18 @@ def _against_signature(document: Document, base: Signature, promised: list[Fact]
         ]
     else:
         what = listed([clipped(fact.origin.reason, 60) for fact in blamed])
-        lines = [
-            f"{what}, " + (f"which breaks {_demand_text(base, demand)}" if demand else "which the program rules out")
-        ]
+        needs = f"needs {_demand_text(base, demand)}" if demand else "rules that out"
+        lines = [f"it is given that {what}, but the program {needs}"]
     if culprit is not None and isinstance(culprit.source, Input) and culprit.source.axis is not None:
         shape = base.arguments[culprit.source.argument].dims or ()
         lines.append(f"  argument {culprit.source.argument} must have the shape ({', '.join(map(base.show, shape))})")
     lines += _cite(document, [fact for fact in core if fact not in promised], input_name)
     if culprit is not None:
         same = base.state.store.simplify(culprit.expr)
-        twins = [s for s, v in values.items() if v == values[culprit] and base.state.store.simplify(s.expr) is same]
-        if sizes := nearest_legal([demand.condition for demand in demands], values, twins):
+        equal = [symbol for symbol, value in values.items() if value == values[culprit]]
+        twins = [symbol for symbol in equal if base.state.store.simplify(symbol.expr) is same]
+        conditions = [demand.condition for demand in demands]
+        if sizes := nearest_legal(conditions, values, twins) or nearest_legal(conditions, values, equal):
             noun = "size" if culprit.tier == Tier.DIMENSION else "value"
             lines.append(f"  nearest legal {noun}: {listed([*map(str, sizes)], 'or')}")
     return lines

@@ -1,0 +1,56 @@
+"""The answer does not depend on the order in which ops are visited."""
+
+from random import Random
+
+import pytest
+from support import EXAMPLES
+
+import dimwise
+from dimwise.api.analysis import Analysis
+from dimwise.engine import worklist
+from dimwise.engine.inputs import Promises
+from dimwise.engine.records import Mode
+from dimwise.engine.run import solve
+from dimwise.engine.signature import Signature
+
+V = "tensor<?xf32>"
+TANGLED = f"""func.func @main(%a: {V}, %b: {V}, %c: {V}, %d: {V}, %ten: tensor<10xf32>, %u: tensor<*xf32>) -> ({V}, {V}, tensor<*xf32>) {{
+  %ab = stablehlo.concatenate %a, %b, dim = 0 : ({V}, {V}) -> {V}
+  %0 = stablehlo.add %ab, %c : {V}
+  %1 = stablehlo.add %a, %d : {V}
+  %cd = stablehlo.concatenate %c, %d, dim = 0 : ({V}, {V}) -> {V}
+  %2 = chlo.broadcast_add %a, %d : ({V}, {V}) -> {V}
+  %3 = stablehlo.add %c, %ten : ({V}, tensor<10xf32>) -> {V}
+  %4 = chlo.broadcast_add %u, %b : (tensor<*xf32>, {V}) -> tensor<*xf32>
+  %5 = tensor.cast %u : tensor<*xf32> to tensor<?x1xf32>
+  %6 = "my.op"(%a) : ({V}) -> {V}
+  %7 = stablehlo.add %6, %cd : {V}
+  return %2, %6, %4 : {V}, {V}, tensor<*xf32>
+}}"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [TANGLED, *(EXAMPLES / f"{n}.mlir" for n in ("transformer", "unet", "tagger"))],
+    ids=lambda s: str(s)[-12:],
+)
+def test_shuffling_the_worklist_changes_no_answer(source, monkeypatch):
+    program = dimwise.load(source)
+    analysis = program.infer()
+    problem, orders, run_ops = analysis._signatures[0].solution.problem, set(), worklist.run_ops
+
+    def recording(state, frame, ops):
+        orders.update([tuple(ops)] if len(ops) == len(frame.function.body[0].ops) and frame.caller is None else [])
+        return run_ops(state, frame, ops)
+
+    monkeypatch.setattr(worklist, "run_ops", recording)
+    for seed in range(8):
+        shuffled = Signature(solve(problem, Promises(), Mode.FULL, Random(seed)))
+        assert Analysis(program._document, [shuffled]).to_dict() == analysis.to_dict()
+    assert len(orders) > 4
+
+
+def test_facts_flow_backward():
+    main = dimwise.load(TANGLED).infer().to_dict()["functions"]["main"]
+    assert main["arguments"] == [["s0"], ["10 - s0"], ["10"], ["s0"], ["10"], ["s5_0", "1"]]
+    assert main["results"] == [["s0"], ["s0 + 10"], ["s5_0", "10 - s0"]]

@@ -1,0 +1,70 @@
+"""Further sizes are served from a template, which must give what refining from scratch gives."""
+
+import jax
+import jax.numpy as jnp
+import pytest
+from jax import export
+from support import TRANSFORMER, UNET
+
+import dimwise
+from dimwise.api import refining, series
+
+
+@pytest.fixture(autouse=True)
+def whole_ways(monkeypatch):
+    """Templates for programs of any size. Counts the refinements that go the whole way."""
+    calls = []
+    monkeypatch.setattr(series, "MIN_STEPS", 0)
+    monkeypatch.setattr(series, "refined", lambda *args: calls.append(args) or refining.refined(*args))
+    return calls
+
+
+def exported(function, shape):
+    return export.export(jax.jit(function))(
+        jax.ShapeDtypeStruct(export.symbolic_shape(shape), jnp.float32)
+    ).mlir_module()
+
+
+def compare(source, size_sets, calls):
+    """How many of the sets went the whole way."""
+    program = dimwise.load(source)
+    expected = [str(program.infer().refine(sizes=sizes)) for sizes in size_sets]
+    calls.clear()
+    analysis = program.infer()
+    assert [str(analysis.refine(sizes=sizes)) for sizes in size_sets] == expected
+    return len(calls)
+
+
+@pytest.mark.parametrize(
+    ("source", "size_sets"),
+    [
+        (TRANSFORMER, [{"b": b, "s": s} for b, s in [(2, 3), (1, 1), (64, 64), (4, 512), (1000, 16)]]),
+        (UNET, [{"b": b, "h": h, "w": w} for b, h, w in [(2, 3, 5), (1, 1, 1), (8, 4, 4)]]),
+    ],
+)
+def test_only_the_first_set_goes_the_whole_way(source, size_sets, whole_ways):
+    assert compare(source, size_sets, whole_ways) == 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * jax.lax.population_count(jnp.int32(x.shape[0])),  # a constant that no formula accounts for
+        lambda x: jax.lax.switch(x.shape[0] - 3, [jnp.sin, jnp.cos, jnp.tanh], x),
+        lambda x: jnp.pad(x, (0, -x.shape[0] % 4)),
+        lambda x: x[: jax.core.min_dim(x.shape[0], 5)],
+        lambda x: x * x.shape[0],
+    ],
+)
+def test_programs_that_decide_on_their_sizes_get_the_same_text(function, whole_ways):
+    compare(exported(function, "n"), [{"n": n} for n in (100, 200, 3, 4, 7, 129)], whole_ways)
+
+
+def test_a_template_still_refuses_illegal_sizes_and_gives_whole_programs():
+    analysis = dimwise.load(TRANSFORMER).infer()
+    analysis.refine(sizes={"b": 2, "s": 3})
+    filled = analysis.refine(args={0: (5, 7)})
+    assert filled.infer().to_dict()["functions"]["main"]["results"] == [["5", "7", "1000"]]
+    with pytest.raises(dimwise.ShapeError, match="s <= 512"):
+        analysis.refine(sizes={"b": 2, "s": 513})
+    assert "tensor<5x?x1000xf32>" in str(analysis.refine(sizes={"b": 5}))
