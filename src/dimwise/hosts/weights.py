@@ -29,18 +29,17 @@ class Weights:
         self._attributes: dict[str, Any] = {}
         self._texts: dict[Any, str] = {}
         self._inlined: dict[str, Any] = {}
-        self._original: Module | None = None
+        self._was_for_xla = False
 
     def __bool__(self) -> bool:
         return bool(self._attributes)
 
     def set_aside(self, parsed: Any, module: Module) -> None:
         """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
-        self._original = module
         elided = {form for form in module.forms if _RESOURCE in form.properties or _RESOURCE in form.attributes}
         if not elided:
             return
-        forms = set(module.forms - elided)
+        forms, self._was_for_xla = set(module.forms - elided), _is_for_xla(module)
 
         def rename(op: Operation, host_op: Any) -> None:
             form = op.form
@@ -54,11 +53,11 @@ class Weights:
     def put_back(self, parsed: Any, module: Module) -> None:
         """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`.
 
-        XLA cannot read resources, so a rewritten program with no other op that XLA lacks has its constants inline.
+        XLA cannot read resources, so a program that a rewrite rid of the ops that XLA lacks gets its constants inline.
         """
         if not self:
             return
-        for_xla = module is not self._original and all(op.name.startswith(_XLA_DIALECTS) for op in module.root.walk())
+        for_xla = not self._was_for_xla and _is_for_xla(module)
 
         def stand_ins(form: Form) -> list[str]:
             return [name for name, text in form.texts.items() if text in self._attributes]
@@ -134,3 +133,7 @@ class Weights:
         parsed.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
         for op, twin in zip(ops.values(), twins, strict=True):
             visit(op, twin)
+
+
+def _is_for_xla(module: Module) -> bool:
+    return all(op.name.startswith(_XLA_DIALECTS) for op in module.root.walk())
