@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dimwise.api.program import Program, several_entries
 from dimwise.api.promises import with_conditions, with_shapes
@@ -15,6 +15,7 @@ from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 
 if TYPE_CHECKING:
+    from dimwise.api.costs import Costs
     from dimwise.api.series import Series
 
 
@@ -75,6 +76,61 @@ class Analysis:
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
         entries = [(s, _extended(s, args or {}, sizes or {}, assume)) for s in self._signatures]
         return self._series.refine(entries[0][1]) if len(entries) == 1 else refined(self._document, entries)
+
+    def simplify(self, *, explain: bool = False) -> Program:
+        """The program without the run-time checks and shape work that are proved needless.
+
+        The promises given to `infer` are relied on, and recorded on the function. The `notes` say how many checks
+        were removed, merged and kept; with `explain`, also why. Raises ShapeError if a check can never pass.
+        """
+        from dimwise.api.simplifying import simplified
+
+        return simplified(self._document, [signature.solution for signature in self._signatures], explain)
+
+    @overload
+    def reify(self, to: Literal["mlir"] = "mlir", upper_bounds: bool = False) -> Program: ...
+    @overload
+    def reify(self, to: Literal["python"], upper_bounds: bool = False) -> str: ...
+    def reify(self, to: str = "mlir", upper_bounds: bool = False) -> Program | str:
+        """The program with a function `@ENTRY_shape` added, or the text of a Python module.
+
+        A result size that depends on data raises InputError, or with `upper_bounds` is replaced by its bound.
+        """
+        from dimwise.api.reifying import reify
+
+        return reify(self._document, self._signatures, to, upper_bounds)
+
+    def shape_function(self, upper_bounds: bool = False) -> Callable[..., tuple[Any, ...]]:
+        """A plain function from a shape tuple for each argument to a tuple of the results' shapes.
+
+        For an integer argument that sizes depend on, it takes the value. It raises ValueError for illegal inputs.
+        """
+        from dimwise.api.reifying import shape_function
+
+        return shape_function(self._document, self._signature(None), upper_bounds)
+
+    def costs(self, entry: str | None = None) -> Costs:
+        """Bytes, peak live memory and FLOPs as formulas. `entry` picks one of several analysed functions."""
+        from dimwise.api.costs import Costs
+
+        return Costs(self._document, self._signature(entry))
+
+    def report(self) -> str:
+        """The analysis as one HTML page that works offline."""
+        from dimwise.present.page import render
+
+        return render(self._document, self._signatures)
+
+    @property
+    def entries(self) -> list[str]:
+        """The names of the functions that were analysed."""
+        return [signature.solution.frame.function.name for signature in self._signatures]
+
+    def _signature(self, entry: str | None) -> Signature:
+        found = [s for s, name in zip(self._signatures, self.entries, strict=True) if entry in (None, name, f"@{name}")]
+        if len(found) != 1:
+            raise several_entries([signature.solution.frame.function for signature in self._signatures])
+        return found[0]
 
     @cached_property
     def _series(self) -> Series:

@@ -30,6 +30,10 @@ def run(options: Namespace) -> int:
 
 
 def _text(analysis: Analysis, options: Namespace) -> str:
+    if options.cost or options.fit is not None:
+        from dimwise.cli.costs import with_costs
+
+        return with_costs(analysis, options)
     if options.json:
         return json.dumps(analysis.to_dict()) + "\n"
     return analysis.annotate() if options.annotate else f"{analysis}\n"

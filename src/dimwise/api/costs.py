@@ -1,0 +1,90 @@
+"""The result of `Analysis.costs`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dimwise.algebra import Expr
+from dimwise.api.promises import UnknownSymbol
+from dimwise.api.shapes import read_integer
+from dimwise.costs.choices import Choices
+from dimwise.costs.model import CostModel
+from dimwise.costs.quantities import Quantity, symbols_of, text_of
+from dimwise.costs.sizing import Gap
+from dimwise.engine.signature import Signature
+from dimwise.errors import InputError
+from dimwise.hosts import Document
+from dimwise.present.costs import cost_summary, describe_costs, notes, read_bytes
+
+
+def _meaning(signature: Signature, cost: Quantity, name: str) -> Expr:
+    own = {signature.name(symbol): symbol.expr for symbol in symbols_of(cost)}
+    if name in own:
+        return own[name]
+    if name not in signature.meanings:
+        raise UnknownSymbol(name, [*own, *signature.meanings])
+    return signature.formula(signature.meanings[name])
+
+
+def _choices(signature: Signature, cost: Quantity, sizes: Mapping[str, int]) -> Choices:
+    given = [(n, _meaning(signature, cost, n), read_integer(value, f"the value of {n}")) for n, value in sizes.items()]
+    return Choices(signature, given)
+
+
+class Formula:
+    """`str` gives it as a Python expression, and a call its value, as in `formula(b=8, s=128)`.
+
+    A call raises ShapeError for sizes that the program cannot take.
+    """
+
+    def __init__(self, signature: Signature, quantity: Quantity) -> None:
+        self._signature, self._quantity = signature, quantity
+
+    def __call__(self, /, **sizes: int) -> int:
+        return _choices(self._signature, self._quantity, sizes).value(self._quantity)
+
+    def __repr__(self) -> str:
+        return text_of(self._quantity, self._signature.show)
+
+
+class Costs:
+    """The memory and work of one function, as formulas.
+
+    Attributes:
+        peak_bytes: the most that is live at once, arguments included, if ops run one at a time in program order.
+            A compiler's fusion and scheduling change it.
+        flops: those of contractions and convolutions.
+    """
+
+    def __init__(self, document: Document, signature: Signature) -> None:
+        self._document, self._signature, self._model = document, signature, CostModel(signature)
+        self.argument_bytes = Formula(signature, self._model.argument_bytes)
+        self.result_bytes = Formula(signature, self._model.result_bytes)
+        self.peak_bytes = Formula(signature, self._model.peak_bytes)
+        self.flops = Formula(signature, self._model.flops)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was bounded or left out. Empty if the formulas are exact."""
+        return notes(self._document, self._model)
+
+    def largest(self, symbol: str, memory: int | str, /, **sizes: int) -> int | None:
+        """The greatest legal value whose peak fits, or None if none does: `costs.largest("s", "16 GiB", b=8)`."""
+        peak, budget = self._model.peak_bytes, read_bytes(memory)
+        if Gap.UNSIZED in self._model.sizing.gaps:
+            raise InputError(f"cannot tell what fits: {Gap.UNSIZED.value}")
+        target = _meaning(self._signature, peak, str(symbol))
+        return _choices(self._signature, peak, sizes).largest(symbol, target, peak, budget)
+
+    @property
+    def free_symbols(self) -> list[str]:
+        """The names that the peak depends on."""
+        return Choices(self._signature).open_names(self._model.peak_bytes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `dimwise infer --cost --json` has under "cost". It holds the bytes of every value too."""
+        return describe_costs(self._document, self._model)
+
+    def __str__(self) -> str:
+        return cost_summary(self._document, self._model)

@@ -1,0 +1,36 @@
+"""Shape functions from an analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from dimwise.api.program import Program
+from dimwise.engine.signature import Signature
+from dimwise.errors import InputError
+from dimwise.hosts import Document
+from dimwise.present.wording import op_place, printable
+from dimwise.rewrite.reify import ShapeFunction
+from dimwise.rewrite.reify_mlir import with_shape_functions
+from dimwise.rewrite.reify_python import python_function, python_source
+
+
+def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> ShapeFunction:
+    try:
+        return ShapeFunction(signature, upper_bounds, partial(op_place, document))
+    except InputError as error:
+        raise InputError(printable(str(error))) from None
+
+
+def reify(document: Document, signatures: Sequence[Signature], to: str, upper_bounds: bool) -> Program | str:
+    if to not in ("mlir", "python"):
+        raise InputError(f"cannot reify to {str(to)[:40]!r}; choose mlir or python")
+    functions = [_shapes(document, signature, upper_bounds) for signature in signatures]
+    if to == "python":
+        return python_source(functions)[0]
+    return Program(document.derive(with_shape_functions(document.module, functions)))
+
+
+def shape_function(document: Document, signature: Signature, upper_bounds: bool) -> Callable[..., Any]:
+    return python_function(_shapes(document, signature, upper_bounds))

@@ -1,0 +1,12 @@
+"""The page for a program whose analysis ended in a conflict."""
+
+from __future__ import annotations
+
+from dimwise.api.analysis import Analysis
+from dimwise.api.program import Program
+from dimwise.errors import ShapeError
+from dimwise.present.page import render
+
+
+def conflict_page(program: Program, conflict: ShapeError, without_promises: Analysis | None) -> str:
+    return render(program._document, without_promises._signatures if without_promises else [], str(conflict))

@@ -1,0 +1,1 @@
+"""Bytes, live memory and FLOPs as formulas, from a finished analysis."""

@@ -1,0 +1,124 @@
+"""How many multiply-adds each kind of contraction and convolution does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import gcd
+
+from dimwise.algebra import Expr, ceildiv, lift, maximum, minimum, total
+from dimwise.ir.graph import Operation
+from dimwise.rules.dialects.linalg.indexing import STRUCTURED_OPS, indexing_maps, loop_of
+from dimwise.rules.dialects.linalg.structured import loop_ranges
+from dimwise.rules.dialects.stablehlo.common import fields, twins
+from dimwise.rules.dialects.stablehlo.windows import convolution_layouts
+from dimwise.rules.op import Op
+
+Factors = Sequence[Expr]
+_MAX_LISTED = 32  # positions along one axis whose taps get a term each
+_MAX_COUNTED = 1 << 14  # the same, where every term is a number
+
+
+def _dot(op: Op) -> Factors:
+    return [*op.result, op.operand[-1]]
+
+
+def _dot_general(op: Op) -> Factors:
+    return [*op.result, *op.operand.at(fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ()))]
+
+
+def _ragged_dot(op: Op) -> Factors:
+    """Each element of the left operand meets one group."""
+    given = fields(op, "ragged_dot_dimension_numbers")
+    plain = given["dot_dimension_numbers"].fields if "dot_dimension_numbers" in given else given
+    matched = [*plain.get("rhs_batching_dimensions", ()), *plain.get("rhs_contracting_dimensions", ())]
+    return [*op.operand, *op.operands[1].without(*matched, *given.get("rhs_group_dimensions", ()))]
+
+
+def _einsum(op: Op) -> Factors:
+    inputs, _, output = op.attr("einsum_config").replace(" ", "").partition("->")
+    summed: dict[str, Expr] = {}
+    for term, operand in zip(inputs.split(","), op.operands, strict=True):
+        before, _, after = term.partition("...")
+        for label, size in zip(
+            before + after, operand[: len(before)] + operand[operand.rank - len(after) :], strict=True
+        ):
+            if label not in output and (label not in summed or summed[label].value == 1):
+                summed[label] = size
+    return [*op.result, *summed.values()]
+
+
+def _convolution(op: Op) -> Factors:
+    """As in XLA, a tap that falls on padding, or between the elements of a dilated input, is not counted."""
+    image, kernel, *dynamic = op.operands
+    ins, weights, outs = convolution_layouts(op)
+    count = len(ins.spatial)
+    strides, spacings, dilations = (
+        op.ints(name, ()) or [1] * count for name in ("window_strides", "lhs_dilation", "rhs_dilation")
+    )
+    padding = dynamic[0].contents if dynamic else [*map(lift, op.ints("padding", ()) or [0] * 2 * count)]
+    factors = [op.result[outs.outer], op.result[outs.feature], kernel[weights.feature]]
+    for axis in range(count):
+        size, width, positions = image[ins.spatial[axis]], kernel[weights.spatial[axis]], op.result[outs.spatial[axis]]
+        taps = None
+        if padding is not None and (spacings[axis] > 1 or any(p.value != 0 for p in padding[2 * axis : 2 * axis + 2])):
+            sweeps = (width, dilations[axis]), (positions, strides[axis])
+            taps = _taps(size, spacings[axis], padding[2 * axis], sweeps)
+        factors += [width, positions] if taps is None else [taps]
+    return factors
+
+
+def _taps(size: Expr, spacing: int, before: Expr, sweeps: Sequence[tuple[Expr, int]]) -> Expr | None:
+    """How many pairs from the two sweeps, each a count and a step, add up to the place of an element of the input."""
+    (listed, listed_step), (count, step) = sorted(sweeps, key=lambda s: (s[0].value is None, s[0].value))
+    limit = _MAX_LISTED if size.symbols or before.symbols or count.symbols else _MAX_COUNTED
+    if listed.value is None or listed.value > limit or (spacing > 1 and before.value is None) or spacing > _MAX_COUNTED:
+        return None
+    period, terms = spacing // gcd(spacing, step), []
+    for i in range(listed.value):
+        start = i * listed_step - before
+        # Of the other sweep, every `period`th from `first` on lands on an element.
+        first = next((j for j in range(period) if (start.offset + j * step) % spacing == 0), None)
+        if first is not None:
+            start += first * step
+            last = minimum((count - 1 - first) // period, ((size - 1) * spacing - start) // (period * step))
+            terms.append(maximum(0, last + 1 - maximum(0, ceildiv(-start, period * step))))
+    return total(terms)
+
+
+def _vector_contract(op: Op) -> Factors:
+    pairs = zip(op.operands[:2], op.attr("indexing_maps"), strict=False)
+    return list({loop_of(e): value[axis] for value, at in pairs for axis, e in enumerate(at.results)}.values())
+
+
+_NAMED = ("matmul", "matvec", "vecmat", "mmt4d", "conv_", "contract", ".dot")
+_COUNTS: dict[str, Callable[[Op], Factors]] = {
+    **dict.fromkeys([*twins("dot"), "tosa.matmul", "tosa.matmul_t_block_scaled"], _dot),
+    **dict.fromkeys(twins("dot_general"), _dot_general),
+    **dict.fromkeys(twins("einsum"), _einsum),
+    **dict.fromkeys(["chlo.ragged_dot", "mhlo.ragged_dot"], _ragged_dot),
+    **dict.fromkeys(twins("convolution dynamic_conv"), _convolution),
+    **dict.fromkeys([name for name in STRUCTURED_OPS if any(word in name for word in _NAMED)], loop_ranges),
+    **dict.fromkeys(["tosa.conv2d", "tosa.conv3d"], lambda op: [*op.result, *op.operands[1][1:]]),
+    "tosa.depthwise_conv2d": lambda op: [*op.result, *op.operands[1][:2]],
+    "tosa.transpose_conv2d": lambda op: [*op.operand, *op.operands[1][:3]],
+    "vector.contract": _vector_contract,
+}
+
+
+def _generic(op: Op) -> Factors:
+    """Nothing, unless a loop is summed over."""
+    kept = {loop_of(expr) for expr in indexing_maps(op)[-1].results}
+    ranges = loop_ranges(op)
+    return ranges if len(kept) < len(ranges) else [lift(0)]
+
+
+def _multiplies_and_adds(op: Operation) -> bool:
+    kinds = {inner.name.partition(".")[2][:3] for inner in op.regions[0][0].ops}
+    return len(op.operands) >= 3 and ({"mul", "add"} <= kinds or "fma" in kinds)
+
+
+def counter_for(op: Operation) -> Callable[[Op], Factors] | None:
+    """What gives the factors of the op's count, from a view of it whose results have their shapes."""
+    if op.name == "linalg.generic" and _multiplies_and_adds(op):
+        return _generic
+    return _COUNTS.get(op.name)

@@ -1,0 +1,140 @@
+"""The FLOPs of a whole program: each contraction, times how often it runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
+from dimwise.algebra.atoms import Min
+from dimwise.algebra.expr import Atom
+from dimwise.costs.contractions import Factors, counter_for
+from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
+from dimwise.costs.sizing import Gap, Sizing
+from dimwise.engine.records import Frame, Runs
+from dimwise.engine.walk import value_of
+from dimwise.ir.graph import Operation, Region
+from dimwise.rules.op import Op, RankUnknown, Value
+
+_SCANS = ("chlo.scan", "mhlo.scan")
+
+
+class Flops:
+    """A multiply-add counts as two."""
+
+    def __init__(self, sizing: Sizing) -> None:
+        self._sizing, self._signature = sizing, sizing.signature
+        self._frames: dict[Frame, Quantity] = {}
+        self._ops: dict[tuple[object, ...], Quantity] = {}
+        counted = self._frame(self._signature.solution.frame)
+        self.total = changed(counted, lambda formula: sizing.bounded(formula, None))
+
+    def _frame(self, frame: Frame) -> Quantity:
+        if frame not in self._frames:
+            self._frames[frame] = self._region(frame, frame.function.op, frame.function.body)
+        return self._frames[frame]
+
+    def _region(self, frame: Frame, owner: Operation, region: Region) -> Quantity:
+        counts = Counter(found for block in region for op in block.ops for found in self._op(frame, op))
+        found = add(multiply([quantity, times]) for quantity, times in counts.items())
+        if len(region) > 1 and found is not ZERO:
+            self._sizing.note(Gap.BLOCKS, owner)
+        return found
+
+    def _op(self, frame: Frame, op: Operation) -> Iterator[Quantity]:
+        if (counter := counter_for(op)) is not None:
+            yield self._contraction(frame, op, counter)
+            return
+        if op in frame.callees:
+            yield self._frame(frame.callees[op])
+        elif op.name == "func.call":
+            self._sizing.note(Gap.OPAQUE, op)
+        alternatives = []
+        for region in filter(None, op.regions):
+            runs = self._runs(frame, op, region)
+            guard = self._sizing.condition(runs.guard) if runs else TRUE
+            if guard is FALSE or (inside := self._region(frame, op, region)) is ZERO:
+                continue
+            if runs is None:
+                self._sizing.note(Gap.TRIPS, op)
+                yield inside
+            elif self._sizing.ceilings.data(guard):
+                self._sizing.note(Gap.BRANCH, op)
+                alternatives.append(inside)
+            else:
+                for index, count in zip(runs.indices, runs.counts, strict=True):
+                    inside = self._summed(inside, index, self._signature.formula(count), op)
+                yield multiply([inside, indicator(guard)])
+        if alternatives:
+            yield greatest(alternatives)
+
+    def _runs(self, frame: Frame, op: Operation, region: Region) -> Runs | None:
+        if op.name not in _SCANS:
+            return frame.runs.get(region[0])
+        # Shapes need only one step of a scan, so the analysis does not count them.
+        view = self._view(frame, op)
+        scanned = [] if view is None else [value for value in view.segments()[0] if value.ranked]
+        if view is None or not scanned:
+            return None
+        return Runs(TRUE, (Symbol("step").expr,), (scanned[0][view.int("dimension")],))
+
+    def _view(self, frame: Frame, op: Operation) -> Op | None:
+        """None if the op never runs."""
+        values = []
+        for name, declared in zip(
+            [*op.operands, *op.results], op.form.operand_types + op.form.result_types, strict=True
+        ):
+            if (value := value_of(frame, name, declared)) is None:
+                return None
+            values.append(Value(declared, self._signature.settle(value)))
+        return Op(op.form, values[: len(op.operands)], values[len(op.operands) :])
+
+    def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors]) -> Quantity:
+        key = (op.form, *map(frame.values.get, [*op.operands, *op.results]))
+        if key not in self._ops:
+            view = self._view(frame, op)
+            try:
+                self._ops[key] = ZERO if view is None else multiply([2, *map(self._signature.formula, counter(view))])
+            except (RankUnknown, TooLarge):
+                self._sizing.note(Gap.UNSIZED, op)
+                self._ops[key] = ZERO
+        return self._ops[key]
+
+    def _summed(self, inside: Quantity, index: Expr, count: Expr, op: Operation) -> Quantity:
+        """The sum over all trips."""
+        if isinstance(inside, Tree) and inside.kind == SUM:
+            return add(self._summed(part, index, count, op) for part in inside.parts)
+        ceilings = self._sizing.ceilings
+        if any(not ceilings.is_index(symbol) for symbol in ceilings.data(count)):
+            bound = ceilings.above(count)
+            self._sizing.note(Gap.TRIPS if bound is None else Gap.TRIPS_BOUNDED, op)
+            return inside if bound is None else multiply([inside, maximum(bound, 0)])
+        if isinstance(inside, Expr) and index.symbols <= symbols_of(inside):
+            try:
+                if (exact := self._closed_form(inside, index, count)) is not None:
+                    return exact
+            except TooLarge:
+                pass
+        return multiply([inside, count])
+
+    def _closed_form(self, inside: Expr, index: Expr, count: Expr) -> Expr | None:
+        terms = [count * inside.offset]
+        for monomial, times in inside.terms:
+            varying = [atom for atom in monomial if index.symbols <= atom.symbols]
+            summed = count if not varying else self._series(varying[0], index, count) if len(varying) == 1 else None
+            if summed is None:
+                return None
+            terms.append(product(atom.expr for atom in monomial if atom not in varying) * summed * times)
+        return total(terms)
+
+    def _series(self, atom: Atom, index: Expr, count: Expr) -> Expr | None:
+        """The sum of the index itself, or of the tile sizes `min(tile, size - tile*index)`."""
+        if atom.expr is index:
+            return count * (count - 1) // 2
+        if isinstance(atom, Min) and len(atom.operands) == 2:
+            for tile, rest in (atom.operands, atom.operands[::-1]):
+                size = rest + tile * index
+                tiles = self._signature.formula(maximum(0, ceildiv(size, tile)))
+                if (tile.value or 0) > 0 and index.symbols.isdisjoint(size.symbols) and tiles is count:
+                    return self._signature.formula(maximum(size, 0))
+        return None

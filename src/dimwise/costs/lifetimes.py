@@ -1,0 +1,210 @@
+"""When each buffer is live, if the ops run one at a time in the order of the text, with calls inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, indicator
+from dimwise.costs.quantities import Quantity, multiply
+from dimwise.costs.sizing import Sizing
+from dimwise.engine.graphs import BlockGraph
+from dimwise.engine.records import Frame
+from dimwise.engine.requirements import on_inputs
+from dimwise.engine.walk import value_of
+from dimwise.errors import InputError
+from dimwise.ir.graph import Block, Operation, Region
+from dimwise.ir.types import Type
+from dimwise.rules.known import Known
+
+Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
+_NOTHING = 0  # the buffer of whatever takes no memory
+_MAX_STEPS = 2_000_000
+_HLO = ("stablehlo", "mhlo")
+_RENAMING = {"tensor.cast", "sdy.sharding_constraint", *(f"{hlo}.optimization_barrier" for hlo in _HLO)}
+_TUPLE = {f"{hlo}.tuple" for hlo in _HLO}
+_MEMBER = {f"{hlo}.get_tuple_element" for hlo in _HLO}
+_COPYING = {"memref.realloc", "bufferization.clone"}  # other ops that give a memref for a memref give a view
+
+
+def _width(declared: Type) -> int:
+    return sum(map(_width, declared.parts)) if declared.kind == "tuple" else 1
+
+
+def is_plain_call(frame: Frame, op: Operation) -> bool:
+    """Whether the op hands its operands to a function that was followed, and gives that function's results."""
+    callee = frame.callees.get(op)
+    if callee is None or op.name.endswith("custom_call"):
+        return False
+    return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
+
+
+class Lifetimes:
+    """Buffer `i` has `sizes[kinds[i]]` bytes, and is live from step `births[i]` to step `deaths[i]`.
+
+    Attributes:
+        steps: the op at each step. An op with regions has a step before them and one after.
+    """
+
+    def __init__(self, sizing: Sizing) -> None:
+        self._sizing, self._state = sizing, sizing.signature.state
+        root = sizing.signature.solution.frame
+        self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
+        self.sizes: list[Quantity] = [ZERO]
+        self.kinds, self.births, self.deaths = [0], [0], [0]
+        self._kinds: dict[tuple[Known | None, Type, Cond], int] = {}
+        self._numbers: dict[Quantity, int] = {ZERO: 0}
+        self._guard = TRUE
+        self._holds: list[tuple[int, set[int]]] = []
+        block = root.function.body[0]
+        arguments = [self._new(root, None, *pair) for pair in zip(block.arguments, block.types, strict=True)]
+        results = self._function(root, arguments)
+        for held in (*arguments, *results):
+            self._use(held)
+
+    def _function(self, frame: Frame, arguments: Sequence[Held]) -> list[Held]:
+        body = frame.function.body
+        names = dict(zip(body[0].arguments, arguments, strict=True))
+        if len(body) == 1:
+            return self._block(frame, body[0], names)
+        self._blocks(frame, body, names)
+        return [self._allocate(*pair, None) for pair in zip(frame.results, frame.function.type.results, strict=True)]
+
+    def _blocks(self, frame: Frame, region: Region, names: dict[str, Held]) -> None:
+        graph = BlockGraph(region)
+        kept: set[int] = set()
+        for block in graph.order:
+            start = self._step(frame, block.ops[0])
+            for name, declared in zip(block.arguments, block.types, strict=True):
+                names[name] = names.get(name) or self._new(frame, block.ops[0], name, declared)
+            with self._holding(start, kept if block in graph.in_cycle else None):
+                self._block(frame, block, names)
+        self._step(frame, graph.order[-1].ops[-1])
+        self._use(tuple(kept))
+
+    def _block(self, frame: Frame, block: Block, names: dict[str, Held]) -> list[Held]:
+        """Returns the operands of the last op."""
+        operands: list[Held] = []
+        for op in block.ops:
+            operands = [names.get(name) or (_NOTHING,) for name in op.operands]
+            if op in frame.callees and is_plain_call(frame, op):
+                names.update(zip(op.results, self._function(frame.callees[op], operands), strict=True))
+                continue
+            self._step(frame, op)
+            for held in operands:
+                self._use(held)
+            shared = self._regions(frame, op, operands, names) if op.regions else _aliases(op, operands)
+            for i, name in enumerate(op.results):
+                names[name] = shared.get(i) or self._new(frame, op, name, op.form.result_types[i])
+        return operands
+
+    def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> dict[int, Held]:
+        """Returns the results that are operands which a loop carried unchanged."""
+        rule = self._state.rule(op.form)
+        if rule is not None and rule.flow is None:
+            # A body that works on single elements is part of its op.
+            for inner in op.walk():
+                for name in inner.operands:
+                    self._use(names.get(name, ()))
+            return {}
+        count, outer = len(op.results), self._guard
+        unchanged = {i: operands[i - count] for i in range(count) if _carried_unchanged(op, i - count)}
+        kept: set[int] = set()
+        with self._holding(len(self.steps), kept):
+            for region in filter(None, op.regions):
+                runs = frame.runs.get(region[0])
+                self._guard = outer & on_inputs(self._sizing.condition(runs.guard)) if runs else outer
+                if self._guard is FALSE:
+                    continue
+                self._step(frame, op)
+                first = region[0]
+                for i, (name, declared) in enumerate(zip(first.arguments, first.types, strict=True)):
+                    same = unchanged.get(i - len(first.arguments) + count)
+                    names[name] = same or self._new(frame, op, name, declared)
+                if len(region) == 1:
+                    self._block(frame, first, names)
+                else:
+                    self._blocks(frame, region, names)
+        self._guard = outer
+        self._step(frame, op)
+        self._use(tuple(kept))
+        return unchanged
+
+    @contextmanager
+    def _holding(self, start: int, kept: set[int] | None) -> Iterator[None]:
+        """Gathers in `kept` the buffers from before `start` that are used inside: another trip needs them again."""
+        self._holds += [] if kept is None else [(start, kept)]
+        yield
+        if kept is not None:
+            self._holds.pop()
+
+    def _step(self, frame: Frame, op: Operation) -> int:
+        if len(self.steps) >= _MAX_STEPS:
+            raise InputError(f"with its calls inlined the program has over {_MAX_STEPS:,} ops, the limit for costs")
+        self.steps.append((frame, op))
+        return len(self.steps) - 1
+
+    def _use(self, held: Held) -> None:
+        now = len(self.steps) - 1
+        for buffer in held:
+            self.deaths[buffer] = now
+            if self._holds and self.births[buffer] < self._holds[-1][0]:
+                self._holds[-1][1].add(buffer)
+
+    def _new(self, frame: Frame, op: Operation | None, name: str, declared: Type) -> Held:
+        return self._allocate(value_of(frame, name, declared), declared, op)
+
+    def _allocate(self, value: Known | None, declared: Type, op: Operation | None) -> Held:
+        if declared.parts:
+            members = value.parts if value is not None and value.parts else [None] * len(declared.parts)
+            return tuple(b for pair in zip(members, declared.parts, strict=True) for b in self._allocate(*pair, op))
+        key = (value, declared, self._guard)
+        if (kind := self._kinds.get(key)) is None:
+            kind = self._kinds[key] = self._kind(value, declared, op)
+        if not kind:
+            return (_NOTHING,) * _width(declared)
+        self.kinds.append(kind)
+        self.births.append(len(self.steps) - 1)
+        self.deaths.append(len(self.steps) - 1)
+        return (len(self.kinds) - 1,)
+
+    def _kind(self, value: Known | None, declared: Type, op: Operation | None) -> int:
+        size = None if value is None else self._sizing.bytes_of(value, declared, op)
+        if size is None:
+            return 0
+        if self._guard is not TRUE:
+            size = multiply([size, indicator(self._guard)])
+        if size not in self._numbers:
+            self._numbers[size] = len(self.sizes)
+            self.sizes.append(size)
+        return self._numbers[size]
+
+
+def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
+    """The results that are no new buffers."""
+    name, form = op.name, op.form
+    if name in _RENAMING:
+        return dict(enumerate(operands))
+    if name in _TUPLE:
+        return {0: sum(operands, ())}
+    if name in _MEMBER:
+        start = sum(map(_width, form.operand_types[0].parts[: form.get("index")]))
+        return {0: operands[0][start : start + _width(form.result_types[0])]}
+    if not form.result_types or form.result_types[0].kind != "memref" or name in _COPYING:
+        return {}
+    viewed = sum((held for held, of in zip(operands, form.operand_types, strict=True) if of.kind == "memref"), ())
+    return {0: viewed} if viewed else {}
+
+
+def _carried_unchanged(op: Operation, index: int) -> bool:
+    """`index` counts from the end, where a loop has its carried operands, arguments, yields and results."""
+    if len(op.operands) < len(op.results) or any(len(region) != 1 or not region[0].ops for region in op.regions):
+        return False
+    for region in op.regions:
+        arguments, yields = region[0].arguments, region[0].ops[-1].operands
+        only_tests = region is not op.regions[-1] and len(yields) <= len(op.results)
+        if len(arguments) < len(op.results):
+            return False
+        if not only_tests and (len(yields) < len(op.results) or yields[index] != arguments[index]):
+            return False
+    return True

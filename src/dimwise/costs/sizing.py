@@ -1,0 +1,101 @@
+"""The bytes of values, and what had to be bounded or left out to get them."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs
+from dimwise.costs.quantities import Quantity, add, multiply
+from dimwise.engine import walk
+from dimwise.engine.ceilings import Ceilings
+from dimwise.engine.signature import Signature
+from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type, parse_type
+from dimwise.rules.known import Known, element_count
+
+_NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
+_QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<\s*(\w+)")
+
+
+class Gap(Enum):
+    """Ways in which a cost is not exact."""
+
+    BOUNDED = "sizes that data or a loop's trip decides are counted at their upper bound"
+    UNBOUNDED = "sizes that data decides have no known bound, so they stay in the formulas as symbols"
+    UNSIZED = "values of unknown rank or element size are not counted"
+    TRIPS = "the number of trips of a loop is not known, so the FLOPs in it are counted once"
+    TRIPS_BOUNDED = "data decides the number of trips of a loop, so it is counted at its upper bound"
+    BRANCH = "data picks a branch, so FLOPs are those of the costliest"
+    BLOCKS = "a region has several blocks, and the FLOPs of each are counted once"
+    OPAQUE = "what happens inside an op without a rule, or a call that is not followed, is not counted"
+
+
+@lru_cache(maxsize=256)
+def element_bits(element: str) -> int | None:
+    """As stored: 2 and 4 bits are packed, and other widths are rounded up to a power of two, at least a byte."""
+    if element in ("index", "tf32"):
+        return 64 if element == "index" else 32
+    if element.startswith("complex<"):
+        return 2 * (element_bits(element[8:-1]) or 0) or None
+    if element.startswith("vector<"):
+        vector = parse_type(element)
+        return (
+            (element_count(vector.shape) or 0) * (element_bits(vector.element) or 0) or None if vector.shaped else None
+        )
+    number = _NUMBER.fullmatch(stored[1] if (stored := _QUANTIZED.match(element)) else element)
+    if number is None:
+        return None
+    bits = int(number[1])
+    return bits if bits in (2, 4) else max(8, 1 << (bits - 1).bit_length())
+
+
+class Sizing:
+    """`gaps` holds the first op at which each kind was met."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature, self.ceilings = signature, Ceilings(signature)
+        self.gaps: dict[Gap, Operation | None] = {}
+        self._bytes: dict[tuple[Known, Type], Quantity | None] = {}
+        for frame in walk.frames(signature.solution.frame):
+            for runs in frame.runs.values():
+                for index, count in zip(runs.indices, runs.counts, strict=True):
+                    if isinstance(index.atom, Symbol):
+                        self.ceilings.count_to(index.atom, signature.formula(count))
+
+    def note(self, gap: Gap, op: Operation | None) -> None:
+        self.gaps.setdefault(gap, op)
+
+    def condition(self, condition: Cond) -> Cond:
+        return map_exprs(self.signature.state.store.simplify_cond(condition), self.signature.formula)
+
+    def bounded(self, formula: Expr, op: Operation | None) -> Expr:
+        bound = self.ceilings.above(formula)
+        if bound is not formula:
+            self.note(Gap.UNBOUNDED if bound is None else Gap.BOUNDED, op)
+        return formula if bound is None else bound
+
+    def bytes_of(self, value: Known, declared: Type, op: Operation | None = None) -> Quantity | None:
+        """None where the rank or the element's size is not known. A value that has no shape takes no memory."""
+        key = value, declared
+        if key not in self._bytes:
+            self._bytes[key] = self._measure(self.signature.settle(value), declared, op)
+        return self._bytes[key]
+
+    def _measure(self, value: Known, declared: Type, op: Operation | None) -> Quantity | None:
+        if not declared.shaped:
+            parts = [self.bytes_of(*pair, op) for pair in zip(value.parts, declared.parts, strict=False)]
+            known = [part for part in parts if part is not None]
+            return add(known) if len(known) == len(parts) else None
+        bits = element_bits(declared.element)
+        if value.dims is None or bits is None:
+            self.note(Gap.UNSIZED, op)
+            return None
+        count = multiply(self.bounded(size, op) for size in value.dims)
+        if bits >= 8 or count is ZERO:
+            return multiply([count, bits // 8])
+        try:
+            return ceildiv(count, 8 // bits) if isinstance(count, Expr) else count
+        except TooLarge:
+            return count

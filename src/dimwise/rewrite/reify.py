@@ -1,0 +1,148 @@
+"""What a shape function takes, checks and returns, whatever language it is then written in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from dimwise.algebra import TRUE, Cond, Expr, Symbol, Tier, substitute
+from dimwise.engine.ceilings import Ceilings
+from dimwise.engine.records import Unknown
+from dimwise.engine.signature import Signature
+from dimwise.errors import InputError
+from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type
+from dimwise.rules.known import Known, known
+
+
+class Size(NamedTuple):
+    """One size of an argument or result. `path` is its position, and then positions within tuples."""
+
+    path: tuple[int, ...]
+    axis: int
+    formula: Expr
+    dynamic: bool
+
+
+class Assertion(NamedTuple):
+    """`size` is set if the condition is that this size of an argument has its formula."""
+
+    condition: Cond
+    message: str
+    size: Symbol | None = None
+
+
+def sizes_of(value: Known, declared: Type, path: tuple[int, ...]) -> Iterator[Size]:
+    for axis, formula in enumerate(value.dims or ()):
+        yield Size(path, axis, formula, declared.shape is None or declared.shape[axis] is None)
+    for position, pair in enumerate(zip(value.parts, declared.parts, strict=False)):
+        yield from sizes_of(*pair, (*path, position))
+
+
+def place(noun: str, path: tuple[int, ...]) -> str:
+    return ", ".join([f"{noun} {path[0]}", *(f"member {position}" for position in path[1:])])
+
+
+class ShapeFunction:
+    """`where` tells an op's place, for messages.
+
+    Attributes:
+        arguments: the shapes that come in, with a symbol of its own for each size that the type leaves open.
+        given: where each of those symbols comes in, in order.
+        scalars: the integer arguments that matter, by position.
+        definitions: every other symbol, in terms of those above and of earlier definitions.
+        results: over all these symbols.
+    """
+
+    def __init__(self, signature: Signature, upper_bounds: bool, where: Callable[[Operation], str]) -> None:
+        self.signature, self.function = signature, signature.solution.frame.function
+        self._upper_bounds, self._where = upper_bounds, where
+        inputs = signature.solution.problem.inputs
+        self.arguments = [
+            known(inputs.dims(i, len(settled.dims))) if raw.dims is None and settled.dims is not None else raw
+            for i, (raw, settled) in enumerate(zip(inputs.arguments, signature.arguments, strict=True))
+        ]
+        self.given = {
+            size.formula.atom: size
+            for i, pair in enumerate(zip(self.arguments, inputs.types, strict=True))
+            for size in sizes_of(*pair, (i,))
+            if isinstance(size.formula.atom, Symbol)
+        }
+        formulas = {symbol: signature.formula(symbol.expr) for symbol in self.given}
+        read_off = self._data_in_arguments(formulas)
+        self._ceilings = Ceilings(signature, self.given.keys() | read_off.keys())
+        self.results = [self._result(value, (i,)) for i, value in enumerate(signature.results)]
+        self.assertions = list(self._assertions(formulas, read_off))
+        used: list[Expr | Cond] = [leaf for value in self.results for leaf in value.leaves()]
+        used += [*(assertion.condition for assertion in self.assertions), *read_off.values()]
+        # The symbols of the arguments' formulas are all defined, so that a message can give their values.
+        used += [formula for formula in formulas.values() if not self._ceilings.data(formula)]
+        symbols = sorted({symbol for formula in used for symbol in formula.symbols}, key=lambda s: (s.place, s.key))
+        definitions = {s: found for s in symbols if (found := signature.definition(s)) is not None}
+        self.definitions = {s: found for s, found in definitions.items() if found is not s.expr} | read_off
+        scalars = {s for found in definitions.values() for s in found.symbols if s.tier == Tier.SCALAR}
+        self.scalars: dict[int, Symbol] = dict(sorted((symbol.source.argument, symbol) for symbol in scalars))
+
+    def _data_in_arguments(self, formulas: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
+        """Where an argument's size must be, say, twice a size that data picks, the argument gives that size away."""
+        found: dict[Symbol, Expr] = {}
+        for size, formula in formulas.items():
+            missing = {s for s in formula.symbols if s.tier == Tier.DATA and s not in self.given and s not in found}
+            for atom, times in formula.linear_atoms():
+                rest = formula.plus(atom.expr, -times)
+                if isinstance(atom, Symbol) and missing == {atom} and atom not in rest.symbols:
+                    found[atom] = (size.expr - rest) // times
+        return found
+
+    def _assertions(self, formulas: dict[Symbol, Expr], read_off: dict[Symbol, Expr]) -> Iterator[Assertion]:
+        signature, has_data = self.signature, self._ceilings.data
+        for symbol, formula in formulas.items():
+            if not has_data(formula) and signature.spelt_out(substitute(formula, read_off)) is not symbol.expr:
+                size = self.given[symbol]
+                message = f"{place('argument', size.path)}, dimension {size.axis} must be {signature.show(formula)}"
+                yield Assertion(symbol.expr == formula, message, symbol)
+        for condition in dict.fromkeys([*signature.requires, *signature.data_facts]):
+            if condition is not TRUE and not has_data(condition):
+                yield Assertion(condition, f"requires {signature.show(condition)}")
+
+    def _result(self, value: Known, path: tuple[int, ...]) -> Known:
+        if value.dims is None:
+            if value.unranked not in self.signature.solution.problem.inputs.unranked:
+                raise self.unknown_rank(path)
+            return known(None, unranked=value.unranked)
+        dims = [self._size(size, f"{place('result', path)}, dimension {axis}") for axis, size in enumerate(value.dims)]
+        return known(dims, parts=[self._result(part, (*path, i)) for i, part in enumerate(value.parts)])
+
+    def unknown_rank(self, path: tuple[int, ...]) -> InputError:
+        unranked = any(value.dims is None for value in self.arguments)
+        ops = sorted(self.signature.state.unknown_ops)
+        hint = f"; there is no rule for {', '.join(ops[:4])}" if ops else ""
+        hint += "; give the arguments' ranks with --arg" if unranked else ""
+        return InputError(f"@{self.function.name}: the rank of {place('result', path)} is not known{hint}")
+
+    def _size(self, size: Expr, what: str) -> Expr:
+        if not (data := self._ceilings.data(size)):
+            return size
+        bound = self._ceilings.above(size)
+        if bound is not None and self._upper_bounds:
+            return bound
+        symbol = next((s for s in data if self._ceilings.above(s.expr) is None), data[0])
+        source = symbol.source if isinstance(symbol.source, Unknown) else Unknown("it is run-time data")
+        op = source.op or self._first_user(symbol)
+        lines = [
+            f"@{self.function.name}: {what} is {self.signature.show(size)}, which the input shapes do not determine",
+            f"  {self.signature.name(symbol)}{f' comes from {self._where(op)}' if op else ''}: {source.why}",
+            "  no upper bound is known"
+            if bound is None
+            else f"  it is at most {self.signature.show(bound)}; --upper-bounds returns that",
+        ]
+        raise InputError("\n".join(lines))
+
+    def _first_user(self, symbol: Symbol) -> Operation | None:
+        """For data that an argument holds: the first op that makes a size of it."""
+        frame = self.signature.solution.frame
+        for op in frame.function.op.walk():
+            values = (self.signature.settle(frame.values[name]) for name in op.results if name in frame.values)
+            if any(symbol in size.symbols for value in values for size in value.dims or ()):
+                return op
+        return None
