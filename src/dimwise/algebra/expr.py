@@ -129,7 +129,7 @@ class Expr:
     def plus(self, other: Expr | int, times: int) -> Expr:
         """`self + times*other`."""
         if not isinstance(other, Expr):
-            return _intern(self.terms, self.offset + times * other)
+            return _intern(self.terms, self.offset + times * (other if type(other) is int else _whole(other)))
         if not other.terms:
             return _intern(self.terms, self.offset + times * other.offset)
         terms = dict(self.terms)
@@ -145,6 +145,8 @@ class Expr:
             if other.terms:
                 return self._times(other) if self.terms else other * self.offset
             other = other.offset
+        elif type(other) is not int:
+            other = _whole(other)
         if other == 1:
             return self
         if other == 0:
@@ -235,7 +237,14 @@ def polynomial(terms: dict[Monomial, int], offset: int) -> Expr:
 
 
 def lift(value: Expr | int) -> Expr:
-    return value if isinstance(value, Expr) else _intern((), int(value))
+    return value if isinstance(value, Expr) else _intern((), value if type(value) is int else _whole(value))
+
+
+def _whole(number: Any) -> int:
+    """Users' rules can bring any number here, and rounding it would give a wrong size."""
+    if int(number) != number:
+        raise TypeError(f"a size is an integer, not {number!r}")
+    return int(number)
 
 
 def total(values: Iterable[Expr | int]) -> Expr:
