@@ -11,23 +11,31 @@ if TYPE_CHECKING:
     from dimwise.algebra import ceildiv, choice, maximum, minimum
     from dimwise.api.analysis import Analysis
     from dimwise.api.program import Program, load
+    from dimwise.api.single_op.described import Components
+    from dimwise.api.single_op.inference import infer_op
+    from dimwise.api.single_op.reification import Reified, reify_op, reify_pack
     from dimwise.rules.facts import Facts
     from dimwise.rules.op import Op
     from dimwise.rules.users.functions import rule
 
 __all__ = [
     "Analysis",
+    "Components",
     "Error",
     "Facts",
     "InputError",
     "Op",
     "Program",
+    "Reified",
     "ShapeError",
     "ceildiv",
     "choice",
+    "infer_op",
     "load",
     "maximum",
     "minimum",
+    "reify_op",
+    "reify_pack",
     "rule",
 ]
 
@@ -37,6 +45,9 @@ _HOMES = {
     "Program": "dimwise.api.program",
     "load": "dimwise.api.program",
     "rule": "dimwise.rules.users.functions",
+    "Components": "dimwise.api.single_op.described",
+    "infer_op": "dimwise.api.single_op.inference",
+    **dict.fromkeys(["Reified", "reify_op", "reify_pack"], "dimwise.api.single_op.reification"),
     "Op": "dimwise.rules.op",
     "Facts": "dimwise.rules.facts",
     **dict.fromkeys(["ceildiv", "choice", "maximum", "minimum"], "dimwise.algebra"),

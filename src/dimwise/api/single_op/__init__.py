@@ -1,0 +1,1 @@
+"""Inference and reification for one op, before it is built."""
