@@ -14,6 +14,7 @@ from dimwise.errors import Error
 
 def run(options: Namespace) -> int:
     sizes, parts = flags.only_size_set(options), flags.sources(options.file, options)
+    flags.rules(options)  # A malformed rule is no fault of a file.
     texts, status = [], 0
     for source, name in parts:
         try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +21,7 @@ KEY = re.compile(r"@[^\s\"]+|[\w$-]+(?:\.[\w$-]+)+")
 KEY_HINT = "an op's name, such as my.op, or a target, such as @glue"
 
 _MARK = "_dimwise_rules"
-_OWN_FOLDER = str(Path(__file__).parents[2] / "_")[:-1]
+_MACHINERY = (f"{Path(__file__).parents[2]}{os.sep}", f"{Path(importlib.__file__).parent}{os.sep}", "<frozen")
 _LONGEST_MESSAGE = 300
 _F = TypeVar("_F", bound=ShapeRule)
 
@@ -107,7 +109,7 @@ def failure(error: BaseException, source: str, what: str) -> InputError:
 
     file = re.sub(r":\d+$", "", source)
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    places = [place for place in places if not place[0].startswith((_OWN_FOLDER, "<frozen"))]
+    places = [place for place in places if not place[0].startswith(_MACHINERY)]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         places.append((error.filename, error.lineno))
     places = [place for place in places if place[0] == file] or places
