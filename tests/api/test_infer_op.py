@@ -109,6 +109,8 @@ CASES = [
     ("linalg.matmul", [f32("m", "k"), f32("k", 4)], {}, {}, [(("m", 4), None)]),
     ("linalg.copy", ["memref<2xf32>", "memref<2xf32>"], {}, {}, []),
     ("linalg.pack", [f32("4*n", 9), "index"], {"static_inner_tiles": [4, None], "inner_dims_pos": [0, 1]}, {"contents": {1: 3}}, [(("n", 3, 4, 3), "f32")]),
+    ("constant", [], {"value": np.ones((2, 0), np.float32)}, {}, [((2, 0), "f32")]),
+    ("constant", [], {"value": np.ones((), np.uint8)}, {}, [((), "ui8")]),
     ("fft", ["tensor<3x8xf32>"], {"fft_type": "RFFT", "fft_length": "array<i64: 8>"}, {}, [((3, 5), "complex<f32>")]),
 ]
 # fmt: on
@@ -223,6 +225,8 @@ def test_the_number_of_results_is_one_that_mlir_allows():
         ("stablehlo.abs", [(2,)], {}, {"results": 2}, "has 1 result"),
         ("stablehlo.abs", [(2,)], {}, {"regions": ["stablehlo.return"]}, "region 0: not MLIR's generic form"),
         ("stablehlo.abs", [(2,)], {}, {"regions": None}, "regions must be a list"),
+        ("stablehlo.constant", [], {"value": "dense<1>"}, {}, "needs its type"),
+        ("stablehlo.abs", [Components(parts=3)], {}, {}, "parts must be a list"),
         ("stablehlo.concatenate", [(2,)], {}, {}, "no attribute 'dimension'"),
         ("stablehlo.concatenate", [(2,)], {"dimension": "x"}, {}, "does not have the form"),
         ("stablehlo.convolution", [(1, 9, 4), (3, 4, 8)], CONV | {"rhs_dilations": [2]}, {}, "mean rhs_dilation"),

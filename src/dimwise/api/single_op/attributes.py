@@ -10,6 +10,7 @@ from typing import Any
 
 from dimwise.errors import InputError
 from dimwise.ir.attributes import Opaque, Struct, decode, join_dictionary, quote, split_dictionary
+from dimwise.ir.dense import MAX_ELEMENTS
 from dimwise.ir.graph import Form, Region
 from dimwise.ir.reader import read_module
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
@@ -46,6 +47,8 @@ def _entries(entries: Mapping[Any, object], depth: int) -> str:
 def _text(name: str, value: Any, depth: int) -> str:
     if depth > MAX_ATTRIBUTE_DEPTH:
         raise InputError(f"the attribute {name} is nested too deeply")
+    if name == "value" and not depth and hasattr(value, "dtype"):
+        return _array(value)
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, bool):
         return "true" if value else "false"
@@ -72,8 +75,21 @@ def _text_or_string(name: str, text: str) -> str:
     if _MLIR_SYNTAX.match(text):
         if open_brackets(text):
             raise InputError(f"the attribute {name} has an unmatched bracket: `{excerpt(text)}`")
+        if text.startswith("dense") and ":" not in text:
+            raise InputError(f"the attribute {name} needs its type, as in dense<1> : tensor<2xi64>")
         return text
     return quote(text) if isinstance(decode(text), Opaque) else text
+
+
+def _array(array: Any) -> str:
+    """A constant's value from a NumPy array, which tells its element type. Only a few integers can bear on shapes."""
+    found = re.fullmatch(r"(u?i)nt(\d+)|(b?f)loat(\d+)|bool", str(array.dtype))
+    if not found:
+        raise InputError(f"an array of {array.dtype} cannot be an attribute; give it as MLIR text")
+    of = shaped_type(array.shape, "".join(filter(None, found.groups())) or "i1")
+    if not of.width or array.size > MAX_ELEMENTS:
+        return f"dense_resource<elided> : {of}"
+    return f"dense<[{', '.join(str(int(item)) for item in array.reshape(-1))}]> : {of}"
 
 
 def _dense(name: str, rows: Sequence[Any]) -> str:

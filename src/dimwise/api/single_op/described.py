@@ -90,7 +90,7 @@ class Reader:
 
     def _from_components(self, given: Components, label: str) -> tuple[Type, Known]:
         if given.parts:
-            parts = [self.operand(part, f"member {index}") for index, part in enumerate(given.parts)]
+            parts = [self.operand(part, f"member {index}") for index, part in enumerate(listed(given.parts, "parts"))]
             return tuple_type([declared for declared, _ in parts]), known(parts=[value for _, value in parts])
         element = OPEN if given.element is None else read_type(str(given.element)).text
         if given.shape is None:
