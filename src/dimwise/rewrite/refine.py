@@ -154,7 +154,9 @@ class _Refinement:
             if not (purity(op) if op.regions or op in self._callees else purity.of_form(op.form)):
                 return False
             typed = writer.typed.get(op.results[0])
-            if typed is None or (typed.known is not None and typed.known.contents is not None):
+            if typed is None:
+                return op not in function.positions  # A region that is shared with the old program must not change.
+            if typed.known is not None and typed.known.contents is not None:
                 return True
             return not used().isdisjoint(op.results)
 
