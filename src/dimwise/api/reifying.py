@@ -14,9 +14,13 @@ from dimwise.present.wording import op_place, printable
 from dimwise.rewrite.reify import ShapeFunction
 from dimwise.rewrite.reify_mlir import with_shape_functions
 from dimwise.rewrite.reify_python import python_function, python_source
+from dimwise.rules.bounded import bounded
 
 
 def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> ShapeFunction:
+    for position, declared in enumerate(signature.solution.frame.function.type.results):
+        if (found := bounded(declared)) is not None:
+            raise InputError(f"result {position} is a {found.noun}, which has bounds and no shape; `infer` shows them")
     try:
         return ShapeFunction(signature, upper_bounds, partial(op_place, document))
     except InputError as error:

@@ -48,6 +48,8 @@ class Step(NamedTuple):
 class Shortfall(Conflict):
     """More is demanded of a value than it has. `chain` leads from the value to the op that first asked."""
 
+    unconditional = True
+
     def __init__(self, frame: Frame, name: str, cell: Cell, axis: int, side: int, chain: list[Step]) -> None:
         super().__init__(FALSE, Origin(Kind.NEED, "it reads beyond the bounds of its operand", chain[0].edge.op, frame))
         self.frame, self.name, self.cell, self.axis, self.side, self.chain = frame, name, cell, axis, side, chain
@@ -55,6 +57,8 @@ class Shortfall(Conflict):
 
 class Unmet(Conflict):
     """An op cannot pass on what is demanded of it."""
+
+    unconditional = True
 
     def __init__(self, frame: Frame, op: Operation, reason: str) -> None:
         super().__init__(FALSE, Origin(Kind.NEED, reason, op, frame))

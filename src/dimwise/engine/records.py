@@ -97,6 +97,8 @@ class Unknown(NamedTuple):
 class Conflict(Exception):
     """A fact does not fit those before it."""
 
+    unconditional = False  # whether the program is refused even if it never gets there
+
     def __init__(self, condition: Cond, origin: Origin) -> None:
         super().__init__(origin.reason)
         self.condition, self.origin = condition, origin

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dimwise.engine.cells import Shortfall, Step, Unmet
 from dimwise.hosts import Document
 from dimwise.present.wording import cited, clipped, count, op_place, printable
-from dimwise.rules.demands import LOW, Shift, box_text, hull
+from dimwise.rules.demands import LOW, box_text, hull
 
 _NEAREST, _FURTHEST = 5, 3  # the steps shown of a long chain, counted from the field
 
@@ -43,10 +43,7 @@ def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
     for step in steps[:_FURTHEST] if hidden else steps:
         lines += _step(document, conflict, step)
     if hidden:
-        reads = sum(isinstance(step.edge.transfer, Shift) for step in hidden)
-        lines.append(
-            f"  ... {count(len(hidden), 'more op')}, {reads:,} with offsets, widen it to {box_text(hidden[-1].box)}"
-        )
+        lines.append(f"  ... {count(len(hidden), 'more op')} take it to {box_text(hidden[-1].box)}")
         for step in steps[-_NEAREST:]:
             lines += _step(document, conflict, step)
     enough = hull(cell.limit[: len(cell.box)], cell.box) + cell.limit[len(cell.box) :]

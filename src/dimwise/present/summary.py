@@ -50,7 +50,7 @@ def _side(
     shown = list(range(len(values)))
     if len(values) > _MAX_SHOWN:
         shown = [i for i in shown if dynamic[i]] or shown[:1]
-    texts = [(bounds and bounds[i]) or shape_text(signature, values[i]) for i in shown]
+    texts = [(bounds[i] if bounds else None) or shape_text(signature, values[i]) for i in shown]
     return ", ".join(texts) or "nothing", shown
 
 

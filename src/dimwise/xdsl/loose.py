@@ -19,13 +19,20 @@ def in_functions(module: ModuleOp) -> Iterator[None]:
         while pending:
             block = pending.pop().body.block
             pending += [op for op in block.ops if isinstance(op, ModuleOp)]
-            if any(op.operands or op.results for op in block.ops if _is_loose(op)):
+            if any(_is_loose(op) and _computes(op) for op in block.ops):
                 stack.enter_context(_wrapped(block))
         yield
 
 
 def _is_loose(op: Operation) -> bool:
     return op.get_attr_or_prop("sym_name") is None and not isinstance(op, ModuleOp)
+
+
+def _computes(op: Operation) -> bool:
+    """An op that only holds functions, or nothing, can stay where it is."""
+    if op.operands or op.results:
+        return True
+    return bool(op.regions) and all(inner.get_attr_or_prop("function_type") is None for inner in op.walk())
 
 
 @contextmanager
@@ -36,7 +43,7 @@ def _wrapped(block: Block) -> Iterator[None]:
     for op in reversed(list(block.ops)):
         if _is_loose(op):
             before[op] = following
-            op.detach()
+            block.detach_op(op)
         else:
             following = op
             names.add(getattr(op.get_attr_or_prop("sym_name"), "data", None))
@@ -55,7 +62,7 @@ def _wrapped(block: Block) -> Iterator[None]:
         for op in reversed(list(body.ops)[:-1]):
             if (wanted := before.get(op, member)) is not member and wanted is not None and wanted.parent is block:
                 anchor = member = wanted
-            op.detach()
+            body.detach_op(op)
             block.insert_op_before(op, anchor)
             anchor = op
-        wrapper.detach()
+        block.detach_op(wrapper)

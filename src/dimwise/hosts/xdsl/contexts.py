@@ -32,4 +32,5 @@ def full_context(given: Context | None) -> Context:
     for name, factory in all_dialects().items():
         if name not in present:
             context.register_dialect(name, factory)
+    context.get_op("builtin.module")  # This loads the dialect, which holds the data of `dense_resource`.
     return context

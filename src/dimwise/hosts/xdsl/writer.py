@@ -128,7 +128,7 @@ class _Writer:
             self._displaced += present
             for op in present + ops:
                 if op.parent is not None:
-                    op.detach()
+                    op.parent.detach_op(op)
             block.add_ops(ops)
 
 
