@@ -14,6 +14,7 @@ from dimwise.engine.records import Frame
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type
+from dimwise.present.bounds import bounds_text
 from dimwise.present.page.nodes import Nodes
 from dimwise.present.page.reasons import Reason, reasons
 from dimwise.present.summary import shape_text
@@ -50,7 +51,7 @@ class Graph:
         self.ops: list[list[Any]] = []
         self.texts: dict[str, int] = {}
         self.rules: dict[tuple[Reason, ...], int] = {(): 0}
-        self._shape_ids: dict[tuple[Known, Type], int] = {}
+        self._shape_ids: dict[tuple[Known, Type, str | None], int] = {}
         self._distinct: dict[object, int] = {}
         self._rule_ids: dict[tuple[object, ...], int] = {}
         self._shown: dict[Frame, Frame] = {}
@@ -59,7 +60,7 @@ class Graph:
         first: dict[tuple[object, ...], Frame] = {}
         for frame in walk.frames(self._signature.solution.frame):
             shapes = {
-                name: self.shape(value, declared, op)
+                name: self.shape(value, declared, op, bounds_text(frame, name, declared))
                 for op, name, declared in _definitions(frame.function.op)
                 if (value := walk.value_of(frame, name, declared)) is not None
             }
@@ -79,8 +80,8 @@ class Graph:
         ids = self._value_ids[self._shown[frame]] if frame in self._shown else {}
         return [ids[name] for name in names if name in ids]
 
-    def shape(self, value: Known, declared: Type, op: Operation | None = None) -> int:
-        key = value, declared
+    def shape(self, value: Known, declared: Type, op: Operation | None = None, bounds: str | None = None) -> int:
+        key = value, declared, bounds
         if key not in self._shape_ids:
             value = self._signature.settle(value)
             elements = (
@@ -88,10 +89,12 @@ class Graph:
             )
             if any(symbol.tier == Tier.DATA for element in elements or () for symbol in element.symbols):
                 elements = None
-            distinct = value.parts, value.dims, elements, declared.element, declared.shaped
+            distinct = value.parts, value.dims, elements, declared.element, declared.shaped, bounds
             self._shape_ids[key] = self._distinct.setdefault(distinct, len(self.shapes))
             if self._shape_ids[key] == len(self.shapes):
                 self.shapes.append(self._describe(value, declared, elements, op))
+                if bounds is not None:
+                    self.shapes[-1].update(text=bounds, element="", dims=None if "?" in bounds else [])
         return self._shape_ids[key]
 
     def _describe(
