@@ -1,6 +1,7 @@
 """Regions of several blocks. Each block is a scope, entered under the condition for reaching it.
 
-In a cycle, symbols describe any one trip and no fact leaves. Blocks after it see other symbols, for its last trip.
+In a cycle, symbols describe any one trip, and facts leave only as they are on the first. Blocks after it see what
+the last trip left: a formula where the trips can be counted, and otherwise other symbols.
 """
 
 from __future__ import annotations
@@ -8,11 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, Tier, any_of, substitute, substitute_cond
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, Tier, any_of, substitute, substitute_cond
 from dimwise.engine import loops, scopes, worklist
+from dimwise.engine.carried import Carried, slots
 from dimwise.engine.graphs import BlockGraph
 from dimwise.engine.records import Conflict, Frame, Origin
+from dimwise.engine.recurrences import Recurrences, at_trip, count_trips, moment_of, recurrences, trip_symbol
 from dimwise.engine.site import Site
+from dimwise.engine.state import is_local
 from dimwise.ir.graph import Block, Region
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
@@ -27,14 +31,14 @@ def run_blocks(site: Site, frame: Frame, region: Region, arguments: Sequence[Kno
     if not graph.reducible or not all(_has_edges(site, block) for block in graph.order):
         return _run_blindly(site, frame, graph, arguments)
     varying: dict[Block, set[object]] = {block: set() for block in graph.headers}
-    stable = not varying
+    stable, ends = not varying, dict[Symbol, Expr]()
     while not stable:
         # A pass that took too much to be invariant proves nothing, so it runs in a scope that is thrown away.
         count = sum(map(len, varying.values()))
         with scopes.guarded(site, frame, region):
-            _Pass(site, frame, graph, varying).run(arguments)
+            _Pass(site, frame, graph, varying, {}, ends := {}).run(arguments)
         stable = count == sum(map(len, varying.values()))
-    return _Pass(site, frame, graph, varying).run(arguments)
+    return _Pass(site, frame, graph, varying, ends, {}).run(arguments)
 
 
 def _has_edges(site: Site, block: Block) -> bool:
@@ -54,8 +58,8 @@ def _run_blindly(site: Site, frame: Frame, graph: BlockGraph, arguments: Sequenc
 class _LastTrip:
     """Renames what cycles made, so that facts about how they ended do not reach the trips before."""
 
-    def __init__(self, site: Site, frame: Frame, graph: BlockGraph) -> None:
-        self.site, self.frame = site, frame
+    def __init__(self, site: Site, frame: Frame, graph: BlockGraph, ends: dict[Symbol, Expr]) -> None:
+        self.site, self.frame, self._ends = site, frame, ends
         ops = [op for block in graph.in_cycle for op in block.ops]
         self._places = {site.state.place(frame, inner) for op in ops for inner in op.walk()}
         self._length = len(next(iter(self._places), ()))
@@ -65,7 +69,12 @@ class _LastTrip:
 
     def _renaming(self, formula: Expr | Cond) -> dict[Symbol, Expr]:
         own = [s for s in formula.symbols if s.tier == Tier.DATA and s.place[: self._length] in self._places]
-        return {s: self.site.fresh(("last", s), "it is what the last trip of a loop left", s.low, s.high) for s in own}
+        return {symbol: self._last(symbol) for symbol in own}
+
+    def _last(self, symbol: Symbol) -> Expr:
+        if (end := self._ends.get(symbol)) is not None:
+            return substitute(end, self._renaming(end))
+        return self.site.fresh(("last", symbol), "it is what the last trip of a loop left", symbol.low, symbol.high)
 
     def condition(self, condition: Cond) -> Cond:
         return substitute_cond(condition, self._renaming(condition))
@@ -90,13 +99,24 @@ class _LastTrip:
 
 
 class _Pass:
-    def __init__(self, site: Site, frame: Frame, graph: BlockGraph, varying: dict[Block, set[object]]) -> None:
+    """`ends` has what the symbols of loops come to on the last trip, as the pass before wrote them into `found`."""
+
+    def __init__(
+        self,
+        site: Site,
+        frame: Frame,
+        graph: BlockGraph,
+        varying: dict[Block, set[object]],
+        ends: dict[Symbol, Expr],
+        found: dict[Symbol, Expr],
+    ) -> None:
         self.site, self.frame, self.graph, self.varying = site, frame, graph, varying
         self.arrivals: dict[Block, list[_Arrival]] = {block: [] for block in graph.order}
         self.guards: dict[Block, Cond] = {}
-        self.carried: dict[Block, loops.Carried] = {}
+        self.carried: dict[Block, Carried] = {}
         self.exits: list[_Arrival] = []
-        self.last_trip = _LastTrip(site, frame, graph)
+        self.last_trip = _LastTrip(site, frame, graph, ends)
+        self.found = found
 
     def run(self, arguments: Sequence[Known]) -> list[Known]:
         site = self.site
@@ -106,7 +126,7 @@ class _Pass:
             if guard is FALSE or not self.arrivals[block]:
                 scopes.forget(self.frame, [block])
             elif block in self.graph.in_cycle:
-                self._run_guarded(block)
+                self._export_first_trip(block, self._run_guarded(block))
             else:
                 with self.last_trip.seen_from(block):
                     if guard is TRUE:
@@ -122,6 +142,32 @@ class _Pass:
             scopes.enter(self.site, self.guards[block])
             self._run_block(block)
         return visit
+
+    def _simple_loop(self, block: Block) -> Carried | None:
+        """What the loop around the block carries, if `is_local` tells all that the loop makes from the rest."""
+        header, positions = self.graph.only_loop(block), self.frame.function.positions
+        if header not in self.carried:
+            return None
+        first = min(self.graph.members(header), key=lambda member: positions[member.ops[0]])
+        return self.carried[header] if first is header else None
+
+    def _export_first_trip(self, block: Block, visit: scopes.Visit) -> None:
+        if carried := self._simple_loop(block):
+            first = at_trip(carried, Recurrences(), trip_symbol(carried.site, "trip"), ZERO)
+            reached = substitute_cond(self.guards[block], first)
+            if not is_local(reached, carried.site.place):
+                loops.export_trips(carried.site, reached, visit.facts, [first])
+
+    def _go_round(self, block: Block, header: Block, going: Cond, passed: list[Known]) -> None:
+        carried = self.carried[header]
+        if carried.survive(passed) and self._simple_loop(block) is carried and self.graph.back_edges(header) == 1:
+            site, trip = carried.site, trip_symbol(carried.site, "trip")
+            with site.state.scope():
+                found = recurrences(carried, carried.at("during"), passed, trip)
+            trips = count_trips(site, carried, found, going, trip)
+            if not is_local(trips, site.place):
+                last = dict(slots(carried.at("after", found.after(carried, trips))))
+                self.found |= moment_of([(carried.symbol(slot, "during"), end) for slot, end in last.items()])
 
     def _site(self, block: Block, purpose: str) -> Site:
         return Site(self.site.state, self.frame, block.ops[0], purpose)
@@ -143,7 +189,7 @@ class _Pass:
         here = self._site(block, "entry")
         values = self._join(here, self.arrivals[block])
         if block in self.varying:
-            self.carried[block] = loops.Carried(here, values, block.types, self.varying[block])
+            self.carried[block] = Carried(here, values, block.types, self.varying[block])
             values = self.carried[block].at("during")
         worklist.bind(here, frame, block, values)
         worklist.run_block(state, frame, block, settle=True)
@@ -162,7 +208,7 @@ class _Pass:
             if site.store.decide(condition) is False:
                 continue
             if target in self.carried and self.graph.dominates(target, block):
-                self.carried[target].survive(passed)
+                self._go_round(block, target, guard & condition, passed)
             elif block in self.graph.in_cycle and target not in self.graph.in_cycle:
                 renamed = [self.last_trip.value(value) for value in passed]
                 self.arrivals[target].append((self.last_trip.condition(guard & condition), renamed))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
-from dimwise.engine import demands, worklist
+from dimwise.engine import demands, recursion, worklist
 from dimwise.engine.records import Frame
 from dimwise.engine.site import Site
 from dimwise.engine.state import is_local
@@ -15,7 +16,7 @@ from dimwise.rules.known import Known
 from dimwise.rules.registry import symbol_attributes
 
 MAX_CALL_DEPTH = 5000
-_MAX_RECURSION = 64  # nested calls of one function that are followed, when their sizes are constants
+_MAX_RECURSION = 64  # nested calls of one function that are followed, when their sizes or a count are constants
 _FREE_STEPS, _STEPS_PER_OP = 200_000, 30  # inlining can take exponential time, so past this calls are not followed
 
 
@@ -27,13 +28,17 @@ def call(site: Site, reference: SymbolRef, operands: Sequence[Known]) -> list[Kn
         state.unknown_ops.setdefault(reference.text, site.op)
         state.open_checks += 1
         return None
+    if function in state.summaries:
+        return state.summaries[function].results(site, operands)
     key = (function, *operands)
     frame = state.frames.get(key)
     if frame is None:
         if not _follows(site, function, operands):
             state.open_checks += 1
             state.stuck += 1
-            return None
+            if not state.active.get(function) or state.steps > _FREE_STEPS:
+                return None
+            return recursion.summarise(site, function, partial(_analyse, site, function)).results(site, operands)
         before = state.store.version, state.minted, state.stuck, state.open_checks
         frame = _analyse(site, function, operands)
         # Data made in the callee differs from call to call, so a frame that lets any out cannot be shared.
@@ -59,6 +64,7 @@ def _follows(site: Site, function: Function, operands: Sequence[Known]) -> bool:
     if not active:
         return True
     constant = all(value.dims is not None and None not in (value.static_shape or ()) for value in operands)
+    constant = constant or any(value.constant for value in operands)
     return constant and active < _MAX_RECURSION and state.store.depth == state.active_depth[function]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, all_of
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, Tier, all_of
 from dimwise.engine import calls, loops, scopes, worklist
 from dimwise.engine.records import Conflict, Origin, Runs
 from dimwise.engine.site import Site
@@ -74,6 +74,8 @@ class Flow:
             raise Conflict(FALSE, Origin(Kind.NEED, "none of its branches can run", site.op, site.frame))
         shared = set.intersection(*({fact.condition for fact in facts} for facts in completing))
         scopes.export(site, TRUE, [fact for fact in completing[0] if fact.condition in shared])
+        if any(symbol.tier > Tier.DIMENSION for guard, _ in live for symbol in guard.symbols):
+            scopes.export_either(site, completing)
         columns = zip(*(values for _, values in yields), strict=False)
         guards = [guard for guard, _ in yields]
         return [scopes.join(site, i, list(zip(guards, column, strict=True))) for i, column in enumerate(columns)]

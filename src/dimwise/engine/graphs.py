@@ -48,6 +48,16 @@ class BlockGraph:
     def dominates(self, a: Block, b: Block) -> bool:
         return self._common_dominator(a, b) is a
 
+    def only_loop(self, block: Block) -> Block | None:
+        """The header of the loop that holds the block, if just one does."""
+        return next(iter(self._loops[block])) if len(self._loops[block]) == 1 else None
+
+    def members(self, header: Block) -> list[Block]:
+        return [block for block in self.order if header in self._loops[block]]
+
+    def back_edges(self, header: Block) -> int:
+        return sum(header in self._loops[block] for block in self._predecessors[header])
+
     def always_with(self, block: Block) -> Block | None:
         """An earlier block in the same loops that a completing run reaches exactly when it reaches this one."""
         earlier = self._dominator.get(block)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Tier, TooLarge, all_of, choice, implies
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Tier, TooLarge, all_of, any_of, choice, implies
 from dimwise.engine.records import Conflict, Frame, Mode, Origin
 from dimwise.engine.site import Site
-from dimwise.engine.state import State
+from dimwise.engine.state import State, is_local
 from dimwise.ir.graph import Block, Operation
 from dimwise.rules.facts import Kind
 from dimwise.rules.known import Known, known
@@ -35,6 +35,8 @@ def guarded(site: Site, frame: Frame, blocks: Sequence[Block]) -> Iterator[Visit
         try:
             yield visit
         except Conflict as conflict:
+            if conflict.unconditional:
+                raise
             entered = conflict.origin.kind is not Kind.GIVEN or conflict.origin.reason is not _ENTERING
             visit.completes = False
             visit.facts = [Fact(FALSE, conflict.origin._replace(kind=Kind.NEED))] if entered else []
@@ -66,6 +68,17 @@ def export(site: Site, guard: Cond, facts: Iterable[Fact]) -> None:
             continue
         if conditional.size <= _MAX_EXPORTED:
             site.state.learn(conditional, origin)
+
+
+def export_either(site: Site, branches: Sequence[Sequence[Fact]]) -> None:
+    """Whichever branch the data picks, the inputs must suit one."""
+    needs = [
+        [fact for fact in facts if fact.origin.kind is not Kind.GIVEN and not is_local(fact.condition, site.place)]
+        for facts in branches
+    ]
+    if all(needs) and sum(fact.condition.size for facts in needs for fact in facts) <= _MAX_EXPORTED:
+        either = any_of(all_of(fact.condition for fact in facts) for facts in needs)
+        export(site, TRUE, [Fact(either, Origin(Kind.NEED, "one of its branches must run", site.op, site.frame))])
 
 
 def _contents(blocks: Sequence[Block]) -> Iterator[tuple[Operation | None, Sequence[str]]]:
@@ -147,8 +160,10 @@ def _join_sizes(site: Site, guards: Sequence[Cond], sizes: Sequence[Expr], fresh
         return _select(guards, sizes)
     agreed = all_of(size == sizes[0] for size in sizes)
     if tier == Tier.SCALAR:
-        return choice(agreed, sizes[0], _select(guards, sizes))
+        picked = _select(guards, sizes)
+        return picked if any(s.tier == Tier.DATA for s in agreed.symbols) else choice(agreed, sizes[0], picked)
     unknown = fresh(0, inf)
+    site.state.alternatives.setdefault(unknown, set()).update(sizes)
     ends = [store.bounds(size) for size in sizes]
     lows, highs = [low or 0 for low, _ in ends], [high for _, high in ends if high is not None]
     # The symbol matters only where the sizes differ, so these bounds rule out no run.

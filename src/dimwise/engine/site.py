@@ -43,9 +43,15 @@ class Site:
     def fresh_rank(self, slot: object, why: str) -> UnknownRank:
         return self.state.fresh_rank(self.frame, self.op, (self.purpose, slot), why)
 
-    def learn_rank(self, unranked: UnknownRank, rank: int) -> None:
-        if self.state.mode is Mode.FULL and unranked not in self.state.ranks:
-            self.store.put(self.state.ranks, unranked, rank)
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
+        state = self.state
+        if state.mode is Mode.FULL and unranked not in state.ranks:
+            self.store.put(state.ranks, unranked, rank)
+            if self.store.depth and unranked in state.inputs.unranked:
+                # Outside this scope the argument may lack these dimensions, so no answer can be in terms of them.
+                why = "it is a size of an argument whose rank is known only here"
+                self.store.put(state.scoped_sizes, unranked, [self.fresh((unranked, i), why) for i in range(rank)])
+        return state.sizes_at(unranked, rank)
 
     def wrapped(self, value: int, width: int) -> None:
         self.state.overflows.append((self.op, value, width))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from math import inf
 from random import Random
+from typing import TYPE_CHECKING
 
 from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier
 from dimwise.engine.inputs import Inputs
@@ -16,6 +17,9 @@ from dimwise.ir.graph import Form, Operation
 from dimwise.rules.facts import Kind, Options, Statement
 from dimwise.rules.known import Known, UnknownRank, known
 from dimwise.rules.registry import BUILT_IN, Registry, Rule
+
+if TYPE_CHECKING:
+    from dimwise.engine.recursion import Summary
 
 
 class State:
@@ -27,9 +31,12 @@ class State:
         open_checks: counts the places where the program may stop, so far as is known. `last_checking` is the
             outermost op around the latest.
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
+        summaries: what calls of these functions are taken to give, while that is being proved.
+        unrolled: counts the ops of the trips that were followed one by one.
         varying: by the place of a loop, what has been seen to change from trip to trip.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
+        alternatives: for a size that data picks among branches, the sizes that it may be, from all visits.
         trace: in TRACE mode, the facts that were met.
     """
 
@@ -46,8 +53,9 @@ class State:
         self.mode, self.shuffle = mode, shuffle
         self.store = Store()
         self.ranks: dict[UnknownRank, int] = {}
+        self.scoped_sizes: dict[UnknownRank, list[Expr]] = {}
         self.indices: Sequence[Expr] = ()
-        self.stuck = self.open_checks = self.minted = self.steps = 0
+        self.stuck = self.open_checks = self.minted = self.steps = self.unrolled = 0
         self.last_checking: Operation | None = None
         self.keep_basis = False
         self.trusts_checks = True
@@ -58,9 +66,11 @@ class State:
         self.unknown_ops: dict[str, Operation] = {}
         self.names: dict[str, tuple[int, Expr]] = {}
         self.overflows: list[tuple[Operation, int, int]] = []
+        self.alternatives: dict[Expr, set[Expr]] = {}
         self.varying: dict[tuple[int, ...], set[object]] = {}
         self.active: dict[Function, int] = {inputs.function: 1}
         self.active_depth: dict[Function, int] = {inputs.function: 0}
+        self.summaries: dict[Function, Summary] = {}
         self._memo: dict[tuple[object, ...], list[Known]] = {}
         self._frames: dict[tuple[object, ...], Frame] = {}
         self._normal: dict[Known, Known] = {}
@@ -105,6 +115,10 @@ class State:
         self._refresh()
         return self._frames
 
+    def sizes_at(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
+        scoped = self.scoped_sizes.get(unranked)
+        return tuple(scoped) if scoped is not None and len(scoped) == rank else unranked.dims(rank)
+
     def normal(self, value: Known) -> Known:
         """The value in the light of all facts now in force."""
         self._refresh()
@@ -112,7 +126,7 @@ class State:
         if found is None:
             found = value
             if value.unranked is not None and value.unranked in self.ranks:
-                found = known(value.unranked.dims(self.ranks[value.unranked]))
+                found = known(self.sizes_at(value.unranked, self.ranks[value.unranked]))
             elif value.parts:
                 found = known(parts=map(self.normal, value.parts))
             if found.dims is None or None in (found.static_shape or ()) or found.contents or found.parts:
@@ -132,6 +146,15 @@ class State:
         finally:
             self._version, self._memo, self._frames, self._normal, self.indices = outer
             del self.trace[traced:]
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """For visits that are not the ones to count."""
+        watcher, self.watcher = self.watcher, None
+        try:
+            yield
+        finally:
+            self.watcher = watcher
 
     # Facts
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from dimwise.algebra import FALSE
 from dimwise.engine.graphs import BlockGraph
-from dimwise.engine.records import Frame
+from dimwise.engine.records import Frame, Runs
 from dimwise.ir.graph import Block, Form, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.rewrite.draft import Draft, RegionDraft
@@ -145,7 +146,10 @@ class BodyWriter:
             planner.plans[key] = plan
         regions = op.regions
         if not shared and any(step.regions is None for step in plan.steps):
-            regions = [self.region(source, r, d.arguments, d.yields) for r, d in zip(op.regions, drafts, strict=True)]
+            regions = [
+                _passing_through(r, d.arguments) if d.passes_through else self.region(source, r, d.arguments, d.yields)
+                for r, d in zip(op.regions, drafts, strict=True)
+            ]
             for block in (b for r, d in zip(regions, drafts, strict=True) if d.effects_only for b in r):
                 out += [inner for inner in block.ops if inner.results]
                 block.ops = [inner for inner in block.ops if not inner.results]
@@ -170,7 +174,8 @@ class BodyWriter:
         refined = [source.planner.refined(t, get(n)).type for n, t in zip(entry.arguments, entry.types, strict=True)]
         last = next((block.ops[-1] for block in region if block.ops and not block.ops[-1].successors), None)
         yields = None if last is None else list(last.form.operand_types)
-        return RegionDraft(list(entry.types), refined, yields, is_analysed(source.frame, entry), len(region))
+        never = source.frame.runs.get(entry, Runs()).guard is FALSE
+        return RegionDraft(list(entry.types), refined, yields, is_analysed(source.frame, entry), len(region), never)
 
     def terminator(
         self, source: Source, op: Operation, out: list[Operation], types: Sequence[Type] | None
@@ -236,6 +241,12 @@ class BodyWriter:
                 self._before_cast[made[0], form.operand_types[0]] = taken[0]
             names += made
         return [names[i] for i in plan.results], main
+
+
+def _passing_through(region: Region, types: Sequence[Type]) -> Region:
+    block, last = region[0], region[0].ops[-1]
+    end = Operation(edited(last.form, operand_types=types), block.arguments, (), last.location)
+    return [Block(block.label, block.arguments, list(types), [end], block.locations)]
 
 
 def _only_reshapes(form: Form) -> bool:

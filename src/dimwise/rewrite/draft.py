@@ -30,6 +30,8 @@ class RegionDraft:
         refined: the best types known for the arguments.
         yields: None to leave the terminator to its own refiner.
         runs: False if the analysis found that the region never runs, or had no need to look at it.
+        never_entered: no run gets to it, not even one that would stop there.
+        passes_through: it is to do nothing but yield its arguments.
         effects_only: no op that has a result may stand in the region, so new casts and constants go before its op.
     """
 
@@ -38,6 +40,8 @@ class RegionDraft:
     yields: list[Type] | None
     runs: bool
     blocks: int
+    never_entered: bool = False
+    passes_through: bool = False
     effects_only: bool = False
 
 

@@ -36,6 +36,10 @@ def _on_sizes_alone(formula: Expr | Cond) -> bool:
     return all(symbol.tier <= Tier.DIMENSION for symbol in formula.symbols)
 
 
+def _never_entered(frame: Frame) -> set[object]:
+    return {block for block, runs in frame.runs.items() if runs.guard is FALSE}
+
+
 class Probe(NamedTuple):
     sizes: dict[Symbol, int]
     blanks: dict[int, Expr]
@@ -123,6 +127,8 @@ class Formulas:
         for symbolic, concrete in walk.side_by_side(self._base.frame, probe.frame):
             if symbolic.values.keys() != concrete.values.keys() or symbolic.callees.keys() != concrete.callees.keys():
                 return False
+            if not _never_entered(concrete) <= _never_entered(symbolic):
+                return False  # The refinement leaves out a body that other sizes may run.
             pairs.update(zip(symbolic.values.values(), map(concrete.values.__getitem__, symbolic.values), strict=True))
         for general, special in pairs:
             formulas, leaves = list(self._state.normal(general).leaves()), list(special.leaves())

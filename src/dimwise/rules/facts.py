@@ -34,6 +34,8 @@ from dimwise.rules.op import RankUnknown, Remainder, Value, hole
 Size = Expr | int
 Shape = Value | Sequence[Size]
 
+DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, where no data decides it either
+
 
 class Kind(Enum):
     NEED = "need"  # The op is undefined without it. Nothing tests it when the program runs.
@@ -70,7 +72,7 @@ class Context(Protocol):
 
     def fresh_rank(self, slot: object, why: str) -> UnknownRank: ...
 
-    def learn_rank(self, unranked: UnknownRank, rank: int) -> None: ...
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]: ...
 
     def wrapped(self, value: int, width: int) -> None: ...
 
@@ -143,8 +145,7 @@ class Facts:
         elif value.unranked is None:
             value.dims = tuple(hole(value.path, axis) for axis in range(rank))
         else:
-            self.context.learn_rank(value.unranked, rank)
-            value.dims, value.unranked = value.unranked.dims(rank), None
+            value.dims, value.unranked = self.context.learn_rank(value.unranked, rank), None
 
     def same_rank(self, *values: Value) -> int:
         """The values have one rank, which is returned."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dimwise.algebra import TRUE, Cond, Tier, TooLarge, map_exprs
+from dimwise.algebra import TRUE, Cond, Expr, Tier, TooLarge, map_exprs
 from dimwise.engine.records import Frame
 from dimwise.engine.signature import Signature
 from dimwise.engine.site import Site
@@ -22,8 +22,8 @@ _MAX_REASONS = 10
 
 
 class _Onlooker(Site):
-    def learn_rank(self, unranked: UnknownRank, rank: int) -> None:
-        pass
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
+        return self.state.sizes_at(unranked, rank)
 
     def wrapped(self, value: int, width: int) -> None:
         pass

@@ -16,6 +16,7 @@ def while_(draft: Draft) -> None:
     for index, declared in enumerate(carried):
         draft.retype(index, declared)
     draft.types = test.arguments = body.arguments = body.yields = carried
+    body.passes_through = body.never_entered
 
 
 @hlo_refiner("if", "case")
