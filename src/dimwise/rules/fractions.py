@@ -63,8 +63,8 @@ def on_whole_numbers(function: Callable[..., Expr]) -> ShapeRule:
 
 def divide(op: Op, facts: Facts) -> None:
     above, below = map(_whole, op.operands)
-    if above is not None and below is not None and len(above) == len(below):  # noqa: SIM102
-        if all(facts.decide(divisor != 0) for divisor in below):
+    if op.result.element == "f64" and above is not None and below is not None and len(above) == len(below):  # noqa: SIM102
+        if all(map(_small, above)) and all(facts.decide(divisor != 0) for divisor in below):
             op.result.fractions = above, below
 
 

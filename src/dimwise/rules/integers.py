@@ -39,11 +39,19 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
     if is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
-    if any(coefficient % (high - low + 1) == 0 for _, coefficient in value.terms):
-        # It has wrapped already, as a negative number read without a sign does, so it must wrap back.
-        return (value - low) % (high - low + 1) + low
+    span = high - low + 1
+    if any(coefficient % span == 0 for _, coefficient in value.terms) or _is_near_an_end(facts, value, low, high):
+        # It has wrapped already, as a negative number read without a sign does, or small sizes make it wrap.
+        return (value - low) % span + low
     facts.context.assume_no_overflow()
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
+
+
+def _is_near_an_end(facts: Facts, value: Expr, low: int, high: int) -> bool:
+    """Whether its constant part is so large that it may lie beyond the type's range, as `n + 0xFFFFFFFF` does."""
+    if abs(value.offset) < (high - low) // 4:
+        return False
+    return not facts.surely(value <= high if value.offset > 0 else value >= low)
 
 
 def is_data(value: Expr, declared: Type) -> bool:

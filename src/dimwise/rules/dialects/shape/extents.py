@@ -191,8 +191,14 @@ def any_(op: Op, facts: Facts) -> None:
     """Shapes that differ give an undefined result, but the program goes on."""
     settle_shape(facts, op.result, op.operands)
     shapes, valid = read(facts, *op.operands)
-    if shapes and facts.decide(valid & all_equal(shapes)):
+    if not shapes or len(set(map(len, shapes))) > 1 or not facts.decide(valid):
+        return
+    agree = all_equal(shapes)
+    if facts.decide(agree):
         give_shape(facts, op.result, shapes[0])
+    else:
+        why = "the shapes that shape.any is given may differ"
+        give_shape(facts, op.result, [choice(agree, extent, facts.unknown(why)) for extent in shapes[0]])
 
 
 @rule("shape.broadcast")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ONE, equal_products, lift, product, total
+from dimwise.algebra import ONE, Tier, equal_products, lift, product, total
 from dimwise.ir.attributes import Dense
+from dimwise.rules.counts import leftover_size
 from dimwise.rules.dialects.stablehlo.common import (
     axis_of,
     check_axes,
@@ -53,6 +54,8 @@ def reshape(op: Op, facts: Facts) -> None:
     if all(size.value is not None for size in (*before, *after)):
         facts.equal(product(before), product(after), reason)
     else:
+        if any(symbol.tier == Tier.DATA for size in after for symbol in size.symbols):
+            leftover_size(facts, before, after, reason)
         facts.require(equal_products(before, after), reason)
     result.contents, result.fractions = operand.contents, operand.fractions
 
@@ -78,14 +81,20 @@ def broadcast_in_dim(op: Op, facts: Facts) -> None:
         check_axes(facts, hints, operand.rank, "the list of known dimensions")  # (C8) to (C10)
     check_axes(facts, axes, result.rank, "broadcast_dimensions")  # (C3), (C4)
     reason = "a size must be 1 or equal the size that it is broadcast to"  # (C5)
-    for size, target in zip(operand, map(facts.resolve, result.at(axes)), strict=True):
-        if size is ONE or size is target:
+    for axis, (size, target) in enumerate(zip(operand, map(facts.resolve, result.at(axes)), strict=True)):
+        # Only a bounded size can be dynamic in the static op, which then passes it on.
+        passed_on = len(op.operands) == 1 and target.value is None and _is_dynamic(operand, axis)
+        if (size is ONE and not passed_on) or size is target:
             continue
-        if size.value is not None or target is ONE:
+        if size.value is not None or target is ONE or passed_on:
             facts.equal(size, target, reason)
         else:
             facts.require((size == 1) | (size == target), reason)
     spread(facts, result, operand, axes)
+
+
+def _is_dynamic(value: Value, axis: int) -> bool:
+    return value.type is not None and value.type.shape is not None and value.type.shape[axis] is None
 
 
 @hlo_rule("transpose")

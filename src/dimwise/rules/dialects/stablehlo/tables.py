@@ -81,7 +81,7 @@ def fill(facts: Facts, result: Value, cell_at: Callable[[Index], Cell | None]) -
             return
         cells.append(cell)
     numerators, denominators = tuple(cell[0] for cell in cells), tuple(cell[1] for cell in cells)
-    if result.element == "f64":
+    if result.element in ("f32", "f64"):
         result.fractions = numerators, denominators
     else:
         facts.contents(result, numerators)

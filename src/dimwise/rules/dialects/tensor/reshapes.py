@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
-from dimwise.algebra import Expr, Tier, equal_products, product
+from dimwise.algebra import Expr, equal_products, product
 from dimwise.ir.types import MAX_RANK
+from dimwise.rules.counts import leftover_size
 from dimwise.rules.dialects.tensor.contents import keep_contents
 from dimwise.rules.dialects.tensor.sizes import mixed_lists
 from dimwise.rules.facts import Facts
-from dimwise.rules.op import Op, hole
+from dimwise.rules.op import Op
 from dimwise.rules.registry import rule
 
 
 def _same_count(facts: Facts, before: Sequence[Expr], after: Sequence[Expr], reason: str) -> None:
-    """Where run-time data gives just one of the new sizes, the old sizes determine it."""
     after = [facts.resolve(size) for size in after]
-    varying = [size for size in after if size.value is None]
-    rest = prod(size.value for size in after if size.value is not None)
-    if len(varying) == 1 and rest > 0 and varying[0].atom is not None:
-        symbols = varying[0].symbols
-        if any(symbol.source is hole or symbol.tier >= Tier.SCALAR for symbol in symbols):
-            facts.equal(varying[0], product(before) // rest, reason)
+    leftover_size(facts, before, after, reason)
     if len(before) == 1 or all(size.value is not None for size in before):
         facts.equal(product(before), product(after), reason)
     else:

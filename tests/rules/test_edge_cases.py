@@ -1,0 +1,123 @@
+"""Sizes that pass through wrapping integers, floats, bounds and unknown ranks."""
+
+import pytest
+from support import infer, refine, results_at
+
+VECTOR = "tensor<?xf32>"
+
+
+def counted(body, element="i32"):
+    """The result is as long as `%count`, which `body` computes from `%n`, the length of the argument."""
+    return f"""
+    func.func @main(%x: {VECTOR}) -> {VECTOR} {{
+      %length = stablehlo.get_dimension_size %x, dim = 0 : ({VECTOR}) -> tensor<i32>
+      %n = stablehlo.convert %length : (tensor<i32>) -> tensor<{element}>
+      {body}
+      %signed = stablehlo.convert %count : (tensor<{element}>) -> tensor<i32>
+      %shape = stablehlo.reshape %signed : (tensor<i32>) -> tensor<1xi32>
+      %r = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi32>) -> {VECTOR}
+      return %r : {VECTOR}
+    }}"""
+
+
+def test_adding_the_greatest_unsigned_number_takes_one_away():
+    text = counted(
+        """%k = stablehlo.constant dense<4294967295> : tensor<ui32>
+        %count = stablehlo.add %n, %k : tensor<ui32>""",
+        "ui32",
+    )
+    assert [results_at(infer(text), (n,)) for n in (0, 1, 5)] == [None, [(0,)], [(4,)]]
+    assert "-> tensor<4xf32>" in refine(text, {0: (5,)})
+
+
+def test_a_size_added_to_the_greatest_integer_wraps():
+    text = counted("""
+        %k = stablehlo.constant dense<2147483647> : tensor<i32>
+        %low = stablehlo.constant dense<0> : tensor<i32>
+        %high = stablehlo.constant dense<5> : tensor<i32>
+        %sum = stablehlo.add %n, %k : tensor<i32>
+        %count = stablehlo.clamp %low, %sum, %high : tensor<i32>""")
+    assert [results_at(infer(text), (n,)) for n in (0, 6)] == [[(5,)], [(0,)]]
+
+
+def floats(element, **numbers):
+    return "\n".join(
+        f"""%{name}0 = arith.constant {number:.1f} : {element}
+        %{name} = tensor.from_elements %{name}0 : tensor<{element}>"""
+        for name, number in numbers.items()
+    )
+
+
+@pytest.mark.parametrize("move", ["broadcast_in_dim %a, dims = []", "transpose %a, dims = []"])
+def test_a_float_that_is_moved_keeps_its_fraction(move):
+    text = counted(f"""{floats("f32", a=2.5)}
+        %moved = stablehlo.{move} : (tensor<f32>) -> tensor<f32>
+        %count = stablehlo.convert %moved : (tensor<f32>) -> tensor<i32>""")
+    assert results_at(infer(text), (1,)) == [(2,)]
+
+
+@pytest.mark.parametrize(("element", "above", "rounded"), [("f32", 2**30, 153391696), ("f64", 2**60, 2**60 // 7 - 9)])
+def test_a_quotient_that_is_rounded_is_not_taken_as_exact(element, above, rounded):
+    text = f"""
+    func.func @main() -> {VECTOR} {{
+      {floats(element, a=above, b=7)}
+      %q = stablehlo.divide %a, %b : tensor<{element}>
+      %count = stablehlo.convert %q : (tensor<{element}>) -> tensor<i64>
+      %shape = stablehlo.reshape %count : (tensor<i64>) -> tensor<1xi64>
+      %r = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi64>) -> {VECTOR}
+      return %r : {VECTOR}
+    }}"""
+    assert results_at(infer(text)) in ([(rounded,)], [(None,)])
+
+
+def test_a_static_broadcast_passes_on_a_bounded_size():
+    source, result = "tensor<?xf32, #stablehlo.bounds<4>>", "tensor<2x?xf32, #stablehlo.bounds<?, 4>>"
+    text = f"""
+    func.func @main(%x: {source}) -> {result} {{
+      %r = stablehlo.broadcast_in_dim %x, dims = [1] : ({source}) -> {result}
+      return %r : {result}
+    }}"""
+    assert results_at(infer(text), (3,)) == [(2, 3)]
+    assert "-> tensor<2x1xf32>" in refine(text, {0: (1,)})
+
+
+def test_the_one_size_that_data_gives_a_reshape_is_what_is_left():
+    function = infer("""
+    func.func @main(%x: tensor<?x?xf32>, %shape: tensor<2xi32>) -> tensor<?x4xf32> {
+      %r = stablehlo.dynamic_reshape %x, %shape : (tensor<?x?xf32>, tensor<2xi32>) -> tensor<?x4xf32>
+      return %r : tensor<?x4xf32>
+    }""")
+    assert [results_at(function, shape, (2,)) for shape in ((2, 6), (0, 3), (2, 3))] == [[(3, 4)], [(0, 4)], None]
+
+
+def test_any_of_two_shapes_is_known_where_they_agree():
+    function = infer(f"""
+    func.func @main(%x: {VECTOR}, %y: {VECTOR}) -> {VECTOR} {{
+      %s = shape.shape_of %x : {VECTOR} -> tensor<1xindex>
+      %t = shape.shape_of %y : {VECTOR} -> tensor<1xindex>
+      %any = shape.any %s, %t : tensor<1xindex>, tensor<1xindex> -> tensor<1xindex>
+      %r = stablehlo.dynamic_iota %any, dim = 0 : (tensor<1xindex>) -> {VECTOR}
+      return %r : {VECTOR}
+    }}""")
+    assert [results_at(function, (3,), (n,)) for n in (3, 4)] == [[(3,)], [(None,)]]
+
+
+def test_no_symbol_stands_for_a_dimension_that_only_one_branch_knows_of():
+    text = f"""
+    func.func @main(%x: tensor<*xf32>) -> {VECTOR} {{
+      %two = arith.constant 2 : index
+      %rank = tensor.rank %x : tensor<*xf32>
+      %is_matrix = arith.cmpi eq, %rank, %two : index
+      %r = scf.if %is_matrix -> {VECTOR} {{
+        %matrix = tensor.cast %x : tensor<*xf32> to tensor<?x?xf32>
+        %flat = tensor.collapse_shape %matrix [[0, 1]] : tensor<?x?xf32> into {VECTOR}
+        scf.yield %flat : {VECTOR}
+      }} else {{
+        %vector = tensor.cast %x : tensor<*xf32> to {VECTOR}
+        scf.yield %vector : {VECTOR}
+      }}
+      return %r : {VECTOR}
+    }}"""
+    assert not any(infer(text)["symbols"].values())
+    assert "-> tensor<6xf32>" in refine(text, {0: (2, 3)})
+    assert "-> tensor<4xf32>" in refine(text, {0: (4,)})
