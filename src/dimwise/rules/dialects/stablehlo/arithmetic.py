@@ -25,7 +25,7 @@ from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms
 from dimwise.ir.types import Type
 from dimwise.rules import fractions
-from dimwise.rules.facts import Facts
+from dimwise.rules.facts import DIVIDED_BY_ZERO, Facts
 from dimwise.rules.integers import COMPARISONS, Compute, as_unsigned, computes, element_type, on_constants, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule, combine
@@ -70,7 +70,7 @@ def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
         if d.value == 0 or any(symbol.tier == Tier.DATA and symbol.low < 0 for symbol in d.symbols):
             return None
         # Division by zero does not stop the program: it gives whatever the implementation likes.
-        anything = facts.context.fresh(("division", n, d), "it comes of a division by zero", -inf, inf)
+        anything = facts.context.fresh(("division", n, d), DIVIDED_BY_ZERO, -inf, inf)
         return choice(d != 0, function(n, d), anything)
 
     return compute
