@@ -71,8 +71,8 @@ class Choices:
         conditions = [found for c in self._conditions if symbol in (found := store.simplify_cond(c)).symbols]
         conditions += [c for c in store.conditions() if symbol in c.symbols]
         if others := symbols_of(settled).union(*(c.symbols for c in conditions)) - {symbol}:
-            originals = {s.quotient_of[0] if s.quotient_of else s for s in others}
-            names = sorted(map(self._signature.name, originals))
+            stated = symbols_of(cost).union(*(c.symbols for c in self._conditions))
+            names = sorted(self._signature.name(s) for s in stated if others & store.simplify(s.expr).symbols)
             raise InputError(f"the largest {name} depends on {', '.join(names[:8])}; give a value for each")
         low, high = store.bounds(symbol.expr)
         floor, ceiling = self._range_of(target)

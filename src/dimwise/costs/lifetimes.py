@@ -19,7 +19,7 @@ from dimwise.rules.known import Known
 
 Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
 _NOTHING = 0  # the buffer of whatever takes no memory
-_MAX_STEPS = 2_000_000
+_MAX_OPS = 2_000_000
 _HLO = ("stablehlo", "mhlo")
 _RENAMING = {"tensor.cast", "sdy.sharding_constraint", *(f"{hlo}.optimization_barrier" for hlo in _HLO)}
 _TUPLE = {f"{hlo}.tuple" for hlo in _HLO}
@@ -39,6 +39,13 @@ def is_plain_call(frame: Frame, op: Operation) -> bool:
     return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
 
 
+def _inlined_ops(frame: Frame, counted: dict[Frame, int]) -> int:
+    if frame not in counted:
+        own = sum(1 for _ in frame.function.op.walk())
+        counted[frame] = own + sum([_inlined_ops(callee, counted) for callee in frame.callees.values()])
+    return counted[frame]
+
+
 class Lifetimes:
     """Buffer `i` has `sizes[kinds[i]]` bytes, and is live from step `births[i]` to step `deaths[i]`.
 
@@ -49,6 +56,8 @@ class Lifetimes:
     def __init__(self, sizing: Sizing) -> None:
         self._sizing, self._state = sizing, sizing.signature.state
         root = sizing.signature.solution.frame
+        if _inlined_ops(root, {}) > _MAX_OPS:
+            raise InputError(f"with its calls inlined the program has over {_MAX_OPS:,} ops, the limit for costs")
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
         self.sizes: list[Quantity] = [ZERO]
         self.kinds, self.births, self.deaths = [0], [0], [0]
@@ -139,8 +148,6 @@ class Lifetimes:
             self._holds.pop()
 
     def _step(self, frame: Frame, op: Operation) -> int:
-        if len(self.steps) >= _MAX_STEPS:
-            raise InputError(f"with its calls inlined the program has over {_MAX_STEPS:,} ops, the limit for costs")
         self.steps.append((frame, op))
         return len(self.steps) - 1
 

@@ -16,6 +16,7 @@ from dimwise.ir.types import Type, parse_type
 from dimwise.rules.known import Known, element_count
 
 _NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
+_EMPTY = re.compile(r"!(?:\w+\.(?:token|shape)\b|shape\.|quant\.)")  # other dialects' types may hold any amount
 _QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<\s*(\w+)")
 
 
@@ -24,7 +25,7 @@ class Gap(Enum):
 
     BOUNDED = "sizes that data or a loop's trip decides are counted at their upper bound"
     UNBOUNDED = "sizes that data decides have no known bound, so they stay in the formulas as symbols"
-    UNSIZED = "values of unknown rank or element size are not counted"
+    UNSIZED = "values of unknown rank, or of a type of unknown size, are not counted"
     TRIPS = "the number of trips of a loop is not known, so the FLOPs in it are counted once"
     TRIPS_BOUNDED = "data decides the number of trips of a loop, so it is counted at its upper bound"
     BRANCH = "data picks a branch, so FLOPs are those of the costliest"
@@ -84,7 +85,7 @@ class Sizing:
         return self._bytes[key]
 
     def _measure(self, value: Known, declared: Type, op: Operation | None) -> Quantity | None:
-        if not declared.shaped:
+        if not declared.shaped and (declared.parts or not declared.text.startswith("!") or _EMPTY.match(declared.text)):
             parts = [self.bytes_of(*pair, op) for pair in zip(value.parts, declared.parts, strict=False)]
             known = [part for part in parts if part is not None]
             return add(known) if len(known) == len(parts) else None

@@ -99,9 +99,15 @@ class Ceilings:
             return choice(atom.test, *found)
         return maximum(*found) if side > 0 else minimum(*found)
 
+    def _either(self, formulas: list[Expr], side: int, through: tuple[Symbol, ...]) -> Expr | None:
+        found = [bound for formula in formulas if (bound := self._bound(formula, side, through)) is not None]
+        return (maximum if side > 0 else minimum)(*found) if len(found) == len(formulas) else None
+
     def _symbol(self, symbol: Symbol, side: int, through: tuple[Symbol, ...]) -> Expr | None:
         options = [self._constant(symbol.expr, side)]
         usable = symbol not in through and len(through) < _MAX_DEPTH
+        if usable and (sizes := self._signature.state.alternatives.get(symbol.expr)):
+            options.append(self._either([*map(self._signature.formula, sizes)], side, (*through, symbol)))
         limiting = (
             (slack, times)
             for slack in (self._facts.get(symbol, ()) if usable else ())

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from dimwise.algebra import TRUE, Cond, Expr, Symbol, Tier, substitute
+from dimwise.algebra import TRUE, Cond, Expr, Symbol, Tier, choice, implies
+from dimwise.algebra.atoms import Choice, Compound
+from dimwise.algebra.cond import EQ
+from dimwise.algebra.expr import Atom
+from dimwise.algebra.transform import map_atoms, rebuild
 from dimwise.engine.ceilings import Ceilings
 from dimwise.engine.records import Unknown
 from dimwise.engine.signature import Signature
 from dimwise.errors import InputError
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type
+from dimwise.rules.facts import DIVIDED_BY_ZERO
 from dimwise.rules.known import Known, known
 
 
@@ -50,6 +55,7 @@ class ShapeFunction:
         arguments: the shapes that come in, with a symbol of its own for each size that the type leaves open.
         given: where each of those symbols comes in, in order.
         scalars: the integer arguments that matter, by position.
+        only_checked: those of them that assertions need, and no size does.
         definitions: every other symbol, in terms of those above and of earlier definitions.
         results: over all these symbols.
     """
@@ -69,35 +75,36 @@ class ShapeFunction:
             if isinstance(size.formula.atom, Symbol)
         }
         formulas = {symbol: signature.formula(symbol.expr) for symbol in self.given}
-        read_off = self._data_in_arguments(formulas)
+        read_off = self._data_given_away()
         self._ceilings = Ceilings(signature, self.given.keys() | read_off.keys())
+        self.assertions = list(self._assertions(formulas))
         self.results = [self._result(value, (i,)) for i, value in enumerate(signature.results)]
-        self.assertions = list(self._assertions(formulas, read_off))
-        used: list[Expr | Cond] = [leaf for value in self.results for leaf in value.leaves()]
-        used += [*(assertion.condition for assertion in self.assertions), *read_off.values()]
-        # The symbols of the arguments' formulas are all defined, so that a message can give their values.
-        used += [formula for formula in formulas.values() if not self._ceilings.data(formula)]
-        symbols = sorted({symbol for formula in used for symbol in formula.symbols}, key=lambda s: (s.place, s.key))
+        sizes = [leaf for value in self.results for leaf in value.leaves()]
+        sizes += [*read_off.values(), *(formula for formula in formulas.values() if not self._ceilings.data(formula))]
+        sizing = {symbol for size in sizes for symbol in size.symbols}
+        checked = {symbol for assertion in self.assertions for symbol in assertion.condition.symbols}
+        symbols = sorted(sizing | checked, key=lambda symbol: (symbol.place, symbol.key))
         definitions = {s: found for s in symbols if (found := signature.definition(s)) is not None}
         self.definitions = {s: found for s, found in definitions.items() if found is not s.expr} | read_off
         scalars = {s for found in definitions.values() for s in found.symbols if s.tier == Tier.SCALAR}
         self.scalars: dict[int, Symbol] = dict(sorted((symbol.source.argument, symbol) for symbol in scalars))
+        self.only_checked = scalars.difference(sizing, *(found.symbols for found in self.definitions.values()))
 
-    def _data_in_arguments(self, formulas: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
-        """Where an argument's size must be, say, twice a size that data picks, the argument gives that size away."""
+    def _data_given_away(self) -> dict[Symbol, Expr]:
+        """Where an argument's size must be, say, twice a size that data picks, the argument tells that size."""
         found: dict[Symbol, Expr] = {}
-        for size, formula in formulas.items():
-            missing = {s for s in formula.symbols if s.tier == Tier.DATA and s not in self.given and s not in found}
-            for atom, times in formula.linear_atoms():
-                rest = formula.plus(atom.expr, -times)
+        for equation in (fact.expr for fact in self.signature.data_facts if fact.kind == EQ):
+            missing = {s for s in equation.symbols if s.tier == Tier.DATA and s not in self.given and s not in found}
+            for atom, times in equation.linear_atoms():
+                rest = equation.plus(atom.expr, -times)
                 if isinstance(atom, Symbol) and missing == {atom} and atom not in rest.symbols:
-                    found[atom] = (size.expr - rest) // times
+                    found[atom] = -rest // times
         return found
 
-    def _assertions(self, formulas: dict[Symbol, Expr], read_off: dict[Symbol, Expr]) -> Iterator[Assertion]:
+    def _assertions(self, formulas: dict[Symbol, Expr]) -> Iterator[Assertion]:
         signature, has_data = self.signature, self._ceilings.data
         for symbol, formula in formulas.items():
-            if not has_data(formula) and signature.spelt_out(substitute(formula, read_off)) is not symbol.expr:
+            if not has_data(formula) and signature.spelt_out(formula) is not symbol.expr:
                 size = self.given[symbol]
                 message = f"{place('argument', size.path)}, dimension {size.axis} must be {signature.show(formula)}"
                 yield Assertion(symbol.expr == formula, message, symbol)
@@ -121,6 +128,7 @@ class ShapeFunction:
         return InputError(f"@{self.function.name}: the rank of {place('result', path)} is not known{hint}")
 
     def _size(self, size: Expr, what: str) -> Expr:
+        size = self._defined(size, TRUE, what)
         if not (data := self._ceilings.data(size)):
             return size
         bound = self._ceilings.above(size)
@@ -137,6 +145,32 @@ class ShapeFunction:
             else f"  it is at most {self.signature.show(bound)}; --upper-bounds returns that",
         ]
         raise InputError("\n".join(lines))
+
+    def _defined(self, size: Expr, reached: Cond, what: str) -> Expr:
+        """Without the cases in which the program divides by zero. No size is right there, so they are asserted away."""
+        has_data = self._ceilings.data
+
+        def undefined(side: Expr) -> bool:
+            return any(getattr(symbol.source, "why", "") == DIVIDED_BY_ZERO for symbol in has_data(side))
+
+        def replace(atom: Atom) -> Expr:
+            if not isinstance(atom, Compound) or not undefined(atom.expr):
+                return atom.expr
+            if not isinstance(atom, Choice):
+                return rebuild(atom, lambda operand: self._defined(operand, reached, what))
+            if has_data(atom.test):
+                return atom.expr
+            tests = atom.test, ~atom.test
+            sides = [self._defined(side, reached & test, what) for side, test in zip(atom.operands, tests, strict=True)]
+            for test, side, other in zip(tests, sides, sides[::-1], strict=True):
+                if undefined(other) and not undefined(side):
+                    condition = implies(reached, test)
+                    message = f"{what} comes of a division by zero unless {self.signature.show(condition)}"
+                    self.assertions.append(Assertion(condition, message))
+                    return side
+            return choice(atom.test, *sides)
+
+        return map_atoms(size, replace)
 
     def _first_user(self, symbol: Symbol) -> Operation | None:
         """For data that an argument holds: the first op that makes a size of it."""

@@ -116,7 +116,10 @@ class _Writer:
         for position, (parameter, value) in enumerate(zip(self._parameters, shapes.arguments, strict=True)):
             if position in shapes.scalars:
                 low, high = value_range(types[position])
-                self._assign(shapes.scalars[position], self._call("_integer", (position,), parameter, low, high))
+                code = self._call("_integer", (position,), parameter, low, high)
+                if shapes.scalars[position] in shapes.only_checked:
+                    code = f"None if isinstance({parameter}, (tuple, list)) and not {parameter} else {code}"
+                self._assign(shapes.scalars[position], code)
             else:
                 self._argument(parameter, value, types[position], (position,))
         for symbol in shapes.given:
@@ -175,7 +178,12 @@ class _Writer:
         for i, symbol in enumerate(symbols):
             lead = ", " if i else ", with " if pieces else f"{assertion.message}, but "
             pieces.append((f"{lead}{self._signature.name(symbol)} = ", self._texts[symbol]))
+        start, quotients = len(self._lines), dict(self._quotients)
         self._raise_if(self._code(~assertion.condition), pieces or [(assertion.message, "")])
+        if optional := sorted(self._texts[s] for s in assertion.condition.symbols & self._shapes.only_checked):
+            given = " and ".join(f"{name} is not None" for name in optional)
+            self._lines[start:] = [f"if {given}:", *(f"    {line}" for line in self._lines[start:])]
+            self._quotients = quotients
 
     def _raise_if(self, test: str, pieces: Sequence[tuple[str, str]]) -> None:
         """The message is made of texts, each followed by the value of some code."""
