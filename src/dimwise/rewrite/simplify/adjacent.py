@@ -5,14 +5,8 @@ from __future__ import annotations
 from dimwise.ir.graph import Block, Operation, make_form
 from dimwise.rewrite.forms import edited
 from dimwise.rewrite.simplify.body import Body, blocks_within, rename
-from dimwise.rewrite.simplify.kinds import ALL, ASSUMING, CONSTANT_WITNESS, CONSTRAINTS
+from dimwise.rewrite.simplify.kinds import ALL, ASSUMING, UNGUARDED
 from dimwise.rewrite.simplify.ledger import Work
-
-# These need no guard, so they may move from between the two regions to before both.
-_UNGUARDED = {
-    *(*CONSTRAINTS, ALL, CONSTANT_WITNESS, "shape.shape_of", "shape.const_shape"),
-    *("arith.constant", "stablehlo.constant", "tensor.from_elements"),
-}
 
 
 def join_adjacent(body: Body) -> None:
@@ -32,7 +26,7 @@ def join_adjacent(body: Body) -> None:
 def _partner(body: Body, done: list[Operation], second: Operation) -> int | None:
     """The second witness will be tested before the first region runs, so that region must do nothing to be seen."""
     start = len(done) - 1
-    while start >= 0 and done[start].name in _UNGUARDED:
+    while start >= 0 and done[start].name in UNGUARDED:
         start -= 1
     if start < 0 or done[start].name != ASSUMING:
         return None

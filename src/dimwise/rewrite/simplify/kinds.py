@@ -10,6 +10,17 @@ ASSUMING, ALL, CONSTANT_WITNESS = "shape.assuming", "shape.assuming_all", "shape
 CONSTRAINTS = frozenset({EQUAL, BROADCASTABLE, REQUIRE})
 GENERIC = "linalg.generic"
 
+# These are defined on any operands, so they may move above a check.
+UNGUARDED = frozenset(
+    {
+        *(*CONSTRAINTS, ALL, CONSTANT_WITNESS, "shape.shape_of", "shape.const_shape", "shape.rank"),
+        *("shape.is_broadcastable", "shape.shape_eq", "tensor.from_elements", "stablehlo.constant"),
+        *("arith.constant", "arith.cmpi", "arith.index_cast", "arith.andi", "arith.ori"),
+    }
+)
+# Nobody can tell whether a program stopped just before one of these or just after, so a check may move below them.
+QUIET = UNGUARDED | {"shape.broadcast", "shape.num_elements", "tensor.dim", "tensor.cast"}
+
 _HLO_CONTROL = {f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in ("if", "case", "while")}
 _OPEN = {ASSUMING, GENERIC, "tensor.generate", "tensor.pad", *_HLO_CONTROL}
 

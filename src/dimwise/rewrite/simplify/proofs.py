@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import TypeVar
 
-from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Fact, Store
+from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Fact, Store, all_of
+from dimwise.algebra.cond import AND
+from dimwise.engine import walk
 from dimwise.engine.inputs import Promises
 from dimwise.engine.records import Conflict, Frame
 from dimwise.ir.graph import Operation
@@ -68,17 +72,9 @@ class Explainer:
             bare = Observer(solution.problem, Promises(solution.promises.ranks), reads_elements=False)
             bare.state.trusts_checks = False
             bare.state.share_symbols(observer.state)
-            try:
-                self._pair(solution.frame, bare.run(), bare.solution.frame)
-            except Conflict:
-                continue
-
-    def _pair(self, frame: Frame, bare: Observer, twin: Frame) -> None:
-        if frame not in self._twins:
-            self._twins[frame] = View(bare, twin)
-            for op, callee in frame.callees.items():
-                if op in twin.callees:
-                    self._pair(callee, bare, twin.callees[op])
+            with suppress(Conflict):
+                pairs = walk.side_by_side(solution.frame, bare.run().solution.frame)
+                self._twins.update({frame: View(bare, twin) for frame, twin in pairs})
 
     def proof(self, body: Body, op: Operation) -> Verdict:
         """Of a check that is proved. With several views, it is the proof in the first."""
@@ -92,7 +88,21 @@ class Explainer:
         if not follows(facts, goal):
             # The proof went step by step through the program, and is too long to find again in one piece.
             return Verdict(Fate.PROVED, statement, facts or finding.basis[-_MAX_FACTS:])
-        return Verdict(Fate.PROVED, statement, needed(facts, lambda some: follows(some, goal)))
+        return Verdict(Fate.PROVED, statement, _trimmed(facts, goal))
+
+
+def _trimmed(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
+    """The facts that the proof needs, each without the parts that it does not."""
+
+    def suffice(some: Sequence[Fact]) -> bool:
+        return follows(some, goal)
+
+    whole = needed(facts, suffice)
+    parts = [Fact(part, origin) for c, origin in whole for part in (c.parts if c.kind == AND else [c])]
+    if not suffice(parts):
+        return whole
+    groups = groupby(needed(parts, suffice), key=lambda fact: id(fact.origin))
+    return [Fact(all_of(c for c, _ in group), group[0].origin) for group in (list(run) for _, run in groups)]
 
 
 def statement_of(body: Body, view: View, op: Operation) -> Statement | None:

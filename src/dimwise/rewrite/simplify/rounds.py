@@ -67,24 +67,27 @@ class _Simplification:
     def __init__(self, module: Module, entries: Sequence[Entry], explain: bool) -> None:
         source = _without_calls_to_promised(module, entries)
         self._module = Module(copy_op(source.root, lambda op: op.form), module.locations)
-        self._table, self._registry = SymbolTable(self._module), entries[0].problem.registry
-        originals: dict[Operation, Operation] = {}
+        self._entries, self._registry = entries, entries[0].problem.registry
+        functions, originals = SymbolTable(self._module).functions, dict[Operation, Operation]()
         for name, function in entries[0].problem.table.functions.items():
-            originals.update(zip(self._table.functions[name].op.walk(), function.op.walk(), strict=True))
+            originals.update(zip(functions[name].op.walk(), function.op.walk(), strict=True))
         self.ledger = Ledger(explain, originals)
-        self._entries = [self._adopt(entry) for entry in entries]
-        self._roots = [entry.problem.inputs.function for entry in self._entries]
+        self._entry_ops = [functions[entry.problem.inputs.function.name].op for entry in entries]
+        for op, entry in zip(self._entry_ops, entries, strict=True):
+            op.form = edited(op.form, entry.attributes)
+        self._index()
+        self._once_reached = {function.op for function in self._reached}
+        self._spared = {op for function in self._reached for op in self._never_swept(function)}
+        self._bodies: dict[Operation, Body] = {}
+
+    def _index(self) -> None:
+        """The engine takes a module never to change, and remembers things of it. So each round has a new table."""
+        self._module.forms = frozenset([op.form for op in self._module.root.walk()])
+        self._table = SymbolTable(self._module)
+        by_op = {function.op: function for function in self._table.functions.values()}
+        self._roots = [by_op[op] for op in self._entry_ops]
         self._references = list(reach.all_references(self._module, self._table))
         self._reached = reach.reachable(self._roots, self._references)
-        self._spared = {op for function in self._reached for op in self._never_swept(function)}
-        self._bodies: dict[Function, Body] = {}
-
-    def _adopt(self, entry: Entry) -> Entry:
-        """The same entry in the copy, with the same symbols."""
-        inputs = copy.copy(entry.problem.inputs)
-        inputs.function = self._table.functions[inputs.function.name]
-        inputs.function.op.form = edited(inputs.function.op.form, entry.attributes)
-        return entry._replace(problem=replace(entry.problem, table=self._table, inputs=inputs))
 
     def _never_swept(self, function: Function) -> list[Operation]:
         """What had no use to begin with is the user's business, and an op with no rule may use its regions anyhow."""
@@ -96,10 +99,10 @@ class _Simplification:
 
     def run_round(self) -> bool:
         """Returns whether anything changed."""
-        names = {op.form.name for function in self._reached for op in function.op.walk()}
+        names = {form.name for form in self._module.forms}
         observers = [self._observe(i, GENERIC in names and "cf.assert" in names) for i in range(len(self._entries))]
         effects, views = Effects(self._table, self._registry), reach.editable(observers, self._references)
-        self._bodies = {function: Body(function, seen, effects, self.ledger) for function, seen in views.items()}
+        self._bodies = {f.op: Body(f, seen, effects, self.ledger) for f, seen in views.items()}
         explainer = Explainer(observers) if self.ledger.explains else None
         for body in self._bodies.values():
             remove_proved(body, explainer)
@@ -110,13 +113,16 @@ class _Simplification:
                 join_adjacent(body)
         if not any(body.changed for body in self._bodies.values()):
             return False
+        self._index()
         self._drop_uncalled()
         return True
 
     def _observe(self, position: int, reads_elements: bool) -> Observer:
         problem, promises, _ = self._entries[position]
+        inputs = copy.copy(problem.inputs)  # It keeps the symbols that the promises are about.
+        inputs.function = self._roots[position]
         try:
-            return Observer(problem, promises, reads_elements).run()
+            return Observer(replace(problem, table=self._table, inputs=inputs), promises, reads_elements).run()
         except Conflict as conflict:
             origin = conflict.origin._replace(op=conflict.origin.op and self.ledger.original(conflict.origin.op))
             raise Refuted(position, Conflict(conflict.condition, origin)) from None
@@ -131,23 +137,19 @@ class _Simplification:
 
     def _drop_uncalled(self) -> None:
         """Drops the private functions whose last call has gone."""
-        self._references = list(reach.all_references(self._module, self._table))
-        roots = [
-            function for function in self._table.functions.values() if function.public or function not in self._reached
-        ]
+        roots = [f for f in self._table.functions.values() if f.public or f.op not in self._once_reached]
         roots += [reference.target for reference in self._references if reference.user is None]
-        gone = self._reached - reach.reachable([*self._roots, *roots], self._references)
-        self._reached -= gone
-        self._references = [reference for reference in self._references if reference.user not in gone]
-        ops = {self._table.functions.pop(function.name).op for function in gone}
+        gone = set(self._table.functions.values()) - reach.reachable([*self._roots, *roots], self._references)
+        ops = {function.op for function in gone}
         for scope in {function.scope for function in gone}:
             for block in (block for region in scope.regions for block in region):
                 block.ops = [op for op in block.ops if op not in ops]
+        if gone:
+            self._index()
 
     def finish(self) -> Module:
         for function in self._reached:
-            body = self._bodies.get(function)
+            body = self._bodies.get(function.op)
             for op in (op for block in blocks_within(function.body) for op in block.ops if is_check(op)):
                 self.ledger.verdicts[op] = Verdict(Fate.EXPOSED) if body is None else why_kept(body, op)
-        self._module.forms = frozenset(op.form for op in self._module.root.walk())
         return self._module

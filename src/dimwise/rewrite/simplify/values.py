@@ -18,6 +18,11 @@ from dimwise.rules.known import Known
 
 _MAX_FOLDED = 16  # elements; a longer integer tensor is data, and is left for a compiler to fold
 _HINTS = ("known_expanding_dimensions", "known_nonexpanding_dimensions")
+# These may give back their operand, but are there to tell a compiler something.
+_DELIBERATE = (
+    "sdy.",
+    *(f"{hlo}.{op}" for hlo in ("stablehlo", "mhlo") for op in ("optimization_barrier", "custom_call")),
+)
 _Scope = ChainMap[object, str]
 
 
@@ -80,6 +85,8 @@ class _Values:
         """Any new ops go to `out`."""
         if (source := self._copied(op, declared, out)) is not None:
             return source, Work.IDENTITY
+        if op.form.name.startswith(_DELIBERATE):
+            return None
         values = self._contents(name, declared)
         key: object = None if values is None else (declared, values)
         if key is None and op.name.startswith("shape.") and self._is_repeatable(op, declared):
@@ -135,7 +142,7 @@ class _Values:
     def _dialect_for(self, op: Operation) -> str:
         """The op's own; for one such as a call, the HLO dialect that its function speaks."""
         dialect = op.name.partition(".")[0]
-        if dialect in ("func", "chlo", "sdy"):
+        if dialect in ("func", "chlo"):
             spoken = {name.partition(".")[0] for name in self._body.op_names}
             return next((hlo for hlo in ("stablehlo", "mhlo") if hlo in spoken), dialect)
         return dialect
@@ -158,7 +165,7 @@ class _Values:
 
 def _constant_op(dialect: str, declared: Type, elements: Sequence[int]) -> tuple[str, str] | None:
     """Its name and properties."""
-    is_extents = declared.element == "index" and declared.shape is not None and len(declared.shape) == 1
+    is_extents = declared.element == "index" and declared.shape == (len(elements),)
     if declared.text in (SHAPE, SIZE) or (is_extents and dialect == "shape"):
         if any(element < 0 for element in elements):
             return None

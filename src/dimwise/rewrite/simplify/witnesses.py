@@ -16,7 +16,16 @@ from dimwise.rewrite.forms import edited
 from dimwise.rewrite.simplify.body import Body
 from dimwise.rewrite.simplify.checks import inline, make_true
 from dimwise.rewrite.simplify.claims import Claim, Claims
-from dimwise.rewrite.simplify.kinds import ALL, ASSUMING, BROADCASTABLE, CONSTRAINTS, EQUAL, REQUIRE, sees_outside
+from dimwise.rewrite.simplify.kinds import (
+    ALL,
+    ASSUMING,
+    BROADCASTABLE,
+    CONSTRAINTS,
+    EQUAL,
+    QUIET,
+    REQUIRE,
+    sees_outside,
+)
 from dimwise.rewrite.simplify.ledger import Fate, Verdict
 from dimwise.rewrite.simplify.proofs import needed
 
@@ -43,6 +52,10 @@ def simplify_witnesses(body: Body) -> None:
     if not body.op_names.isdisjoint({*CONSTRAINTS, ALL, ASSUMING}):
         _Algebra(body).region(body.function.body, _Scope())
         body.finish_pass()
+
+
+def _is_quiet(op: Operation) -> bool:
+    return op.name in QUIET
 
 
 class _Algebra:
@@ -96,10 +109,6 @@ class _Algebra:
         self._uses[new] += self._uses[old]
         self._body.replace(old, new)
 
-    def _is_quiet(self, op: Operation) -> bool:
-        """Whether nobody can tell if the program stopped just before it or just after."""
-        return op.name in CONSTRAINTS or (bool(op.results) and self._body.is_pure(op))
-
     def _constraint(self, op: Operation, scope: _Scope, pending: Sequence[Operation]) -> bool:
         """Returns whether the op stays."""
         witness = op.results[0]
@@ -113,7 +122,9 @@ class _Algebra:
             self._forward(witness, twin.results[0])
             return False
         if not self._uses[witness]:
-            following = [later for later in takewhile(self._is_quiet, reversed(pending)) if later.name in CONSTRAINTS]
+            following = [later for later in takewhile(_is_quiet, reversed(pending)) if later.name in CONSTRAINTS]
+            # Of two that say the same, the first is the one whose message is seen.
+            following = [later for later in following if set(self._claims.of(later.results[0])) != set(claims)]
             if self._imply(others := [*scope.assumed, *scope.standing, *following], claims, op):
                 self._note_implied(op, others)
                 return False
@@ -163,7 +174,7 @@ class _Algebra:
 
     def _merge(self, op: Operation, given: Sequence[Claim], scope: _Scope, done: list[Operation]) -> None:
         """Joins the constraints that only this op uses. Each moves down to it, past nothing that could be seen."""
-        movable = set(takewhile(self._is_quiet, reversed(done)))
+        movable = set(takewhile(_is_quiet, reversed(done)))
         makers = [self._body.definitions.get(name) for name in op.operands if self._uses[name] == 1]
         for relation in (EQUAL, BROADCASTABLE):
             members = [maker for maker in makers if maker is not None and maker in movable and maker.name == relation]
