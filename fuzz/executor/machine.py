@@ -1,0 +1,174 @@
+"""Runs blocks and regions, enforces declared types, and tells how a run ended."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from math import prod
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fuzz.executor.reading import Array, Block, Module, Node, Type
+
+_MOST_ELEMENTS = 4096
+_FUEL = 1500  # ops
+
+# The line of an op, which of its results, and that result's shape.
+Sighting = tuple[int, int, tuple[int, ...]]
+Semantics = Callable[..., Any]
+_F = TypeVar("_F", bound=Semantics)
+
+SEMANTICS: dict[str, Semantics] = {}
+
+
+class Outcome(Enum):
+    COMPLETED = "completes"
+    REJECTED = "does not fit the argument types"
+    CHECK_FAILED = "fails a check"
+    UNDEFINED = "has undefined behaviour"
+    TOO_LARGE = "is too large to run"
+
+
+class Stop(Exception):
+    def __init__(self, outcome: Outcome, why: str = "") -> None:
+        self.outcome, self.why = outcome, why
+
+
+def op(names: str, dialect: str = "") -> Callable[[_F], _F]:
+    """Registers `function(run, node, *operands)`, which gives one result or a list of them."""
+
+    def register(function: _F) -> _F:
+        SEMANTICS.update({f"{dialect}.{name}" if dialect else name: function for name in names.split()})
+        return function
+
+    return register
+
+
+def need(condition: Any, why: str) -> None:
+    """A precondition that nothing checks at run time."""
+    if not condition:
+        raise Stop(Outcome.UNDEFINED, why)
+
+
+def check(condition: Any) -> None:
+    if not condition:
+        raise Stop(Outcome.CHECK_FAILED)
+
+
+def sized(sizes: Iterable[Any]) -> tuple[int, ...]:
+    """A shape that is about to be allocated."""
+    shape = tuple(map(int, sizes))
+    need(min(shape, default=0) >= 0, "a negative size")
+    if prod(shape) > _MOST_ELEMENTS or prod(size or 1 for size in shape) > 1 << 40:
+        raise Stop(Outcome.TOO_LARGE)
+    return shape
+
+
+def grid(shape: Sequence[int]) -> list[Array]:
+    """The indices along each axis, broadcast to the shape."""
+    return list(np.indices(shape)) if prod(shape) else [np.zeros(shape, int) for _ in shape]
+
+
+class Run:
+    """One execution.
+
+    Attributes:
+        views: sets of tensors that existed at one moment. A loop's values are seen one trip at a time.
+        overflowed: whether arithmetic of 32 bits or more wrapped.
+        progress: how many different ops ran.
+    """
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.outcome, self.why = Outcome.COMPLETED, ""
+        self.results: list[Array] = []
+        self.views: set[frozenset[Sighting]] = set()
+        self.overflowed = False
+        self.indices: list[Array] = []
+        self._values: dict[int, Array] = {}
+        self._live: list[Sighting] = []
+        self._ran: set[Node] = set()
+        self._fuel = _FUEL
+
+    @property
+    def progress(self) -> int:
+        return len(self._ran)
+
+    def call(self, name: str, arguments: Sequence[Array]) -> list[Array]:
+        outer, self._values = self._values, {}
+        results = self.region(self.module[name].regions[0], arguments)
+        self._values = outer
+        return results
+
+    def region(self, blocks: Sequence[Block], arguments: Sequence[Any] = ()) -> list[Array]:
+        block, entered, start = blocks[0], dict[Block, int](), len(self._live)
+        while True:
+            self._forget(entered.get(block, len(self._live)))
+            entered = {seen: mark for seen, mark in entered.items() if mark <= len(self._live)}
+            entered[block] = len(self._live)
+            self._bind(block.arguments, block.types, arguments, 0)
+            for node in block.ops[:-1]:
+                found = self._apply(node)
+                self._bind(node.results, node.types, found if isinstance(found, list) else [found], node.line)
+            last = block.ops[-1]
+            if not last.successors:
+                self._forget(start)
+                self._spend()
+                return [self._values[operand] for operand in last.operands]
+            taken, arguments = self._apply(last)
+            block = blocks[last.successors[taken]]
+
+    def _spend(self) -> None:
+        self._fuel -= 1
+        if self._fuel < 0:
+            raise Stop(Outcome.TOO_LARGE)
+
+    def _apply(self, node: Node) -> Any:
+        self._spend()
+        self._ran.add(node)
+        try:
+            return SEMANTICS[node.name](self, node, *[self._values[operand] for operand in node.operands])
+        except Stop as stop:
+            stop.why = stop.why if stop.why.startswith("line") else f"line {node.line}, {node.name} {stop.why}"
+            raise
+
+    def _forget(self, kept: int) -> None:
+        if kept < len(self._live):
+            self.views.add(frozenset(self._live))
+            del self._live[kept:]
+
+    def _bind(self, names: Sequence[int], types: Sequence[Type], values: Sequence[Any], line: int) -> None:
+        for position, (name, declared, given) in enumerate(zip(names, types, values, strict=True)):
+            value = self._values[name] = declared.array(given)
+            # The scalars of a loop body may stand for all its trips at once.
+            if declared.is_tensor:
+                if not declared.admits(value.shape):
+                    raise Stop(Outcome.UNDEFINED, f"line {line}, the shape {value.shape} does not fit its type")
+                sized(value.shape)
+                if line:
+                    self._live.append((line, position, value.shape))
+
+    def wrap(self, values: Any, declared: Type) -> Any:
+        """What an integer type holds when given these numbers."""
+        count = 1 << declared.width
+        low = 0 if declared.width == 1 or declared.element[0] == "u" else -count // 2
+        wrapped = (values - low) % count + low
+        if declared.width >= 32 and not self.overflowed:
+            self.overflowed = bool(np.any(wrapped != values))
+        return wrapped
+
+
+def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Run:
+    run = Run(module)
+    types = module[entry].regions[0][0].types
+    arrays = [declared.array(given) for declared, given in zip(types, arguments, strict=True)]
+    if not all(declared.admits(array.shape) for declared, array in zip(types, arrays, strict=True)):
+        run.outcome = Outcome.REJECTED
+        return run
+    try:
+        with np.errstate(all="ignore"):
+            run.results = run.call(entry, arrays)
+    except Stop as stop:
+        run.outcome, run.why = stop.outcome, stop.why
+    return run

@@ -1,0 +1,44 @@
+"""Random programs that MLIR's verifier accepts. Whether one runs depends on its inputs."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from contextlib import suppress
+from random import Random
+
+from fuzz.executor import Invalid, Module, read
+from fuzz.generator import control, hlo_sizes, hlo_tensors, indices, linalg, tensors  # noqa: F401
+from fuzz.generator.builder import HLO, UPSTREAM, Builder, Value
+
+FAMILIES = {"stablehlo": [HLO], "upstream": [UPSTREAM], "mixed": [HLO, UPSTREAM]}
+
+
+def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
+    """The text, and the same as the executor reads it."""
+    while True:
+        text = draft(rng, family, steps)
+        with suppress(Invalid):
+            return text, read(text)
+
+
+def draft(rng: Random, family: str, steps: int) -> str:
+    """Nearly always valid. Static sizes that meet by chance may clash."""
+    b = Builder(rng, FAMILIES[family])
+    b.step(steps)
+    mentions = Counter(re.findall(r"%v\d+", "\n".join(b.lines)))
+    unused = [
+        value for value in b.pool if mentions[value.name] == 1 and (value.shape is not None or value.type == "index")
+    ]
+    results = [_shown(b, value) for value in unused[-3:]] or [b.tensor()]
+    return "\n".join([b.function("@main", results), *b.functions]) + "\n"
+
+
+def _shown(b: Builder, value: Value) -> Value:
+    """An integer becomes the size of a tensor without elements, so that a wrong value is a wrong shape."""
+    if value.type == "index" and b.chance(0.85):
+        size = indices.compute(b, "addi", value, 300) if b.chance(0.5) else value
+        return b.emit(f"tensor.empty({size}) : $T", "f32", (None, 0))
+    if value.type == "tensor<i32>" and b.chance(0.85):
+        return hlo_tensors.filled(b, [hlo_sizes.compute(b, "add", value, 300) if b.chance(0.5) else value, 0])
+    return value

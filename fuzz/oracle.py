@@ -1,0 +1,241 @@
+"""Everything that is asked of dimwise for one program."""
+
+from __future__ import annotations
+
+import traceback
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import dimwise
+from dimwise.api import entry, series
+from dimwise.engine.run import solve
+from fuzz.executor import Invalid, Module, Outcome, execute, read
+from fuzz.formulas import Claims, Fault
+from fuzz.inputs import Trial
+
+Tally = Counter[str]
+
+
+class Examination:
+    """Each check raises Fault. They draw from generators of their own, so that shrinking can repeat just one."""
+
+    def __init__(self, text: str, module: Module, trials: Sequence[Trial], seed: int) -> None:
+        self._text, self._module, self._seed = text, module, seed
+        self.tally = Tally()
+        # dimwise promises nothing of a run in which size arithmetic overflows.
+        self._trials = [trial for trial in trials if not trial.run.overflowed]
+        self._legal = [trial for trial in self._trials if trial.run.outcome is Outcome.COMPLETED]
+        self._failing = [trial for trial in self._trials if trial.run.outcome is Outcome.CHECK_FAILED]
+
+    def run(self, checks: Sequence[str]) -> None:
+        self._guarded("infer", self._infer)
+        for name in checks if self.tally["analysed"] else ():
+            self._guarded(name, partial(getattr(self, f"_{name}"), Random(self._seed)))
+
+    def _guarded(self, name: str, check: Callable[[], None]) -> None:
+        try:
+            check()
+        except Fault as fault:
+            raise Fault(f"{name}: {fault.kind}", fault.detail, fault.inputs) from None
+        except Invalid as error:
+            raise Fault(f"{name}: invalid output", str(error)) from None
+        except Exception as error:
+            raise Fault(f"{name}: crash with {type(error).__name__}", traceback.format_exc(-4)) from None
+
+    def _infer(self) -> None:
+        self._program = dimwise.load(self._text)
+        try:
+            self._analysis = self._program.infer()
+        except dimwise.ShapeError as error:
+            _refuse(self._legal, error)
+            self.tally["conflicts"] += 1
+            return
+        self._claims = _claims(self._analysis)
+        self.tally["analysed"] += 1
+
+    def _formulas(self, rng: Random) -> None:
+        self._verify(self._claims, self._legal)
+        self.tally["programs that ran"] += bool(self._legal)
+        if self._legal:
+            closed, count = self._claims.closed_sizes(self._module)
+            self.tally.update({"closed sizes": closed, "sizes": count})
+        for trial in self._trials:
+            if trial.run.outcome in (Outcome.CHECK_FAILED, Outcome.UNDEFINED):
+                self.tally["illegal runs"] += 1
+                self.tally["illegal runs refused"] += not self._claims.admits(trial.inputs)
+
+    def _verify(self, claims: Claims, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            self.tally["legal runs" if claims.verify(self._module, trial) else "runs without a verdict"] += 1
+
+    def _compare(self, rewrite: Callable[[], object], trials: Sequence[Trial]) -> None:
+        """The rewritten program must do what the original did on each trial, all of which keep its promises."""
+        try:
+            text = str(rewrite())
+        except dimwise.ShapeError as error:
+            _refuse(trials, error)
+            return
+        module = read(text)
+        for trial in trials:
+            before = trial.run
+            if before.outcome not in (Outcome.COMPLETED, Outcome.CHECK_FAILED):
+                continue
+            after = execute(module, trial.arguments)
+            self.tally["rewritten runs"] += 1
+            if before.outcome is Outcome.CHECK_FAILED:
+                if after.outcome not in (Outcome.CHECK_FAILED, Outcome.REJECTED):
+                    detail = f"{before.why}failed, but this {after.outcome.value} {after.why}\n{text}"
+                    raise Fault("lost a check", detail, trial.inputs)
+            elif after.outcome is not Outcome.COMPLETED:
+                raise Fault("broke a run", f"this {after.outcome.value} {after.why}\n{text}", trial.inputs)
+            elif not all(map(_same, before.results, after.results)) or len(before.results) != len(after.results):
+                raise Fault("changed a result", f"{before.results} became {after.results} in\n{text}", trial.inputs)
+
+    def _at(self, trial: Trial, args: dict[int, Any], sizes: dict[str, int] | None = None) -> None:
+        def keeps_promises(other: Trial) -> bool:
+            return all(_fits(other.inputs[position], shape) for position, shape in args.items()) and all(
+                other.inputs[int(name[1:])] == value for name, value in (sizes or {}).items()
+            )
+
+        self._compare(lambda: self._analysis.refine(args, sizes), list(filter(keeps_promises, self._trials)))
+
+    def _refine(self, rng: Random) -> None:
+        for trials in (self._legal, self._failing):
+            for trial in rng.sample(trials, min(len(trials), 1)):
+                values = {f"n{i}": given for i, given in enumerate(trial.inputs) if isinstance(given, int)}
+                given = {name: values[name] for name in self._claims.described["symbols"] if name in values}
+                self._at(trial, _shapes(trial), given if rng.random() < 0.7 else {})
+
+    def _refine_partly(self, rng: Random) -> None:
+        for trial in rng.sample(self._legal + self._failing, min(len(self._legal + self._failing), 1)):
+            share = rng.choice([0, 0.3, 0.6])
+            shapes = {i: shape for i, shape in _shapes(trial).items() if rng.random() < 2 * share}
+            self._at(trial, {i: [n if rng.random() < share else None for n in shape] for i, shape in shapes.items()})
+
+    def _simplify(self, rng: Random) -> None:
+        self._compare(self._analysis.simplify, self._trials)
+
+    def _promises(self, rng: Random) -> None:
+        """Names the sizes, promises something that a legal input keeps, and asks for formulas and a rewrite again."""
+        if not self._legal:
+            return
+        trial = rng.choice(self._legal)
+        args = {i: [f"x{i}_{axis}" for axis in range(len(shape))] for i, shape in _shapes(trial).items()}
+        if not (names := [name for shape in args.values() for name in shape]):
+            return
+
+        def keeps(other: Trial, promise: str) -> bool:
+            sizes = {f"x{i}_{axis}": n for i, shape in _shapes(other).items() for axis, n in enumerate(shape)}
+            return list(sizes) == names and bool(eval(promise, {}, sizes))
+
+        a, b, n = rng.choice(names), rng.choice(names), rng.randint(2, 4)
+        options = [f"{a} == {b}", f"{a} >= {n - 1}", f"{a} <= {n}", f"{a} % {n} == 0", f"{a} <= {b}", f"{a} != 1"]
+        promise = rng.choice([option for option in [*options, f"{a} <= 9"] if keeps(trial, option)])
+        kept = [other for other in self._trials if keeps(other, promise)]
+        try:
+            analysis = self._program.infer(args=args, assume=[promise])
+        except dimwise.ShapeError as error:
+            return _refuse(kept, error)
+        self._verify(_claims(analysis), [other for other in kept if other.run.outcome is Outcome.COMPLETED])
+        return self._compare(rng.choice([analysis.simplify, analysis.refine]), kept)
+
+    def _reify(self, rng: Random) -> None:
+        try:
+            function, bounded = self._analysis.shape_function(), False
+        except dimwise.InputError:
+            try:
+                function, bounded = self._analysis.shape_function(upper_bounds=True), True
+            except dimwise.InputError:
+                return
+        types = self._module["main"].regions[0][0].types
+        for trial in self._legal:
+            actual = [result.shape for result in trial.run.results]
+            try:
+                claimed = function(*trial.inputs)
+            except ValueError as error:
+                raise Fault("refused", str(error), trial.inputs) from None
+            if not _agree([n for shape in claimed for n in shape], [n for shape in actual for n in shape], bounded):
+                raise Fault("wrong size", f"{claimed} for {actual}", trial.inputs)
+            self.tally["reified runs"] += 1
+        if self._legal and rng.random() < 0.25 and all(declared.shape is not None for declared in types):
+            self._reify_to_mlir(bounded)
+
+    def _reify_to_mlir(self, bounded: bool) -> None:
+        module, main = read(str(self._analysis.reify(upper_bounds=bounded))), self._module["main"]
+        for trial in self._legal:
+            given = _dynamic(main.regions[0][0].types, [np.shape(argument) for argument in trial.arguments])
+            scalars = [value for value in trial.inputs if isinstance(value, int)]
+            # It takes only the integers that matter, and nothing published says which those are.
+            if len(module["main_shape"].regions[0][0].types) not in (len(given), len(given) + len(scalars)):
+                return
+            run = execute(module, (given + scalars)[: len(module["main_shape"].regions[0][0].types)], "main_shape")
+            actual = _dynamic(main["function_type"], [result.shape for result in trial.run.results])
+            if run.outcome is not Outcome.COMPLETED or not _agree(run.results, actual, bounded):
+                raise Fault(
+                    "wrong in MLIR", f"it {run.outcome.value} {run.why}: {run.results} for {actual}", trial.inputs
+                )
+
+    def _shuffle(self, rng: Random) -> None:
+        with patch.object(entry, "solve", partial(solve, shuffle=rng)):
+            try:
+                claims = _claims(self._program.infer())
+            except dimwise.ShapeError as error:
+                return _refuse(self._legal, error)
+        self.tally["shuffled"] += 1
+        if claims.described == self._claims.described:
+            self.tally["shuffled to the letter"] += 1
+            return None
+        return self._verify(claims, self._legal)
+
+    def _template(self, rng: Random) -> None:
+        if len(self._legal) < 3 or any(n.name.startswith(("arith", "tensor")) for n in self._module["main"].walk()):
+            return
+        with patch.object(series, "MIN_STEPS", 0):
+            analysis = self._program.infer()
+            for trial in rng.sample(self._legal, 3) + self._failing[:1]:
+                self._compare(partial(analysis.refine, _shapes(trial)), [trial])
+            self.tally["templates"] += analysis._series._template is not None
+
+
+# The first five are asked of every program. Each of the others costs further analyses, so they take turns.
+ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
+IN_TURN = ("shuffle", "promises", "template")
+
+
+def _claims(analysis: dimwise.Analysis) -> Claims:
+    return Claims(analysis.to_dict()["functions"]["main"])
+
+
+def _refuse(trials: Sequence[Trial], error: Exception) -> None:
+    for trial in trials:
+        if trial.run.outcome is Outcome.COMPLETED:
+            raise Fault("refused", str(error), trial.inputs)
+
+
+def _shapes(trial: Trial) -> dict[int, Any]:
+    return {position: given for position, given in enumerate(trial.inputs) if isinstance(given, tuple)}
+
+
+def _fits(given: Any, shape: Sequence[int | None]) -> bool:
+    return len(given) == len(shape) and all(size in (None, actual) for size, actual in zip(shape, given, strict=True))
+
+
+def _same(a: Any, b: Any) -> bool:
+    return bool(a.shape == b.shape and np.all((a == b) | ((a != a) & (b != b))))
+
+
+def _dynamic(types: Sequence[Any], shapes: Sequence[Sequence[int]]) -> list[int]:
+    pairs = zip(types, shapes, strict=True)
+    return [n for declared, shape in pairs for size, n in zip(declared.shape, shape, strict=True) if size is None]
+
+
+def _agree(claimed: Sequence[Any], actual: Sequence[int], bounded: bool) -> bool:
+    return len(claimed) == len(actual) and all(
+        a >= b if bounded else a == b for a, b in zip(claimed, actual, strict=True)
+    )
