@@ -166,3 +166,42 @@ def test_a_function_called_only_for_a_size_goes():
     }"""
     simplified = str(simplify(text))
     assert "@heavy" not in simplified and "@never_called" in simplified
+
+
+def test_a_check_that_fails_only_deep_in_a_recursion_or_late_in_a_loop_stays():
+    text = """
+    func.func private @grow(%x: tensor<?xf32>, %left: index) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      %n = tensor.dim %x, %c0 : tensor<?xf32>
+      %small = arith.cmpi slt, %n, %c8 : index
+      cf.assert %small, "deep"
+      %more = arith.cmpi sgt, %left, %c0 : index
+      %0 = scf.if %more -> tensor<?xf32> {
+        %twice = tensor.concat dim(0) %x, %x : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+        %fewer = arith.subi %left, %c1 : index
+        %1 = func.call @grow(%twice, %fewer) : (tensor<?xf32>, index) -> tensor<?xf32>
+        scf.yield %1 : tensor<?xf32>
+      } else {
+        scf.yield %x : tensor<?xf32>
+      }
+      return %0 : tensor<?xf32>
+    }
+    func.func @main(%x: tensor<?xf32>, %depth: index) -> (tensor<?xf32>, tensor<?xf32>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %c8 = arith.constant 8 : index
+      %0 = call @grow(%x, %depth) : (tensor<?xf32>, index) -> tensor<?xf32>
+      %1 = scf.for %i = %c0 to %c3 step %c1 iter_args(%y = %x) -> tensor<?xf32> {
+        %n = tensor.dim %y, %c0 : tensor<?xf32>
+        %small = arith.cmpi slt, %n, %c8 : index
+        cf.assert %small, "late"
+        %twice = tensor.concat dim(0) %y, %y : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+        scf.yield %twice : tensor<?xf32>
+      }
+      return %0, %1 : tensor<?xf32>, tensor<?xf32>
+    }"""
+    simplified = str(simplify(text, args={0: "n"}, assume=["n <= 3"]))
+    assert '"deep"' in simplified and '"late"' in simplified
