@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 from weakref import WeakValueDictionary
 
-from dimwise.algebra.expr import Atom, Expr
+from dimwise.algebra.expr import MAX_DEPTH, Atom, Expr, TooLarge
 
 if TYPE_CHECKING:
     from dimwise.algebra.cond import Cond
@@ -22,9 +22,12 @@ class Compound(Atom):
     def of(cls, *operands: Expr, test: Cond | None = None) -> Self:
         found: Self | None = _compounds.get((cls, test, operands))
         if found is None:
-            found = _compounds[cls, test, operands] = cls()
             parts: list[Expr | Cond] = [*operands] if test is None else [test, *operands]
-            found.operands = operands
+            depth = 1 + max(part.depth for part in parts)
+            if depth > MAX_DEPTH:
+                raise TooLarge
+            found = _compounds[cls, test, operands] = cls()
+            found.operands, found.depth = operands, depth
             found.key = (cls.rank, *(part.key for part in parts))
             found.size = 1 + sum(part.size for part in parts)
             found.symbols = frozenset().union(*(part.symbols for part in parts))

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from dimwise.algebra.atoms import Choice, Max, Min
 from dimwise.algebra.division import common_factor, content, scaled_down, unit_quotient, without_factor
-from dimwise.algebra.expr import MAX_SIZE, ZERO, Expr, Symbol, TooLarge, by_key
+from dimwise.algebra.expr import MAX_DEPTH, MAX_SIZE, ZERO, Expr, Symbol, TooLarge, by_key
 
 GE, EQ, NE, AND, OR = ">=", "==", "!=", "and", "or"
 
@@ -23,12 +23,13 @@ class Cond:
     The coefficients of `expr` share no factor, and in `==` and `!=` the first is positive.
     """
 
-    __slots__ = ("__weakref__", "expr", "key", "kind", "parts", "size", "symbols")
+    __slots__ = ("__weakref__", "depth", "expr", "key", "kind", "parts", "size", "symbols")
 
     def __init__(self, kind: str, expr: Expr, parts: tuple[Cond, ...]) -> None:
         self.kind, self.expr, self.parts = kind, expr, parts
         self.size: int = expr.size + sum(part.size for part in parts)
-        if self.size > MAX_SIZE:
+        self.depth: int = 1 + max([part.depth for part in parts]) if parts else expr.depth
+        if self.size > MAX_SIZE or self.depth > MAX_DEPTH:
             raise TooLarge
         self.symbols: frozenset[Symbol] = expr.symbols.union(*(part.symbols for part in parts))
         self.key: tuple[Any, ...] = (len(parts), expr.key, kind, tuple(part.key for part in parts))

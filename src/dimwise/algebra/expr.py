@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dimwise.algebra.cond import Cond
 
 MAX_SIZE = 20_000
+MAX_DEPTH = 64  # of nested atoms and conditions: all that walks a formula recurses, and so does Python to read it
 _MAX_PRODUCT_TERMS = 4096
 _MAX_COEFFICIENT = 1 << 512
 
@@ -33,7 +34,8 @@ class TooLarge(Exception):
 class Atom:
     """A factor that polynomial arithmetic does not look into. `key` is a total order, blind to creation time."""
 
-    __slots__ = ("__weakref__", "key", "size", "symbols")
+    __slots__ = ("__weakref__", "depth", "key", "size", "symbols")
+    depth: int
     key: tuple[Any, ...]
     size: int
     symbols: frozenset[Symbol]
@@ -75,7 +77,7 @@ class Symbol(Atom):
         self.name, self.tier, self.place, self.low, self.high, self.source = name, tier, place, low, high, source
         self.quotient_of: tuple[Symbol, int, int] | None = None
         self.key = (0, int(tier), place, next(_serial))
-        self.size = 1
+        self.size, self.depth = 1, 0
         self.symbols = frozenset((self,))
 
     def __repr__(self) -> str:
@@ -110,6 +112,10 @@ class Expr:
         if self._key is None:
             self._key = (tuple((_monomial_key(term), term[1]) for term in self.terms), self.offset)
         return self._key
+
+    @property
+    def depth(self) -> int:
+        return max([atom.depth for monomial, _ in self.terms for atom in monomial], default=0)
 
     def linear_atoms(self) -> list[tuple[Atom, int]]:
         """The terms that are a single atom, with their coefficients."""
