@@ -13,6 +13,7 @@ from dimwise.ir.types import MAX_RANK, parse_type
 ShapeLike = str | Sequence[int | str | None]
 MAX_SIZE = (1 << 63) - 1
 
+_MOST_BRACKETS = 4  # pairs around a whole shape
 _OPEN = ("_", "?", "None")
 _CROSSED = re.compile(r"(?:\d+|[?_])(?:\s*[xX\u00d7]\s*(?:\d+|[?_]))+")
 
@@ -40,11 +41,12 @@ def read_shape(shape: ShapeLike) -> tuple[list[int | str | None], str | None]:
 
 
 def _split(text: str) -> list[str]:
+    for _ in range(_MOST_BRACKETS):
+        if text.endswith((")", "]")) and len(text) > 1 and _encloses(text):
+            text = text[1:-1].strip()
     pieces, depth, start = [], 0, 0
     for position, mark in enumerate(text):
         depth += (mark in "([") - (mark in ")]")
-        if depth == 0 and mark in ")]" and start == 0 and position == len(text) - 1 and _encloses(text):
-            return _split(text[1:-1].strip())
         if mark == "," and depth == 0:
             pieces.append(text[start:position])
             start = position + 1
@@ -58,7 +60,7 @@ def _encloses(text: str) -> bool:
         depth += (mark in "([") - (mark in ")]")
         if depth == 0:
             return False
-    return True
+    return depth == 1
 
 
 def _size(size: object) -> int | str | None:
