@@ -76,7 +76,8 @@ class Formulas:
         return found if len(found) == len(self.formulas) and self._are_ordinary(found) else None
 
     def _are_ordinary(self, values: Mapping[Expr, int]) -> bool:
-        empty = any(size is not None and size.symbols and values[size] < 1 for size in self._sizes)
+        # A size that depends on more than the arguments' sizes has no value here.
+        empty = any(size is not None and size.symbols and values.get(size, 0) < 1 for size in self._sizes)
         return not empty and all(abs(value) <= _LARGEST for formula, value in values.items() if formula.symbols)
 
     def probes(self, wanted: Sequence[Mapping[Expr, int]]) -> list[Probe]:
