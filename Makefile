@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
+fuzz: .venv/installed-dev
+	$(BIN)/python -m fuzz --programs 10000 --jobs 2
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from types import CodeType, SimpleNamespace
@@ -44,16 +45,17 @@ def _value(formula: str, names: Mapping[str, Any]) -> Any:
 class Claims:
     """One function of `to_dict()`. A value is known by its line and its place among its op's results."""
 
-    def __init__(self, described: dict[str, Any]) -> None:
+    def __init__(self, described: dict[str, Any], text: str) -> None:
         self.described = described
         self._open = {name for name, definition in described["symbols"].items() if definition is None}
         self._shapes: dict[tuple[int, int], list[Shape]] = {}
-        names: dict[int, dict[str, int]] = {}
+        lines = text.splitlines()
         for row in described["values"]:
             if "%implicit" not in row["name"]:
                 line = int(row["location"].rpartition(":")[2])
-                on_line = names.setdefault(line, {})
-                self._shapes.setdefault((line, on_line.setdefault(row["name"], len(on_line))), []).append(row["shape"])
+                name, _, member = row["name"].rpartition(":")[2].partition("#")
+                position = int(member or re.findall(r"%\w+", lines[line - 1]).index(name))
+                self._shapes.setdefault((line, position), []).append(row["shape"])
 
     def symbols_at(self, inputs: Sequence[Input]) -> dict[str, int]:
         arguments = {

@@ -56,7 +56,7 @@ class Examination:
             _refuse(self._legal, error)
             self.tally["conflicts"] += 1
             return
-        self._claims = _claims(self._analysis)
+        self._claims = _claims(self._analysis, self._text)
         self.tally["analysed"] += 1
 
     def _formulas(self, rng: Random) -> None:
@@ -142,8 +142,8 @@ class Examination:
             analysis = self._program.infer(args=args, assume=[promise])
         except dimwise.ShapeError as error:
             return _refuse(kept, error)
-        self._verify(_claims(analysis), [other for other in kept if other.run.outcome is Outcome.COMPLETED])
-        return self._compare(rng.choice([analysis.simplify, analysis.refine]), kept)
+        self._verify(_claims(analysis, self._text), [other for other in kept if other.run.outcome is Outcome.COMPLETED])
+        return self._compare(analysis.simplify if rng.random() < 0.5 else analysis.refine, kept)
 
     def _reify(self, rng: Random) -> None:
         try:
@@ -184,7 +184,7 @@ class Examination:
     def _shuffle(self, rng: Random) -> None:
         with patch.object(entry, "solve", partial(solve, shuffle=rng)):
             try:
-                claims = _claims(self._program.infer())
+                claims = _claims(self._program.infer(), self._text)
             except dimwise.ShapeError as error:
                 return _refuse(self._legal, error)
         self.tally["shuffled"] += 1
@@ -208,8 +208,8 @@ ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
 IN_TURN = ("shuffle", "promises", "template")
 
 
-def _claims(analysis: dimwise.Analysis) -> Claims:
-    return Claims(analysis.to_dict()["functions"]["main"])
+def _claims(analysis: dimwise.Analysis, text: str) -> Claims:
+    return Claims(analysis.to_dict()["functions"]["main"], text)
 
 
 def _refuse(trials: Sequence[Trial], error: Exception) -> None:

@@ -23,6 +23,9 @@ def shrink(text: str, fails: Callable[[str], bool]) -> str:
 
 
 def _ops(op: Any) -> list[Any]:
+    # The executor knows a reducer by its one op, and a named linalg op's body is not the program's to change.
+    if op.name.startswith(("stablehlo.reduce", "linalg.")) and op.name != "linalg.generic":
+        return []
     children = [child.operation for region in op.regions for block in region.blocks for child in block.operations]
     return [found for child in children for found in (child, *_ops(child))]
 

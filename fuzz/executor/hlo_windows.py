@@ -33,7 +33,7 @@ def reduce(run: Run, node: Node, value: Array, initial: Array) -> Any:
     return run.wrap(result, node.type) if node.type.width else result
 
 
-def _windows(value: Array, filler: Any, sizes: Sequence[int], padding: Any, *lists: Sequence[int]) -> Array:
+def _windows(value: Array, filler: Any, sizes: Sequence[int], padding: Any, *lists: Sequence[int]) -> Any:
     """Indexed by the window's position and then the place within it. Windows slide along the leading axes."""
     strides, spacings, dilations = (entries or [1] * len(sizes) for entries in lists)
     need(min(sizes, default=1) > 0, "has an empty window")

@@ -1,0 +1,37 @@
+"""One small program for each kind of fault that fuzzing has found."""
+
+import pytest
+from support import infer
+
+import dimwise
+from dimwise.api import series
+
+
+def test_a_long_chain_of_divisions_gives_a_formula_that_python_can_read():
+    steps = [f"%y{i} = arith.addi %x{i}, %c1 : index\n%x{i + 1} = arith.divui %y{i}, %n : index" for i in range(150)]
+    sizes = [f"%t{i} = tensor.empty(%x{i}) : tensor<?xf32>" for i in range(0, 150, 10)]
+    lines = ["func.func @main(%x0: index, %n: index) {", "%c1 = arith.constant 1 : index", *steps, *sizes, "return }"]
+    text = "\n".join(lines).replace("divui", "floordivsi")
+    for value in infer(text)["values"]:
+        for size in value["shape"]:
+            compile(size, "<formula>", "eval")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"args": {0: "(" * 1500 + "8" + ")" * 1500}}, {"args": {0: "a"}, "assume": ["a" + "//(a+1)" * 300 + "<1"]}],
+)
+def test_deep_nesting_in_what_the_user_types_is_refused(options):
+    with pytest.raises(dimwise.InputError):
+        infer("func.func @main(%a: tensor<?xf32>) { return }", **options)
+
+
+def test_further_sizes_where_an_integer_argument_decides_a_size(monkeypatch):
+    monkeypatch.setattr(series, "MIN_STEPS", 0)
+    analysis = dimwise.load("""func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>, %p: tensor<i1>) -> tensor<?xf32> {
+      %0 = "stablehlo.if"(%p) ({ stablehlo.return %a : tensor<?xf32> }, { stablehlo.return %b : tensor<?xf32> })
+        : (tensor<i1>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }""").infer()
+    for size in (3, 5, 7):
+        assert f"-> tensor<{size}xf32>" in str(analysis.refine({0: [size], 1: [size]}))
