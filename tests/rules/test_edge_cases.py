@@ -1,6 +1,8 @@
 """Sizes that pass through wrapping integers, floats, bounds and unknown ranks."""
 
+import numpy as np
 import pytest
+from executors import run_xla
 from support import infer, refine, results_at
 
 VECTOR = "tensor<?xf32>"
@@ -121,3 +123,65 @@ def test_no_symbol_stands_for_a_dimension_that_only_one_branch_knows_of():
     assert not any(infer(text)["symbols"].values())
     assert "-> tensor<6xf32>" in refine(text, {0: (2, 3)})
     assert "-> tensor<4xf32>" in refine(text, {0: (4,)})
+
+
+@pytest.mark.parametrize(("stride", "length"), [(1, 3), (2, 2)])
+def test_a_slice_from_data_to_data_plus_a_size_has_that_size(stride, length):
+    text = f"""
+    func.func @main(%x: {VECTOR}, %start: tensor<1xi32>) -> {VECTOR} {{
+      %size = stablehlo.constant dense<3> : tensor<1xi32>
+      %stride = stablehlo.constant dense<{stride}> : tensor<1xi32>
+      %limit = stablehlo.add %start, %size : tensor<1xi32>
+      %r = stablehlo.real_dynamic_slice %x, %start, %limit, %stride
+        : ({VECTOR}, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> {VECTOR}
+      return %r : {VECTOR}
+    }}"""
+    assert [results_at(infer(text), (n,), (1,)) for n in (2, 5)] == [None, [(length,)]]
+    [found] = run_xla(refine(text, {0: (5,)}), np.arange(5, dtype=np.float32), np.array([1], np.int32))
+    assert found.tolist() == list(range(1, 4, stride))
+
+
+@pytest.mark.parametrize(("element", "size"), [("i32", 3), ("i64", None)])
+def test_a_sum_of_data_is_undone_only_at_its_own_width(element, size):
+    text = counted(
+        f"""%data = stablehlo.custom_call @read() : () -> tensor<i32>
+        %three = stablehlo.constant dense<3> : tensor<i32>
+        %sum = stablehlo.add %data, %three : tensor<i32>
+        %a = stablehlo.convert %sum : (tensor<i32>) -> tensor<{element}>
+        %b = stablehlo.convert %data : (tensor<i32>) -> tensor<{element}>
+        %difference = stablehlo.subtract %a, %b : tensor<{element}>
+        %zero = stablehlo.constant dense<0> : tensor<{element}>
+        %count = stablehlo.maximum %difference, %zero : tensor<{element}>""",
+        element,
+    )
+    assert results_at(infer(text), (1,)) == [(size,)]
+
+
+def test_a_bitcast_between_signs_keeps_a_size():
+    text = counted("""%u = stablehlo.bitcast_convert %n : (tensor<i32>) -> tensor<ui32>
+        %count = stablehlo.bitcast_convert %u : (tensor<ui32>) -> tensor<i32>""")
+    assert results_at(infer(text), (4,)) == [(4,)]
+
+
+def test_shape_operands_count_the_members_of_tuples():
+    nested = f"tuple<{VECTOR}, tuple<{VECTOR}>>"
+    text = f"""
+    func.func @main() -> ({VECTOR}, {nested}) {{
+      %a = stablehlo.constant dense<1> : tensor<1xi32>
+      %b = stablehlo.constant dense<2> : tensor<1xi32>
+      %c = stablehlo.constant dense<3> : tensor<1xi32>
+      %r:2 = stablehlo.custom_call @foo(%a, %b, %c) {{indices_of_shape_operands = dense<[0, 1, 2]> : tensor<3xi64>}}
+        : (tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> ({VECTOR}, {nested})
+      return %r#0, %r#1 : {VECTOR}, {nested}
+    }}"""
+    assert "-> (tensor<1xf32>, tuple<tensor<2xf32>, tuple<tensor<3xf32>>>)" in refine(text)
+
+
+def test_a_slice_must_fit_wherever_data_puts_it():
+    function = infer(f"""
+    func.func @main(%x: {VECTOR}) -> tensor<3xf32> {{
+      %offset = "my.read"() : () -> index
+      %r = tensor.extract_slice %x[%offset] [3] [2] : {VECTOR} to tensor<3xf32>
+      return %r : tensor<3xf32>
+    }}""")
+    assert [results_at(function, (n,)) for n in (4, 5)] == [None, [(3,)]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from dimwise.engine import demands, recursion, worklist
+from dimwise.engine import demands, recursion, unrolling, worklist
 from dimwise.engine.records import Frame
 from dimwise.engine.site import Site
 from dimwise.engine.state import is_local
@@ -17,7 +17,8 @@ from dimwise.rules.registry import symbol_attributes
 
 MAX_CALL_DEPTH = 5000
 _MAX_RECURSION = 64  # nested calls of one function that are followed, when their sizes or a count are constants
-_FREE_STEPS, _STEPS_PER_OP = 200_000, 30  # inlining can take exponential time, so past this calls are not followed
+_FREE_STEPS, _STEPS_PER_OP = 200_000, 60  # inlining can take exponential time, so past this calls are not followed
+_STEPS_PER_CALL = 30  # a call costs about as much as this many ops whose outcome is remembered
 
 
 def call(site: Site, reference: SymbolRef, operands: Sequence[Known]) -> list[Known] | None:
@@ -65,12 +66,16 @@ def _follows(site: Site, function: Function, operands: Sequence[Known]) -> bool:
         return True
     constant = all(value.dims is not None and None not in (value.static_shape or ()) for value in operands)
     constant = constant or any(value.constant for value in operands)
-    return constant and active < _MAX_RECURSION and state.store.depth == state.active_depth[function]
+    if not constant or active >= _MAX_RECURSION or state.store.depth != state.active_depth[function]:
+        return False
+    state.unrolled += len(function.positions)
+    return state.unrolled <= unrolling.MOST_OPS
 
 
 def _analyse(site: Site, function: Function, operands: Sequence[Known]) -> Frame:
     state = site.state
     frame = Frame(function, site.frame, site.op, site.frame.depth + 1)
+    state.steps += _STEPS_PER_CALL
     state.active_depth[function] = state.store.depth
     state.active[function] = state.active.get(function, 0) + 1
     try:

@@ -23,7 +23,7 @@ class Site:
 
     def __init__(self, state: State, frame: Frame, op: Operation, purpose: object = None) -> None:
         self.state, self.frame, self.op, self.purpose = state, frame, op, purpose
-        self.store, self.options = state.store, state.options
+        self.store, self.options, self.wraps = state.store, state.options, state.wraps
 
     @property
     def assumes_needs(self) -> bool:

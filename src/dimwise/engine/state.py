@@ -32,7 +32,7 @@ class State:
             outermost op around the latest.
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
         summaries: what calls of these functions are taken to give, while that is being proved.
-        unrolled: counts the ops of the trips that were followed one by one.
+        unrolled: counts the ops of the trips and recursive calls that were followed one by one.
         varying: by the place of a loop, what has been seen to change from trip to trip.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
@@ -70,6 +70,7 @@ class State:
         self.varying: dict[tuple[int, ...], set[object]] = {}
         self.active: dict[Function, int] = {inputs.function: 1}
         self.active_depth: dict[Function, int] = {inputs.function: 0}
+        self.wraps: dict[Symbol, tuple[Expr, int]] = {}
         self.summaries: dict[Function, Summary] = {}
         self._memo: dict[tuple[object, ...], list[Known]] = {}
         self._frames: dict[tuple[object, ...], Frame] = {}

@@ -16,7 +16,7 @@ from dimwise.engine.state import is_local
 from dimwise.ir.graph import Region
 from dimwise.rules.known import Known, known
 
-_MOST_OPS = 10_000  # in all the trips that one analysis follows
+MOST_OPS = 10_000  # in all the trips and recursive calls that one analysis follows
 
 
 class _Trips:
@@ -30,7 +30,7 @@ class _Trips:
         """What the region yields. None if a size in that depends on data, or there are no more ops to spare."""
         site, state = self._site, self._site.state
         state.unrolled += _op_count(region)
-        if state.unrolled > _MOST_OPS:
+        if state.unrolled > MOST_OPS:
             return None
         yielded: list[Known] = []
         with state.unwatched(), scopes.guarded(site, site.frame, region) as visit:
@@ -55,7 +55,7 @@ def _op_count(region: Region) -> int:
 def counted_loop(
     site: Site, region: Region, initial: Sequence[Known], trips: Expr, leading: Callable[[Expr], list[Known]]
 ) -> list[Known] | None:
-    if trips.value is None or site.frame.demands or site.state.unrolled + trips.value * _op_count(region) > _MOST_OPS:
+    if trips.value is None or site.frame.demands or site.state.unrolled + trips.value * _op_count(region) > MOST_OPS:
         return None
     runner, values = _Trips(site), list(initial)
     for trip in range(trips.value):

@@ -61,6 +61,7 @@ class Context(Protocol):
 
     store: Store
     options: Options
+    wraps: dict[Symbol, tuple[Expr, int]]  # for a symbol, a formula that it agrees with in so many low bits
 
     @property
     def assumes_needs(self) -> bool: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, Cond, Expr, Tier, indicator, lift
+from dimwise.algebra import ONE, Cond, Expr, Symbol, Tier, indicator, lift
 from dimwise.algebra.atoms import Max, Min
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
@@ -19,6 +19,8 @@ Compute = Callable[..., Expr | Cond | None]
 
 _LARGEST_SIZE_FACTOR = 1 << 20  # a larger factor on a run-time integer is a hash, not size arithmetic
 _EXACT_IN_F64 = 1 << 53
+_LONGEST_SUM = 16  # atoms
+_FROM_DATA = "it is computed from run-time data"
 
 
 def element_type(value: Value) -> Type | None:
@@ -88,6 +90,28 @@ def truth(value: Expr) -> Cond:
     return value != 0
 
 
+def unwrapped(facts: Facts, value: Expr, width: int) -> Expr:
+    """A formula with the same low bits, in which sums of data are spelt out. So `(start + 3) - start` is 3."""
+    for atom, times in value.linear_atoms():
+        if isinstance(atom, Symbol) and (found := facts.context.wraps.get(atom)) and found[1] >= width:
+            value = value.plus(found[0] - atom.expr, times)
+    return value
+
+
+def _held(facts: Facts, value: Expr, declared: Type, named: bool) -> Expr | None:
+    """As `wrap`. A sum that may overflow gets a symbol, from which `unwrapped` can get the sum back."""
+    if (held := wrap(facts, value, declared)) is not None:
+        return held
+    bits = unwrapped(facts, value, declared.width)
+    if not is_data(bits, declared):
+        return wrap(facts, bits, declared)
+    if not named or bits.size > _LONGEST_SUM:
+        return None
+    held = facts.context.fresh(("sum", bits), _FROM_DATA, *value_range(declared))
+    facts.context.wraps.update(dict.fromkeys(held.symbols, (bits, declared.width)))
+    return held
+
+
 def computes(compute: Compute) -> ShapeRule:
     """A rule that gives an integer result its contents, element by element. One-element operands are repeated."""
 
@@ -99,19 +123,18 @@ def computes(compute: Compute) -> ShapeRule:
         count = max(map(len, columns), default=1)
         if any(len(column) not in (1, count) for column in columns):
             return
-        elements = []
+        elements, named = [], names_its_elements(declared, (count,))
         for i in range(count):
             value = compute(facts, *(column[i % len(column)] for column in columns))
             if value is not None:
-                value = indicator(value) if isinstance(value, Cond) else wrap(facts, value, declared)
+                value = indicator(value) if isinstance(value, Cond) else _held(facts, value, declared, named)
             elements.append(value)
         missing = sum(element is None for element in elements)
         # One element that is data, such as a start index, must not cost the sizes beside it.
-        if not missing or (missing < count and names_its_elements(declared, (count,))):
-            why, ends = "it is computed from run-time data", value_range(declared)
-            fresh = facts.context.fresh
+        if not missing or (missing < count and named):
+            fresh, ends = facts.context.fresh, value_range(declared)
             facts.contents(
-                op.result, [fresh(("at", i), why, *ends) if e is None else e for i, e in enumerate(elements)]
+                op.result, [fresh(("at", i), _FROM_DATA, *ends) if e is None else e for i, e in enumerate(elements)]
             )
 
     return contents

@@ -14,9 +14,13 @@ from dimwise.rules.registry import target_attributes
 target_attributes.update(dict.fromkeys(twins("custom_call"), "call_target_name"))
 
 
-def outputs(op: Op) -> list[Value]:
-    """The results, or the members of a lone tuple."""
-    return op.result.parts if len(op.results) == 1 and op.result.parts else op.results
+def _flattened(values: Sequence[Value]) -> list[Value]:
+    """With the members of each tuple in its place."""
+    return [
+        member
+        for value in values
+        for member in (_flattened(value.parts) if value.type and value.type.kind == "tuple" else [value])
+    ]
 
 
 def _member(value: Value, path: Sequence[int]) -> Value:
@@ -35,7 +39,7 @@ def _same_buffer(facts: Facts, result: Value, operand: Value) -> None:
 def stated_shapes(op: Op, facts: Facts) -> None:
     """States what the attributes of any custom call say of its results."""
     if op.has("indices_of_shape_operands"):
-        positions, results = op.ints("indices_of_shape_operands"), outputs(op)
+        positions, results = op.ints("indices_of_shape_operands"), _flattened(op.results)
         check_count(facts, positions, len(results), "indices_of_shape_operands")
         for result, position in zip(results, positions, strict=True):
             if not 0 <= position < len(op.operands):

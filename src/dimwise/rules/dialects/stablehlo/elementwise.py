@@ -6,6 +6,7 @@ from dimwise.rules.dialects.stablehlo.arithmetic import CONTENTS
 from dimwise.rules.dialects.stablehlo.common import hlo_rule
 from dimwise.rules.dialects.stablehlo.types import bit_width, quantized, real_part, same_element
 from dimwise.rules.facts import Facts
+from dimwise.rules.integers import computes
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
 
@@ -105,7 +106,8 @@ def bitcast_convert(op: Op, facts: Facts) -> None:
         return
     (narrow, thin), (wide, thick) = sorted([(before, op.operand), (after, op.result)], key=lambda pair: pair[0])
     if narrow == wide:
-        return facts.equal(op.operand, op.result, "elements of one width need one shape")
+        facts.equal(op.operand, op.result, "elements of one width need one shape")
+        return computes(lambda _, element: element)(op, facts)
     if wide % narrow:
         facts.fail(f"elements of {narrow} bits cannot make up one of {wide}")
     if not thick.ranked:

@@ -10,6 +10,7 @@ from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, vecto
 from dimwise.rules.dialects.stablehlo.tables import Cell, Index, constants, fill, table
 from dimwise.rules.dialects.stablehlo.types import moves_elements, same_element
 from dimwise.rules.facts import Facts, Size
+from dimwise.rules.integers import unwrapped
 from dimwise.rules.op import Op, Value
 
 
@@ -42,17 +43,21 @@ def slice_(op: Op, facts: Facts) -> None:
     moves_elements(facts, op.result, op.operand)
     starts, limits, strides = _per_axis(op, facts, op.operands[1:], "start_indices", "limit_indices", "strides")
     sizes, inside = [], True
+    width = max((given.type.width for given in op.operands[1:] if given.type), default=64)
     for size, start, limit, stride in zip(op.operand, starts, limits, strides, strict=True):
         facts.require(stride >= 1, "a stride must be positive")  # (C4)
-        facts.require(start <= limit, "a slice cannot end before it starts")  # (C3)
-        if stride is ONE and is_data(start) and not is_data(limit - start):
+        if is_data(span := unwrapped(facts, limit - start, width)):
+            span = limit - start
+        facts.require(span >= 0, "a slice cannot end before it starts")  # (C3)
+        if is_data(start) and not is_data(span):
+            facts.require(span <= size, "a slice cannot be longer than its operand")
+        if stride is ONE and is_data(start) and not is_data(span):
             # StableHLO lowers this to dynamic_slice, which moves a start that is out of range.
-            facts.require(limit - start <= size, "a slice cannot be longer than its operand")
             inside = False
         else:
             facts.require(start >= 0, "a slice cannot start before 0")
             facts.require(limit <= size, "a slice cannot end beyond its operand")
-        sizes.append(ceildiv(limit - start, stride))
+        sizes.append(ceildiv(span, stride))
     facts.equal(op.result, sizes, "the result has the size of the slice")  # (C5)
     if inside:
         _take(facts, op.result, op.operand, starts, strides)

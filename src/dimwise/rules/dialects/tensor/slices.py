@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from dimwise.algebra import Expr
+from dimwise.algebra import Expr, Tier
 from dimwise.rules.dialects.tensor.access import like_destination
 from dimwise.rules.dialects.tensor.contents import constants, flat_index, has_contents, points, rearrange, small_shape
 from dimwise.rules.dialects.tensor.sizes import mixed_lists
@@ -40,10 +40,16 @@ def _relate(op: Op, facts: Facts, whole: Value, part: Value, operands: Sequence[
         if stride.value is not None and stride.value >= 1:
             # An empty slice may start at the very end.
             inside = (offset >= 0) & (last < extent)
+            if _from_data(offset) and not _from_data(size):
+                facts.require((size - 1) * stride < extent, f"the slice cannot be longer than dimension {axis}")
         else:
             inside = (size == 0) | ((offset >= 0) & (offset < extent) & (last >= 0) & (last < extent))
         facts.require(inside, f"the slice must lie within dimension {axis}")
     return _positions(facts, whole, offsets, sizes, strides) if has_contents(whole) else None
+
+
+def _from_data(value: Expr) -> bool:
+    return any(symbol.tier == Tier.DATA for symbol in value.symbols)
 
 
 def _positions(facts: Facts, whole: Value, *lists: Sequence[Expr]) -> list[int] | None:
