@@ -107,3 +107,8 @@ def test_an_op_without_a_rule_is_listed_or_with_strict_refused(run, tmp_path):
     assert done.status == 0 and "(s0) -> (d0)" in done.out and "no rule" in done.out
     assert "\x1b" not in done.out + done.err
     assert run("infer", file, "--strict").status == 2
+
+
+def test_an_exporters_name_survives_a_congruence(run):
+    out = run("infer", TRANSFORMER, "--assume", "s % 16 == 3").out
+    assert out.startswith("@main: (b, s), (b, s) -> (b, s, 1000)") and "s % 16 == 3" in out

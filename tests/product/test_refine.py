@@ -88,3 +88,14 @@ def test_an_analysis_is_not_changed_by_refining():
     analysis.refine(args={0: "2*k"}, assume="k <= 3")
     analysis.refine(sizes={"s0": 1, "s1": 0})
     assert analysis.to_dict() == before
+
+
+def test_calls_that_double_at_every_level_end_soundly():
+    def function(level):
+        body = f'%b = "my.op"(%x) : ({V}) -> {V}'
+        if level < 40:
+            body = f"%a = call @f{level + 1}(%x) : ({V}) -> {V}\n%b = call @f{level + 1}(%a) : ({V}) -> {V}"
+        return f"func.func @f{level}(%x: {V}) -> {V} {{\n{body}\nreturn %b : {V}\n}}"
+
+    text = refine("\n".join(map(function, range(41))), {0: (3,)}, entry="f0")
+    assert f"@f0(%arg0: tensor<3xf32>) -> {V}" in text

@@ -20,6 +20,7 @@ _ABSENT: Any = object()
 _MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
 _MAX_STEPS = 10_000
 _MAX_ALTERNATIVES = 4
+_MAX_SPLIT_SIZE = 60  # a larger fact is kept as it stands, since arguing by its cases costs more than it tells
 _SPLITS_WHEN_ASSUMING = 2
 _SPLITS_WHEN_PROVING = 4
 
@@ -215,7 +216,7 @@ class Store:
             return None
         if fact.kind == EQ and isinstance(answer := solve_periodic(expr), Cond):
             return answer
-        if splits and (split := cases_within(expr)):
+        if splits and fact.size <= _MAX_SPLIT_SIZE and (split := cases_within(expr)):
             options = [guard & compare(fact.kind, value) for guard, value in split]
             viable = [option for option in options if self._admits(option, splits - 1)]
             if len(viable) <= 1:
@@ -229,7 +230,9 @@ class Store:
     def _plainer_alternatives(self, fact: Cond, splits: int) -> Cond | None:
         """Each alternative matters only where the others fail. Those that are plain already are left alone."""
         parts = list(fact.parts)
-        if len(parts) > _MAX_ALTERNATIVES or not any(part.parts or cases_within(part.expr) for part in parts):
+        if fact.size > _MAX_SPLIT_SIZE or len(fact.symbols) > _MAX_ALTERNATIVES or len(parts) > _MAX_ALTERNATIVES:
+            return None
+        if not any(part.parts or cases_within(part.expr) for part in parts):
             return None
         for i, part in enumerate(parts):
             with self.scope():

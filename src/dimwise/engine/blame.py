@@ -10,6 +10,7 @@ from dimwise.engine.signature import Signature
 from dimwise.rules.facts import Kind
 
 _MAX_CORE = 12
+_MAX_TIES = 100
 
 
 def clashing(facts: Sequence[Fact]) -> list[Fact]:
@@ -68,7 +69,10 @@ def _forced(signature: Signature, symbols: Sequence[Symbol]) -> Iterator[Forced]
             store.assume(fact.condition)
         except Contradiction:
             return
-        for symbol in [s for s, to in ties.items() if store.simplify(s.expr) is store.simplify(to)]:
+        # With very many ties, trying them all after each fact would be quadratic.
+        tried = ties if len(ties) <= _MAX_TIES else fact.condition.symbols & ties.keys()
+        settled = [s for s in tried if store.simplify(s.expr) is store.simplify(ties[s])]
+        for symbol in sorted(settled, key=lambda s: s.key):
             to = ties.pop(symbol)
             if fact.origin.kind is not Kind.GIVEN:
                 yield Forced(symbol, to, fact)

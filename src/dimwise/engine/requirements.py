@@ -10,6 +10,7 @@ from dimwise.algebra.store import cases_within
 from dimwise.algebra.transform import compare
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
+_MAX_SYMBOLS = 8  # a condition on more is listed as it stands
 _CASE_DEPTH = 3
 
 
@@ -31,7 +32,8 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     """The same set of inputs, given `evident`, without the conditions that follow from the others."""
     plain = map(_plainest, conditions)
     parts = {part for condition in plain for part in (condition.parts if condition.kind == AND else (condition,))}
-    ordered = sorted(parts, key=lambda condition: (condition.size, _reading_order(condition)))
+    wide = {part for part in parts if len(part.symbols) > _MAX_SYMBOLS}
+    ordered = sorted(parts - wide, key=lambda condition: (condition.size, _reading_order(condition)))
     store = _knowing(evident)
     kept = []
     for condition in ordered:
@@ -44,11 +46,11 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
             store = _knowing([*evident, *others])
             if store is not None and store.proves(condition):
                 kept = others
-    return sorted(kept, key=_reading_order)
+    return sorted([*kept, *wide], key=_reading_order)
 
 
 def _plainest(condition: Cond) -> Cond:
-    store = _knowing([condition]) if condition.kind == OR else None
+    store = _knowing([condition]) if condition.kind == OR and len(condition.symbols) <= _MAX_SYMBOLS else None
     return condition if store is None or store.solved else all_of(store.conditions())
 
 

@@ -32,6 +32,7 @@ class Signature:
         self._exported: dict[Symbol, Expr] = {}
         self._names: dict[Symbol, str] = {symbol: symbol.name for symbol in solution.promises.named}
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
+        self._congruences: list[Cond] = []
         self._data_names = 0
         self._settled: dict[Known, Known] = {}
         # Names of plain sizes come first, so that the others are defined in terms of those.
@@ -58,6 +59,9 @@ class Signature:
             if value.atom.tier != Tier.NAMED:
                 self._names.setdefault(value.atom, name)
             return
+        if len(value.terms) == 1 and value.terms[0][1] > 1 and (quotient := _lone_quotient(value)):
+            self._name_multiple(name, meaning, quotient, value.terms[0][1], value.offset)
+            return
         free = [symbol for symbol in value.symbols if symbol not in self._names and symbol.tier == Tier.DIMENSION]
         if not free:
             return
@@ -67,6 +71,15 @@ class Signature:
                 self._stand_in(self._names[symbol], symbol.expr, symbol.place)
         place = max(symbol.place for symbol in free)
         self._stand_in(name, store.simplify(value), place)
+
+    def _name_multiple(self, name: str, meaning: Expr, quotient: Symbol, times: int, offset: int) -> None:
+        """For a name whose value the store knows as `times*quotient + offset`."""
+        if quotient.tier == Tier.DIMENSION and quotient not in self._names:
+            symbol, own = Symbol(name, Tier.NAMED, quotient.place), Symbol(quotient.name, Tier.NAMED, quotient.place)
+            own.quotient_of = symbol, times, offset % times
+            self._exported[symbol], self._names[symbol] = meaning, name
+            self._congruences.append(symbol.expr % times == offset % times)
+            self.state.store.assume(quotient.expr == own.expr - offset // times)
 
     def _stand_in(self, name: str, value: Expr, place: tuple[int, ...]) -> None:
         """Makes a symbol equal to `value`, if that lets an unnamed one be put in terms of it."""
@@ -146,7 +159,9 @@ class Signature:
         """With `arguments`, what makes inputs legal."""
         conditions = [on_inputs(condition) for condition in self._conditions()]
         evident = [size >= 0 for value in self.arguments for size in value.dims or ()]
-        return minimise([*conditions, *self._eliminated()], [on_inputs(condition) for condition in evident])
+        return minimise(
+            [*conditions, *self._congruences, *self._eliminated()], [on_inputs(condition) for condition in evident]
+        )
 
     @cached_property
     def data_facts(self) -> list[Cond]:
@@ -166,6 +181,11 @@ class Signature:
             for quotient in value.symbols:
                 if quotient.quotient_of and quotient.quotient_of[0] is symbol:
                     yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
+
+
+def _lone_quotient(value: Expr) -> Symbol | None:
+    (atom, *others), _ = value.terms[0]
+    return atom if isinstance(atom, Symbol) and atom.quotient_of and not others else None
 
 
 def input_name(symbol: Symbol) -> str:

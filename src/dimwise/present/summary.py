@@ -21,6 +21,7 @@ from dimwise.rules.facts import Kind
 from dimwise.rules.known import Known
 
 _MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
+_MAX_DYNAMIC = 40
 _MAX_NOTES = 8
 
 
@@ -50,8 +51,8 @@ def _side(
     shown = list(range(len(values)))
     if len(values) > _MAX_SHOWN:
         shown = [i for i in shown if dynamic[i]] or shown[:1]
-    texts = [(bounds[i] if bounds else None) or shape_text(signature, values[i]) for i in shown]
-    return ", ".join(texts) or "nothing", shown
+    texts = [(bounds[i] if bounds else None) or shape_text(signature, values[i]) for i in shown[:_MAX_DYNAMIC]]
+    return ", ".join(texts + ["..."] * (len(shown) > _MAX_DYNAMIC)) or "nothing", shown
 
 
 def summary(document: Document, signature: Signature) -> str:

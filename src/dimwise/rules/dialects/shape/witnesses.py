@@ -58,7 +58,7 @@ def assuming_all(op: Op, facts: Facts) -> None:
     facts.contents(op.result, [indicator(all_of([truth(_outcome(facts, witness)) for witness in op.operands]))])
 
 
-@flow_rule("shape.assuming")
+@flow_rule("shape.assuming", pure=False)
 def assuming(op: Op, facts: Facts, flow: Flow) -> None:
     facts.check(truth(_outcome(facts, op.operand)), "the shape constraint that it assumes must hold")
     take_results(op, facts, flow.run(op.regions[0]))
