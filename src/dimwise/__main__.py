@@ -1,5 +1,3 @@
-import sys
+from dimwise.cli import script
 
-from dimwise.cli import main
-
-sys.exit(main())
+script()

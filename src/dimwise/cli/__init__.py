@@ -8,6 +8,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 from dimwise.cli.parser import build_parser
 from dimwise.cli.reporting import FAILURES, report
@@ -39,6 +41,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if collecting:
             gc.enable()
     return status
+
+
+def script() -> NoReturn:
+    """The command itself. It leaves at once, since freeing a large program object by object takes a while."""
+    gc.disable()
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def _abandon_output() -> None:
