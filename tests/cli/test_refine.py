@@ -76,10 +76,12 @@ def test_a_full_disk_is_told():
 
 def test_an_interrupt_leaves_only_whole_files(tmp_path):
     sizes = ",".join(map(str, range(1, 5000)))
-    command = [*COMMAND, "refine", TRANSFORMER, "--set", f"b={sizes}", "--set", "s=4", "-o", tmp_path / "{b}.mlir"]
-    child = subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A test runner in the background passes on an ignored SIGINT, which a terminal does not.
+    script = (
+        "import signal, dimwise.cli; signal.signal(signal.SIGINT, signal.default_int_handler); dimwise.cli.script()"
     )
+    flags = ["refine", TRANSFORMER, "--set", f"b={sizes}", "--set", "s=4", "-o", tmp_path / "{b}.mlir"]
+    child = subprocess.Popen([sys.executable, "-c", script, *flags], stderr=subprocess.PIPE)
     while not (tmp_path / "2.mlir").exists():
         with pytest.raises(subprocess.TimeoutExpired):
             child.wait(0.01)

@@ -98,7 +98,8 @@ class MlirHost:
     def _parse_graph(self, module: Module, locations: bool) -> Any:
         ir, context = self._bindings
         try:
-            return ir.Module.parse(write_module(module, locations).encode(errors="surrogateescape"), context)
+            text = write_module(module, locations, brief=True)
+            return ir.Module.parse(text.encode(errors="surrogateescape"), context)
         except ir.MLIRError as error:
             raise Error(f"the rewritten program is not valid MLIR: {shorten(first_diagnostic(error)[1])}") from None
 

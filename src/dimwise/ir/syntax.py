@@ -10,17 +10,21 @@ STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 MAX_NESTING = 1000
 MAX_ATTRIBUTE_DEPTH = 100
 
-# `->` and `>=` hold a `>` that closes nothing.
-_TOKEN = re.compile(STRING + r"|->|>=|<=|[,<>()\[\]{}]")
-# Skipping the groups that hold no other makes a long list of types several times quicker to split.
-_FLAT_GROUP_OR_TOKEN = re.compile(r'<[^<>()\[\]{}"=-]*+>|\{[^<>()\[\]{}"]*+\}|' + _TOKEN.pattern)
+
+def _whole_group(depth: int) -> str:
+    inner = f"|{_whole_group(depth - 1)}" if depth > 1 else ""
+    return rf'[<(\[{{](?:[^<>()\[\]{{}}"-]++|{STRING}|->?|[<>]={inner})*+[>)\]}}]'
+
+
+# `->` and `>=` hold a `>` that closes nothing. A shallow group is one token, which keeps long lists out of Python.
+_TOKEN = re.compile(rf"{STRING}|->|>=|<=|{_whole_group(4)}|[,<>()\[\]{{}}]")
 _STEP = dict.fromkeys("<([{", 1) | dict.fromkeys(">)]}", -1)
 
 
 def split_commas(text: str) -> list[str]:
     """The stripped pieces of `text` between commas that are outside all brackets and strings."""
     pieces, depth, start = [], 0, 0
-    for token in _FLAT_GROUP_OR_TOKEN.finditer(text):
+    for token in _TOKEN.finditer(text):
         mark = token[0]
         if mark != ",":
             depth += _STEP.get(mark, 0)
