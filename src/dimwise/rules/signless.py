@@ -52,13 +52,18 @@ def signed(function: Callable[..., Expr | Cond]) -> Operation:
     return lambda facts, width, *operands: function(*(as_signed(operand, width) for operand in operands))
 
 
-def _unsigned(function: Callable[[Expr, Expr], Expr]) -> Callable[[Facts, int, Expr, Expr], Expr]:
-    """The function must take non-negative numbers to one that is no larger."""
+def _unsigned(function: Division, dwarfed: Division) -> Callable[[Facts, int, Expr, Expr], Expr]:
+    """The function must take non-negative numbers to one that is no larger.
+
+    `dwarfed` is its value where only the second operand has its top bit set, which needs no power of two.
+    """
 
     def operation(facts: Facts, width: int, a: Expr, b: Expr) -> Expr:
         usual = (a >= 0) & (b >= 0)
         if facts.surely(usual):
             return function(a, b)
+        if facts.surely(a >= 0):
+            return choice(b >= 0, function(a, b), dwarfed(a, b))
         wrapped = function(as_unsigned(facts, a, width), as_unsigned(facts, b, width))
         return choice(usual, function(a, b), from_unsigned(wrapped, width))
 
@@ -157,11 +162,11 @@ divide_signed = _dividing(signed(truncdiv))
 divide_down = _dividing(signed(floordiv_nonzero))
 divide_up = _dividing(signed(_round_up))
 remainder_signed = _dividing(signed(_remainder(truncdiv)))
-divide_unsigned = _dividing(_unsigned(floordiv_nonzero))
-divide_up_unsigned = _dividing(_unsigned(_round_up))
-remainder_unsigned = _dividing(_unsigned(_remainder(floordiv_nonzero)))
+divide_unsigned = _dividing(_unsigned(floordiv_nonzero, lambda a, b: ZERO))
+divide_up_unsigned = _dividing(_unsigned(_round_up, lambda a, b: minimum(a, 1)))
+remainder_unsigned = _dividing(_unsigned(_remainder(floordiv_nonzero), lambda a, b: a))
 greater_signed, lesser_signed = signed(maximum), signed(minimum)
-greater_unsigned, lesser_unsigned = _unsigned(maximum), _unsigned(minimum)
+greater_unsigned, lesser_unsigned = _unsigned(maximum, lambda a, b: b), _unsigned(minimum, lambda a, b: a)
 shift_left = _shifting(_shift_left)
 shift_right_signed = _shifting(lambda facts, width, a, bits: a // (1 << bits))
 shift_right_unsigned = _shifting(_shift_in_zeros)
