@@ -1,10 +1,14 @@
 """One small program for each kind of fault that fuzzing has found."""
 
+import itertools
+
+import numpy as np
 import pytest
 from support import infer
 
 import dimwise
 from dimwise.api import series
+from fuzz.executor import execute, read
 
 
 def test_a_long_chain_of_divisions_gives_a_formula_that_python_can_read():
@@ -35,3 +39,18 @@ def test_further_sizes_where_an_integer_argument_decides_a_size(monkeypatch):
     }""").infer()
     for size in (3, 5, 7):
         assert f"-> tensor<{size}xf32>" in str(analysis.refine({0: [size], 1: [size]}))
+
+
+@pytest.mark.parametrize("name", ["divui", "ceildivui", "remui", "minui"])
+def test_a_size_and_any_integer_without_a_sign_reify_to_mlir(name):
+    text = f"""func.func @main(%a: tensor<?xf32>, %n: index) -> tensor<?xf32> {{
+      %c0 = arith.constant 0 : index
+      %0 = tensor.dim %a, %c0 : tensor<?xf32>
+      %1 = arith.{name} %0, %n : index
+      %2 = tensor.empty(%1) : tensor<?xf32>
+      return %2 : tensor<?xf32>
+    }}"""
+    module = read(str(dimwise.load(text).infer().reify()))
+    for size, n in itertools.product((0, 1, 7), (-5, -1, 1, 3, 9)):
+        (result,) = execute(module, [np.zeros(size), n]).results
+        assert tuple(execute(module, [size, n], "main_shape").results) == result.shape
