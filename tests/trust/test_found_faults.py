@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import infer
+from support import infer, results_at
 
 import dimwise
 from dimwise.api import series
@@ -54,3 +54,22 @@ def test_a_size_and_any_integer_without_a_sign_reify_to_mlir(name):
     for size, n in itertools.product((0, 1, 7), (-5, -1, 1, 3, 9)):
         (result,) = execute(module, [np.zeros(size), n]).results
         assert tuple(execute(module, [size, n], "main_shape").results) == result.shape
+
+
+def test_no_formula_divides_by_zero_where_the_division_never_runs():
+    function = infer("""func.func @main(%n: index, %a: index, %b: index) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %sum = scf.for %i = %c0 to %n step %c1 iter_args(%so_far = %c0) -> index {
+        %0 = arith.floordivsi %a, %b : index
+        %1 = arith.cmpi eq, %0, %c1 : index
+        cf.assert %1, "once"
+        %2 = arith.addi %so_far, %0 : index
+        scf.yield %2 : index
+      }
+      %3 = tensor.empty(%sum) : tensor<?xf32>
+      return %3 : tensor<?xf32>
+    }""")
+    assert results_at(function, 0, 5, 0) in ([(0,)], [(None,)])
+    assert results_at(function, 2, 5, 0) is None
+    assert results_at(function, 2, 5, 4) in ([(2,)], [(None,)])

@@ -13,10 +13,15 @@ from dimwise.algebra.expr import Atom, Expr, Monomial, Symbol, lift, polynomial
 # How tightly a piece of text binds, as in Python's grammar.
 _CHOICE, _OR, _AND, _COMPARISON, _SUM, _QUOTIENT, _PRODUCT, _ATOM = range(8)
 _Text = tuple[str, int]
+# Whether a divisor cannot be 0 where these tests of enclosing choices hold.
+Nonzero = Callable[[Expr, tuple[Cond, ...]], bool]
 
 
-def show(formula: Expr | Cond, name: Callable[[Symbol], str] = attrgetter("name")) -> str:
-    printer = _Printer(name)
+def show(
+    formula: Expr | Cond, name: Callable[[Symbol], str] = attrgetter("name"), nonzero: Nonzero | None = None
+) -> str:
+    """With `nonzero`, other divisions are guarded: `x // 0` is 0 in the algebra, but an error in Python."""
+    printer = _Printer(name, nonzero)
     return (printer.expr(formula) if isinstance(formula, Expr) else printer.cond(formula))[0]
 
 
@@ -38,8 +43,11 @@ def _split_remainder(expr: Expr) -> tuple[int, FloorDiv, Expr] | None:
 
 
 class _Printer:
-    def __init__(self, name: Callable[[Symbol], str]) -> None:
-        self._name = name
+    def __init__(self, name: Callable[[Symbol], str], nonzero: Nonzero | None, tests: tuple[Cond, ...] = ()) -> None:
+        self._name, self._nonzero, self._tests = name, nonzero, tests
+
+    def _where(self, test: Cond) -> _Printer:
+        return _Printer(self._name, self._nonzero, (*self._tests, test))
 
     def expr(self, expr: Expr) -> _Text:
         return self._sum(self._terms(expr))
@@ -75,7 +83,10 @@ class _Printer:
 
     def _division(self, atom: FloorDiv, sign: str) -> _Text:
         numerator, denominator = map(self.expr, atom.operands)
-        return f"{_within(numerator, _PRODUCT)}{sign}{_within(denominator, _ATOM)}", _QUOTIENT
+        text, divisor = f"{_within(numerator, _PRODUCT)}{sign}{_within(denominator, _ATOM)}", atom.operands[1]
+        if divisor.value is not None or self._nonzero is None or self._nonzero(divisor, self._tests):
+            return text, _QUOTIENT
+        return f"{text} if {_within(denominator, _SUM)} != 0 else {0 if sign == '//' else numerator[0]}", _CHOICE
 
     def _atom(self, atom: Atom) -> _Text:
         if isinstance(atom, Symbol):
@@ -83,9 +94,13 @@ class _Printer:
         assert isinstance(atom, Compound)
         if isinstance(atom, FloorDiv):
             return self._division(atom, "//")
-        texts = [self.expr(operand) for operand in atom.operands]
         if isinstance(atom, Choice):
-            return f"{_within(texts[0], _OR)} if {self.cond(atom.test)[0]} else {texts[1][0]}", _CHOICE
+            then, otherwise = (
+                self._where(atom.test).expr(atom.operands[0]),
+                self._where(~atom.test).expr(atom.operands[1]),
+            )
+            return f"{_within(then, _OR)} if {self.cond(atom.test)[0]} else {otherwise[0]}", _CHOICE
+        texts = [self.expr(operand) for operand in atom.operands]
         if isinstance(atom, Broadcast):
             sizes = [_within(text, _SUM) for text in texts]
             return "".join(f"{size} if {size} != 1 else " for size in sizes[:-1]) + sizes[-1], _CHOICE

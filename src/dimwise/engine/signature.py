@@ -7,7 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from dimwise.algebra import Cond, Contradiction, Expr, Fact, Symbol, Tier, map_exprs, show, substitute, unfold_quotients
+from dimwise.algebra import (
+    Cond,
+    Contradiction,
+    Expr,
+    Fact,
+    Symbol,
+    Tier,
+    TooLarge,
+    all_of,
+    implies,
+    map_exprs,
+    show,
+    substitute,
+    unfold_quotients,
+)
 from dimwise.algebra.division import unit_quotient
 from dimwise.algebra.equations import isolate
 from dimwise.algebra.parsing import RESERVED
@@ -34,6 +48,7 @@ class Signature:
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._congruences: list[Cond] = []
         self._data_names = 0
+        self._divisors: dict[tuple[Expr, tuple[Cond, ...]], bool] = {}
         self._settled: dict[Known, Known] = {}
         # Names of plain sizes come first, so that the others are defined in terms of those.
         simplify = self.state.store.simplify
@@ -146,7 +161,15 @@ class Signature:
         return self._names[symbol]
 
     def show(self, formula: Expr | Cond) -> str:
-        return show(formula, self.name)
+        return show(formula, self.name, self._nonzero)
+
+    def _nonzero(self, divisor: Expr, tests: tuple[Cond, ...]) -> bool:
+        if (divisor, tests) not in self._divisors:
+            try:
+                self._divisors[divisor, tests] = self.state.store.proves(implies(all_of(tests), divisor != 0))
+            except TooLarge:
+                return False
+        return self._divisors[divisor, tests]
 
     def is_exported(self, symbol: Symbol) -> bool:
         """Whether the exporter gave it its name."""
