@@ -19,7 +19,6 @@ from dimwise.ir.graph import Module
 from dimwise.ir.reader import read_module
 from dimwise.ir.writer import write_module
 
-_LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
 _KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
 
 
@@ -38,7 +37,7 @@ class MlirHost:
 
     def read(self, source: Source) -> Module:
         if source.format == "text":
-            self._locations = bool(_LOCATION.search(source.text))
+            self._locations = source.has_locations()
             self._aliases = source.text.startswith((b"#", b"!")) or b"\n#" in source.text or b"\n!" in source.text
             self._old_spelling = has_old_spelling(source.text)
         parsed = self._parse_source(source)

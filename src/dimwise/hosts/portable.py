@@ -48,10 +48,16 @@ def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | No
         )
     with _diagnostics(bindings) as messages:
         try:
-            return bytes(_stablehlo.serialize_portable_artifact(parsed, version, "sdy.mesh" in names))
+            return bytes(_stablehlo.serialize_portable_artifact(parsed, version, _uses_shardy(module)))
         except ValueError as error:
             messages.append(str(error))
     raise InputError(f"cannot write a portable artifact for StableHLO {version}: {shorten(messages[0])}")
+
+
+def _uses_shardy(module: Module) -> bool:
+    """A sharding may spell out its mesh, so there need be no `sdy.mesh`, nor any op of that dialect."""
+    forms = {op.form for op in module.root.walk()}
+    return any(form.name.startswith("sdy.") or "#sdy" in form.properties + form.attributes for form in forms)
 
 
 def _numbers(version: str) -> list[int]:

@@ -17,6 +17,7 @@ FORMATS = ("text", "bytecode", "portable")
 _LONGEST_KEPT_DATA = 32 * 1024
 OMITTED_DATA = b'"0x..."'
 
+_LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
 _BYTECODE_MAGIC = b"ML\xefR"
 _PORTABLE_HEADER = re.compile(rb"ML\xefR.StableHLO_v(\d+\.\d+\.\d+)", re.DOTALL)
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
@@ -60,6 +61,10 @@ class Source:
 
     def data(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    def has_locations(self) -> bool:
+        """For the text format."""
+        return bool(_LOCATION.search(self.text))
 
 
 def read_file(path: Path, name: str) -> Source:

@@ -39,7 +39,7 @@ class XdslHost:
         if (fault := fault_in(parsed.module)) is not None:
             place = parsed.positions.get(fault[0], "").removeprefix('"-"')
             raise InputError(f"{source.name}{place}: {fault[0].name} is not valid: {fault[1]}")
-        self._locations = b"loc(" in source.text
+        self._locations = source.has_locations()
         return self.hold(parsed.module)
 
     def read_copy(self, module: ir.Operation, name: str) -> Module:
