@@ -56,16 +56,16 @@ def greatest(op: Op, facts: Facts) -> None:
 
 
 def _strides(op: Op, facts: Facts, dynamic: Sequence[Value], count: int) -> tuple[list[Expr], list[Expr]]:
-    """The basis without its outer bound, and what a step in each of the `count` indices is worth."""
+    """The basis, and what a step in each of the `count` indices is worth. An outer bound has no part in that."""
     basis = mixed(facts, op.ints("static_basis"), dynamic)
     inner = basis[len(basis) - count + 1 :]
-    return inner, [product(inner[i:]) for i in range(count)]
+    return basis, [product(inner[i:]) for i in range(count)]
 
 
 @rule("affine.linearize_index")
 def linearize_index(op: Op, facts: Facts) -> None:
     indices, basis = op.segments()
-    if op.operand.element == "index" and not op.operand.shaped:
+    if not any(index.shaped or index.element != "index" for index in indices):
         _, strides = _strides(op, facts, basis, len(indices))
         _give(facts, op.result, total(facts.scalar(i) * stride for i, stride in zip(indices, strides, strict=True)))
 
@@ -74,12 +74,12 @@ def linearize_index(op: Op, facts: Facts) -> None:
 def delinearize_index(op: Op, facts: Facts) -> None:
     if op.operand.element != "index" or op.operand.shaped:
         return
-    inner, strides = _strides(op, facts, op.operands[1:], len(op.results))
-    for size in inner:
+    basis, strides = _strides(op, facts, op.operands[1:], len(op.results))
+    for size in basis:
         require_of_sizes(facts, size >= 1, "a basis must be positive")
     quotients = [floordiv_nonzero(facts.scalar(op.operand), stride) for stride in strides]
     for i, (result, quotient) in enumerate(zip(op.results, quotients, strict=True)):
-        _give(facts, result, quotient % inner[i - 1] if i else quotient)
+        _give(facts, result, quotient % basis[i - len(strides)] if i else quotient)
 
 
 @rule("affine.load", "affine.store", pure=False)
