@@ -15,13 +15,15 @@ SUM = "({^bb0(%p: tensor<f32>, %q: tensor<f32>): stablehlo.return %p : tensor<f3
 GROUPS = "replica_groups = dense<[[0, 1, 2]]> : tensor<1x3xi64>"
 CHANNEL = "channel_handle = #stablehlo.channel_handle<handle = 1, type = 0>"
 PER_AXIS = "!quant.uniform<i8:f32:1, {0.5, 0.25, 2.0}>"
+# jaxlib 0.12 brought the first four, and dropped the last.
+IN_SOME_HOSTS = {"mhlo.collective_reduce", "mhlo.exp2", "mhlo.fma", "mhlo.log2", "mhlo.domain"}
 
 
 @pytest.mark.parametrize("dialect", ["stablehlo", "chlo", "mhlo", "sdy"])
 def test_every_op_of_the_hosts_has_a_rule_and_no_other(dialect):
     names = known_ops(dialect)
     assert [name for name in names if builtin.find(name) is None] == []
-    assert {name for name in builtin.rules if name.startswith(dialect + ".")} == set(names)
+    assert {name for name in builtin.rules if name.startswith(dialect + ".")} - set(names) <= IN_SOME_HOSTS
 
 
 def tensor(short):

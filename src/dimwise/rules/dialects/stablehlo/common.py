@@ -12,7 +12,7 @@ from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule, combine, rule
 
-_WITHOUT_TWIN = {"async_done", "async_start", "collective_reduce", "exp2", "fma", "log2", "unary_einsum"}
+_WITHOUT_TWIN = {"async_done", "async_start", "unary_einsum"}
 
 
 def twins(names: str) -> list[str]:
