@@ -136,7 +136,7 @@ def test_shard_map_is_followed_through_its_mesh():
         return lax.all_gather(x, "x", axis=1, tiled=True), lax.psum(x, "y")
 
     function = jax.shard_map(piece, mesh=mesh, in_specs=spec("x", "y"), out_specs=(spec("x", "y"), spec("x")))
-    sharding = jax.sharding.NamedSharding(mesh, spec())
+    sharding = jax.sharding.NamedSharding(mesh, spec("x", "y"))
     argument = jax.ShapeDtypeStruct(export.symbolic_shape("2*b, 3*n"), np.float32, sharding=sharding)
     text = export.export(jax.jit(function))(argument).mlir_module()
     assert "sdy.manual_computation" in text

@@ -66,6 +66,6 @@ def get_tuple_element(draft: Draft) -> None:
 hlo_refiner("async_start", "async_update", "async_done")(Draft.keep_declared)
 
 
-@hlo_refiner("reduce", "reduce_window")
-def reduction(draft: Draft) -> None:
-    """New types are enough, even where the rule has read the body."""
+@hlo_refiner("all_gather", "reduce", "reduce_scatter", "reduce_window")
+def retyped(draft: Draft) -> None:
+    """New types are enough, even where the rule has read the body or looked up a mesh."""

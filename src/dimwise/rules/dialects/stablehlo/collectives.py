@@ -3,32 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from dimwise.algebra import Expr, lift
-from dimwise.ir.attributes import Dense
-from dimwise.rules.dialects.stablehlo.common import accumulates, axis_of, check_count, fields, hlo_rule, replaced
+from dimwise.ir.attributes import Struct, SymbolRef
+from dimwise.ir.graph import Form
+from dimwise.rules.dialects.stablehlo.common import accumulates, axis_of, check_count, hlo_rule, replaced, twins
+from dimwise.rules.dialects.stablehlo.groups import group_size, listed_group_size
 from dimwise.rules.dialects.stablehlo.types import moves_elements
 from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-
-
-def _listed_group_size(op: Op) -> int | None:
-    groups = op.attr("replica_groups", None)
-    if not isinstance(groups, Dense) or len(groups.type.shape or ()) != 2 or -1 in (groups.values or ()):
-        return None
-    rows, columns = groups.type.shape or ()
-    return (rows and columns) or None
-
-
-def _group_size(op: Op, facts: Facts) -> Expr:
-    """How many processes take part. Empty groups stand for all replicas, however many there are."""
-    listed = _listed_group_size(op)
-    if listed is None:
-        return facts.unknown("it depends on the number of processes", 1)
-    channel = fields(op, "channel_handle").get("handle", 0) if op.has("channel_handle") else 0
-    if channel > 0 and not op.attr("use_global_device_ids", False):
-        return listed * facts.unknown("it depends on the number of partitions", 1)
-    return lift(listed)
+from dimwise.rules.registry import Rule, adapts
 
 
 def _pairs(op: Op, facts: Facts) -> Sequence[tuple[Value, Value]]:
@@ -49,9 +34,8 @@ def keeps_shapes(op: Op, facts: Facts) -> None:
         facts.equal(operand, result, "a result has its operand's shape")
 
 
-@hlo_rule("all_gather", pure=False)
-def all_gather(op: Op, facts: Facts) -> None:
-    count = _group_size(op, facts)
+def all_gather(op: Op, facts: Facts, flow: Flow | None = None) -> None:
+    count = group_size(op, facts, flow)
     for operand, result in _pairs(op, facts):
         facts.same_rank(operand, result)
         axis = axis_of(op, facts, "all_gather_dim", operand)  # (C1)
@@ -59,11 +43,10 @@ def all_gather(op: Op, facts: Facts) -> None:
         facts.equal(result, shape, "the result joins an operand from each process in the group")  # (C6)
 
 
-@hlo_rule("reduce_scatter", pure=False)
-def reduce_scatter(op: Op, facts: Facts) -> None:
+def reduce_scatter(op: Op, facts: Facts, flow: Flow | None = None) -> None:
     ((operand, result),) = _pairs(op, facts)
     facts.same_rank(operand, result)
-    axis, count = axis_of(op, facts, "scatter_dimension", operand), _group_size(op, facts)  # (C2)
+    axis, count = axis_of(op, facts, "scatter_dimension", operand), group_size(op, facts, flow)  # (C2)
     facts.equal(result.without(axis), operand.without(axis), "only the scattered size changes")  # (C8)
     if count.value is not None:
         facts.require(operand[axis] % count == 0, "the scattered size must be a multiple of the group size")  # (C1)
@@ -72,12 +55,29 @@ def reduce_scatter(op: Op, facts: Facts) -> None:
         facts.require(result[axis] * count == operand[axis], "each process gets an equal share")
 
 
+hlo_rule("all_gather", pure=False)(all_gather)
+hlo_rule("reduce_scatter", pure=False)(reduce_scatter)
+
+
+@adapts(*twins("all_gather reduce_scatter"))
+def _looks_up_its_mesh(rule: Rule, form: Form) -> Rule:
+    groups = form.get("replica_groups", None)
+    named = isinstance(groups, Struct) and isinstance(groups.fields.get("mesh"), SymbolRef)
+    return replace(rule, flow=_on_named_mesh) if named else rule
+
+
+def _on_named_mesh(op: Op, facts: Facts, flow: Flow) -> None:
+    (all_gather if op.name.endswith("gather") else reduce_scatter)(op, facts, flow)
+    for region in op.regions:
+        flow.repeat(region)
+
+
 @hlo_rule("all_to_all", pure=False)
 def all_to_all(op: Op, facts: Facts) -> None:
     if not op.has("split_dimension") and op.name.startswith("mhlo"):  # mhlo can take the pieces already split
         return keeps_shapes(op, facts)
     count = op.int("split_count")
-    if count < 1 or _listed_group_size(op) not in (None, count):  # (C4), (C8)
+    if count < 1 or listed_group_size(op) not in (None, count):  # (C4), (C8)
         facts.fail("split_count must be positive, and the size of each group")
     for operand, result in _pairs(op, facts):
         facts.same_rank(operand, result)
