@@ -15,7 +15,7 @@ from dimwise.rules.dialects.stablehlo.common import (
     shape_from_operand,
 )
 from dimwise.rules.dialects.stablehlo.tables import Cell, Index, fill, move, small_shape, spread, table
-from dimwise.rules.dialects.stablehlo.types import moves_elements, same_element
+from dimwise.rules.dialects.stablehlo.types import moves_elements, quantized_dimension, same_element
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import constant_contents, element_type, wrap
 from dimwise.rules.known import value_range
@@ -57,6 +57,10 @@ def reshape(op: Op, facts: Facts) -> None:
         if any(symbol.tier == Tier.DATA for size in after for symbol in size.symbols):
             leftover_size(facts, before, after, reason)
         facts.require(equal_products(before, after), reason)
+    source, target = quantized_dimension(operand), quantized_dimension(result)
+    if source is not None and target is not None:  # (C3)
+        for old, new in ((before[:source], after[:target]), (before[source + 1 :], after[target + 1 :])):
+            facts.require(equal_products(old, new), "a reshape cannot move elements across the quantized dimension")
     result.contents, result.fractions = operand.contents, operand.fractions
 
 

@@ -19,6 +19,14 @@ def rng(op: Op, facts: Facts) -> None:
 
 @hlo_rule("rng_bit_generator")
 def rng_bit_generator(op: Op, facts: Facts) -> None:
-    """The length of the state is left alone: XLA takes lengths that (C2) does not list."""
     same_element(facts, op.operand, op.result)
     facts.equal(op.operand, op.result, "the new state has the old one's shape")  # (C1)
+    state = op.operand
+    # (C2), but IREE also runs THREE_FRY on 3 elements. States of other types are beyond the specification.
+    if (
+        op.attr("rng_algorithm", "DEFAULT") != "DEFAULT"
+        and state.element == "ui64"
+        and state.ranked
+        and state.rank == 1
+    ):
+        facts.require((state[0] >= 2) & (state[0] <= 3), "the state must have 2 or 3 elements")

@@ -28,6 +28,12 @@ def quantized(value: Value) -> bool:
     return value.element is not None and value.element.startswith("!quant.")
 
 
+def quantized_dimension(value: Value) -> int | None:
+    """The dimension along which the scale varies, if there is one."""
+    found = _PER_AXIS.fullmatch(value.element or "")
+    return int(found[1]) if found else None
+
+
 def one_scale_for_each_slice(value: Value, facts: Facts) -> None:
     """A per-axis quantized type fixes the size of its quantized dimension."""
     if value.ranked and (found := _PER_AXIS.fullmatch(value.element or "")):

@@ -31,6 +31,7 @@ class Window(NamedTuple):
         counts = []
         for axis, size in enumerate(shape):
             width, stride, spacing, dilation = (lift(entries[axis]) for entries in self[:4])
+            # The specification gives a size for an empty kernel, but StableHLO's verifier, and so XLA, refuses one.
             facts.require(width >= 1, "a window cannot be empty")
             facts.require(stride >= 1, "a window's stride must be positive")
             facts.require((spacing >= 1) & (dilation >= 1), "a dilation must be positive")
