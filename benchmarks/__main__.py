@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -20,6 +21,12 @@ HERE = Path(__file__).parent
 MODELS = HERE / "models"
 SIZE_SETS = [f"{b},{s}" for b in (2, 3, 8, 32) for s in (17, 100, 128, 512)]
 PARTS = ("peer", "weights", "growth", "huge", "start", "shape-function", "stencil")
+GROWING = (
+    (shapes.call_chain, 400),
+    (shapes.nests_of_five_loops, 50),
+    (shapes.one_deep_nest, 40),
+    (shapes.concatenations, 2000),
+)
 
 
 class Cost(NamedTuple):
@@ -109,6 +116,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="a further JAX export, whose dynamic arguments are (b, s)")
     options = parser.parse_args()
     parts, pairs = options.only or PARTS, options.pairs
+    # An installed package has its bytecode, as the peer does. A checkout may not.
+    compileall.compile_dir(HERE.parent / "src", quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out.mlir")
         print("| Work | dimwise | peer | time ratio | dimwise | peer | memory ratio |\n" + "| --- " * 7 + "|")
@@ -129,7 +138,7 @@ def main() -> None:
         if "growth" in parts or "huge" in parts:
             print("\n| Ten times the ops | before | after | time ratio | memory ratio |\n" + "| --- " * 5 + "|")
         if "growth" in parts:
-            for make, count in ((shapes.call_chain, 400), (shapes.nested_loops, 40), (shapes.concatenations, 2000)):
+            for make, count in GROWING:
                 files = [Path(scratch, f"{size}.mlir") for size in (2, count, 10 * count)]
                 for file in files:
                     file.write_text(make(int(file.stem)))

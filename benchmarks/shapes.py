@@ -25,18 +25,28 @@ def call_chain(depth: int) -> str:
     return "".join(functions)
 
 
-def nested_loops(count: int) -> str:
-    """Nests of a depth that grows with the count, each level with a little work of its own."""
+def _nests(count: int, depth: int, work: int) -> str:
     lines = ["%c0 = arith.constant 0 : index", "%c1 = arith.constant 1 : index", f"%n = tensor.dim %x, %c0 : {T}"]
     carried = "%x"
-    for level in range(count):
-        work, last = _negations(carried, f"w{level}", 50, "arith.negf")
-        carried = f"%a{level}"
-        lines += [*work, f"%r{level} = scf.for %i{level} = %c0 to %n step %c1 iter_args({carried} = {last}) -> {T} {{"]
-    for level in reversed(range(count)):
-        lines += [f"scf.yield {carried} : {T}", "}"]
-        carried = f"%r{level}"
+    for first in range(0, count * depth, depth):
+        for loop in range(first, first + depth):
+            before, last = _negations(carried, f"w{loop}", work, "arith.negf")
+            carried = f"%a{loop}"
+            head = f"%r{loop} = scf.for %i{loop} = %c0 to %n step %c1 iter_args({carried} = {last}) -> {T} {{"
+            lines += [*before, head]
+        for loop in reversed(range(first, first + depth)):
+            lines += [f"scf.yield {carried} : {T}", "}"]
+            carried = f"%r{loop}"
     return _function("main", lines, carried)
+
+
+def nests_of_five_loops(count: int) -> str:
+    return _nests(count, 5, 10)
+
+
+def one_deep_nest(depth: int) -> str:
+    """Its text grows with the square of the depth, since MLIR indents each level."""
+    return _nests(1, depth, 50)
 
 
 def concatenations(count: int) -> str:
