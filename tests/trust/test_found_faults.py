@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from support import infer, results_at
+from support import infer, refine, results_at
 
 import dimwise
 from dimwise.api import series
-from fuzz.executor import execute, read
+from fuzz.executor import Outcome, execute, read
 
 
 def test_a_long_chain_of_divisions_gives_a_formula_that_python_can_read():
@@ -73,3 +73,20 @@ def test_no_formula_divides_by_zero_where_the_division_never_runs():
     assert results_at(function, 0, 5, 0) in ([(0,)], [(None,)])
     assert results_at(function, 2, 5, 0) is None
     assert results_at(function, 2, 5, 4) in ([(2,)], [(None,)])
+
+
+def test_refine_keeps_the_way_into_a_block_that_always_fails():
+    refined = refine("""func.func @main(%a: tensor<?xf32>, %n: index) {
+      %c0 = arith.constant 0 : index
+      %false = arith.constant false
+      %0 = tensor.dim %a, %c0 : tensor<?xf32>
+      %1 = arith.cmpi sgt, %0, %n : index
+      cf.cond_br %1, ^end, ^fail
+    ^fail:
+      cf.assert %false, "too short"
+      cf.br ^end
+    ^end:
+      return
+    }""")
+    assert execute(read(refined), [np.zeros(2), 1]).outcome is Outcome.COMPLETED
+    assert execute(read(refined), [np.zeros(1), 1]).outcome is Outcome.CHECK_FAILED

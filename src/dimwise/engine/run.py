@@ -83,9 +83,12 @@ def finish(solution: Solution) -> Solution:
     arguments = [state.normal(value) for value in state.inputs.arguments]
     with room_to_work():
         calls.run_function(site, arguments, settle=True)
-    if state.last_checking is not None:
-        ops = function.body[0].ops
-        solution.checked_until = len(ops) if len(function.body) > 1 else ops.index(state.last_checking) + 1
+    ops = function.body[0].ops
+    if len(function.body) > 1:
+        # A block that can never complete counts as a check, though no op of it is `last_checking`.
+        solution.checked_until = len(ops) if state.open_checks else 0
+    elif state.last_checking is not None:
+        solution.checked_until = ops.index(state.last_checking) + 1
     return solution
 
 
