@@ -54,3 +54,26 @@ def test_facts_flow_backward():
     main = dimwise.load(TANGLED).infer().to_dict()["functions"]["main"]
     assert main["arguments"] == [["s0"], ["10 - s0"], ["10"], ["s0"], ["10"], ["s5_0", "1"]]
     assert main["results"] == [["s0"], ["s0 + 10"], ["s5_0", "10 - s0"]]
+
+
+def test_a_later_fact_reaches_an_earlier_branch():
+    main = (
+        dimwise.load(f"""func.func @main(%a: {V}, %b: {V}) -> {V} {{
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %a, %c0 : {V}
+      %m = tensor.dim %b, %c0 : {V}
+      %differ = arith.cmpi ne, %n, %m : index
+      %r = scf.if %differ -> {V} {{
+        %never = tensor.concat dim(0) %a, %b : ({V}, {V}) -> {V}
+        scf.yield %never : {V}
+      }} else {{
+        scf.yield %a : {V}
+      }}
+      %sum = arith.addf %a, %b : {V}
+      return %r : {V}
+    }}""")
+        .infer()
+        .to_dict()["functions"]["main"]
+    )
+    assert main["results"] == [["s0"]]
+    assert "%never" not in [value["name"] for value in main["values"]]

@@ -56,8 +56,8 @@ class Site:
     def wrapped(self, value: int, width: int) -> None:
         self.state.overflows.append((self.op, value, width))
 
-    def assume_no_overflow(self) -> None:
-        self.state.assumed_no_overflow = True
+    def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
+        self.state.taken_to_fit.add((value, within))
 
     def name_elements(self, value: Known, declared: Type, slot: object) -> Known:
         """Gives symbols to unknown integers, so that two uses of one are seen to agree."""

@@ -55,12 +55,12 @@ class State:
         self.ranks: dict[UnknownRank, int] = {}
         self.scoped_sizes: dict[UnknownRank, list[Expr]] = {}
         self.indices: Sequence[Expr] = ()
-        self.stuck = self.open_checks = self.minted = self.steps = self.unrolled = 0
+        self.stuck = self.open_checks = self.minted = self.scopes_entered = self.steps = self.unrolled = 0
         self.last_checking: Operation | None = None
         self.keep_basis = False
         self.trusts_checks = True
         self.watcher: Watcher | None = None
-        self.assumed_no_overflow = False
+        self.taken_to_fit: set[tuple[Expr, tuple[int, int]]] = set()
         self.trace: list[Fact] = []
         self.scoped_facts: set[Cond] = set()
         self.unknown_ops: dict[str, Operation] = {}
@@ -84,6 +84,12 @@ class State:
     @cached_property
     def op_count(self) -> int:
         return sum(1 for function in self.table.functions.values() for _ in function.op.walk())
+
+    @property
+    def assumed_no_overflow(self) -> bool:
+        """False if all that was taken to fit its type has since turned out to be a constant that does."""
+        settled = ((self.store.simplify(value).value, within) for value, within in self.taken_to_fit)
+        return any(value is None or not low <= value <= high for value, (low, high) in settled)
 
     def rule(self, form: Form) -> Rule | None:
         if form not in self._rules:
@@ -138,6 +144,7 @@ class State:
     @contextmanager
     def scope(self) -> Iterator[None]:
         self._refresh()
+        self.scopes_entered += 1
         outer = self._version, self._memo, self._frames, self._normal, self.indices
         self._memo, self._frames, self._normal = {}, {}, {}
         traced = len(self.trace)

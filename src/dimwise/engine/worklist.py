@@ -86,9 +86,11 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
         results = memo.get(key)
         if results is None or (op.regions and not _inert(state, op)):
             stuck, checks, version = state.stuck, state.open_checks, state.store.version
+            opened = state.minted, state.scopes_entered
             results = _visit(state, frame, op, key)
             memo = state.memo
-            if state.stuck != stuck:
+            # A later fact may also settle what was given a symbol, or what a scope was entered under.
+            if state.stuck != stuck or (not state.store.depth and opened != (state.minted, state.scopes_entered)):
                 waiting[op] = version
             if state.open_checks != checks:
                 state.last_checking = op
@@ -177,6 +179,8 @@ def _inert(state: State, op: Operation) -> bool:
 def _settle(
     state: State, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int], demands: Demands | None = None
 ) -> None:
+    if demands is None and all(version == state.store.version for version in waiting.values()):
+        return
     order = {op: i for i, op in enumerate(ops)}
     users: dict[str, list[int]] = {}
     for i, op in enumerate(ops):

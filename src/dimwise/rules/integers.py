@@ -45,7 +45,7 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     if any(coefficient % span == 0 for _, coefficient in value.terms) or _is_near_an_end(facts, value, low, high):
         # It has wrapped already, as a negative number read without a sign does, or small sizes make it wrap.
         return (value - low) % span + low
-    facts.context.assume_no_overflow()
+    facts.context.assume_no_overflow(value, (low, high))
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
 
 

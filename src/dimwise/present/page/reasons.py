@@ -28,7 +28,7 @@ class _Onlooker(Site):
     def wrapped(self, value: int, width: int) -> None:
         pass
 
-    def assume_no_overflow(self) -> None:
+    def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
         pass
 
 
