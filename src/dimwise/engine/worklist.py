@@ -1,7 +1,7 @@
 """Runs rules over blocks to a fixed point.
 
 Facts flow backward through the store: solving a symbol changes every value that mentions it. So an op is visited
-again only if its rule was stuck for want of a fact, or if what is known of an operand has changed in kind.
+again only if its rule was stuck, if it made a symbol or a scope, or if what is known of an operand has changed in kind.
 Demands, which do flow backward from op to op, are on the same worklist: see `demands`.
 """
 
