@@ -4,8 +4,8 @@ import itertools
 import random
 
 import pytest
-
 from algebra.random_formulas import NAMES, condition, formula
+
 from dimwise.algebra import Contradiction, Store, Symbol, evaluate, holds, map_exprs, show, unfold_quotients
 from dimwise.algebra.parsing import parse_condition, parse_formula
 
