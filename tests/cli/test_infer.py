@@ -112,3 +112,9 @@ def test_an_op_without_a_rule_is_listed_or_with_strict_refused(run, tmp_path):
 def test_an_exporters_name_survives_a_congruence(run):
     out = run("infer", TRANSFORMER, "--assume", "s % 16 == 3").out
     assert out.startswith("@main: (b, s), (b, s) -> (b, s, 1000)") and "s % 16 == 3" in out
+
+
+@pytest.mark.parametrize("command", ["infer", "check", "refine", "simplify", "reify", "report"])
+def test_every_command_tells_of_a_missing_file(run, command, tmp_path):
+    done = run(command, "missing.mlir", *(["-o", tmp_path / "page.html"] if command == "report" else []))
+    assert done.status == 2 and "cannot read missing.mlir" in done.err

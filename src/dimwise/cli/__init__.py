@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from dimwise.cli import reporting
 from dimwise.cli.parser import build_parser
-from dimwise.cli.reporting import FAILURES, report
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -33,10 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _abandon_output()
         return _PIPE_CLOSED
-    except FAILURES as error:
+    except reporting.FAILURES as error:
         if isinstance(error, OSError):
             _abandon_output()
-        return report(error)
+        return reporting.report(error)
     finally:
         if collecting:
             gc.enable()
