@@ -171,10 +171,6 @@ class Signature:
                 return False
         return self._divisors[divisor, tests]
 
-    def is_exported(self, symbol: Symbol) -> bool:
-        """Whether the exporter gave it its name."""
-        return self._names.get(symbol) in self.state.names and symbol not in self.solution.promises.named
-
     # Conditions
 
     @cached_property

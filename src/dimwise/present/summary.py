@@ -141,8 +141,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[str]:
     """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
     by_op: dict[object, list[Forced]] = {}
     for forced in forced_sizes(signature):
-        named = any(map(signature.is_exported, signature.formula(forced.symbol.expr).symbols))
-        if not (forced.fact.origin.kind is Kind.CHECK and (named or signature.state.names)):
+        if not (forced.fact.origin.kind is Kind.CHECK and signature.state.names):
             by_op.setdefault(forced.fact.origin.op, []).append(forced)
     for group in list(by_op.values())[:_MAX_NOTES]:
         told = [f"{input_place(f.symbol)} is declared ? but must {_target(f.to)}" for f in group[:3]]

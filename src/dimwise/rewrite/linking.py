@@ -21,7 +21,6 @@ class Instance:
     op: Operation
     calls: dict[Operation, Instance] = field(default_factory=dict)
     kept_arguments: Sequence[int] = ()
-    pure: bool = False
 
 
 def references(form: Form) -> Iterator[SymbolRef]:
