@@ -212,3 +212,9 @@ def test_a_demand_that_feeds_itself_is_refused():
     }}"""
     with pytest.raises(PassFailedException, match="grows without limit"):
         ours(text, GRID)
+
+
+def test_a_pattern_that_keeps_replacing_its_op_is_refused():
+    restless = dialect("restless", op=patterns(lambda op, rewriter: rewriter.replace(op, op.clone())))
+    with pytest.raises(PassFailedException, match=r"the patterns of restless\.op never settle"):
+        ours(one_op("restless.op", "tensor<2xf32>"), restless)

@@ -59,9 +59,10 @@ def probe(vocabulary: Vocabulary, form: Form, types: Sequence[Type]) -> Sequence
 
 
 class _Patterns(RewritePattern):
-    def __init__(self, classes: set[type[ir.Operation]]) -> None:
+    def __init__(self, classes: set[type[ir.Operation]], op_count: int) -> None:
         self._classes, self._patterns = classes, ShapeInferenceRewritePattern()
-        self._applications: dict[ir.Operation, int] = {}
+        # Counted for all ops together, since a pattern may put a new op in place of the old one each time.
+        self._applications_left = _MAX_APPLICATIONS * op_count
         self.retyped = False
 
     def match_and_rewrite(self, op: ir.Operation, rewriter: PatternRewriter, /) -> None:
@@ -71,8 +72,8 @@ class _Patterns(RewritePattern):
         self._patterns.match_and_rewrite(op, rewriter)
         if rewriter.has_done_action:
             self.retyped |= op.parent is None or before != (op.operand_types, op.result_types)
-            self._applications[op] = self._applications.get(op, 0) + 1
-            if self._applications[op] > _MAX_APPLICATIONS:
+            self._applications_left -= 1
+            if self._applications_left < 0:
                 raise Error(f"the patterns of {op.name} never settle")
 
 
@@ -81,7 +82,7 @@ def run_patterns(module: ir.Operation, vocabulary: Vocabulary) -> bool:
     classes = set(filter(has_only_patterns, vocabulary.classes.values()))
     if not classes:
         return False
-    patterns = _Patterns(classes)
+    patterns = _Patterns(classes, sum(type(op) in classes for op in module.walk()))
     try:
         for region in module.regions:
             PatternRewriteWalker(patterns).rewrite_region(region)

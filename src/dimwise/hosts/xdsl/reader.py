@@ -29,12 +29,14 @@ class Reading:
     Attributes:
         origins: by location.
         hints: what xDSL calls each value and block, if it has a name for it.
+        arguments: xDSL's block arguments, by name.
     """
 
     def __init__(self, root: ir.Operation, vocabulary: Vocabulary, positions: Positions | None = None) -> None:
         self.vocabulary, self._positions = vocabulary, positions
         self.origins: dict[str, Origin] = {}
         self.hints: dict[str, str] = {}
+        self.arguments: dict[str, ir.BlockArgument] = {}
         self._names: dict[int, str] = {}
         self._forms: dict[tuple[object, ...], Form] = {}
         self.module = Module(self._op(root))
@@ -82,6 +84,7 @@ class Reading:
         blocks = []
         for block in region.blocks:
             names, types = list(map(self._name, block.args)), [self.vocabulary.type_of(a.type) for a in block.args]
+            self.arguments.update(zip(names, block.args, strict=True))
             places = [self._positions.get(argument, "") for argument in block.args] if self._positions else ()
             blocks.append(Block(self._name(block, "^bb"), names, types, list(map(self._op, block.ops)), places))
         return blocks

@@ -82,6 +82,8 @@ class _Writer:
         target = self._blocks[block.label] = ir.Block(arg_types=self._types(block.types))
         self._name(block.label, target)
         self._define(block.arguments, target.args)
+        for name, argument in zip(block.arguments, target.args, strict=True):
+            argument.location = self._reading.arguments.get(name, argument).location
         target.add_ops([self._op(op, reuse=False) for op in block.ops])
         return target
 
@@ -120,6 +122,7 @@ class _Writer:
                 if isinstance(value, ir.BlockArgument) and isinstance(retyped, ir.BlockArgument):
                     retyped.location = value.location
                 value = retyped
+                self._name(name, value)
             self._values[name] = value
 
     def _arrange(self, block: ir.Block, ops: list[ir.Operation]) -> None:
