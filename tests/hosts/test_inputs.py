@@ -46,8 +46,10 @@ def op_names(document):
         ("// -----// IR Dump After CSE (cse) //----- //\n" + PROGRAM).encode(),
         ("*** IR Dump After CSE ***\n" + PROGRAM).encode(),
         PROGRAM.replace("\n", " ").encode(),
+        PROGRAM.encode() + b"\0",
+        PROGRAM.replace("%arg0", "\x1b[1;95m%arg0\x1b[0m").encode(),
     ],
-    ids=["plain", "crlf", "bom", "powershell", "utf-16-be", "utf-32", "latin-1", "banner", "old-banner", "one-line"],
+    ids=str.split("plain crlf bom powershell utf-16-be utf-32 latin-1 banner old-banner one-line nul colours"),
 )
 def test_encodings_and_banners(data, tmp_path):
     path = tmp_path / "模型 é.mlir"

@@ -50,3 +50,23 @@ def test_standard_output_is_written_in_place(tmp_path):
     with (tmp_path / "log").open("ab") as log:
         subprocess.run([sys.executable, "-c", script], stdout=log, check=True)
     assert (tmp_path / "log").read_text() == "old new"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files without a name")
+def test_a_killed_process_leaves_nothing_behind(tmp_path):
+    script = "import os, sys; from dimwise.hosts import replace_file; replace_file(sys.argv[1], lambda s: os.kill(os.getpid(), 9))"
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "out"]).returncode == -9
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("lacks", ["link", "open"])
+def test_a_file_system_without_links_or_nameless_files(tmp_path, monkeypatch, lacks):
+    def refuse(*arguments, **options):
+        raise OSError(errno.EOPNOTSUPP, "not supported")
+
+    (tmp_path / "out").write_text("old")
+    (tmp_path / "out").chmod(0o640)
+    monkeypatch.setattr(os, lacks, refuse)
+    replace_file(tmp_path / "out", write_new)
+    monkeypatch.undo()
+    assert [(path.read_text(), path.stat().st_mode & 0o777) for path in tmp_path.iterdir()] == [("new", 0o640)]

@@ -57,6 +57,14 @@ CASES = {
     "more than 1000 operators": f"#m = affine_map<(d0) -> ({'-' * 100_000}d0)>",
     "aliases are nested": chain("loc(unknown)", 'loc("f"(@))', 5000),
     "expands to more than": chain("[1]", "[@, @]", 60),
+    "expands to more": chain("[1]", "[@, @]", 60).replace("\n", " "),
+    "expands to": chain("[1]", "[\n@,\n@\n]", 60),
+    "expands": chain("i1", "(@)\n -> (@)", 60).replace("#", "!"),
+    "aliases are nested more": chain("[1]", "[@]", 50_000).replace("\n", " "),
+    "brackets are nested": f"#s = affine_set<(d0) : ({'d0 > = 0, ' * 50_000}d0 >= 0)>" + "module {" * 50_000,
+    "a rank above 256": f"!t = tensor<{'1x' * 100_000}f32>",
+    "m.mlir:2:1: unexpected character (U+00A0 no-break space)": PROGRAM.replace("  %0", "\u00a0%0"),
+    "Markdown fence": f"```mlir\n{PROGRAM}```\n",
 }
 
 
@@ -79,6 +87,12 @@ def test_truncated_bytecode(format):
     data = binary(format)
     for length in range(30, len(data), 7):
         assert "truncated" in refusal(data[:length])
+
+
+@pytest.mark.parametrize("format", ["bytecode", "portable"])
+def test_a_damaged_name_that_is_not_utf8(format, capfd):
+    assert "damaged" in refusal(binary(format).replace(b"abs", b"a\xffs"))
+    assert capfd.readouterr().err == ""
 
 
 def test_bytecode_from_a_newer_version():

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from dimwise import hosts
+from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Operation, make_form
 from dimwise.ir.writer import write_module
@@ -100,3 +101,24 @@ def test_a_failing_stream_does_not_crash_the_host(format, failure):
 
     with pytest.raises(failure):
         hosts.load(PROGRAM).write(Failing(), format)
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        '"my.op"() <{v = @}> {v = 3} : () -> ()',
+        '"my.op"() <{v = 3}> {v = @} : () -> ()',
+        '"my.op"() <@> : () -> ()',
+        '%0 = "my.op"() : () -> tensor<?xf32, @>',
+        '"my.op"() ({ ^bb0(%x: tensor<?xf32, @>): "my.end"() : () -> () }) : () -> ()',
+        '"my.op"() : () -> () loc(fused<@>["a"])',
+    ],
+)
+def test_a_weight_that_the_bindings_cannot_reach_is_not_lost(op):
+    assert A in hosts.load(op.replace("@", f'dense<"0x{A}"> : {T}')).text()
+
+
+def test_a_resource_that_would_be_lost_stops_the_writing():
+    document = hosts.load(PROGRAM.replace("return", f'"my.op"() <dense_resource<blob> : {T}> : () -> ()\nreturn'))
+    with pytest.raises(InputError, match="would lose its data"):
+        document.text()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def load(source: object) -> Program:
     """Reads a program from a Path, MLIR text, bytes, a `jax.export.Exported`, or an MLIR or xDSL module."""
-    return Program(hosts.load(source))
+    return Program(hosts.load(source, wary=True))
 
 
 class Program:

@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from dimwise.cli import reporting
 from dimwise.cli.parser import build_parser
+from dimwise.cli.supervisor import supervise
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -46,11 +47,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def script() -> NoReturn:
     """The command itself. It leaves at once, since freeing a large program object by object takes a while."""
     gc.disable()
+    if not reporting.DEBUG:
+        supervise(_report_crash)
     status = main()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
     os._exit(status)
+
+
+def _report_crash(signal_number: int) -> int:
+    from dimwise.hosts import explain_crash
+
+    options = build_parser().parse_args()
+    files = getattr(options, "files", None) or [getattr(options, "file", options.command)]
+    status = reporting.report(explain_crash(files[0] if len(files) == 1 else "one of the files", signal_number))
+    sys.stderr.flush()
+    return status
 
 
 def _abandon_output() -> None:

@@ -6,13 +6,15 @@ import gc
 import os
 import signal
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from dimwise.cli import options as flags
 from dimwise.cli.reporting import FAILURES, describe, say
-from dimwise.errors import InputError
+from dimwise.hosts import explain_crash
 from dimwise.present.wording import clipped, printable
 from dimwise.rules.users.gathering import registry_for
 
@@ -39,19 +41,29 @@ def run(options: Namespace) -> int:
 
 
 def _check_all(options: Namespace) -> Iterator[list[_Line]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers, check = min(cores, len(options.files)), partial(_check_file, options)
-    if workers == 1 or "-" in options.files:
-        yield from map(check, options.files)
+    if len(options.files) == 1 or "-" in options.files:
+        yield from map(partial(_check_file, options), options.files)
         return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    del options.rules_read  # Functions cannot be sent to a worker, so it reads the rules again.
+    waiting = deque(options.files)
+    while waiting:
+        for lines in _until_a_crash(options, list(waiting), cores):
+            waiting.popleft()
+            yield lines
+        if waiting:
+            # A crash ends the whole pool, so the file that is due may be innocent.
+            file = waiting.popleft()
+            yield from list(_until_a_crash(options, [file], 1)) or [[_Line(*describe(explain_crash(file, None)))]]
+
+
+def _until_a_crash(options: Namespace, files: list[str], cores: int) -> Iterator[list[_Line]]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    del options.rules_read  # Functions cannot be sent to a worker, so it reads the rules again.
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    pool = ProcessPoolExecutor(min(cores, len(files)), initializer=_start_worker)
     try:
-        yield from pool.map(check, options.files)
-    except BrokenExecutor:
-        raise InputError("a worker died while reading one of the files; check them one at a time to find it") from None
+        with suppress(BrokenExecutor):
+            yield from pool.map(partial(_check_file, options), files)
     finally:
         pool.shutdown(cancel_futures=True)
 

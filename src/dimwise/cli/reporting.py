@@ -7,8 +7,9 @@ import sys
 
 from dimwise.errors import Error, ShapeError
 
-# With DIMWISE_DEBUG set, a fault in dimwise itself shows its traceback.
-FAILURES: tuple[type[Exception], ...] = (Error, OSError) if os.environ.get("DIMWISE_DEBUG") else (Exception,)
+# With DIMWISE_DEBUG set, a fault in dimwise itself shows its traceback, and a crash is left for a debugger.
+DEBUG = bool(os.environ.get("DIMWISE_DEBUG"))
+FAILURES: tuple[type[Exception], ...] = (Error, OSError) if DEBUG else (Exception,)
 
 
 def describe(error: Exception, where: str = "") -> tuple[int, str]:

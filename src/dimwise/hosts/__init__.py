@@ -3,9 +3,10 @@
 To add a host, implement `host.Host` and list it in `loading._hosts_for`.
 """
 
+from dimwise.hosts.crashes import explain_crash
 from dimwise.hosts.document import Document
 from dimwise.hosts.loading import load, split_input
 from dimwise.hosts.output import replace_file
 from dimwise.hosts.source import FORMATS, Source
 
-__all__ = ["FORMATS", "Document", "Source", "load", "replace_file", "split_input"]
+__all__ = ["FORMATS", "Document", "Source", "explain_crash", "load", "replace_file", "split_input"]

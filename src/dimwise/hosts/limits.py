@@ -6,21 +6,27 @@ MLIR's parser and printer recurse over regions, types, attributes and affine exp
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate
 
 from dimwise.errors import InputError
 from dimwise.ir.aliases import MAX_EXPANSION
 from dimwise.ir.syntax import MAX_NESTING, STRING
+from dimwise.ir.types import MAX_RANK
 
 MAX_ALIAS_CHAIN = 2000
 
 _STRING = re.compile(STRING.encode())
 _STRING_OR_COMMENT = re.compile(STRING.encode() + rb"|//[^\n\r]*")
 _AS_PARENTHESES = bytes.maketrans(b"<[{>]}", b"((()))")
+_OPEN = ord("(")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"<[{()}]>"))
 _AS_PLUS = bytes.maketrans(b"-*", b"++")
 _NOT_OPERATORS_OR_SEPARATORS = bytes(set(range(256)) - set(b"+-*,:="))
-_ALIAS_DEFINITION = re.compile(rb"\n[ \t]*([#!][\w$.-]+)\s*=\s*([^\n]*)")
+_ALIAS_DEFINITIONS = [re.compile(rb"(%b[\w$.-]++)\s*+=\s*+" % sigil) for sigil in (b"#", b"!")]
+# A line that starts with an arrow or a colon continues the one before it.
+_LINE = re.compile(rb"[^\n]*+(?:\s++(?:->|:)\s*+[^\n]*+)*+\n?")
+_HIGH_RANK = re.compile(rb"<(?:[\d?\s]++x){%d}" % (MAX_RANK + 1))
 _ALIAS_USE = re.compile(rb"[#!][\w$.-]+")
 
 
@@ -32,8 +38,11 @@ def code_of(text: bytes) -> bytes:
 
 
 def check_limits(code: bytes, name: str) -> None:
-    if max(_depths(code), default=0) > MAX_NESTING:
+    if max(_depths(code)) > MAX_NESTING:
         raise InputError(f"{name}: brackets are nested more than {MAX_NESTING} deep")
+    # MLIR's parser takes time in the square of the rank.
+    if b"x" * (MAX_RANK + 1) in code.translate(None, b"0123456789? \t\r\n") and _HIGH_RANK.search(code):
+        raise InputError(f"{name}: a type has a rank above {MAX_RANK}, which is the limit")
     if b"affine" in code:
         operators = re.sub(rb"div\b|mod\b", b"+", code).translate(_AS_PLUS, _NOT_OPERATORS_OR_SEPARATORS)
         if b"+" * MAX_NESTING in operators:
@@ -45,20 +54,37 @@ def has_unclosed_brackets(code: bytes) -> bool:
     return _depths(code)[-1] > 0
 
 
+def _brackets(code: bytes) -> bytes:
+    return code.replace(b"->", b"").replace(b">=", b"").replace(b"<=", b"").translate(_AS_PARENTHESES, _NOT_BRACKETS)
+
+
 def _depths(code: bytes) -> list[int]:
     """The depth after each bracket, leaving out the innermost few levels: those are nearly all of the brackets."""
-    brackets = (
-        code.replace(b"->", b"").replace(b">=", b"").replace(b"<=", b"").translate(_AS_PARENTHESES, _NOT_BRACKETS)
-    )
+    brackets = _brackets(code)
     for _ in range(3):
         brackets = brackets.replace(b"()", b"")
-    return list(accumulate((1 if bracket == ord("(") else -1 for bracket in brackets), initial=0))
+    # A `>` may close nothing, as in `d0 > = 0`.
+    return list(accumulate(brackets, lambda depth, mark: depth + 1 if mark == _OPEN else max(depth - 1, 0), initial=0))
+
+
+def _definitions(code: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each alias and its value, however they are laid out in lines."""
+    found = sorted((each for pattern in _ALIAS_DEFINITIONS for each in pattern.finditer(code)), key=re.Match.start)
+    for definition, limit in zip(found, [*map(re.Match.start, found[1:]), len(code)], strict=False):
+        start = end = definition.end()
+        unclosed = 0
+        for line in _LINE.finditer(code, start, limit):
+            brackets, end = _brackets(line[0]), line.end()
+            unclosed += 2 * brackets.count(b"(") - len(brackets)
+            if unclosed <= 0:
+                break
+        yield definition[1], code[start:end]
 
 
 def _check_aliases(code: bytes, name: str) -> None:
     """Aliases nest without brackets, and can double in size with every line."""
     known: dict[bytes, tuple[int, int]] = {}
-    for alias, value in _ALIAS_DEFINITION.findall(b"\n" + code):
+    for alias, value in _definitions(code):
         depth, added = 0, 0
         for use in _ALIAS_USE.findall(value):
             used_depth, used_size = known.get(use, (0, 0))
@@ -69,4 +95,4 @@ def _check_aliases(code: bytes, name: str) -> None:
         if added > MAX_EXPANSION:
             raise InputError(f"{name}: the alias {alias.decode()} expands to more than {MAX_EXPANSION >> 20} MB")
         # Locations are printed through aliases again, so they never expand.
-        known[alias] = depth, 0 if value.startswith(b"loc(") else added + len(value)
+        known.setdefault(alias, (depth, 0 if value.startswith(b"loc(") else added + len(value)))

@@ -12,6 +12,7 @@ from typing import Any
 
 from dimwise.errors import InputError
 from dimwise.hosts import bindings
+from dimwise.hosts.crashes import try_in_another_process
 from dimwise.hosts.document import Document
 from dimwise.hosts.host import Host, NotInstalled, Unsupported
 from dimwise.hosts.limits import check_limits, code_of
@@ -26,8 +27,11 @@ _BANNER = re.compile(rb"^[ \t]*(?://[ /*-]*|\*\*\* )IR Dump (?:Before|After).*",
 _DIVIDER = re.compile(rb"^[ \t]*// -----.*|" + _BANNER.pattern, re.MULTILINE)
 
 
-def load(source: Any, name: str | None = None) -> Document:
-    """Read a Path, MLIR text, the bytes of a file, a jax `Exported`, a module, or a part from `split_input`."""
+def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
+    """Read a Path, MLIR text, the bytes of a file, a jax `Exported`, a module, or a part from `split_input`.
+
+    `wary` is for a process that must not crash: a binary file is first read in another one.
+    """
     if choice.is_xdsl_op(source):
         xdsl, name = choice.xdsl_host(), name or "<module>"
         return Document(xdsl.read_copy(source, name), name, "text", xdsl)
@@ -38,6 +42,8 @@ def load(source: Any, name: str | None = None) -> Document:
         if not code or code.isspace():
             raise InputError(f"{program.name} is empty" + (" but for comments" if program.text.strip() else ""))
         check_limits(code, program.name)
+    elif wary and isinstance(source, os.PathLike | bytes | bytearray | memoryview):
+        try_in_another_process(program)
     refusals: list[Unsupported] = []
     for make_host in _hosts_for(program, source):
         try:

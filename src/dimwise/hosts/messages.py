@@ -30,10 +30,21 @@ _RENAMED = {
 _PRINT_GENERIC = "print the program with `--mlir-print-op-generic` in the tool that made it"
 
 
+NOT_UTF8 = "it has a name or a string that is not UTF-8"
+
+
+def message_of(diagnostic: Any) -> str:
+    """The bindings cannot hand over a message that quotes such bytes."""
+    try:
+        return str(diagnostic.message)
+    except (RuntimeError, UnicodeError):
+        return NOT_UTF8
+
+
 def first_diagnostic(error: Any) -> tuple[str, str]:
     """The location and message of an `MLIRError`. Its notes are left out: they print whole ops."""
     for diagnostic in getattr(error, "error_diagnostics", ()):
-        return str(diagnostic.location), diagnostic.message
+        return str(diagnostic.location), message_of(diagnostic)
     return "", str(error)
 
 
@@ -45,7 +56,7 @@ def explain_failure(source: Source, location: str, message: str) -> InputError:
     """Why a host could not read `source`."""
     if source.format != "text":
         return _explain_binary(source, message)
-    place, quoted = source.name, ""
+    place, quoted, rest = source.name, "", ""
     lines = source.text.rstrip().split(b"\n")
     if len(lines) == 1 and re.fullmatch(rb'[^{}"]*\.(?:mlir|mlirbc|jaxexport)', lines[0]):
         return InputError(f"{source.name} holds a file name, not a program; in Python, pass a file as a pathlib.Path")
@@ -55,7 +66,10 @@ def explain_failure(source: Source, location: str, message: str) -> InputError:
         place = f"{source.name}:{line}:{position[3]}"
         start = max(0, int(position[3]) - 80)
         quoted = "\n    " + "..." * bool(start) + excerpt(lines[line - 1][start:].decode(errors="replace"), 120)
+        rest = lines[line - 1][max(0, int(position[3]) - 1) :][:8].decode(errors="replace")
 
+    if message == "unexpected character" and rest:
+        return InputError(f"{place}: {_explain_character(rest)}{quoted}")
     if (line >= len(lines) or not line) and _is_truncated(source):
         return InputError(f"{place}: the file ends in the middle of the program; it may be truncated{quoted}")
     if unknown := _UNKNOWN_DIALECT.search(message) or _UNKNOWN_OP.search(message):
@@ -72,6 +86,17 @@ def _is_input(file: str, source: Source) -> bool:
 
 def _is_truncated(source: Source) -> bool:
     return has_unclosed_brackets(code_of(source.text))
+
+
+def _explain_character(text: str) -> str:
+    """`text` starts with a character that MLIR does not allow outside strings and comments."""
+    if text.startswith("```"):
+        return "the program is inside a Markdown fence; remove the lines of backticks"
+    import unicodedata
+
+    name = f"U+{ord(text[0]):04X} {unicodedata.name(text[0], '').lower()}".strip()
+    advice = "remove it" if text[0].isascii() else "outside strings and comments, MLIR takes only ASCII"
+    return f"unexpected character ({name}); {advice}"
 
 
 def _explain_unknown(unknown: re.Match[str]) -> str:
@@ -96,5 +121,5 @@ def _explain_binary(source: Source, message: str) -> InputError:
         cause, advice = "from another build of MLIR", "write it as text, or for jaxlib's install `dimwise[jax]`"
     return Unsupported(
         f"{source.name}: cannot read the bytecode: {shorten(message)}\n"
-        f"The file may be truncated. If it is whole, it is {cause}: {advice}."
+        f"The file may be truncated or damaged. If it is whole, it is {cause}: {advice}."
     )

@@ -9,17 +9,18 @@ from typing import Any, BinaryIO
 from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, portable
 from dimwise.hosts.bindings import Bindings
-from dimwise.hosts.messages import explain_failure, first_diagnostic, shorten
+from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
 from dimwise.hosts.scratch import print_to_bytes, private_copy
 from dimwise.hosts.source import Source
 from dimwise.hosts.spelling import has_old_spelling, to_new_spelling, to_old_spelling
-from dimwise.hosts.weights import WITHOUT_WEIGHTS, Weights
+from dimwise.hosts.weights import WITHOUT_RESOURCES, WITHOUT_WEIGHTS, Weights, has_stray_weights
 from dimwise.ir.attributes import quote
 from dimwise.ir.graph import Module
 from dimwise.ir.reader import read_module
 from dimwise.ir.writer import write_module
 
 _KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
+_NAMED_RESOURCE = re.compile(r"dense_resource<(?!__elided__>)")
 
 
 class MlirHost:
@@ -29,6 +30,7 @@ class MlirHost:
         self._bindings = import_bindings()
         self._is_jaxlib = import_bindings is bindings.jaxlib
         self._weights = Weights(self._bindings)
+        self._loses_resources = False
         # What is written follows the input in each of these.
         self._locations = True
         self._aliases = True
@@ -41,17 +43,27 @@ class MlirHost:
             self._aliases = source.text.startswith((b"#", b"!")) or b"\n#" in source.text or b"\n!" in source.text
             self._old_spelling = has_old_spelling(source.text)
         parsed = self._parse_source(source)
-        generic = self._generic(parsed, enable_debug_info=self._locations, use_local_scope=not self._locations)
-        if self._locations and source.format == "text":
-            # Ops that have no location of their own get their place in the input, under this name if it is in memory.
-            generic = generic.replace('loc("-":', f"loc({quote(source.name)}:")
-        module = read_module(generic)
+        for omit in (WITHOUT_WEIGHTS, WITHOUT_RESOURCES):
+            generic = self._generic(parsed, self._locations, use_local_scope=not self._locations, **omit)
+            if self._locations and source.format == "text":
+                # Ops without a location of their own get their place in the input, under this name if it is in memory.
+                generic = generic.replace('loc("-":', f"loc({quote(source.name)}:")
+            module = read_module(generic)
+            if not has_stray_weights(generic, module):
+                break
+        else:
+            self._loses_resources = bool(_NAMED_RESOURCE.search(generic))
         if source.format != "text":
             self._locations = bool(_KNOWN_LOCATION.search(module.locations))
         self._weights.set_aside(parsed, module)
         return module
 
     def write(self, module: Module, stream: BinaryIO, format: str) -> None:
+        if self._loses_resources:
+            raise InputError(
+                "cannot write the program: a `dense_resource` in a type, a location or an op's unnamed properties "
+                "would lose its data; write it as `dense`"
+            )
         parsed = self._parse_graph(module, locations=self._locations or format != "text")
         self._weights.put_back(parsed, module)
         if format == "bytecode":
@@ -72,7 +84,7 @@ class MlirHost:
             parsed = ir.Module.parse(to_new_spelling(text) if self._old_spelling else text, context)
         except (ir.MLIRError, UnicodeError) as error:
             raise InputError(shorten(first_diagnostic(error)[1])) from None
-        return read_module(self._generic(parsed, enable_debug_info=True, use_local_scope=True))
+        return read_module(self._generic(parsed, True, use_local_scope=True, **WITHOUT_WEIGHTS))
 
     def _parse_source(self, source: Source) -> Any:
         ir, context = self._bindings
@@ -89,10 +101,12 @@ class MlirHost:
             return ir.Module.parseFile(str(content), context)
         except ir.MLIRError as error:
             raise explain_failure(source, *first_diagnostic(error)) from None
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"cannot read {source.name}: {shorten(str(error))}") from None
-        except UnicodeError:
-            raise InputError(f"{source.name} is not valid MLIR, nor valid UTF-8 where it goes wrong") from None
+        except (OSError, RuntimeError, UnicodeError) as error:
+            if not isinstance(error, UnicodeError) and "conversion error" not in str(error):
+                raise InputError(f"cannot read {source.name}: {shorten(str(error))}") from None
+            if source.format == "text":
+                raise InputError(f"{source.name} is not valid MLIR, nor valid UTF-8 where it goes wrong") from None
+            raise explain_failure(source, "", NOT_UTF8) from None
 
     def _parse_graph(self, module: Module, locations: bool) -> Any:
         ir, context = self._bindings
@@ -102,8 +116,8 @@ class MlirHost:
         except ir.MLIRError as error:
             raise Error(f"the rewritten program is not valid MLIR: {shorten(first_diagnostic(error)[1])}") from None
 
-    def _generic(self, parsed: Any, **options: bool) -> str:
-        printed = print_to_bytes(parsed.operation, print_generic_op_form=True, **WITHOUT_WEIGHTS, **options)
+    def _generic(self, parsed: Any, locations: bool, **options: int) -> str:
+        printed = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=locations, **options)
         return printed.decode(errors="surrogateescape")
 
     def _custom(self, parsed: Any, locations: bool) -> bytes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -39,11 +40,38 @@ def replace_file(path: Path | str, write: Callable[[BinaryIO], None]) -> None:
 def _write_and_rename(target: Path, write: Callable[[BinaryIO], None], existing: os.stat_result | None) -> None:
     # Not `tempfile`, whose files ignore the umask.
     partial = target.with_name(f".dimwise-{os.urandom(6).hex()}.partial")
+    nameless = _nameless_file(target.parent)
     try:
-        with partial.open("xb") as stream:
+        with nameless or partial.open("xb") as stream:
             if existing:
-                partial.chmod(stat.S_IMODE(existing.st_mode))
+                os.chmod(stream.fileno() if nameless else partial, stat.S_IMODE(existing.st_mode))
             write(stream)
+            if nameless:
+                _give_name(nameless, partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _nameless_file(directory: Path) -> BinaryIO | None:
+    """A file that leaves nothing behind even if the process is killed. Only some of Linux's file systems have them."""
+    if sys.platform != "linux" or not os.path.isdir("/proc/self/fd"):
+        return None
+    try:
+        return open(os.open(directory, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    except OSError:
+        return None
+
+
+def _give_name(nameless: BinaryIO, path: Path) -> None:
+    nameless.flush()
+    try:
+        # Python follows the link only if it is given a directory, which an absolute path then ignores.
+        os.link(f"/proc/self/fd/{nameless.fileno()}", path, src_dir_fd=nameless.fileno())
+    except OSError:
+        import shutil
+
+        nameless.seek(0)
+        with path.open("xb") as copy:
+            shutil.copymode(f"/proc/self/fd/{nameless.fileno()}", path)
+            shutil.copyfileobj(nameless, copy)

@@ -8,7 +8,7 @@ from typing import Any
 
 from dimwise.errors import InputError
 from dimwise.hosts.bindings import Bindings
-from dimwise.hosts.messages import explain_failure, shorten
+from dimwise.hosts.messages import explain_failure, message_of, shorten
 from dimwise.hosts.source import Source, portable_version
 from dimwise.ir.graph import Module
 
@@ -70,7 +70,7 @@ def _diagnostics(bindings: Bindings) -> Iterator[list[str]]:
     messages: list[str] = []
 
     def keep(diagnostic: Any) -> bool:
-        messages.append(diagnostic.message)
+        messages.append(message_of(diagnostic))
         return True
 
     with bindings.context.attach_diagnostic_handler(keep):

@@ -6,21 +6,21 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 
 def print_to_bytes(operation: Any, **options: Any) -> bytes:
     """The bindings call back into Python for every token unless given a path, which takes half the time."""
-    descriptor = _memory_file()
-    if descriptor is None:
-        stream = io.BytesIO()
-        operation.print(file=stream, binary=True, assume_verified=True, **options)
-        return stream.getvalue()
-    with open(descriptor, "rb", buffering=0) as file:
-        operation.print(file=f"/proc/self/fd/{descriptor}", assume_verified=True, **options)
-        return file.readall()
+    if (descriptor := _memory_file()) is not None:
+        # Only a file object is documented. A build that takes nothing else looks for `write` on the path.
+        with open(descriptor, "rb", buffering=0) as file, suppress(AttributeError, TypeError):
+            operation.print(file=f"/proc/self/fd/{descriptor}", assume_verified=True, **options)
+            return file.readall()
+    stream = io.BytesIO()
+    operation.print(file=stream, binary=True, assume_verified=True, **options)
+    return stream.getvalue()
 
 
 @contextmanager

@@ -18,6 +18,8 @@ _LONGEST_KEPT_DATA = 32 * 1024
 OMITTED_DATA = b'"0x..."'
 
 _LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
+_STRING_OR_COLOUR = re.compile(rb'("(?:[^"\\\n]++|\\.)*+")|\x1b\[[\d;]*[mK]')
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _BYTECODE_MAGIC = b"ML\xefR"
 _PORTABLE_HEADER = re.compile(rb"ML\xefR.StableHLO_v(\d+\.\d+\.\d+)", re.DOTALL)
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
@@ -108,9 +110,14 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
     for pattern, kind, advice in _OTHER_FORMATS:
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")
-    if b"\0" in start:
+    # To MLIR a NUL is white space, and a dump of a C string ends in one.
+    if b"\0" in start and (start.startswith(b"\0") or _CONTROL.search(start)):
         raise InputError(f"{name} is a binary file, but not MLIR bytecode, a portable artifact or a jax.export file")
-    return Source(name, "text", content, _without_weights(data))
+    text = _without_weights(data)
+    if b"\x1b" in text and any(found[1] is None for found in _STRING_OR_COLOUR.finditer(text)):
+        content = _STRING_OR_COLOUR.sub(rb"\1", data)
+        text = _without_weights(content)
+    return Source(name, "text", content, text)
 
 
 def _artifact_in_jax_export(data: bytes | mmap.mmap, name: str) -> bytes | None:

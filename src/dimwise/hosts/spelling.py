@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import re
 
-_OLD = re.compile(rb'tensor(\.(?:un)?pack(?:"\s*\(|\s+%))')
-_NEW = re.compile(rb'linalg(\.(?:un)?pack(?:"\s*\(|\s+%))')
+from dimwise.ir.syntax import STRING
+
+
+def _op_or_text(dialect: bytes) -> re.Pattern[bytes]:
+    """Groups 1 and 2 are what surrounds the dialect in the op's name. A string or a comment matches without them."""
+    name = rb'("?)\b%b(\.(?:un)?pack(?:"\s*\(|\s+%%))' % dialect
+    return re.compile(rb'(?!"%b\.(?:un)?pack\s)%b|%b|//.*' % (dialect, name, STRING.encode()))
+
+
+_OLD, _NEW = _op_or_text(b"tensor"), _op_or_text(b"linalg")
 
 
 def has_old_spelling(text: bytes) -> bool:
-    return b"pack" in text and bool(_OLD.search(text))
+    return (b"tensor.pack" in text or b"tensor.unpack" in text) and any(found[2] for found in _OLD.finditer(text))
 
 
 def to_new_spelling(text: bytes) -> bytes:
     """Both spellings have the same length, so columns stay as they are."""
-    return _OLD.sub(rb"linalg\1", text)
+    return _OLD.sub(lambda found: found[1] + b"linalg" + found[2] if found[2] else found[0], text)
 
 
 def to_old_spelling(text: bytes) -> bytes:
-    return _NEW.sub(rb"tensor\1", text)
+    return _NEW.sub(lambda found: found[1] + b"tensor" + found[2] if found[2] else found[0], text)

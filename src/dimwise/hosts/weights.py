@@ -15,11 +15,13 @@ from dimwise.ir.graph import Form, Module, Operation, make_form
 
 # With these options a host prints every large constant as `dense_resource<__elided__>`, and no resource's data.
 WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit": 0}
+WITHOUT_RESOURCES = {"large_resource_limit": 0}
 
 _RESOURCE = "dense_resource<"
 _CONSTANT_ATTRIBUTES = ("value", "values", "initial_value")
 # A blob starts with four bytes that give its alignment.
 _BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
+_IN_LOCATION = re.compile(r"fused<.*?dense_resource<")
 _XLA_DIALECTS = ("stablehlo.", "func.", "builtin.", "chlo.", "sdy.")
 
 
@@ -27,7 +29,7 @@ class Weights:
     def __init__(self, bindings: Bindings) -> None:
         self._bindings = bindings
         self._attributes: dict[str, Any] = {}
-        self._texts: dict[Any, str] = {}
+        self._texts: dict[tuple[Any, bool], str] = {}
         self._inlined: dict[str, Any] = {}
         self._was_for_xla = False
 
@@ -36,7 +38,7 @@ class Weights:
 
     def set_aside(self, parsed: Any, module: Module) -> None:
         """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
-        elided = {form for form in module.forms if _RESOURCE in form.properties or _RESOURCE in form.attributes}
+        elided = {form for form in module.forms if _has_resource(form) and _can_set_aside(form)}
         if not elided:
             return
         forms, self._was_for_xla = set(module.forms - elided), _is_for_xla(module)
@@ -86,10 +88,11 @@ class Weights:
         for name, printed in entries.items():
             if _RESOURCE in printed:
                 attribute = host_op.attributes[name]
-                if attribute not in self._texts:
-                    text = self._texts[attribute] = self._stand_in(name, decode(printed), attribute)
+                key = attribute, name in _CONSTANT_ATTRIBUTES
+                if key not in self._texts:
+                    text = self._texts[key] = self._stand_in(name, decode(printed), attribute)
                     self._attributes[text] = attribute
-                entries[name] = self._texts[attribute]
+                entries[name] = self._texts[key]
         return join_dictionary(entries)
 
     def _stand_in(self, name: str, value: object, attribute: Any) -> str:
@@ -133,6 +136,29 @@ class Weights:
         parsed.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
         for op, twin in zip(ops.values(), twins, strict=True):
             visit(op, twin)
+
+
+def has_stray_weights(generic: str, module: Module) -> bool:
+    """Whether a weight is where the bindings cannot get and set it by name, as in a type or a location."""
+    if _RESOURCE not in generic:
+        return False
+    types = {of for op in module.root.walk() for region in op.regions for block in region for of in block.types}
+    types.update(of for form in module.forms for of in form.result_types)
+    return (
+        any(_RESOURCE in of.text for of in types)
+        or any(_has_resource(form) and not _can_set_aside(form) for form in module.forms)
+        or bool(_IN_LOCATION.search(generic))
+    )
+
+
+def _has_resource(form: Form) -> bool:
+    return _RESOURCE in form.properties or _RESOURCE in form.attributes
+
+
+def _can_set_aside(form: Form) -> bool:
+    """A property hides an attribute of the same name."""
+    properties = split_dictionary(form.properties)
+    return "" not in properties and properties.keys().isdisjoint(split_dictionary(form.attributes))
 
 
 def _is_for_xla(module: Module) -> bool:

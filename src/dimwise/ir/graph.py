@@ -10,6 +10,9 @@ from weakref import WeakValueDictionary
 from dimwise.ir.attributes import decode, split_dictionary
 from dimwise.ir.types import Type
 
+# Properties that are one attribute, and not a dictionary, are held under the empty name, which no entry can have.
+WHOLE_PROPERTIES = '"" = '
+
 
 class Form:
     """What is left of an op without its values, regions and location. Immutable, and shared by equal ops.

@@ -13,7 +13,7 @@ from sys import intern
 
 from dimwise.errors import InputError
 from dimwise.ir.aliases import Aliases
-from dimwise.ir.graph import Block, Form, Module, Operation, Region, make_form
+from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Form, Module, Operation, Region, make_form
 from dimwise.ir.syntax import MAX_NESTING, STRING, excerpt, group_end, open_brackets, split_commas
 from dimwise.ir.types import parse_function_type, parse_type
 
@@ -134,9 +134,9 @@ class _Reader:
     def _form(self, name: str, signature: str) -> Form:
         rest = self.aliases.expand(signature).lstrip()
         properties = attributes = ""
-        if rest.startswith("<{"):
-            end = group_end(rest, 0)
-            properties, rest = rest[2 : end - 2], rest[end:].lstrip()
+        if rest.startswith("<") and (end := group_end(rest, 0)) > 0:
+            properties = rest[2 : end - 2] if rest.startswith("<{") else WHOLE_PROPERTIES + rest[1 : end - 1]
+            rest = rest[end:].lstrip()
         if rest.startswith("{"):
             end = group_end(rest, 0)
             attributes, rest = rest[1 : end - 1], rest[end:].lstrip()

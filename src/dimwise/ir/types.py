@@ -14,6 +14,7 @@ MAX_RANK = 256
 
 _SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
+_WITH_PARTS = ("tuple<", "!stablehlo.future<")
 _interned: WeakValueDictionary[str, Type] = WeakValueDictionary()
 
 
@@ -25,7 +26,7 @@ class Type:
         shape: the sizes, with None for `?`; None itself for an unknown rank.
         element: the element type's text; for a scalar, its own text.
         encoding: what follows the element type: a tensor's encoding, a memref's layout and space.
-        parts: a tuple's member types.
+        parts: a tuple's member types, or those that a future will give.
         width: the bits of an integer or `index` element, else 0.
         dynamic: whether a `?` or an unknown rank occurs anywhere in it.
     """
@@ -48,7 +49,8 @@ class Type:
                 raise InputError(f"a type has rank {len(self.shape or ())}; the limit is {MAX_RANK}")
         elif text.startswith("tuple<") and text.endswith(">"):
             self.kind = "tuple"
-            self.parts = tuple(parse_type(part) for part in split_commas(text[6:-1]))
+        if text.startswith(_WITH_PARTS) and text.endswith(">"):
+            self.parts = tuple(parse_type(part) for part in split_commas(text.partition("<")[2][:-1]))
         integer = _INTEGER.fullmatch(self.element)
         self.width: int = int(integer[2]) if integer else 64 if self.element == "index" else 0
         self.dynamic: bool = self.shape is None or None in self.shape or any(p.dynamic for p in self.parts)
@@ -65,6 +67,10 @@ class Type:
     def with_shape(self, shape: Sequence[int | None] | None, encoding: str | None = None) -> Type:
         """The same container and element with other sizes, and another encoding if one is given."""
         return shaped_type(shape, self.element, self.encoding if encoding is None else encoding, self.kind)
+
+    def with_parts(self, parts: Sequence[Type]) -> Type:
+        """The same kind of tuple or future, with other members."""
+        return parse_type(f"{self.text.partition('<')[0]}<{', '.join(part.text for part in parts)}>")
 
     def __repr__(self) -> str:
         return self.text

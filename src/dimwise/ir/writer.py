@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from dimwise.ir.graph import Block, Form, Module, Operation
+from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Form, Module, Operation
 from dimwise.ir.types import FunctionType
 
 # `%4#1` can be used but not defined, and a rewrite may give it to any op. So it is written as a name of its own.
@@ -61,7 +61,10 @@ def _spell(form: Form, aliases: list[str] | None) -> tuple[str, str, str]:
         aliases.append(f"{sigil}form{len(aliases)} = {text}")
         return f"{sigil}form{len(aliases) - 1}"
 
-    properties = f" <{named('#', f'{{{form.properties}}}')}>" if form.properties else ""
+    if form.properties.startswith(WHOLE_PROPERTIES):
+        properties = f" <{form.properties.removeprefix(WHOLE_PROPERTIES)} >"
+    else:
+        properties = f" <{named('#', f'{{{form.properties}}}')}>" if form.properties else ""
     attributes = f" {{{form.attributes}}}" if form.attributes else ""
     signature = named("!", FunctionType(form.operand_types, form.result_types).text)
     return f'"{form.name}"', properties, f"{attributes} : {signature}"

@@ -1,0 +1,72 @@
+"""A crash inside MLIR ends in a message, and a stopped command leaves no process behind."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import dimwise
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the command is supervised on Linux only")
+
+COMMAND = [sys.executable, "-m", "dimwise"]
+PLAIN = {name: value for name, value in os.environ.items() if name != "DIMWISE_DEBUG"}
+TRANSFORMER = Path(__file__).parents[2] / "examples" / "transformer.mlir"
+# MLIR itself needs a large stack to write such a file.
+WRITE_DEEP_BYTECODE = """
+import os, sys, threading
+from dimwise.hosts import bindings
+def write():
+    ir, context = bindings.iree()
+    module = ir.Module.parse('"my.op"() ({' * 60_000 + '}) : () -> ()' * 60_000, context)
+    with open(sys.argv[1], "wb") as file:
+        module.operation.write_bytecode(file)
+    os._exit(0)
+threading.stack_size(1 << 30)
+threading.Thread(target=write).start()
+"""
+
+
+@pytest.fixture(scope="module")
+def deep(tmp_path_factory):
+    path = tmp_path_factory.mktemp("deep") / "deep.mlirbc"
+    subprocess.run([sys.executable, "-c", WRITE_DEEP_BYTECODE, path], check=True)
+    return path
+
+
+def command(*arguments):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, env=PLAIN)
+
+
+def test_the_command_reports_a_crash(deep, tmp_path):
+    (tmp_path / "out").write_text("old")
+    done = command("refine", deep, "-o", tmp_path / "out")
+    assert done.returncode == 2 and done.stderr.startswith(f"error: {deep}: MLIR crashed (Segmentation fault)")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_check_names_the_file_and_goes_on(deep):
+    done = command("check", TRANSFORMER, deep, TRANSFORMER)
+    assert (done.returncode, done.stdout.count("no conflict")) == (2, 2)
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [str(deep)]
+
+
+def test_load_raises_an_error(deep):
+    for source in (deep, deep.read_bytes()):
+        with pytest.raises(dimwise.InputError, match="MLIR crashed"):
+            dimwise.load(source)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_stopping_the_command_stops_its_work(number, tmp_path):
+    (tmp_path / "rules.py").write_text("import time\nprint('working', flush=True)\ntime.sleep(600)\n")
+    started = subprocess.Popen(
+        [*COMMAND, "infer", TRANSFORMER, "--rules", tmp_path / "rules.py"], stdout=subprocess.PIPE, env=PLAIN
+    )
+    assert started.stdout.readline() == b"working\n"
+    started.send_signal(number)
+    # The pipe ends only when no process holds it.
+    assert (started.communicate(timeout=120)[0], started.returncode) == (b"", -number)
