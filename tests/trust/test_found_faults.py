@@ -90,3 +90,23 @@ def test_refine_keeps_the_way_into_a_block_that_always_fails():
     }""")
     assert execute(read(refined), [np.zeros(2), 1]).outcome is Outcome.COMPLETED
     assert execute(read(refined), [np.zeros(1), 1]).outcome is Outcome.CHECK_FAILED
+
+
+def test_a_recursive_function_is_also_listed_for_the_calls_that_are_not_followed():
+    text = """func.func @main(%n: index) {
+      func.call @down(%n) : (index) -> ()
+      return
+    }
+    func.func private @down(%n: index) {
+      %c1 = arith.constant 1 : index
+      %t = tensor.empty(%n) : tensor<?xf32>
+      %go = arith.cmpi sgt, %n, %c1 : index
+      scf.if %go {
+        %less = arith.subi %n, %c1 : index
+        func.call @down(%less) : (index) -> ()
+      }
+      return
+    }"""
+    listed = [value["shape"] for value in infer(text)["values"] if value["op"] == "tensor.empty"]
+    assert listed == [["n0"], ["d0"]]
+    assert "// (n0) | (d0)" in dimwise.load(text).infer().annotate()

@@ -25,6 +25,7 @@ def call(site: Site, reference: SymbolRef, operands: Sequence[Known]) -> list[Kn
     state, caller = site.state, site.frame
     function = state.table.resolve(caller.function, reference)
     caller.callees.pop(site.op, None)
+    caller.deeper.pop(site.op, None)
     if function is None or not function.body:
         state.unknown_ops.setdefault(reference.text, site.op)
         state.open_checks += 1

@@ -48,6 +48,7 @@ class Frame:
 
     A value is missing from `values` if its region never runs, or holds nothing dynamic.
     `runs` is keyed by the first block of a region, and leaves out a region that may run any number of times.
+    `deeper` has, for a recursive call that was not followed, a frame that describes each call from there on.
     """
 
     function: Function
@@ -56,6 +57,7 @@ class Frame:
     depth: int = 0
     values: dict[str, Known] = field(default_factory=dict)
     callees: dict[Operation, Frame] = field(default_factory=dict)
+    deeper: dict[Operation, Frame] = field(default_factory=dict)
     checks: dict[Operation, Check] = field(default_factory=dict)
     runs: dict[Block, Runs] = field(default_factory=dict)
     results: list[Known] = field(default_factory=list)

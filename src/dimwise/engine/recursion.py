@@ -47,20 +47,25 @@ def summarise(site: Site, function: Function, analyse: Callable[[Sequence[Known]
     arguments = [site.conform(None, t, ("any", i), _WHY) for i, t in enumerate(function.type.inputs)]
     summary = Summary(function, arguments, None)
     while True:
-        kept = _kept_to(site, summary, analyse)
-        if not kept or len(kept) == len(summary.sizes or ()):
-            return summary._replace(sizes=kept)
+        kept, frame = _kept_to(site, summary, analyse)
+        if summary.sizes is not None and len(kept) == len(summary.sizes):
+            if frame is not None:
+                site.frame.deeper[site.op] = frame
+            return summary
         summary = summary._replace(sizes=kept)
 
 
-def _kept_to(site: Site, summary: Summary, analyse: Callable[[Sequence[Known]], Frame]) -> dict[tuple[int, int], Expr]:
-    """The formulas that hold if the inner calls keep to the summary."""
-    state, kept = site.state, {}
+def _kept_to(
+    site: Site, summary: Summary, analyse: Callable[[Sequence[Known]], Frame]
+) -> tuple[dict[tuple[int, int], Expr], Frame | None]:
+    """The formulas that hold if the inner calls keep to the summary, and the frame, unless it cannot complete."""
+    state, kept, frame = site.state, {}, None
     outer = state.active, state.active_depth, state.summaries
     state.active, state.active_depth, state.summaries = {}, {}, {**state.summaries, summary.function: summary}
     try:
         with state.unwatched(), scopes.guarded(site, site.frame, ()):
-            results = [state.normal(value) for value in analyse(summary.arguments).results]
+            frame = analyse(summary.arguments)
+            results = [state.normal(value) for value in frame.results]
             found = {(i, axis): size for i, value in enumerate(results) for axis, size in enumerate(value.dims or ())}
             if summary.sizes is None:
                 own = {symbol for value in summary.arguments for leaf in value.leaves() for symbol in leaf.symbols}
@@ -70,4 +75,4 @@ def _kept_to(site: Site, summary: Summary, analyse: Callable[[Sequence[Known]], 
                 kept = {key: size for key, size in claims if key in found and state.store.proves(found[key] == size)}
     finally:
         state.active, state.active_depth, state.summaries = outer
-    return kept
+    return kept, frame

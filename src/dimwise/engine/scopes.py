@@ -97,6 +97,7 @@ def forget(frame: Frame, blocks: Sequence[Block]) -> None:
             frame.values.pop(name, None)
         if op is not None:
             frame.callees.pop(op, None)
+            frame.deeper.pop(op, None)
             frame.checks.pop(op, None)
 
 

@@ -23,7 +23,7 @@ class _Trips:
     """Runs regions in a frame of their own."""
 
     def __init__(self, site: Site) -> None:
-        frame = replace(site.frame, values=dict(site.frame.values), callees={}, checks={}, runs={})
+        frame = replace(site.frame, values=dict(site.frame.values), callees={}, deeper={}, checks={}, runs={})
         self._site = Site(site.state, frame, site.op, site.purpose)
 
     def run(self, region: Region, arguments: Callable[[], Sequence[Known]]) -> list[Known] | None:

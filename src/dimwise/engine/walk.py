@@ -11,13 +11,17 @@ from dimwise.ir.types import Type
 from dimwise.rules.known import Known, known
 
 
-def frames(root: Frame) -> Iterator[Frame]:
-    """The frame and all that it calls, each once, in the order of the calls."""
+def frames(root: Frame, deeper: bool = False) -> Iterator[Frame]:
+    """The frame and all that it calls, each once, in the order of the calls.
+
+    `deeper` adds those that stand for the rest of a recursion, so that each value that a run computes is in one.
+    """
     pending, seen = [root], {root}
     while pending:
         frame = pending.pop()
         yield frame
-        ordered = [frame.callees[op] for op in frame.function.op.walk() if op in frame.callees] if frame.callees else []
+        callees = frame.callees | frame.deeper if deeper else frame.callees
+        ordered = [callees[op] for op in frame.function.op.walk() if op in callees] if callees else []
         fresh = [callee for callee in dict.fromkeys(ordered) if callee not in seen]
         seen.update(fresh)
         pending += reversed(fresh)

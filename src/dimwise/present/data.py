@@ -77,7 +77,7 @@ class _Description:
     def _values(self) -> Iterator[dict[str, Any]]:
         root, document = self._signature.solution.frame, self._document
         seen = set()
-        for frame in walk.frames(root):
+        for frame in walk.frames(root, deeper=True):
             function = frame.function
             rows = [(op, name, self._shape(value)) for op, name, _, value in walk.results(frame)]
             key = (function, *(None if shape is None else tuple(shape) for _, _, shape in rows))

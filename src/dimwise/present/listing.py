@@ -39,7 +39,7 @@ def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[st
         def text(value: Known, signature: Signature = signature, texts: dict[Known, str] = texts) -> str:
             return texts.get(value) or texts.setdefault(value, value_text(signature, value))
 
-        for frame in walk.frames(signature.solution.frame):
+        for frame in walk.frames(signature.solution.frame, deeper=True):
             function, found = frame.function, dict[Operation, list[str]]()
             for op, name, declared, value in walk.results(frame):
                 found.setdefault(op, []).append((frame.demands and bounds_text(frame, name, declared)) or text(value))

@@ -58,7 +58,7 @@ class Graph:
         self._value_ids: dict[Frame, dict[str, int]] = {}
         self._op_ids: dict[Frame, dict[Operation, int]] = {}
         first: dict[tuple[object, ...], Frame] = {}
-        for frame in walk.frames(self._signature.solution.frame):
+        for frame in walk.frames(self._signature.solution.frame, deeper=True):
             shapes = {
                 name: self.shape(value, declared, op, bounds_text(frame, name, declared))
                 for op, name, declared in _definitions(frame.function.op)
