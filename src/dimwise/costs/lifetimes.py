@@ -28,7 +28,7 @@ _COPYING = {"memref.realloc", "bufferization.clone"}  # other ops that give a me
 
 
 def _width(declared: Type) -> int:
-    return sum(map(_width, declared.parts)) if declared.kind == "tuple" else 1
+    return sum(map(_width, declared.parts)) if declared.kind == "tuple" or declared.parts else 1
 
 
 def is_plain_call(frame: Frame, op: Operation) -> bool:

@@ -225,9 +225,10 @@ class BodyWriter:
     ) -> tuple[list[str], Operation | None]:
         """Adds the plan's ops. Returns the names of its results, and the op that the old one became."""
         names, main = list(operands), None
-        for form, positions, own_regions in plan.steps:
+        for form, positions, own_regions, reversible in plan.steps:
             taken = [names[i] for i in positions]
             is_cast = own_regions is not None and form.name.endswith((".cast", ".convert")) and _only_reshapes(form)
+            is_cast |= reversible
             if is_cast and (earlier := self._before_cast.get((taken[0], form.result_types[0]))):
                 names.append(earlier)
                 continue

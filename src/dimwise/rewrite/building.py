@@ -29,11 +29,15 @@ class Slot:
 
 
 class Step(NamedTuple):
-    """`regions` are used as they are. None stands for the regions of the op that is being rewritten."""
+    """`regions` are used as they are. None stands for the regions of the op that is being rewritten.
+
+    A `reversible` step is treated as a cast of its first operand: another that leads back gives that operand.
+    """
 
     form: Form
     operands: tuple[int, ...]
     regions: Sequence[Region] | None = ()
+    reversible: bool = False
 
 
 def tensor_dialect(module: Module) -> str | None:
@@ -73,6 +77,10 @@ class Builder:
         form = make_form(name, [slot.type for slot in operands], result_types, join_dictionary(properties or {}))
         return self.add(form, operands, regions)
 
+    def mark_reversible(self) -> None:
+        """Says so of the last step."""
+        self.steps[-1] = self.steps[-1]._replace(reversible=True)
+
     def cast(self, slot: Slot, wanted: Type) -> Slot:
         """The value with a compatible type. Adds nothing if it has that type."""
         if slot.type is wanted:
@@ -86,6 +94,8 @@ class Builder:
                 (part,) = self.emit(f"{hlo}.get_tuple_element", [slot], [member], {"index": f"{i} : i32"})
                 parts.append(self.cast(part, target))
             (result,) = self.emit(f"{hlo}.tuple", parts, [wanted])
+        elif wanted.parts:  # StableHLO has no cast for a future
+            (result,) = self.emit("builtin.unrealized_conversion_cast", [slot], [wanted])
         elif self.is_hlo(wanted) and self.is_hlo(slot.type):
             (result,) = self.emit(f"{self.hlo}.convert", [slot], [wanted])
         else:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.attributes import SymbolRef, join_dictionary
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import Form
+from dimwise.ir.graph import Form, make_form
+from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import Type
 from dimwise.rewrite.building import Builder, Slot, Step
 from dimwise.rewrite.draft import Draft, RegionDraft, find_refiner
@@ -15,6 +16,8 @@ from dimwise.rewrite.retyping import UpperBound, refined_type
 from dimwise.rewrite.sweep import Purity
 from dimwise.rules.known import Known, element_count
 from dimwise.rules.registry import BUILT_IN, Registry
+
+_SHARDING = "sdy.sharding"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -98,9 +101,12 @@ class Planner:
         final = draft.finish()
         if kept and computes:
             final = [slot if v is None else draft.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)]
+        if _SHARDING in form.attributes:
+            _pass_on_shardings(form, draft, final)
         positions = [slot.position for slot in final]
         own = list(range(len(operands), len(operands) + len(final)))
         single = len(draft.steps) == 1 and positions == own and len(draft.steps[0].form.result_types) == len(own)
+        single = single and not draft.steps[0].reversible
         return Plan(draft.steps, positions, typed, draft.steps[0] if single else None, regions, None)
 
     def _refine(self, draft: Draft, analysed: bool) -> None:
@@ -125,6 +131,21 @@ class Planner:
         builder = Builder(0, self.hlo)
         result = builder.constant(elements, value.type)
         return Plan(builder.steps, [result.position], [value], None, [], None)
+
+
+def _pass_on_shardings(form: Form, builder: Builder, results: Sequence[Slot]) -> None:
+    """A cast or constant in a result's place takes its sharding, which Shardy's collectives look for there."""
+    listed = split_commas(form.texts.get(_SHARDING, "").partition("<[")[2][:-2])
+    position = len(form.operand_types)
+    shardings = {slot.position: sharding for slot, sharding in zip(results, listed, strict=False)}
+    for i, step in enumerate(builder.steps):
+        if position in shardings and len(step.form.result_types) == 1 and not step.form.attributes:
+            entry = join_dictionary({_SHARDING: f"#sdy.sharding_per_value<[{shardings[position]}]>"})
+            old = step.form
+            builder.steps[i] = step._replace(
+                form=make_form(old.name, old.operand_types, old.result_types, old.properties, entry)
+            )
+        position += len(step.form.result_types)
 
 
 def foldable(value: Typed, declared: Type) -> list[int] | None:

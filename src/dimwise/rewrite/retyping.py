@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dimwise.algebra import Expr
-from dimwise.ir.types import Type, tuple_type
+from dimwise.ir.types import Type
 from dimwise.rules.known import Known
 from dimwise.rules.registry import bounds_of
 
@@ -17,10 +17,11 @@ def refined_type(declared: Type, value: Known | None, bound: UpperBound | None =
     """With `bound`, sizes that stay dynamic get the HLO dialect's bounds."""
     if value is None or not declared.dynamic:
         return declared
-    if declared.kind == "tuple":
+    if declared.parts:
         if len(value.parts) != len(declared.parts):
             return declared
-        return tuple_type([refined_type(*pair, bound, hlo) for pair in zip(declared.parts, value.parts, strict=True)])
+        members = zip(declared.parts, value.parts, strict=True)
+        return declared.with_parts([refined_type(*member, bound, hlo) for member in members])
     shape = value.static_shape
     if shape is None or (declared.shape is None and declared.kind != "tensor"):
         return declared
@@ -45,8 +46,8 @@ def _bounds_encoding(dialect: str, shape: Sequence[int | None], limits: Sequence
 def meet(*types: Type) -> Type:
     """The first type with every size that any of these compatible types has."""
     first = types[0]
-    if first.kind == "tuple":
-        return tuple_type([meet(*parts) for parts in zip(*(other.parts for other in types), strict=True)])
+    if first.parts:
+        return first.with_parts([meet(*parts) for parts in zip(*(other.parts for other in types), strict=True)])
     shapes = [other.shape for other in types if other.shaped and other.shape is not None]
     if not first.shaped or not shapes:
         return first
@@ -56,8 +57,8 @@ def meet(*types: Type) -> Type:
 def join(*types: Type) -> Type:
     """The first type with only the sizes on which all of these agree."""
     first = types[0]
-    if first.kind == "tuple":
-        return tuple_type([join(*parts) for parts in zip(*(other.parts for other in types), strict=True)])
+    if first.parts:
+        return first.with_parts([join(*parts) for parts in zip(*(other.parts for other in types), strict=True)])
     if all(other is first for other in types) or not first.shaped:
         return first
     shapes = [other.shape for other in types if other.shape is not None]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dimwise.ir.graph import Form, Region
-from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import Type
 
 # A count, or the types of the values that become the results. None where the op leaves that to its maker.
@@ -61,9 +60,7 @@ def _custom_call(form: Form, regions: Sequence[Region]) -> Results:
 
 
 def _held_by_future(form: Form, regions: Sequence[Region]) -> Results:
-
-    inside = form.operand_types[0].text.partition("<")[2][:-1]
-    return len(split_commas(inside)) if form.name.startswith("stablehlo.") else None
+    return len(form.operand_types[0].parts) if form.name.startswith("stablehlo.") else None
 
 
 def _delinearized(form: Form, regions: Sequence[Region]) -> Results:
