@@ -22,6 +22,7 @@ PRELUDE = f"""
   %n = stablehlo.constant dense<[1, 3]> : {V}
   %zero = stablehlo.constant dense<0> : {S}
   %one = stablehlo.constant dense<1> : {S}
+  %least = stablehlo.constant dense<{-(2**31)}> : {S}
   %p = stablehlo.compare LT, %x, %k : ({V}, {V}) -> {B}
   %q = stablehlo.compare EQ, %x, %y : ({V}, {V}) -> {B}
 """
@@ -50,7 +51,7 @@ SNIPPETS = [
     *(f"@ = stablehlo.{op} %n : {V}" for op in ("popcnt", "count_leading_zeros")),
     *(
         f"@b = stablehlo.{op} %p, %q : {B}\n@ = stablehlo.convert @b : ({B}) -> {V}"
-        for op in ("and", "or", "xor", "add", "multiply", "maximum")
+        for op in ("and", "or", "xor", "multiply", "maximum")
     ),
     f"@b = stablehlo.convert %x : ({V}) -> {B}\n@c = stablehlo.not @b : {B}\n@ = stablehlo.select @c, %k, %y : {B}, {V}",
     f"@ = stablehlo.clamp %zero, %x, %k : ({S}, {V}, {V}) -> {V}",
@@ -60,7 +61,7 @@ SNIPPETS = [
     _through("ui8", "stablehlo.not @x : {}"),
     _through("f64", "stablehlo.divide @x, @n : {}"),
     _through("f64", "stablehlo.divide @x, @n : {0}\n@q = stablehlo.ceil @z : {0}").replace("convert @z", "convert @q"),
-    *(_reduce(op, initial) for op, initial in [("add", "%zero"), ("multiply", "%one"), ("maximum", "%one")]),
+    *(_reduce(op, initial) for op, initial in [("add", "%zero"), ("multiply", "%one"), ("maximum", "%least")]),
     f"@ = stablehlo.slice %xy [0:4:2] : (tensor<4xi32>) -> {V}",
     f"@ = stablehlo.dynamic_slice %xy, %b, sizes = [2] : (tensor<4xi32>, {S}) -> {V}",
     f"@ = stablehlo.dynamic_update_slice %k, %a1, %one : ({V}, tensor<1xi32>, {S}) -> {V}",

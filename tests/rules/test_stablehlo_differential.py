@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from hlo_programs import verifies
 from support import infer, results_at
 
 from dimwise import ShapeError
@@ -177,15 +178,6 @@ def as_mhlo(text):
         return f"dense<{f'[{values}]' if values else ''}> : tensor<{len(values.split())}xi64>"
 
     return re.sub(r"array<i64(?:: ([^>]*))?>", dense, text).replace("stablehlo", "mhlo")
-
-
-def verifies(upstream, text):
-    try:
-        upstream.ir.Module.parse(text, upstream.context)
-    except Exception as error:
-        assert type(error).__name__ == "MLIRError"
-        return False
-    return True
 
 
 @pytest.mark.parametrize("name", MAKERS)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from executors import run_xla
+from hlo_programs import call, program
 from host_ops import known_ops
 from support import infer, refine, results_at
 
@@ -26,26 +27,6 @@ def test_every_op_of_the_hosts_has_a_rule_and_no_other(dialect):
     assert {name for name in builtin.rules if name.startswith(dialect + ".")} - set(names) <= IN_SOME_HOSTS
 
 
-def tensor(short):
-    return short if short.startswith(("!", "tuple")) else f"tensor<{short}>"
-
-
-def program(name, operands, results, attributes="", regions=""):
-    """A function of one op. Types are written without `tensor<>`, and separated by semicolons."""
-    ins, outs = ([tensor(short) for short in types.split("; ")] for types in (operands, results))
-    names, out = [f"%a{i}" for i in range(len(ins))], ", ".join(outs)
-    return f"""func.func @main({", ".join(map("{}: {}".format, names, ins))}) -> ({out}) {{
-      %r:{len(outs)} = "{name if "." in name else "stablehlo." + name}"({", ".join(names)}) {regions} {{{attributes}}} : ({", ".join(ins)}) -> ({out})
-      return {", ".join(f"%r#{i}" for i in range(len(outs)))} : {out}
-    }}"""
-
-
-def call(target, operands, results, attributes=""):
-    return program(
-        "custom_call", operands, results, f'call_target_name = "{target}"{", " * bool(attributes)}{attributes}'
-    )
-
-
 F1, F2, F3 = "?xf32", "?x?xf32", "?x?x?xf32"
 ALIAS = "output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 1, operand_tuple_indices = []>]"
 
@@ -64,6 +45,7 @@ CASES = {
     "barrier": (program("optimization_barrier", f"{F1}; {F2}", f"{F1}; {F2}"), [(2,), (0, 1)], [(2,), (0, 1)], None),
     "alias": (call("mine", f"{F1}; {F2}", F2, ALIAS), [(2,), (3, 4)], [(3, 4)], None),
     "sharding": (call("Sharding", F2, F2), [(3, 4)], [(3, 4)], None),
+    "inspected": (call("InspectSharding", F2, F2), [(3, 4)], [(3, 4)], None),
     "mhlo.erf": (call("mhlo.erf", F2, F2), [(3, 4)], [(3, 4)], None),
     "mhlo.topk call": (call("mhlo.topk", F2, f"{F2}; ?x?xi32", "mhlo.attributes = {k = 2}"), [(3, 4)], [(3, 2), (3, 2)], [(3, 1)]),
     "check": (call("check.eq", f"{F1}; {F1}", "i1"), [(3,), (3,)], [()], [(3,), (4,)]),
@@ -179,3 +161,58 @@ def test_a_strided_slice_from_a_run_time_start_becomes_static(dialect):
     static, x = refine(text, {0: (9,)}), np.arange(9, dtype=np.float32)
     assert "real_dynamic_slice" not in static
     np.testing.assert_array_equal(run_xla(static, x, np.array([3], np.int32))[0], x[3:8:2])
+
+
+def test_a_buffer_has_the_shape_of_the_tensor_that_is_pinned():
+    text = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+      %b = stablehlo.custom_call @Pin(%x) : (tensor<?x2xf32>) -> memref<?x2xf32>
+      %r = stablehlo.custom_call @Unpin(%b) : (memref<?x2xf32>) -> tensor<?x2xf32>
+      return %r : tensor<?x2xf32>
+    }"""
+    assert results_at(infer(text), (3, 2)) == [(3, 2)]
+    assert "?" not in refine(text, {0: (3, 2)})
+
+
+FUTURE = "!stablehlo.future<tensor<?xi32>>"
+
+
+@pytest.mark.parametrize(
+    ("between", "size"),
+    [
+        (f"%g = func.call @pass(%f) : ({FUTURE}) -> {FUTURE}", 6),
+        (f'%g = "my.op"(%f) : ({FUTURE}) -> {FUTURE}', None),
+    ],
+    ids=["call", "unknown op"],
+)
+def test_a_future_carries_its_shape(between, size):
+    text = f"""func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {{
+      %f = "stablehlo.async_start"(%x) ({{ ^bb0(%p: tensor<?xi32>):
+        %all = "stablehlo.all_gather"(%p) {{all_gather_dim = 0, {GROUPS}}} : (tensor<?xi32>) -> tensor<?xi32>
+        stablehlo.return %all : tensor<?xi32>
+      }}) : (tensor<?xi32>) -> {FUTURE}
+      {between}
+      %r = "stablehlo.async_done"(%g) : ({FUTURE}) -> tensor<?xi32>
+      return %r : tensor<?xi32>
+    }}
+    func.func private @pass(%f: {FUTURE}) -> {FUTURE} {{ return %f : {FUTURE} }}"""
+    assert results_at(infer(text), (2,)) == [(size,)]
+    static = refine(text, {0: (2,)})
+    assert results_at(infer(static), (2,)) == [(size,)] and ("?" in static) == (size is None)
+
+
+def test_no_constant_is_put_into_an_asynchronous_region():
+    text = """func.func @main(%x: tensor<?xf32>) -> tensor<2xf32> {
+      %one = stablehlo.constant dense<1> : tensor<i32>
+      %f = "stablehlo.async_start"(%x, %one) ({ ^bb0(%p: tensor<?xf32>, %i: tensor<i32>):
+        %s = stablehlo.dynamic_slice %p, %i, sizes = [2] : (tensor<?xf32>, tensor<i32>) -> tensor<2xf32>
+        stablehlo.return %s : tensor<2xf32>
+      }) : (tensor<?xf32>, tensor<i32>) -> !stablehlo.future<tensor<2xf32>>
+      %r = "stablehlo.async_done"(%f) : (!stablehlo.future<tensor<2xf32>>) -> tensor<2xf32>
+      return %r : tensor<2xf32>
+    }"""
+    assert "?" not in refine(text, {0: (5,)})
+
+
+@pytest.mark.parametrize(("name", "shape"), [("all_gather", (2, 0)), ("reduce_scatter", (0, 2))])
+def test_an_empty_collective_is_refined_to_a_program_that_verifies(name, shape):
+    assert infer(refine(CASES[name][0], {0: shape}))["results"] == [[str(size) for size in shape]]

@@ -27,13 +27,12 @@ declare(
     passes_on,
     pure=False,
 )
-declare(
-    [f"sdy.{name}" for name in ("all_gather", "all_slice", "all_to_all", "collective_permute", "reshard")], passes_on
-)
 
 
+@rule("sdy.all_gather", "sdy.all_slice", "sdy.all_to_all", "sdy.collective_permute", "sdy.reshard")
 @rule("sdy.all_reduce", "sdy.reduce_scatter", "sdy.replicated_to_unreduced", "sdy.sharded_to_unreduced")
 def keeps_shape(op: Op, facts: Facts) -> None:
+    """No contents: the next collective reads the result's sharding, which a constant in its place would lack."""
     facts.element(op.result, op.operand)
     facts.equal(op.operand, op.result, "the result has the operand's shape")
 
@@ -67,8 +66,10 @@ def _shard_counts(op: Op, facts: Facts, flow: Flow, name: str) -> list[list[Expr
 def manual_computation(op: Op, facts: Facts, flow: Flow) -> None:
     """The body runs on each device, and sees only that device's piece of each value."""
     arguments: list[Value | Known] = []
+    # Of an unreduced value, each device has one term of a sum.
+    unreduced = "unreduced=" in op.form.texts["in_shardings"]
     for operand, counts in zip(op.operands, _shard_counts(op, facts, flow, "in_shardings"), strict=True):
-        if all(count.value == 1 for count in counts):
+        if not unreduced and all(count.value == 1 for count in counts):
             arguments.append(operand)
             continue
         pairs = list(zip(operand, counts, strict=True))

@@ -62,10 +62,29 @@ def get_tuple_element(draft: Draft) -> None:
     draft.types = [draft.operands[0].type.parts[draft.attr("index")]]
 
 
-# A future's type spells out what it holds, and no cast changes that.
-hlo_refiner("async_start", "async_update", "async_done")(Draft.keep_declared)
+@refiner("stablehlo.async_start")
+def async_start(draft: Draft) -> None:
+    (body,) = draft.regions
+    body.arguments, body.yields = [slot.type for slot in draft.operands], list(draft.types[0].parts)
 
 
-@hlo_refiner("all_gather", "reduce", "reduce_scatter", "reduce_window")
+@refiner("stablehlo.async_done")
+def async_done(draft: Draft) -> None:
+    draft.types = list(draft.operands[0].type.parts)
+
+
+# A bundle's type spells out what it holds, and no cast changes that.
+refiner("mhlo.async_start", "mhlo.async_update", "mhlo.async_done")(Draft.keep_declared)
+
+
+@hlo_refiner("reduce", "reduce_window")
 def retyped(draft: Draft) -> None:
-    """New types are enough, even where the rule has read the body or looked up a mesh."""
+    """New types are enough, even where the rule has read the body."""
+
+
+@hlo_refiner("all_gather", "reduce_scatter")
+def across_a_group(draft: Draft) -> None:
+    """The specification allows a size of 0 along the op's dimension, but the verifier does not let a type say so."""
+    axis = draft.attr("all_gather_dim", draft.attr("scatter_dimension"))
+    if any(t.shape and t.shape[axis] == 0 for t in [*draft.types, *(slot.type for slot in draft.operands)]):
+        draft.keep_declared()

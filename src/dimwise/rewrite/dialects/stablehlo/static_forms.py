@@ -107,14 +107,60 @@ def _slice(
 
 @hlo_refiner("set_dimension_size")
 def set_dimension_size(draft: Draft) -> None:
+    """The new size may exceed the present one, up to the bound, and then brings back what was cut off before."""
     source, wanted, axis = draft.operands[0], draft.wanted[0], draft.attr("dimension")
-    room, sizes = [size or 0 for size in source.type.shape or ()], [size or 0 for size in wanted.shape or ()]
-    if _is_static(draft, 1) and sizes[axis] <= room[axis]:
-        cut = source if sizes == room else _slice(draft, source, [0] * len(room), sizes, [1] * len(room), wanted)
-        draft.replace([cut])
-    elif dict(enumerate(bounds_of(draft.form.operand_types[0]))).get(axis) is not None:
-        # The new size may exceed the present one, up to the bound, which a sharper type would lose.
-        draft.retype(0, draft.form.operand_types[0])
+    (declared, _), (result,) = draft.form.operand_types, draft.form.result_types
+    bounds = dict(enumerate(bounds_of(declared)))
+    if not wanted.dynamic and source.type.dynamic and (bound := bounds.get(axis)) is not None:
+        source = _at_its_bound(draft, draft.cast(source, declared), axis, bound)
+    if source.type.dynamic or (bounds and source.type.element.startswith("!")):
+        if bounds.get(axis) is not None:
+            draft.retype(0, declared)
+        return
+    sizes = [size or 0 for size in source.type.shape or ()]
+    room = [bounds.get(i) or size for i, size in enumerate(sizes)]
+    # Where the result was declared static, a smaller size is still XLA's to keep track of.
+    padded = result.shape is not None and result.shape[axis] is not None
+    new = None if wanted.shape is None else wanted.shape[axis]
+    if new is not None and new > room[axis]:  # only a size without a bound can be set beyond it
+        draft.keep_declared()
+        return
+    settled = new is not None and (not padded or draft.operands[1].constant == [new])
+    sizes[axis] = (new or 0) if settled else room[axis]
+    resized = _cut(draft, _padded(draft, source, room), sizes)
+    if settled:
+        draft.replace([resized])
+    else:
+        draft.operands[0] = resized
+
+
+def _at_its_bound(draft: Draft, source: Slot, axis: int, bound: int) -> Slot:
+    whole = draft.wanted[0].with_shape([bound if i == axis else n for i, n in enumerate(draft.wanted[0].shape or ())])
+    size = draft.constant([bound], draft.operands[1].type)
+    return draft.emit(draft.name, [source, size], [whole], {"dimension": f"{axis} : i64"})[0]
+
+
+def _padded(draft: Draft, source: Slot, sizes: Sequence[int]) -> Slot:
+    extra = [size - (present or 0) for size, present in zip(sizes, source.type.shape or (), strict=True)]
+    if not any(extra):
+        return source
+    element, dialect, none = source.type.element, dialect_of(draft), [0] * len(sizes)
+    scalar = shaped_type([], element)
+    zero = "0" if scalar.width else "(0.0, 0.0)" if element.startswith("complex") else "0.0"
+    filler = draft.emit(f"{dialect}.constant", [], [scalar], {"value": f"dense<{zero}> : {scalar.text}"})
+    lists = {"edge_padding_low": none, "edge_padding_high": extra, "interior_padding": none}
+    properties = {name: ints_text(draft, values) for name, values in lists.items()}
+    (whole,) = draft.emit(f"{dialect}.pad", [source, *filler], [source.type.with_shape(sizes)], properties)
+    draft.mark_reversible()
+    return whole
+
+
+def _cut(draft: Draft, source: Slot, sizes: Sequence[int]) -> Slot:
+    if source.type.shape == tuple(sizes):
+        return source
+    piece = _slice(draft, source, [0] * len(sizes), sizes, [1] * len(sizes), source.type.with_shape(sizes))
+    draft.mark_reversible()
+    return piece
 
 
 @hlo_refiner("convert")

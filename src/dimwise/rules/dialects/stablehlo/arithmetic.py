@@ -63,6 +63,14 @@ def _arithmetic(function: Callable[..., Expr], on_booleans: Callable[..., Cond] 
     return combine(integers, fractions.on_whole_numbers(function))
 
 
+def _add(declared: Type) -> Compute:
+    def booleans(facts: Facts, a: Expr, b: Expr) -> Cond | None:
+        # The specification makes true + true true. XLA and IREE make it false.
+        return truth(a) | truth(b) if facts.surely(~(truth(a) & truth(b))) else None
+
+    return booleans if declared.width == 1 else _plain(operator.add)
+
+
 def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
     def compute(facts: Facts, n: Expr, d: Expr) -> Expr | None:
         if facts.surely(d != 0):
@@ -178,7 +186,7 @@ def _select(op: Op, facts: Facts) -> None:
 
 CONTENTS: dict[str, ShapeRule] = {
     "abs": _arithmetic(lambda a: maximum(a, -a)),
-    "add": _arithmetic(operator.add, operator.or_),
+    "add": combine(_typed(_add), fractions.on_whole_numbers(operator.add)),
     "and": _logical(operator.and_, _and),
     "ceil": fractions.ceil,
     "clamp": computes(_plain(lambda low, value, high: minimum(maximum(value, low), high))),

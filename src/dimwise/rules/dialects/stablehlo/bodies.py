@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dimwise.algebra import ONE, Expr
 from dimwise.ir.graph import Form, Region
+from dimwise.ir.types import Type
 from dimwise.rules.dialects.stablehlo.arithmetic import CONTENTS
 from dimwise.rules.dialects.stablehlo.common import twins
 from dimwise.rules.dialects.stablehlo.reductions import reduce
@@ -13,13 +14,18 @@ from dimwise.rules.dialects.stablehlo.tables import Cell, Index, fill, table
 from dimwise.rules.dialects.stablehlo.windows import reduce_window
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.known import MAX_CONTENTS, element_count, known, scalar
+from dimwise.rules.known import MAX_CONTENTS, element_count, known, scalar, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts
 
-# The order of a reduction is open, and so is how often its initial value is used. Each of these is indifferent
-# to the first; to the second only if that value is the one given here, or for None any.
-_NEUTRAL = {"add": 0, "xor": 0, "multiply": 1, "and": None, "or": None, "maximum": None, "minimum": None}
+_IDEMPOTENT = ("and", "or", "maximum", "minimum")
+
+
+def _neutral(kind: str, declared: Type) -> int | None:
+    """For the ops that are indifferent to the order of a reduction, the value that changes nothing."""
+    low, high = value_range(declared)
+    all_ones = high if declared.unsigned else -1
+    return {"add": 0, "xor": 0, "or": 0, "multiply": 1, "and": all_ones, "maximum": low, "minimum": high}.get(kind)
 
 
 @adapts(*twins("reduce reduce_window"))
@@ -59,7 +65,7 @@ def _fold(op: Op, facts: Facts, flow: Flow) -> None:
     if step is None or cells is None or not initial or op.result.element != op.operand.element:
         return
     kind, declared, axes = step.name.partition(".")[2], step.result_types[0], op.ints("dimensions")
-    if kind not in _NEUTRAL or _NEUTRAL[kind] not in (None, initial[0].value):
+    if not declared.width or (neutral := _neutral(kind, declared)) is None:
         return
 
     def combined(a: Expr, b: Expr) -> Expr | None:
@@ -68,10 +74,16 @@ def _fold(op: Op, facts: Facts, flow: Flow) -> None:
         return result.contents[0] if result.contents else None
 
     def cell_at(index: Index) -> Cell | None:
-        value: Expr | None = initial[0]
-        for at in cells.indices():
-            if value is not None and tuple(i for axis, i in enumerate(at) if axis not in axes) == index:
-                value = combined(value, cells[at][0])
-        return None if value is None else (value, ONE)
+        places = (at for at in cells.indices() if tuple(i for axis, i in enumerate(at) if axis not in axes) == index)
+        value, *rest = [cells[at][0] for at in places] or initial
+        for element in rest:
+            if (joined := combined(value, element)) is None:
+                return None
+            value = joined
+        if initial[0].value == neutral:
+            return value, ONE
+        # The initial value is used any number of times. Over a single element, XLA does not use it at all.
+        once = combined(value, initial[0]) if kind in _IDEMPOTENT else None
+        return (value, ONE) if once is not None and facts.surely(once == value) else None
 
     fill(facts, op.result, cell_at)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import all_of
-from dimwise.ir.syntax import split_commas
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import Type
 from dimwise.rules.dialects.stablehlo.common import check_count, hlo_rule, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.known import Known
+from dimwise.rules.known import Known, known
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, flow_rule
 
@@ -119,13 +118,14 @@ def transfer(op: Op, facts: Facts) -> None:
 
 @flow_rule("stablehlo.async_start", pure=False)
 def async_start(op: Op, facts: Facts, flow: Flow) -> None:
-    flow.run(op.regions[0], op.operands)
+    # The region may hold only its one op. With contents, a rewrite would put constants beside it.
+    held = flow.run(op.regions[0], [known(operand.shape) for operand in op.operands])
+    for part, value in zip(op.result.parts, held, strict=False):
+        facts.copy(part, value, "a future holds what its region gives")
 
 
 @hlo_rule("async_done", pure=False)
 def async_done(op: Op, facts: Facts) -> None:
-    """A future is opaque: only its type says what it holds."""
-    held = split_commas((op.operand.element or "").partition("<")[2][:-1])
-    check_count(facts, op.results, len(held), "the list of results")
-    for result, declared in zip(op.results, map(parse_type, held), strict=True):
-        _has_type(facts, result, declared)
+    check_count(facts, op.results, len(op.operand.parts), "the list of results")
+    for result, part in zip(op.results, op.operand.parts, strict=True):
+        facts.copy(result, part, "a result is what the future holds")

@@ -142,5 +142,6 @@ def torch_index_select(op: Op, facts: Facts) -> None:
     check_axes(facts, [axis], operand.rank, "dim")
     if not 0 <= batch <= min(axis, index.rank):
         facts.fail("batch_dims cannot exceed dim or the rank of the index")
-    shape = [*operand[:axis], *index[batch:], *operand[axis + 1 :]]
+    # The batch sizes are meant to match. Where they do not, XLA still runs the op, with those of the index.
+    shape = [*index[:batch], *operand[batch:axis], *index[batch:], *operand[axis + 1 :]]
     facts.equal(op.result, shape, "the index's dimensions take the place of the selected one")

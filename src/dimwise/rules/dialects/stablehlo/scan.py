@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dimwise.algebra import lift
 from dimwise.ir.graph import Region
 from dimwise.rules.dialects.stablehlo.common import axis_of
 from dimwise.rules.facts import Facts
@@ -19,7 +20,9 @@ def scan(op: Op, facts: Facts, flow: Flow) -> None:
     split = len(op.results) - len(initial)
     outputs, carried = op.results[:split], op.results[split:]
     lengths = [value[axis_of(op, facts, "dimension", value)] for value in inputs]
-    length = op.int("scan_dim_size") if op.has("scan_dim_size") or not inputs else lengths[0]
+    if op.has("scan_dim_size"):
+        lengths.insert(0, lift(op.int("scan_dim_size")))
+    length = lengths[0] if lengths else facts.unknown("nothing says how many steps the scan takes")
     for other in lengths:
         facts.equal(other, length, "the inputs must have one size along the scanned dimension")
     for result, start in zip(carried, initial, strict=True):

@@ -47,6 +47,20 @@ def annotation(op: Op, facts: Facts) -> None:
     stated_shapes(op, facts)
 
 
+@rule("@Pin", "@Unpin", "@InspectSharding", pure=False)
+def keeps_shape(op: Op, facts: Facts) -> None:
+    """The elements are not followed: a buffer's may change."""
+    facts.equal(op.result, op.operand, "the result has the operand's shape")
+    stated_shapes(op, facts)
+
+
+@rule("@ragged_all_to_all", pure=False)
+def ragged_all_to_all(op: Op, facts: Facts) -> None:
+    """What arrives is written into a copy of the second operand."""
+    facts.equal(op.result, op.operands[1], "the result has the shape of the output operand")
+    stated_shapes(op, facts)
+
+
 @rule(*(f"@mhlo.{name}" for name in _ELEMENTWISE))
 def elementwise(op: Op, facts: Facts) -> None:
     same_shape(op.operands + op.results, facts, "the operands of an elementwise op must have one shape")
@@ -76,9 +90,11 @@ def _approximate_top_k(op: Op, facts: Facts, k: Size) -> None:
     same_shape(op.results, facts, "the results have one shape")
     facts.rank(op.result, operand.rank, "the results have the inputs' rank")
     # Without aggregation, XLA chooses how many candidates to give.
-    kept = k if options.get("aggregate_to_topk", True) else op.result[axis]
+    aggregates = options.get("aggregate_to_topk", True)
+    kept = k if aggregates else op.result[axis]
     facts.equal(op.result, replaced(operand, axis, kept), "the result has k elements along reduction_dim")
-    facts.require(operand[axis] >= k, "k cannot exceed the size of reduction_dim")
+    if aggregates:
+        facts.require(operand[axis] >= k, "k cannot exceed the size of reduction_dim")
 
 
 @rule("@ApproxTopK")
