@@ -191,6 +191,11 @@ class State:
 
     def commit(self, statements: Sequence[Statement], op: Operation, frame: Frame) -> None:
         for kind, condition, reason, sides in statements:
+            if kind is Kind.CONSTRAINT:
+                kind = Kind.CHECK
+                if self.mode is Mode.FORWARD and self.store.simplify_cond(condition) is not FALSE:
+                    self.open_checks += not self.store.proves(condition)
+                    continue
             if kind is Kind.CHECK and self.mode is Mode.FORWARD:
                 proved = self.store.proves(condition)
                 basis = tuple(self.store.log) if self.keep_basis else ()

@@ -40,6 +40,7 @@ DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, whe
 class Kind(Enum):
     NEED = "need"  # The op is undefined without it. Nothing tests it when the program runs.
     CHECK = "check"  # The program tests it, and stops if it is false.
+    CONSTRAINT = "constraint"  # A check that proves nothing for later code, except through its witness.
     GIVEN = "given"  # It holds by construction: a promise, a type, the meaning of a new symbol.
 
 
@@ -165,6 +166,10 @@ class Facts:
     def check(self, condition: Cond | bool, message: str) -> None:
         """The op tests this when the program runs, and stops it if false."""
         self.statements.append(Statement(Kind.CHECK, lift_cond(condition), message))
+
+    def constrain(self, condition: Cond, message: str) -> None:
+        """As `check`, for an op that gives the outcome as a witness, which must not be settled on its own word."""
+        self.statements.append(Statement(Kind.CONSTRAINT, condition, message))
 
     def given(self, condition: Cond | bool, reason: str) -> None:
         """This holds by construction, and so rules out no input: a bound on a symbol from `unknown`, say."""
