@@ -9,7 +9,8 @@ from dimwise.engine import calls, loops, scopes, worklist
 from dimwise.engine.records import Conflict, Origin, Runs
 from dimwise.engine.site import Site
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Form, Region
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Form, Operation, Region
 from dimwise.rules.apply import take_statements
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.flow import Operands
@@ -45,6 +46,17 @@ class Flow:
     def definition(self, symbol: SymbolRef) -> Form | None:
         found = self._site.state.table.find(self._site.frame.function, symbol)
         return found.form if found else None
+
+    def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
+        return self._site.state.table.resolve(user or self._site.frame.function, symbol)
+
+    def operand_names(self) -> Sequence[str]:
+        return self._site.op.operands
+
+    def trace(self, name: str) -> tuple[Known | None, Operation | None]:
+        frame = self._site.frame
+        value = frame.values.get(name)
+        return value and self._site.state.normal(value), frame.function.makers.get(name)
 
     def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
         self._note(region, Runs())

@@ -42,6 +42,11 @@ class Function:
         return dict(zip(self.op.walk(), count(), strict=False))
 
     @cached_property
+    def makers(self) -> dict[str, Operation]:
+        """The op that gives each result."""
+        return {name: op for op in self.positions for name in op.results}
+
+    @cached_property
     def argument_attributes(self) -> list[dict[str, Any]]:
         return self.op.form.get("arg_attrs") or [{} for _ in self.type.inputs]
 

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from dimwise.algebra import Cond, Expr
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Form, Region
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Form, Operation, Region
 from dimwise.rules.known import Known
 from dimwise.rules.op import Value
 
@@ -26,6 +27,15 @@ class Flow(Protocol):
 
     def definition(self, symbol: SymbolRef) -> Form | None:
         """The op that a symbol names."""
+
+    def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
+        """The function that a symbol names in `user`, which is by default the op's own function."""
+
+    def operand_names(self) -> Sequence[str]:
+        """For `trace`."""
+
+    def trace(self, name: str) -> tuple[Known | None, Operation | None]:
+        """What is known of a value that the op can see, and the op that gives it, unless it is an argument."""
 
     def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
         """The region runs exactly once."""
