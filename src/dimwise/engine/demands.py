@@ -185,7 +185,8 @@ class Demands:
 
     def _run_rule(self, op: Operation) -> _Stated:
         state = self._state
-        key = (op.form, *map(self._frame.values.get, op.operands))
+        terminators = [last.form for region in op.regions for block in region for last in block.ops[-1:]]
+        key = (op.form, *terminators, *map(self._frame.values.get, op.operands))
         if key in self._stated:
             return self._stated[key]
         rule = state.rule(op.form)
@@ -194,7 +195,7 @@ class Demands:
         # The op may be in a branch, so what its rule says of shapes here must not last.
         with state.scope():
             facts = Facts(Site(state, self._frame, op, "demands"))
-            seen = view(op.form, worklist.operands_of(state, self._frame, op), op.form.result_types)
+            seen = view(op.form, worklist.operands_of(state, self._frame, op), op.form.result_types, op.regions)
             facts.demands.final = _stop
             attempt(lambda: shapes(seen, facts), seen, facts)
         values, said = seen.operands + seen.results, facts.demands
@@ -236,8 +237,8 @@ class Demands:
         self._wake(edges, queue)
 
     def _name(self, op: Operation, place: Place) -> str:
-        if place is Domain.OWN:
-            name = self._domain(op)
+        if place is Domain.OWN or place is Domain.COVERED:
+            name = self._domain(op) + ("" if place is Domain.OWN else " covered")
             if name not in self.cells.of:
                 self.cells.of[name] = Cell([name])
             return name

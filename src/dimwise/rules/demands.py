@@ -127,6 +127,7 @@ class Domain(Enum):
     """The indices over which an op's region runs."""
 
     OWN = "own"
+    COVERED = "covered"  # What the op computes, where one run of its region gives more than one index.
     ENCLOSING = "enclosing"  # That of the nearest op around this one that has a domain.
 
 

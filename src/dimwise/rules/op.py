@@ -127,7 +127,7 @@ class Remainder:
 class Op:
     """What a rule may look at. A rule's outcome is remembered, so it must depend on nothing else.
 
-    `regions` is filled only for rules that are given a `Flow`.
+    `regions` is for rules that are given a `Flow`. Demands may also depend on the forms of their terminators.
     """
 
     def __init__(self, form: Form, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()) -> None:
