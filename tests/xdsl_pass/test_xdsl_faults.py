@@ -24,6 +24,16 @@ def reading(result, source, offset=0):
 
 
 FAULTS = {
+    # The body starts at every second point, so its offset of 1 reaches no further than the result does.
+    "an unrolled apply": (
+        program(f"""%r = stencil.apply(%x = %t : {T}) -> ({T}) {{
+          %first = stencil.access %x[0] : {T}
+          %second = stencil.access %x[1] : {T}
+          stencil.return %first, %second unroll <[2]> : f64, f64
+        }}
+        {store("r", 0, 68)}"""),
+        {"t": "[0,68]", "r": "[0,68]"},
+    ),
     # The block argument keeps its `?` while the operand gets bounds from the store.
     "an operand that is not accessed": (
         program(f"""%r = stencil.apply(%x = %t : {T}) -> ({T}) {{

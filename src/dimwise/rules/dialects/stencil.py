@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import chain, repeat
 
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.bounded import Bounded, bounded, bounded_types
@@ -94,12 +95,44 @@ def buffer(op: Op, facts: Facts) -> None:
     facts.demands.share(op.result, op.operand)
 
 
+class _Unrolled(Transfer):
+    """The points at which an unrolled body starts. Its accesses have offsets that reach the points in between.
+
+    A box that grows downward moves the starts, so the hull may then hold a few more than the final ones.
+    """
+
+    def __init__(self, factors: tuple[int, ...]) -> None:
+        self._factors = factors
+
+    def apply(self, box: Box) -> Box:
+        steps = chain(self._factors, repeat(1))
+        return tuple(
+            (low, high - (high - low - 1) % max(step, 1)) for (low, high), step in zip(box, steps, strict=False)
+        )
+
+    def centred(self, box: Box) -> Box:
+        return box
+
+    @property
+    def text(self) -> str:
+        return f"runs in steps of {list(self._factors)}"
+
+
+def _unroll_factors(op: Op) -> tuple[int, ...]:
+    terminators = [last.form for region in op.regions for block in region for last in block.ops[-1:]]
+    return _integers_in(terminators[-1].texts.get("unroll", "")) if terminators else ()
+
+
 @rule("stencil.apply", pure=False)
 def apply(op: Op, facts: Facts) -> None:
+    factors = _unroll_factors(op)
+    computed = Domain.COVERED if factors else Domain.OWN
     if op.results:
-        facts.demands.share(Domain.OWN, *op.results)
+        facts.demands.share(computed, *op.results)
     else:
-        facts.demands.need(Domain.OWN, box_of(op.form.texts["bounds"]))
+        facts.demands.need(computed, box_of(op.form.texts["bounds"]))
+    if factors:
+        facts.demands.carry(computed, Domain.OWN, _Unrolled(factors))
     for position, operand in enumerate(op.segments()[0]):
         if (found := _bounds(operand)) is not None and found.resized:
             facts.demands.share(Argument(position), operand)
