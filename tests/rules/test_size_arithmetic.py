@@ -5,8 +5,9 @@ import random
 
 import numpy as np
 import pytest
+from executors import run_iree
 from iree.compiler import ir, passmanager
-from support import infer, results_at
+from support import infer, refine, results_at
 
 import dimwise
 from dimwise.algebra import evaluate, holds, unfold_quotients
@@ -87,6 +88,9 @@ def on_constants(step, result, kind, pairs):
 def operand_pairs(kind):
     if kind == "i1":
         return list(itertools.product((0, 1), repeat=2))
+    if kind in ("i2", "i3"):
+        half = 1 << (int(kind[1:]) - 1)
+        return list(itertools.product(range(-half, half), repeat=2))
     rng = random.Random(kind)
     values = [-9, -4, -1, 0, 1, 2, 3, 7, 12] + ([-128, -100, 100, 127] if kind == "i8" else [])
     return rng.sample(list(itertools.product(values, repeat=2)), 40)
@@ -95,13 +99,13 @@ def operand_pairs(kind):
 def defined(step, result, kind):
     pairs = [(a, b) for a, b in operand_pairs(kind) if b or not ("div" in step or "rem" in step)]
     if "sh" in step:
-        pairs = [(a, b) for a, b in pairs if 0 <= b < {"i1": 1, "i8": 8}.get(kind, 32)]
+        pairs = [(a, b) for a, b in pairs if 0 <= b < (32 if kind == "index" else int(kind[1:]))]
     return [
         (pair, value) for pair, value in zip(pairs, folded(step, result, kind, pairs), strict=True) if value is not None
     ]
 
 
-@pytest.mark.parametrize("kind", ["i1", "i8", "i32", "index"])
+@pytest.mark.parametrize("kind", ["i1", "i2", "i3", "i8", "i32", "index"])
 def test_arith_on_constants_and_on_symbols(kind):
     prelude = "%a = arith.trunci %x : i8 to i1\n%b = arith.trunci %y : i8 to i1" if kind == "i1" else None
     for step, result in steps(kind):
@@ -113,6 +117,49 @@ def test_arith_on_constants_and_on_symbols(kind):
         for pair, value in cases:
             found = formula(*pair)
             assert found == value or (found is None and any(name in step for name in WITHOUT_FORMULA)), (step, pair)
+
+
+@pytest.mark.parametrize("kind", ["i32", "i64"])
+def test_arith_on_constants_at_the_ends_of_the_range(kind):
+    width = int(kind[1:])
+    ends = [-(1 << (width - 1)), 1 - (1 << (width - 1)), -1, 1, 31, (1 << (width - 1)) - 1]
+    for step, result in steps(kind):
+        pairs = [(a, b) for a in ends for b in ends if not step.startswith("arith.sh") or 0 <= b < width]
+        cases = [case for case in zip(pairs, folded(step, result, kind, pairs), strict=True) if case[1] is not None]
+        assert on_constants(step, result, kind, [pair for pair, _ in cases]) == [v for _, v in cases], step
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "addi %a, %b overflow<nsw, nuw>",
+        "muli %a, %b overflow<nsw>",
+        "subi %a, %b overflow<nuw>",
+        "divsi %a, %b exact",
+        "divui %a, %b exact",
+    ],
+)
+def test_a_flag_that_only_makes_poison_refuses_nothing(step):
+    step = f"arith.{step} : i3"
+    formula, cases = on_arguments(step, "i3", "i3"), defined(step, "i3", "i3")
+    assert [formula(*pair) for pair, _ in cases] == [value for _, value in cases]
+    assert all(formula(a, b) is not None for a, b in operand_pairs("i3") if b)
+
+
+@pytest.mark.parametrize("container", ["vector", "tensor"])
+def test_arith_on_several_elements_at_once(container):
+    for step, result in steps("i3"):
+        cases = defined(step, result, "i3")
+        firsts, seconds = ([pair[i] for pair, _ in cases] for i in (0, 1))
+        given, wanted = (f"{container}<{len(cases)}x{element}>" for element in ("i3", result))
+        text = f"""func.func @main() -> {wanted} {{
+          %a = arith.constant dense<{firsts}> : {given}
+          %b = arith.constant dense<{seconds}> : {given}
+          %r = {step.replace("i3", given)}
+          return %r : {wanted}
+        }}"""
+        [found] = dimwise.load(text).infer()._signatures[0].solution.frame.results
+        assert found.constant == [value for _, value in cases], step
 
 
 def test_the_index_dialect():
@@ -147,6 +194,11 @@ def test_bitwise_ops_with_one_constant(name):
         ("arith.index_cast %a : i8 to index", "i8", "index"),
         ("arith.index_castui %a : i8 to index", "i8", "index"),
         ("arith.index_cast %a : index to i4", "index", "i4"),
+        ("index.casts %a : i3 to index", "i3", "index"),
+        ("index.castu %a : i3 to index", "i3", "index"),
+        ("arith.bitcast %a : i3 to i3", "i3", "i3"),
+        ("math.absi %a : i2", "i2", "i2"),
+        ("math.ctlz %a : i2", "i2", "i2"),
         ("math.absi %a : i8", "i8", "i8"),
         ("math.ctlz %a : i8", "i8", "i8"),
         ("math.cttz %a : i8", "i8", "i8"),
@@ -167,9 +219,9 @@ def test_other_integer_ops(step, kind, result):
         assert [formula(*pair) for pair, _ in cases] == [value for _, value in cases]
 
 
-@pytest.mark.parametrize("name", ["addui_extended", "mului_extended", "mulsi_extended"])
+@pytest.mark.parametrize("name", ["addui_extended", "subui_extended", "mului_extended", "mulsi_extended"])
 def test_extended_ops(name):
-    second = "i1" if name.startswith("add") else "i8"
+    second = "i1" if name.startswith(("add", "sub")) else "i8"
     types = "i8, i1" if second == "i1" else "i8"
     for index, result in enumerate(("i8", second)):
         pairs = operand_pairs("i8")[:12]
@@ -239,6 +291,52 @@ def test_a_size_scaled_in_floats_is_rounded_as_numpy_does(kind, name, factor):
         [(found,)] = results_at(function, (size, 1))
         assert found == expected or (found is None and (factor == 0.7 or size > 2**20)), size
         assert infer(text, args={0: (size, 1)})["results"] == [[str(expected)]]
+
+
+@pytest.mark.parametrize(("flags", "size"), [("nnan,ninf", 1), ("arcp", None), ("fast", None)])
+def test_a_quotient_that_a_compiler_may_round_otherwise_is_unknown(flags, size):
+    assert np.floor(49.0 * (1 / 49.0)) == 0
+    text = on_sizes(f"""%i = arith.index_cast %b : index to i64
+      %f = arith.sitofp %i : i64 to f64
+      %step = arith.constant 49.0 : f64
+      %q = arith.divf %f, %step fastmath<{flags}> : f64
+      %whole = arith.fptosi %q : f64 to i64
+      %n = arith.index_cast %whole : i64 to index""")
+    assert results_at(infer(text), (49, 1)) == [(size,)]
+    assert results_at(infer(text, args={0: (49, 1)}), (49, 1)) == [(size,)]
+
+
+def signs_in_a_loop(factor):
+    """Each element says whether its position times the factor is negative in 32 bits."""
+    return f"""func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %zero = arith.constant 0 : i32
+      %factor = arith.constant {factor} : i32
+      %n = tensor.dim %x, %c0 : tensor<?xi32>
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%so_far = %x) -> tensor<?xi32> {{
+        %position = arith.index_cast %i : index to i32
+        %hash = arith.muli %position, %factor : i32
+        %negative = arith.cmpi slt, %hash, %zero : i32
+        %bit = arith.extui %negative : i1 to i32
+        %next = tensor.insert %bit into %so_far[%i] : tensor<?xi32>
+        scf.yield %next : tensor<?xi32>
+      }}
+      return %r : tensor<?xi32>
+    }}"""
+
+
+def test_a_hash_of_a_loop_index_wraps():
+    analysis = dimwise.load(signs_in_a_loop(1103515245)).infer()
+    expected = (np.arange(8, dtype=np.int32) * np.int32(1103515245) < 0).tolist()
+    assert any(expected)
+    for rewritten in (analysis.refine(args={0: (8,)}), analysis.simplify()):
+        assert run_iree(str(rewritten), np.zeros(8, np.int32))[0].tolist() == expected
+
+
+@pytest.mark.parametrize(("trips", "wraps"), [(50_000, False), (60_000, True)])
+def test_a_loop_of_known_length_may_take_its_index_out_of_range(trips, wraps):
+    assert ("arith.cmpi" in refine(signs_in_a_loop(40503), {0: (trips,)})) == wraps
 
 
 def test_delinearize_index():

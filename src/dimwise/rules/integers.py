@@ -18,6 +18,7 @@ from dimwise.rules.registry import ShapeRule
 Compute = Callable[..., Expr | Cond | None]
 
 _LARGEST_SIZE_FACTOR = 1 << 20  # a larger factor on a run-time integer is a hash, not size arithmetic
+_LONGEST_KNOWN_LOOP = 1 << 29
 _EXACT_IN_F64 = 1 << 53
 _LONGEST_SUM = 16  # atoms
 _FROM_DATA = "it is computed from run-time data"
@@ -42,8 +43,8 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     if is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
     span = high - low + 1
-    if any(coefficient % span == 0 for _, coefficient in value.terms) or _is_near_an_end(facts, value, low, high):
-        # It has wrapped already, as a negative number read without a sign does, or small sizes make it wrap.
+    wrapped_already = any(coefficient % span == 0 for _, coefficient in value.terms)  # as when read without a sign
+    if wrapped_already or _is_near_an_end(facts, value, low, high) or _outgrows_in_a_loop(facts, value, low, high):
         return (value - low) % span + low
     facts.context.assume_no_overflow(value, (low, high))
     return value % (high + 1) if declared.unsigned and not facts.surely(value >= 0) else value
@@ -56,8 +57,24 @@ def _is_near_an_end(facts: Facts, value: Expr, low: int, high: int) -> bool:
     return not facts.surely(value <= high if value.offset > 0 else value >= low)
 
 
+def _outgrows_in_a_loop(facts: Facts, value: Expr, low: int, high: int) -> bool:
+    """Whether a loop of known length takes it beyond the type's range. It is no constant even at constant sizes."""
+    if not any(symbol.tier == Tier.DATA for symbol in value.symbols):
+        return False
+    bounds = facts.context.store.bounds
+    ends = [end for symbol in value.symbols for end in bounds(symbol.expr)]
+    # A bound that only an integer type sets says nothing of the values that occur.
+    if any(end is None or abs(end) > _LONGEST_KNOWN_LOOP for end in ends):
+        return False
+    return any(end is not None and not low <= end <= high for end in bounds(value))
+
+
 def is_data(value: Expr, declared: Type) -> bool:
-    if any(abs(coefficient) > _LARGEST_SIZE_FACTOR for _, coefficient in value.terms):
+    factor = max((abs(coefficient) for _, coefficient in value.terms), default=0)
+    if factor > _LARGEST_SIZE_FACTOR:
+        # With a factor that fills half of the bits, even a loop's index soon wraps.
+        if factor >> (declared.width // 2) and any(s.tier == Tier.DATA and s.high > 1 for s in value.symbols):
+            return True
         return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
     return declared.element != "index" and not (_held_by_sizes(value, 1) and _held_by_sizes(value, -1))
 

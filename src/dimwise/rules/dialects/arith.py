@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Expr, choice, indicator, lift, maximum, minimum
@@ -23,6 +24,9 @@ from dimwise.rules.traits import (
 _INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _FLOAT_PREDICATES = dict(enumerate(("eq", "gt", "ge", "lt", "le", "ne"), 1))
 _FLOAT_PREDICATES |= {number + 7: name for number, name in _FLOAT_PREDICATES.items()}
+
+# Each lets a compiler compute `a / b` as `a * (1 / b)`, or otherwise round in another place.
+_LOOSE_FLAGS = re.compile(r"<.*\b(fast|reassoc|arcp|contract|afn)\b")
 
 one_type = combine(same_operands_and_result_element_type, elementwise)
 cast_shape = same_operands_and_result_shape  # as in MLIR; some casts take memrefs
@@ -171,17 +175,21 @@ def to_integer(op: Op, facts: Facts) -> None:
         fractions.convert(op, facts)
 
 
+def _rounds_to_nearest(op: Op) -> bool:
+    return not op.has("roundingmode") and not _LOOSE_FLAGS.search(op.form.texts.get("fastmath", ""))
+
+
 @rule("arith.extf", "arith.truncf")
 def resize_float(op: Op, facts: Facts) -> None:
     cast_shape(op, facts)
-    if not op.has("roundingmode"):
+    if _rounds_to_nearest(op):
         floats.convert(op, facts)
 
 
 def _float_op(names: str, *contents: ShapeRule) -> None:
     def shapes(op: Op, facts: Facts) -> None:
         one_type(op, facts)
-        if not op.has("roundingmode"):
+        if _rounds_to_nearest(op):
             combine(*contents)(op, facts)
 
     declare([f"arith.{name}" for name in names.split()], shapes)
