@@ -184,6 +184,77 @@ def test_a_check_is_not_removed_on_its_own_word():
     assert "cstr_eq" in refine(text)
 
 
+@pytest.mark.parametrize(
+    ("constraint", "holds"),
+    [
+        (f"shape.cstr_broadcastable %a, %b : {E}, {E}", lambda x, y: broadcast(x, y) is not None),
+        (f"shape.cstr_eq %a, %bb : {E}, {S}", lambda x, y: x == y + y),
+        ('shape.cstr_require %tall, "too few rows"', lambda x, y: x[0] > 1),
+    ],
+)
+def test_a_constraint_is_an_assertion_even_if_its_witness_is_unused(constraint, holds):
+    rows = f"%rows = tensor.dim %x, %c0 : {M}\n%tall = arith.cmpi sgt, %rows, %c1 : index\n"
+    text = on_sizes(f"{TWICE}{rows}%w = {constraint}\n%n = arith.addi %c0, %c1 : index")
+    function = infer(text)
+    for x, y in GRID:
+        assert results_at(function, x, y) == ([(1,)] if holds(x, y) else None)
+    assert "shape.cstr" in refine(text)
+    assert "shape.cstr" not in refine(text, {0: (2, 2), 1: (2,)})
+    with pytest.raises(dimwise.ShapeError):
+        refine(text, {0: (1, 3), 1: (2,)})
+
+
+@pytest.mark.parametrize("kind", [V, "tensor<*xf32>"])
+def test_a_later_op_does_not_prove_an_unused_constraint(kind):
+    text = f"""func.func @main(%x: {kind}, %y: {kind}) -> {V} {{
+      %a = shape.shape_of %x : {kind} -> {E}
+      %b = shape.shape_of %y : {kind} -> {E}
+      %w = shape.cstr_eq %a, %b : {E}, {E}
+      %sum = arith.addf %x, %y : {kind}
+      %r = tensor.cast %sum : {kind} to {V}
+      return %r : {V}
+    }}"""
+    assert "shape.cstr_eq" in refine(text)
+
+
+def test_a_constraint_in_a_branch_is_required_only_there():
+    function = infer(
+        on_sizes(f"""%n = tensor.dim %x, %c0 : {M}
+          %tall = arith.cmpi sgt, %n, %c1 : index
+          scf.if %tall {{ %w = shape.cstr_broadcastable %a, %b : {E}, {E} }}""")
+    )
+    for x, y in GRID:
+        assert results_at(function, x, y) == ([x[:1]] if x[0] <= 1 or broadcast(x, y) else None)
+
+
+def test_a_product_of_indices_wraps():
+    text = """func.func @main() -> index {
+      %big = arith.constant 4294967297 : index
+      %r = shape.mul %big, %big : index, index -> index
+      return %r : index
+    }"""
+    assert f"arith.constant {(1 << 33) + 1} : index" in refine(text)
+
+
+def test_a_scalable_vector_is_not_taken_for_a_scalar():
+    text = f"""func.func @main(%v: vector<[4]xf32>) -> {E} {{
+      %c0 = arith.constant 0 : index
+      %lanes = shape.dim %v, %c0 : vector<[4]xf32>, index -> index
+      %s = shape.shape_of %v : vector<[4]xf32> -> {E}
+      return %s : {E}
+    }}"""
+    assert results_at(infer(text), ()) == [(None,)]
+
+
+def test_the_constants_of_the_index_dialect():
+    def size(other):
+        return results_at(infer(on_sizes(f"%no = index.bool.constant false\n%k = {other}\n{pick}")), (1, 1), (1,))
+
+    pick = "%n = arith.select %no, %c0, %k : index"
+    assert size("index.constant 42") == [(42,)]
+    assert size("index.sizeof") == [(None,)]
+
+
 def test_the_shape_of_an_unranked_value_follows_its_rank():
     text = f"""func.func @main(%x: tensor<*xf32>) -> (tensor<*xf32>, {V}) {{
       %s = shape.shape_of %x : tensor<*xf32> -> {E}

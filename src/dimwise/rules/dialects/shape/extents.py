@@ -6,7 +6,8 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 
-from dimwise.algebra import ONE, Expr, choice, floordiv_nonzero, lift, maximum, minimum, product
+from dimwise.algebra import ONE, Cond, Expr, choice, floordiv_nonzero, lift, maximum, minimum, product
+from dimwise.ir.types import parse_type
 from dimwise.rules.dialects.shape.held import (
     SHAPE,
     SIZE,
@@ -26,6 +27,7 @@ from dimwise.rules.dialects.shape.held import (
 )
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
+from dimwise.rules.integers import wrap
 from dimwise.rules.known import scalar
 from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.ranges import take_results
@@ -56,6 +58,13 @@ def const_size(op: Op, facts: Facts) -> None:
     give_size(facts, op.result, lift(op.int("value")))
 
 
+def _sizes(value: Value) -> Extents:
+    """A scalable vector, or a dialect's own shaped type, has a shape that cannot be read."""
+    if not value.shaped:
+        raise RankUnknown
+    return value.shape
+
+
 @rule("shape.shape_of")
 def shape_of(op: Op, facts: Facts) -> None:
     settle_shape(facts, op.result, op.operands)
@@ -65,7 +74,7 @@ def shape_of(op: Op, facts: Facts) -> None:
         return
     if not op.operand.ranked and not may_be_error(op.result) and (rank := op.result[0].value) is not None:
         facts.rank(op.operand, rank)
-    give_shape(facts, op.result, op.operand.shape)
+    give_shape(facts, op.result, _sizes(op.operand))
 
 
 def _pick(extents: Extents, index: Expr) -> Expr:
@@ -79,7 +88,7 @@ def _pick(extents: Extents, index: Expr) -> Expr:
 def extent(op: Op, facts: Facts) -> None:
     settle_size(facts, op.result, op.operands)
     if op.name == "shape.dim":
-        extents: Extents = op.operand.shape
+        extents = _sizes(op.operand)
         [[index]], valid = read(facts, op.operands[1])
     else:
         [extents, [index]], valid = read(facts, *op.operands)
@@ -101,7 +110,7 @@ def rank(op: Op, facts: Facts) -> None:
 def num_elements(op: Op, facts: Facts) -> None:
     settle_size(facts, op.result, op.operands)
     [extents], valid = read(facts, op.operand)
-    give_size(facts, op.result, product(extents), valid)
+    _give_computed(facts, op.result, product(extents), valid)
 
 
 @rule("shape.from_extents")
@@ -153,6 +162,12 @@ def _is_size(value: Value) -> bool:
     return value.element == SIZE or (value.element == "index" and value.ranked and value.rank == 0)
 
 
+def _give_computed(facts: Facts, result: Value, size: Expr, valid: Cond) -> None:
+    """A sum or a product has the width of an `index`."""
+    if (held := wrap(facts, size, parse_type("index"))) is not None:
+        give_size(facts, result, held, valid)
+
+
 def _pairwise(combine: _Combine) -> ShapeRule:
     """For two sizes, or extent by extent for two shapes."""
 
@@ -165,7 +180,9 @@ def _pairwise(combine: _Combine) -> ShapeRule:
         combined = list(map(combine, left, right))
         if op.name == "shape.meet":
             valid &= all_equal([left, right])
-        if _is_size(op.operand):
+        if op.name in ("shape.add", "shape.mul"):
+            _give_computed(facts, op.result, combined[0], valid)
+        elif _is_size(op.operand):
             give_size(facts, op.result, combined[0], valid, "the sizes must match")
         else:
             give_shape(facts, op.result, combined, valid & (len(left) == len(right)), "the shapes must match")
@@ -241,13 +258,13 @@ def split_at(op: Op, facts: Facts) -> None:
 def with_shape(op: Op, facts: Facts) -> None:
     settle_type(facts, op.result, VALUE_SHAPE)
     source, shape = op.operands
-    if not source.shaped:
+    if source.element == VALUE_SHAPE and not source.shaped:
         shapes, valid = read(facts, source, shape)
     elif shape.contents is None:
         raise RankUnknown
     else:
         shapes, valid = read(facts, shape)
-        shapes.append(source.shape)
+        shapes.append(_sizes(source))
     give_shape(facts, op.result, shapes[0], valid & all_equal(shapes))
 
 
@@ -255,7 +272,8 @@ def with_shape(op: Op, facts: Facts) -> None:
 def value_of(op: Op, facts: Facts) -> None:
     [extents], valid = read(facts, op.operand)
     facts.require(valid, "a value must have the shape that was attached to it")
-    facts.equal(op.result, extents, "a value must have the shape that was attached to it")
+    if op.result.shaped:
+        facts.equal(op.result, extents, "a value must have the shape that was attached to it")
 
 
 def _fold_of(op: Op) -> _Combine | None:
@@ -282,4 +300,4 @@ def reduce_extents(op: Op, facts: Facts, flow: Flow) -> None:
         take_results(op, facts, final)
     else:
         [[start]], valid = read(facts, *initial)
-        give_size(facts, op.result, reduce(fold, extents, start), valid)
+        _give_computed(facts, op.result, reduce(fold, extents, start), valid)

@@ -9,7 +9,7 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule
 
 declare(["shape.assuming_yield"])
 
@@ -23,7 +23,6 @@ def _outcome(facts: Facts, witness: Value) -> Expr:
 
 
 @rule("shape.is_broadcastable")
-@rule("shape.cstr_broadcastable", pure=False)
 def test_broadcastable(op: Op, facts: Facts) -> None:
     _settle(op, facts)
     shapes, valid = read(facts, *op.operands)
@@ -31,7 +30,6 @@ def test_broadcastable(op: Op, facts: Facts) -> None:
 
 
 @rule("shape.shape_eq")
-@rule("shape.cstr_eq", pure=False)
 def test_equal(op: Op, facts: Facts) -> None:
     _settle(op, facts)
     shapes, valid = read(facts, *op.operands)
@@ -40,10 +38,27 @@ def test_equal(op: Op, facts: Facts) -> None:
         facts.contents(op.result, [indicator(all_equal(shapes))])
 
 
-@rule("shape.cstr_require", pure=False)
-def require(op: Op, facts: Facts) -> None:
+def _test_predicate(op: Op, facts: Facts) -> None:
     _settle(op, facts)
     facts.contents(op.result, [facts.scalar(op.operand)])
+
+
+def _constraint(test: ShapeRule, message: str) -> ShapeRule:
+    """A constraint is an assertion where it stands, whether or not its witness is used."""
+
+    def shapes(op: Op, facts: Facts) -> None:
+        try:
+            test(op, facts)
+        finally:
+            # Even a test that cannot be put as a formula yet may stop the program.
+            facts.constrain(truth(_outcome(facts, op.result)), op.attr("msg", "") or message)
+
+    return shapes
+
+
+declare(["shape.cstr_broadcastable"], _constraint(test_broadcastable, "the shapes must be broadcastable"), pure=False)
+declare(["shape.cstr_eq"], _constraint(test_equal, "the shapes must be equal"), pure=False)
+declare(["shape.cstr_require"], _constraint(_test_predicate, "the constraint must hold"), pure=False)
 
 
 @rule("shape.const_witness")
