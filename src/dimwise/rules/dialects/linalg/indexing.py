@@ -78,7 +78,7 @@ _POOLINGS = {
     for kind in kinds.split()
 }
 
-# Those from `add` on are gone from MLIR, but xDSL has them.
+# Those from `add` on are gone from MLIR. xDSL has some of them.
 _ELEMENTWISE = (
     "copy fill map elementwise add sub mul div div_unsigned max min powf select exp log abs ceil floor negf "
     "reciprocal round sqrt rsqrt square tanh erf"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from dimwise.algebra import ZERO, Cond, Expr, any_of, lift
 from dimwise.ir.affine import AffineExpr, AffineMap
 from dimwise.ir.graph import Form
 from dimwise.rules.affine_maps import apply_expr, apply_map
+from dimwise.rules.dialects.linalg.counting import counted_element, holds_indices
 from dimwise.rules.dialects.linalg.destinations import destination_of, is_container, pure_on_tensors
 from dimwise.rules.dialects.linalg.indexing import STRUCTURED_OPS, indexing_maps, loop_of
 from dimwise.rules.dialects.tensor.access import like_destination
@@ -16,6 +18,8 @@ from dimwise.rules.dialects.tensor.building import fill_contents
 from dimwise.rules.dialects.tensor.contents import element_at, may_hold_sizes, tabulate
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
+from dimwise.rules.integers import element_type
+from dimwise.rules.known import Known, known, scalar
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts, body_rule, declare, rule
 
@@ -86,9 +90,28 @@ def structured(op: Op, facts: Facts) -> None:
         fill_contents(op.result, op.operand, facts)
 
 
+def _of_scalars(indexed: Indexed) -> Indexed:
+    """The operands before the first that gives the body a vector, or anything else with a shape of its own."""
+
+    def gives_scalar(value: Value) -> bool:
+        element = element_type(value) if is_container(value) else value.type
+        return element is None or element.kind == "scalar"
+
+    return list(takewhile(lambda entry: gives_scalar(entry[0]), indexed))
+
+
 @body_rule(*STRUCTURED_OPS)
 def loop_body(op: Op, facts: Facts, flow: Flow) -> None:
-    flow.repeat(op.regions[0], loop_ranges(op))
+    def arguments(indices: list[Expr]) -> list[Known]:
+        # A destination may hold what an earlier trip wrote, so only the inputs count.
+        inputs = zip(flow.operand_names(), _of_scalars(_indexed(op)[: len(op.segments()[0])]), strict=False)
+        elements = (
+            counted_element(facts, flow, name, apply_map(indexing, indices)) if holds_indices(value.type) else None
+            for name, (value, indexing) in inputs
+        )
+        return [known() if element is None else scalar(element) for element in elements]
+
+    flow.repeat(op.regions[0], loop_ranges(op), arguments if op.name == "linalg.generic" else lambda indices: ())
 
 
 def _computing_sizes(op: Op, facts: Facts, flow: Flow) -> None:
@@ -105,7 +128,7 @@ def _computing_sizes(op: Op, facts: Facts, flow: Flow) -> None:
         op.regions[0],
         lambda indices: [
             element_at(value, apply_map(indexing, indices)) if is_container(value) else value
-            for value, indexing in indexed
+            for value, indexing in _of_scalars(indexed)
         ],
     )
 

@@ -8,7 +8,8 @@ from dimwise.algebra import Cond, Expr, all_of, any_of
 from dimwise.rules.dialects.tensor.contents import (
     MAX_TABULATED,
     flat_index,
-    has_contents,
+    holds_elements_like,
+    is_known_number,
     keep_contents,
     pick,
     rearrange,
@@ -45,7 +46,8 @@ def extract(op: Op, facts: Facts) -> None:
     facts.rank(source, len(indices), "there must be one index for each dimension")
     if op.result.type is None:
         facts.rank(op.result, 0)
-    facts.element(op.result, source)
+        facts.element(op.result, source)
+    holds_elements_like(facts, source, op.result)
     count = len(source.fractions[0] if source.fractions else source.contents or ())
     position = _position(source, indices, facts) if count else None
     if position is not None and (position.value is not None or count <= MAX_TABULATED):
@@ -57,7 +59,7 @@ def insert(op: Op, facts: Facts) -> None:
     element, destination, *indices = op.operands
     facts.rank(destination, len(indices), "there must be one index for each dimension")
     like_destination(op.result, destination, facts)
-    if not has_contents(element) or small_shape(facts, destination) is None:
+    if not is_known_number(element) or small_shape(facts, destination) is None:
         return
     position = _position(destination, indices, facts)
     if position is None or position.value is None:

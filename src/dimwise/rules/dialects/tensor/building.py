@@ -8,7 +8,15 @@ from math import prod
 
 from dimwise.algebra import Expr, lift, total
 from dimwise.ir.graph import Form
-from dimwise.rules.dialects.tensor.contents import has_contents, may_hold_sizes, rearrange, small_shape, tabulate
+from dimwise.rules.dialects.tensor.contents import (
+    has_contents,
+    holds_elements_like,
+    is_known_number,
+    may_hold_sizes,
+    rearrange,
+    small_shape,
+    tabulate,
+)
 from dimwise.rules.dialects.tensor.sizes import mixed_lists, size_result
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -45,19 +53,20 @@ def from_elements(op: Op, facts: Facts) -> None:
     if op.result.type is None:
         facts.equal(op.result, [len(op.operands)])
     if op.operands:
-        facts.element(op.result, op.operand)
-    rearrange(op.result, op.operands, lambda *scalars: [elements[0] for elements in scalars])
+        holds_elements_like(facts, op.result, op.operand)
+    if all(map(is_known_number, op.operands)):
+        rearrange(op.result, op.operands, lambda *scalars: [elements[0] for elements in scalars])
 
 
 def fill_contents(result: Value, element: Value, facts: Facts) -> None:
-    if has_contents(element) and (shape := small_shape(facts, result)) is not None:
+    if is_known_number(element) and (shape := small_shape(facts, result)) is not None:
         rearrange(result, [element], lambda elements: [elements[0]] * prod(shape))
 
 
 @rule("tensor.splat")
 def splat(op: Op, facts: Facts) -> None:
     size_result(op, facts, op.operands[1:])
-    facts.element(op.result, op.operand)
+    holds_elements_like(facts, op.result, op.operand)
     fill_contents(op.result, op.operand, facts)
 
 

@@ -22,6 +22,19 @@ def has_contents(value: Value) -> bool:
     return value.contents is not None or value.fractions is not None
 
 
+def is_known_number(element: Value) -> bool:
+    """For a value that becomes one element. A vector or a shape has contents too, but is no number."""
+    return has_contents(element) and not element.shaped and not (element.element or "").startswith("!")
+
+
+def holds_elements_like(facts: Facts, container: Value, element: Value) -> None:
+    """The one's element type is the other's whole type, even if that is a vector."""
+    if element.type is not None and element.shaped:
+        facts.element(container, element.type.text)
+    else:
+        facts.element(container, element)
+
+
 def rearrange(result: Value, sources: Sequence[Value], arrange: Callable[..., Elements]) -> None:
     """`arrange` takes the elements of each source and gives the result's. It may only move and repeat them."""
     integers = [source.contents for source in sources if source.contents is not None]
