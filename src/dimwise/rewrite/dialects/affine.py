@@ -1,4 +1,4 @@
-"""The affine dialect's loop and branch."""
+"""The affine dialect's loop, branch and accesses."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ from collections.abc import Sequence
 
 from dimwise.algebra import TRUE, Expr, lift, maximum, minimum
 from dimwise.rewrite.building import Slot
+from dimwise.rewrite.dialects.memref.buffers import load, store
 from dimwise.rewrite.dialects.scf import branch, carry
 from dimwise.rewrite.draft import Draft, refiner
 from dimwise.rules.affine_maps import apply_map, in_set
+
+refiner("affine.load")(load)
+refiner("affine.store")(store)
 
 
 def _point(slots: Sequence[Slot], dims: int) -> tuple[list[Expr], list[Expr]] | None:

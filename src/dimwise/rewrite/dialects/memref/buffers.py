@@ -22,6 +22,23 @@ def cast(draft: Draft) -> None:
         draft.keep_declared()
 
 
+@refiner("memref.load")
+def load(draft: Draft) -> None:
+    """An element may be a memref too, whose type the outer one states."""
+    draft.types = list(draft.form.result_types)
+
+
+@refiner("memref.store")
+def store(draft: Draft) -> None:
+    draft.retype(0, draft.form.operand_types[0])
+
+
+@refiner("memref.reshape")
+def reshape(draft: Draft) -> None:
+    if draft.types[0].shape is None:
+        draft.retype(1, draft.form.operand_types[1])  # A shape of static length would call for a ranked result.
+
+
 @refiner("memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects")
 def same_shape(draft: Draft) -> None:
     """Each result has the shape of the operand in its place."""
