@@ -77,3 +77,13 @@ def test_a_build_that_prints_only_to_file_objects_is_served():
             file.write(b"text")
 
     assert print_to_bytes(Operation()) == b"text"
+
+
+def test_an_artifact_whose_header_does_not_name_stablehlo():
+    pytest.importorskip("jaxlib")
+    artifact = io.BytesIO()
+    dimwise.load("func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> { return %x : tensor<?xf32> }").write(
+        artifact, "portable"
+    )
+    oldest = artifact.getvalue().replace(b"StableHLO_v", b"MLIR-trunk-")
+    assert str(dimwise.load(oldest).infer()).startswith("@main: (s0) -> (s0)")

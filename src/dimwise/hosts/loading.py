@@ -49,7 +49,10 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
         try:
             host = make_host()
             module = host.read(program)
-            names = (form.name for form in module.forms)
+            names = {form.name for form in module.forms}
+            if program.format == "bytecode" and "vhlo.func_v1" in names:
+                # The oldest artifacts do not name StableHLO in their header.
+                return load(replace(program, format="portable"))
             if program.format == "text" and isinstance(host, MlirHost) and choice.a_package_defines(names):
                 host = choice.xdsl_host()
                 module = host.read(program)

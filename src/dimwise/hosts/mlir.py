@@ -12,7 +12,13 @@ from dimwise.hosts.bindings import Bindings
 from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
 from dimwise.hosts.scratch import print_to_bytes, private_copy
 from dimwise.hosts.source import Source
-from dimwise.hosts.spelling import has_old_spelling, to_new_spelling, to_old_spelling
+from dimwise.hosts.spelling import (
+    has_old_spelling,
+    has_torch_scatter,
+    to_host_scatter,
+    to_new_spelling,
+    to_old_spelling,
+)
 from dimwise.hosts.weights import WITHOUT_RESOURCES, WITHOUT_WEIGHTS, Weights, has_stray_weights
 from dimwise.ir.attributes import quote
 from dimwise.ir.graph import Module
@@ -81,17 +87,21 @@ class MlirHost:
     def locate(self, text: bytes) -> Module:
         ir, context = self._bindings
         try:
-            parsed = ir.Module.parse(to_new_spelling(text) if self._old_spelling else text, context)
+            parsed = ir.Module.parse(self._respelt(text), context)
         except (ir.MLIRError, UnicodeError) as error:
             raise InputError(shorten(first_diagnostic(error)[1])) from None
         return read_module(self._generic(parsed, True, use_local_scope=True, **WITHOUT_WEIGHTS))
+
+    def _respelt(self, text: bytes) -> bytes:
+        return to_host_scatter(to_new_spelling(text) if self._old_spelling else text)
 
     def _parse_source(self, source: Source) -> Any:
         ir, context = self._bindings
         if source.format == "portable" or (self._is_jaxlib and b"vhlo.func_v1" in source.text):
             parsed, self._portable_version = portable.deserialize(self._bindings, source)
             return parsed
-        content = to_new_spelling(source.data()) if self._old_spelling else source.content
+        foreign = self._old_spelling or has_torch_scatter(source.text)
+        content = self._respelt(source.data()) if foreign else source.content
         try:
             if source.format == "bytecode":
                 with private_copy(content) as path:

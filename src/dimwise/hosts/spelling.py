@@ -1,4 +1,7 @@
-"""`tensor.pack` and `tensor.unpack` moved to `linalg` in LLVM 21. Hosts know only the new names."""
+"""Spellings that the hosts do not know.
+
+`tensor.pack` and `tensor.unpack` moved to `linalg` in LLVM 21, and torch-mlir prints `tm_tensor.scatter` its own way.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,16 @@ def _op_or_text(dialect: bytes) -> re.Pattern[bytes]:
 
 
 _OLD, _NEW = _op_or_text(b"tensor"), _op_or_text(b"linalg")
+_TORCH_SCATTER = re.compile(rb"(tm_tensor\.scatter )\{dimension_map = array<i64:? ?([\d, ]*)>\}(?= unique_indices)")
+
+
+def has_torch_scatter(text: bytes) -> bool:
+    return b"tm_tensor.scatter {" in text
+
+
+def to_host_scatter(text: bytes) -> bytes:
+    """Padded to its length, so columns stay as they are."""
+    return _TORCH_SCATTER.sub(lambda found: (b"%b<dimension_map = [%b]>" % found.groups()).ljust(len(found[0])), text)
 
 
 def has_old_spelling(text: bytes) -> bool:

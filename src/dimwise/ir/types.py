@@ -85,6 +85,8 @@ def parse_type(text: str) -> Type:
 
 
 def shaped_type(shape: Sequence[int | None] | None, element: str, encoding: str = "", kind: str = "tensor") -> Type:
+    if (largest := max(filter(None, shape or ()), default=0)) >> 63 > 0:
+        raise InputError(f"a size would be {largest}, which does not fit in MLIR's 64 bits")
     sizes = "*x" if shape is None else "".join("?x" if size is None else f"{size}x" for size in shape)
     return parse_type(f"{kind}<{sizes}{element}{', ' if encoding else ''}{encoding}>")
 

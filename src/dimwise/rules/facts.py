@@ -26,7 +26,7 @@ from dimwise.algebra import (
     substitute_cond,
 )
 from dimwise.algebra.collapse import collapse
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import MAX_RANK, Type, parse_type
 from dimwise.rules.demands import Demands
 from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
 from dimwise.rules.op import RankUnknown, Remainder, Value, hole
@@ -144,6 +144,8 @@ class Facts:
                 self.fail(f"{reason or 'a value has the wrong rank'}: it is {len(value.dims)} and must be {rank}")
         elif rank < 0:
             self.fail(reason or "a rank cannot be negative")
+        elif rank > MAX_RANK:
+            raise RankUnknown
         elif value.unranked is None:
             value.dims = tuple(hole(value.path, axis) for axis in range(rank))
         else:
