@@ -246,6 +246,23 @@ def test_a_scalable_vector_is_not_taken_for_a_scalar():
     assert results_at(infer(text), ()) == [(None,)]
 
 
+@pytest.mark.parametrize(
+    ("step", "result"),
+    [
+        ("index.castu %one : index to ui8", "ui8"),
+        ("builtin.unrealized_conversion_cast %row : tensor<1xi32> to tensor<1xui32>", "tensor<1xui32>"),
+    ],
+)
+def test_an_unsigned_integer_is_not_made_a_constant_of_arith(step, result):
+    text = f"""func.func @main() -> {result} {{
+      %one = index.constant 1
+      %row = arith.constant dense<1> : tensor<1xi32>
+      %r = {step}
+      return %r : {result}
+    }}"""
+    assert step.split()[0] in refine(text)
+
+
 def test_the_constants_of_the_index_dialect():
     def size(other):
         return results_at(infer(on_sizes(f"%no = index.bool.constant false\n%k = {other}\n{pick}")), (1, 1), (1,))

@@ -26,6 +26,7 @@ class Typed:
 
     type: Type
     known: Known | None
+    has_constants: bool  # whether there is an op that gives a constant of this type
 
 
 @dataclass(slots=True)
@@ -67,7 +68,10 @@ class Planner:
     def typed(self, declared: Type, value: Known | None) -> Typed:
         found = self._typed.get((declared, value))
         if found is None:
-            found = self._typed[declared, value] = Typed(declared, value)
+            # `arith.constant` takes only signless integers, and StableHLO's takes unsigned ones too.
+            sign = declared.element[:2]
+            has_constants = sign != "si" and (sign != "ui" or Builder(0, self.hlo).is_hlo(declared))
+            found = self._typed[declared, value] = Typed(declared, value, has_constants)
         return found
 
     def refined(self, declared: Type, value: Known | None) -> Typed:
@@ -153,7 +157,7 @@ def foldable(value: Typed, declared: Type) -> list[int] | None:
     new = value.type
     if value.known is None or not new.width or new.kind not in ("scalar", "tensor") or new.encoding:
         return None
-    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index") or new.element.startswith("si"):
+    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index") or not value.has_constants:
         return None
     elements = value.known.constant
     return elements if elements is not None and len(elements) == element_count(new.shape) else None
