@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dimwise.algebra import FALSE
@@ -30,12 +30,14 @@ Caller = Callable[[Source, Operation], tuple[Callable[[Draft], None], Callable[[
 class BodyWriter:
     """Every value ends up with exactly its refined type. Values keep their names unless another takes their place."""
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, ops: Iterable[Operation]) -> None:
         self._caller = caller
         self.typed: dict[str, Typed] = {}
         self._renamed: dict[str, str] = {}
         self._before_cast: dict[tuple[str, Type], str] = {}
-        self._count = 0
+        # The function's ops may come from an earlier refinement, and have names that were made here.
+        made = (name[2:] for op in ops for name in op.results if name.startswith("%r"))
+        self._count = 1 + max((int(number) for number in made if number.isdecimal()), default=-1)
 
     def region(
         self, source: Source, region: Region, arguments: Sequence[Type], yields: Sequence[Type] | None

@@ -108,7 +108,7 @@ class _Refinement:
         function = early.frame.function
         self.reached.add(function)
         calls: dict[Operation, Instance] = {}
-        writer = BodyWriter(lambda source, op: self._call(source, op, calls))
+        writer = BodyWriter(lambda source, op: self._call(source, op, calls), function.positions)
         entry = function.body[0]
         if len(function.body) == 1 and entry.ops:
             body = [writer.open(early, entry, None)]
