@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from dimwise.algebra.atoms import Broadcast, Choice, Compound, Max, Min
+from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Max, Min
 from dimwise.algebra.cond import EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, lift_cond
-from dimwise.algebra.division import floordiv_nonzero
+from dimwise.algebra.division import ceildiv, floordiv_nonzero
 from dimwise.algebra.expr import ONE, ZERO, Atom, Expr, by_key, lift, product
 
 
@@ -57,7 +57,26 @@ def choice(test: Cond | bool, then: Expr | int, otherwise: Expr | int) -> Expr:
         for kind, gap in ((Max, then - otherwise), (Min, otherwise - then)):
             if gap is test.expr or gap is test.expr + 1:
                 return extreme(kind, (then, otherwise))
-    return Choice.of(then, otherwise, test=test).expr
+    rounded = _rounded_up(test, then, otherwise)
+    return Choice.of(then, otherwise, test=test).expr if rounded is None else rounded
+
+
+def _rounded_up(test: Cond, then: Expr, otherwise: Expr) -> Expr | None:
+    """The choice as a ceiling, if it is `n//d if n % d == 0 else n//d + 1` or a multiple of that plus a formula."""
+    if test.parts or then.terms != otherwise.terms:
+        return None
+    # Each is a formula that may be a remainder, with the choice's value where that is 0, and elsewhere.
+    if test.kind == EQ:
+        options = [(test.expr, then, otherwise), (-test.expr, then, otherwise)]
+    else:
+        options = [(-test.expr, then, otherwise), (test.expr + 1, otherwise, then)]
+    for remainder, exact, inexact in options:
+        for atom, times in remainder.linear_atoms():
+            if isinstance(atom, FloorDiv) and times < -1 and ((atom,), inexact.offset - exact.offset) in exact.terms:
+                numerator = remainder.plus(atom.expr, -times)
+                if numerator // -times is atom.expr:
+                    return exact + (ceildiv(numerator, -times) - atom.expr) * (inexact.offset - exact.offset)
+    return None
 
 
 def indicator(test: Cond | bool) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dimwise.rules import floored
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
@@ -16,3 +17,6 @@ declare(["func.return", "func.constant"])
 def call(op: Op, facts: Facts, flow: Flow) -> None:
     for result, returned in zip(op.results, flow.call(op.attr("callee"), op.operands) or (), strict=False):
         facts.copy(result, returned)
+    is_scalar = len(op.results) == 1 and op.result.type is not None and op.result.type.text in floored.TYPES
+    if is_scalar and (callee := flow.function(op.attr("callee"))):
+        floored.division_contents(op, facts, callee, flow.function)
