@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import gcd
 from operator import attrgetter
 
 from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Min
 from dimwise.algebra.cond import AND, GE, OR, Cond
-from dimwise.algebra.division import exact_quotient
+from dimwise.algebra.division import common_factor, content, exact_quotient, scaled_down, without_factor
 from dimwise.algebra.expr import Atom, Expr, Monomial, Symbol, lift, polynomial
 
 # How tightly a piece of text binds, as in Python's grammar.
 _CHOICE, _OR, _AND, _COMPARISON, _SUM, _QUOTIENT, _PRODUCT, _ATOM = range(8)
+_MAX_FACTORED = 16  # terms
 _Text = tuple[str, int]
 # Whether a divisor cannot be 0 where these tests of enclosing choices hold.
 Nonzero = Callable[[Expr, tuple[Cond, ...]], bool]
@@ -42,6 +44,30 @@ def _split_remainder(expr: Expr) -> tuple[int, FloorDiv, Expr] | None:
     return None
 
 
+def _split_product(expr: Expr) -> tuple[int, list[Expr], int] | None:
+    """`(k, factors, c)` with `expr == k*product(factors) + c`, where it has at least two factors that are sums."""
+    if not 3 <= len(expr.terms) <= _MAX_FACTORED or all(len(monomial) == 1 for monomial, _ in expr.terms):
+        return None
+    varying = expr - expr.offset
+    shared = common_factor(varying)
+    scale = content(varying) * (1 if max(expr.terms, key=lambda term: len(term[0]))[1] > 0 else -1)
+    rest = scaled_down(without_factor(varying, shared), scale)
+    for atom in {a: None for monomial, _ in rest.terms for a in monomial}:
+        with_atom = polynomial({m: c for m, c in rest.terms if atom in m}, 0)
+        other = without_factor(with_atom, (atom,))
+        if not other.terms:
+            continue
+        other = scaled_down(other, gcd(content(other), other.offset))
+        lead, times = other.terms[0]
+        # The first factor's constant shows in the terms that it makes with `other`.
+        step, left_over = divmod(dict(rest.terms).get(lead, 0), times)
+        missing = step * other.offset - rest.offset
+        first = None if left_over or (shared and missing) else exact_quotient(rest + missing, other)
+        if first is not None and first.terms and min(len(f.terms) + bool(f.offset) for f in (first, other)) > 1:
+            return scale, [*(factor.expr for factor in shared), first, other], expr.offset - scale * missing
+    return None
+
+
 class _Printer:
     def __init__(self, name: Callable[[Symbol], str], nonzero: Nonzero | None, tests: tuple[Cond, ...] = ()) -> None:
         self._name, self._nonzero, self._tests = name, nonzero, tests
@@ -57,6 +83,10 @@ class _Printer:
         if remainder := _split_remainder(expr):
             times, quotient, rest = remainder
             return [(times, self._division(quotient, " % ")), *self._terms(rest)]
+        if factored := _split_product(expr):
+            times, factors, constant = factored
+            text = "*".join(_within(self.expr(factor), _PRODUCT) for factor in factors)
+            return [(times, (text, _PRODUCT)), *self._terms(lift(constant))]
         terms: list[tuple[int, _Text | None]] = [(c, self._monomial(m)) for m, c in expr.terms]
         return terms + ([(expr.offset, None)] if expr.offset else [])
 

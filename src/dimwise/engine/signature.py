@@ -25,6 +25,7 @@ from dimwise.algebra import (
 from dimwise.algebra.division import unit_quotient
 from dimwise.algebra.equations import isolate
 from dimwise.algebra.parsing import RESERVED
+from dimwise.algebra.tidying import tidy
 from dimwise.engine.inputs import Input
 from dimwise.engine.requirements import minimise, on_inputs
 from dimwise.engine.run import Solution
@@ -116,7 +117,8 @@ class Signature:
 
     def formula(self, size: Expr) -> Expr:
         """The final form of a size. Symbols that have a meaning of their own are not put in terms of a quotient."""
-        return unfold_quotients(self.state.store.simplify(size), lambda whole: whole.tier != Tier.DIMENSION)
+        store = self.state.store
+        return unfold_quotients(tidy(store, store.simplify(size)), lambda whole: whole.tier != Tier.DIMENSION)
 
     def settle(self, value: Known) -> Known:
         found = self._settled.get(value)
