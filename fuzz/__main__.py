@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from fuzz.campaign import STEPS, Verdict, judge, report
+from fuzz.generator import FAMILIES
 from fuzz.oracle import Tally
 
 _BATCH = 200
@@ -24,6 +25,7 @@ def _options() -> argparse.Namespace:
     extent.add_argument("--seconds", type=float, metavar="T", help="stop after this long instead")
     parser.add_argument("--seed", type=int, default=0, help="of the first program; the next has the next (default: 0)")
     parser.add_argument("--steps", type=int, default=STEPS, help=f"most groups of ops in a program (default: {STEPS})")
+    parser.add_argument("--family", choices=list(FAMILIES), help="only programs of this kind (default: each in turn)")
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="faults of each kind to save (default: 1)")
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="where to (default: build/fuzz)")
@@ -35,7 +37,7 @@ def _options() -> argparse.Namespace:
 
 def _verdicts(options: argparse.Namespace) -> Iterator[Verdict]:
     seeds = itertools.islice(itertools.count(options.seed), None if options.seconds else max(options.programs, 0))
-    work = partial(judge, steps=options.steps)
+    work = partial(judge, steps=options.steps, family=options.family)
     if options.jobs == 1:
         yield from map(work, seeds)
         return
@@ -77,7 +79,7 @@ def main() -> int:
                 if faults[fault.kind] <= options.shrink:
                     options.out.mkdir(parents=True, exist_ok=True)
                     path = options.out / f"{seed}.mlir"
-                    path.write_text(report(seed, fault, options.steps), encoding="utf-8")
+                    path.write_text(report(seed, fault, options.steps, options.family), encoding="utf-8")
                     print(f"  shrunk to {path}", flush=True)
             if options.seconds and time.monotonic() - start > options.seconds:
                 break

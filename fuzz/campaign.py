@@ -16,7 +16,16 @@ from fuzz.shrinking import shrink
 STEPS = 4
 _TRIES = 10
 _DRAFTS = 3
-_LOOPS = ("scf.for", "scf.while", "affine.for", "stablehlo.while", "cf.cond_br")
+_LOOPS = (
+    "scf.for",
+    "scf.while",
+    "scf.forall",
+    "scf.parallel",
+    "affine.for",
+    "affine.parallel",
+    "stablehlo.while",
+    "cf.cond_br",
+)
 
 
 class Case(NamedTuple):
@@ -42,8 +51,8 @@ def case_for(seed: int, steps: int = STEPS, family: str | None = None) -> Case:
     return Case(text, module, trials)
 
 
-def judge(seed: int, steps: int = STEPS) -> Verdict:
-    case = case_for(seed, steps)
+def judge(seed: int, steps: int = STEPS, family: str | None = None) -> Verdict:
+    case = case_for(seed, steps, family)
     examination, fault = Examination(*case, seed), None
     try:
         examination.run([*ALWAYS, IN_TURN[seed // len(FAMILIES) % len(IN_TURN)]])
@@ -51,14 +60,14 @@ def judge(seed: int, steps: int = STEPS) -> Verdict:
         fault = found
     tally, names = examination.tally, [node.name for function in case.module.values() for node in function.walk()]
     tally.update({"programs": 1, "ops": len(names)})
-    if not any(name in _LOOPS for name in names):
+    if not any(name in _LOOPS for name in names) and "@recur" not in case.text:
         tally.update({"closed sizes without loops": tally["closed sizes"], "sizes without loops": tally["sizes"]})
     return Verdict(seed, tally, fault)
 
 
-def report(seed: int, fault: Fault, steps: int = STEPS) -> str:
+def report(seed: int, fault: Fault, steps: int = STEPS, family: str | None = None) -> str:
     """The shrunk program, and a comment that tells the fault."""
-    case = case_for(seed, steps)
+    case = case_for(seed, steps, family)
     check = fault.kind.partition(":")[0]
     found = {case.text: fault}
 

@@ -15,9 +15,10 @@ import numpy as np
 import dimwise
 from dimwise.api import entry, series
 from dimwise.engine.run import solve
-from fuzz.executor import Invalid, Module, Outcome, execute, read
+from fuzz.executor import Invalid, Module, Outcome, Run, Type, execute, leaves, read
 from fuzz.formulas import Claims, Fault
 from fuzz.inputs import Trial
+from fuzz.rules import rules_for
 
 Tally = Counter[str]
 
@@ -49,9 +50,9 @@ class Examination:
             raise Fault(f"{name}: crash with {type(error).__name__}", traceback.format_exc(-4)) from None
 
     def _infer(self) -> None:
-        self._program = dimwise.load(self._text)
+        self._analyse = partial(dimwise.load(self._text).infer, rules=rules_for(self._text))
         try:
-            self._analysis = self._program.infer()
+            self._analysis = self._analyse()
         except dimwise.ShapeError as error:
             _refuse(self._legal, error)
             self.tally["conflicts"] += 1
@@ -94,8 +95,10 @@ class Examination:
                     raise Fault("lost a check", detail, trial.inputs)
             elif after.outcome is not Outcome.COMPLETED:
                 raise Fault("broke a run", f"this {after.outcome.value} {after.why}\n{text}", trial.inputs)
-            elif not all(map(_same, before.results, after.results)) or len(before.results) != len(after.results):
+            elif not same_values(leaves(before.results), leaves(after.results)):
                 raise Fault("changed a result", f"{before.results} became {after.results} in\n{text}", trial.inputs)
+            elif not same_effects(before, after):
+                raise Fault("changed an effect", f"{before.effects} became {after.effects} in\n{text}", trial.inputs)
 
     def _at(self, trial: Trial, args: dict[int, Any], sizes: dict[str, int] | None = None) -> None:
         def keeps_promises(other: Trial) -> bool:
@@ -139,7 +142,7 @@ class Examination:
         promise = rng.choice([option for option in [*options, f"{a} <= 9"] if keeps(trial, option)])
         kept = [other for other in self._trials if keeps(other, promise)]
         try:
-            analysis = self._program.infer(args=args, assume=[promise])
+            analysis = self._analyse(args=args, assume=[promise])
         except dimwise.ShapeError as error:
             return _refuse(kept, error)
         self._verify(_claims(analysis, self._text), [other for other in kept if other.run.outcome is Outcome.COMPLETED])
@@ -155,12 +158,12 @@ class Examination:
                 return
         types = self._module["main"].regions[0][0].types
         for trial in self._legal:
-            actual = [result.shape for result in trial.run.results]
+            actual = [result.shape for result in leaves(trial.run.results)]
             try:
                 claimed = function(*trial.inputs)
             except ValueError as error:
                 raise Fault("refused", str(error), trial.inputs) from None
-            if not _agree([n for shape in claimed for n in shape], [n for shape in actual for n in shape], bounded):
+            if not _agree(_flat(claimed), _flat(actual), bounded):
                 raise Fault("wrong size", f"{claimed} for {actual}", trial.inputs)
             self.tally["reified runs"] += 1
         if self._legal and rng.random() < 0.25 and all(declared.shape is not None for declared in types):
@@ -181,7 +184,7 @@ class Examination:
             if len(module["main_shape"].regions[0][0].types) not in (len(given), len(given) + len(scalars)):
                 return
             run = execute(module, (given + scalars)[: len(module["main_shape"].regions[0][0].types)], "main_shape")
-            actual = _dynamic(main["function_type"], [result.shape for result in trial.run.results])
+            actual = _dynamic(main["function_type"], [result.shape for result in leaves(trial.run.results)])
             if run.outcome is not Outcome.COMPLETED or not _agree(run.results, actual, bounded):
                 raise Fault(
                     "wrong in MLIR", f"it {run.outcome.value} {run.why}: {run.results} for {actual}", trial.inputs
@@ -190,7 +193,7 @@ class Examination:
     def _shuffle(self, rng: Random) -> None:
         with patch.object(entry, "solve", partial(solve, shuffle=rng)):
             try:
-                claims = _claims(self._program.infer(), self._text)
+                claims = _claims(self._analyse(), self._text)
             except dimwise.ShapeError as error:
                 return _refuse(self._legal, error)
         self.tally["shuffled"] += 1
@@ -203,7 +206,7 @@ class Examination:
         if len(self._legal) < 3 or any(n.name.startswith(("arith", "tensor")) for n in self._module["main"].walk()):
             return
         with patch.object(series, "MIN_STEPS", 0):
-            analysis = self._program.infer()
+            analysis = self._analyse()
             for trial in rng.sample(self._legal, 3) + self._failing[:1]:
                 self._compare(partial(analysis.refine, _shapes(trial)), [trial])
             self.tally["templates"] += analysis._series._template is not None
@@ -232,13 +235,28 @@ def _fits(given: Any, shape: Sequence[int | None]) -> bool:
     return len(given) == len(shape) and all(size in (None, actual) for size, actual in zip(shape, given, strict=True))
 
 
-def _same(a: Any, b: Any) -> bool:
-    return bool(a.shape == b.shape and np.all((a == b) | ((a != a) & (b != b))))
+def same_values(ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
+    return len(ours) == len(theirs) and all(
+        a.shape == b.shape and np.all((a == b) | ((a != a) & (b != b))) for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def same_effects(ours: Run, theirs: Run) -> bool:
+    pairs = zip(ours.effects, theirs.effects, strict=True)
+    return len(ours.effects) == len(theirs.effects) and all(a == b and same_values(x, y) for (a, x), (b, y) in pairs)
+
+
+def _flat(shapes: Any) -> list[int]:
+    return [size for part in shapes for size in _flat(part)] if isinstance(shapes, Sequence) else [shapes]
+
+
+def _members(types: Sequence[Type]) -> list[Type]:
+    return [found for declared in types for found in _members(declared.members) or [declared]]
 
 
 def _dynamic(types: Sequence[Any], shapes: Sequence[Sequence[int]]) -> list[int]:
-    pairs = zip(types, shapes, strict=True)
-    return [n for declared, shape in pairs for size, n in zip(declared.shape, shape, strict=True) if size is None]
+    pairs = zip(_members(types), shapes, strict=True)
+    return [n for declared, shape in pairs for size, n in zip(declared.shape or (), shape, strict=True) if size is None]
 
 
 def _agree(claimed: Sequence[Any], actual: Sequence[int], bounded: bool) -> bool:

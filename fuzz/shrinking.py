@@ -10,6 +10,7 @@ from iree.compiler import ir
 from fuzz.executor.reading import parse
 
 _STAND_INS = 3
+_FIXED_BODIES = ("stablehlo.reduce", "stablehlo.scatter", "stablehlo.select_and_scatter", "stablehlo.sort", "linalg.")
 
 
 def shrink(text: str, fails: Callable[[str], bool]) -> str:
@@ -24,7 +25,8 @@ def shrink(text: str, fails: Callable[[str], bool]) -> str:
 
 def _ops(op: Any) -> list[Any]:
     # The executor knows a reducer by its one op, and a named linalg op's body is not the program's to change.
-    if op.name.startswith(("stablehlo.reduce", "linalg.")) and op.name != "linalg.generic":
+    reducer = op.name == "func.func" and op.attributes["sym_name"].value.startswith("sum")
+    if reducer or (op.name.startswith(_FIXED_BODIES) and op.name != "linalg.generic"):
         return []
     children = [child.operation for region in op.regions for block in region.blocks for child in block.operations]
     return [found for child in children for found in (child, *_ops(child))]
@@ -60,7 +62,7 @@ def _drop_result(op: Any, choice: int) -> bool:
 
 def _remove(op: Any, choice: int, earlier: list[Any]) -> bool:
     """Its uses go to an operand, an earlier value or an argument of the same type."""
-    if op.name == "func.func" and op.attributes["sym_name"].value == "main":
+    if op.name == "opaque.yield" or (op.name == "func.func" and op.attributes["sym_name"].value == "main"):
         return False
     used = [result for result in op.results if any(True for _ in result.uses)]
     if choice and not used:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import Any
 
-from fuzz.executor.machine import Run, check, need, op
+from fuzz.executor import foreign
+from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
+from fuzz.executor.values import check, need
 
 
 @op("func.call")
 def call(run: Run, node: Node, *operands: Array) -> Any:
-    return run.call(node["callee"], operands)
+    name = node["callee"]
+    return run.call(name, operands) if run.module[name].regions[0] else foreign.outside(run, node, name, operands)
 
 
 @op("cf.assert")
@@ -55,7 +58,7 @@ def index_switch(run: Run, node: Node, index: Array) -> Any:
     return run.region(node.regions[node["cases"].index(index) + 1 if index in node["cases"] else 0])
 
 
-@op("scf.execute_region")
+@op("scf.execute_region memref.alloca_scope")
 def execute_region(run: Run, node: Node) -> Any:
     return run.region(node.regions[0])
 

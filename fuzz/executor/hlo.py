@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fuzz.executor.machine import Run, check, grid, need, op, sized
+from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
 from fuzz.executor.tensor import concatenated, reshaped
+from fuzz.executor.values import grid, need, sized
 
 
 def _shape(node: Node, given: Sequence[Array]) -> tuple[int, ...]:
@@ -18,11 +19,11 @@ def _shape(node: Node, given: Sequence[Array]) -> tuple[int, ...]:
     return sized(given[0] if given else node.type.shape or ())
 
 
-def _lists(node: Node, given: Sequence[Array], *names: str) -> list[list[int]]:
+def lists(node: Node, given: Sequence[Array], *names: str) -> list[list[int]]:
     return [list(entries) for entries in given or [node[name] for name in names]]
 
 
-def _field(text: str, name: str) -> list[int]:
+def field(text: str, name: str) -> list[int]:
     found = re.search(rf"\b{name} = (\[.*?\]|\d+)", text)
     return list(map(int, re.findall(r"\d+", found[1]))) if found else []
 
@@ -30,6 +31,15 @@ def _field(text: str, name: str) -> list[int]:
 @op("stablehlo.get_dimension_size")
 def get_dimension_size(run: Run, node: Node, value: Array) -> Any:
     return run.wrap(value.shape[node["dimension"]], node.type)
+
+
+@op("stablehlo.set_dimension_size")
+def set_dimension_size(run: Run, node: Node, value: Array, size: Array) -> Any:
+    """A bounded dimension has room for its bound. What lies beyond its old size is taken to be 0."""
+    axis, bounds = node["dimension"], node.operand_types[0].bounds
+    need(0 <= size <= max(value.shape[axis], (bounds and bounds[axis]) or 0), "has no room for that size")
+    none, more = [0] * value.ndim, [int(size) - old if i == axis else 0 for i, old in enumerate(value.shape)]
+    return padded(value, 0, none, more, none)
 
 
 @op("iota dynamic_iota", "stablehlo")
@@ -74,13 +84,13 @@ def reverse(run: Run, node: Node, value: Array) -> Any:
 
 @op("slice real_dynamic_slice", "stablehlo")
 def slice_(run: Run, node: Node, value: Array, *given: Array) -> Any:
-    ranges = list(zip(*_lists(node, given, "start_indices", "limit_indices", "strides"), strict=True))
+    ranges = list(zip(*lists(node, given, "start_indices", "limit_indices", "strides"), strict=True))
     for (start, limit, stride), size in zip(ranges, value.shape, strict=True):
         need(0 <= start <= limit <= size and stride > 0, "is out of bounds")
     return value[tuple(slice(*entry) for entry in ranges)]
 
 
-def _clamped(value: Array, starts: Sequence[Any], sizes: Sequence[int]) -> tuple[slice, ...]:
+def clamped(value: Array, starts: Sequence[Any], sizes: Sequence[int]) -> tuple[slice, ...]:
     need(all(0 <= size <= room for size, room in zip(sizes, value.shape, strict=True)), "has a slice that is too long")
     corner = [min(max(int(at), 0), room - size) for at, size, room in zip(starts, sizes, value.shape, strict=True)]
     return tuple(slice(at, at + size) for at, size in zip(corner, sizes, strict=True))
@@ -88,33 +98,14 @@ def _clamped(value: Array, starts: Sequence[Any], sizes: Sequence[int]) -> tuple
 
 @op("stablehlo.dynamic_slice")
 def dynamic_slice(run: Run, node: Node, value: Array, *starts: Array) -> Any:
-    return value[_clamped(value, starts, node["slice_sizes"])]
+    return value[clamped(value, starts, node["slice_sizes"])]
 
 
 @op("stablehlo.dynamic_update_slice")
 def dynamic_update_slice(run: Run, node: Node, value: Array, update: Array, *starts: Array) -> Any:
     result = value.copy()
-    result[_clamped(value, starts, update.shape)] = update
+    result[clamped(value, starts, update.shape)] = update
     return result
-
-
-@op("gather dynamic_gather", "stablehlo")
-def gather(run: Run, node: Node, value: Array, indices: Array, *given: Array) -> Any:
-    """Without batching dimensions."""
-    (sizes,), numbers = _lists(node, given, "slice_sizes"), node["dimension_numbers"]
-    offsets, collapsed, mapped = (
-        _field(numbers, name) for name in ("offset_dims", "collapsed_slice_dims", "start_index_map")
-    )
-    (vector_axis,) = _field(numbers, "index_vector_dim") or [0]
-    vectors = indices[..., None] if vector_axis == indices.ndim else np.moveaxis(indices, vector_axis, -1)
-    _clamped(value, [0] * value.ndim, sizes)
-    need(all(sizes[axis] == 1 for axis in collapsed), "collapses a size other than 1")
-    kept = [size for axis, size in enumerate(sizes) if axis not in collapsed]
-    result = np.zeros(sized([*vectors.shape[:-1], *kept]), value.dtype)
-    for batch in np.ndindex(*vectors.shape[:-1]) if result.size else ():
-        starts = [vectors[batch][mapped.index(axis)] if axis in mapped else 0 for axis in range(value.ndim)]
-        result[batch] = value[_clamped(value, starts, sizes)].reshape(kept)
-    return np.moveaxis(result, range(vectors.ndim - 1, result.ndim), offsets)
 
 
 def padded(value: Array, filler: Any, lows: Sequence[int], highs: Sequence[int], gaps: Sequence[int]) -> Array:
@@ -131,7 +122,7 @@ def padded(value: Array, filler: Any, lows: Sequence[int], highs: Sequence[int],
 
 @op("pad dynamic_pad", "stablehlo")
 def pad(run: Run, node: Node, value: Array, filler: Array, *given: Array) -> Any:
-    amounts = _lists(node, given, "edge_padding_low", "edge_padding_high", "interior_padding")
+    amounts = lists(node, given, "edge_padding_low", "edge_padding_high", "interior_padding")
     return padded(value, filler.item(), *amounts)
 
 
@@ -140,27 +131,10 @@ def dot_general(run: Run, node: Node, left: Array, right: Array) -> Any:
     numbers = node["dot_dimension_numbers"]
     ours, theirs = list(range(left.ndim)), list(range(left.ndim, left.ndim + right.ndim))
     for kind in ("batching", "contracting"):
-        for a, b in zip(*(_field(numbers, f"{side}_{kind}_dimensions") for side in ("lhs", "rhs")), strict=True):
+        for a, b in zip(*(field(numbers, f"{side}_{kind}_dimensions") for side in ("lhs", "rhs")), strict=True):
             need(left.shape[a] == right.shape[b], "pairs different sizes")
             theirs[b] = a
-    kept = _field(numbers, "lhs_batching_dimensions") + [a for a in ours + theirs if (a in ours) != (a in theirs)]
+    kept = field(numbers, "lhs_batching_dimensions") + [a for a in ours + theirs if (a in ours) != (a in theirs)]
     size_of = dict(zip(ours + theirs, left.shape + right.shape, strict=True))
     sized(size_of[label] for label in kept)
     return np.einsum(left, ours, right, theirs, kept)
-
-
-@op("chlo.top_k")
-def top_k(run: Run, node: Node, value: Array, *given: Array) -> Any:
-    k = int(given[0]) if given else node["k"]
-    need(0 <= k <= value.shape[-1], "asks for more elements than there are")
-    order = np.argsort(-value, axis=-1, kind="stable")[..., :k]
-    return [np.take_along_axis(value, order, -1), order]
-
-
-@op("stablehlo.custom_call")
-def custom_call(run: Run, node: Node, *operands: Array) -> Any:
-    if node["call_target_name"] == "stablehlo.dynamic_top_k":
-        return top_k(run, node, *operands)
-    assert node["call_target_name"] == "shape_assertion"
-    check(operands[0])
-    return []

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fuzz.executor.hlo import padded
-from fuzz.executor.machine import Run, need, op, sized
-from fuzz.executor.reading import Array, Node
+from fuzz.executor.machine import Run, op
+from fuzz.executor.reading import Array, Block, Node
+from fuzz.executor.values import need, sized
 
 _REDUCERS: dict[str, np.ufunc] = {
     "stablehlo.add": np.add,
@@ -19,21 +20,31 @@ _REDUCERS: dict[str, np.ufunc] = {
 }
 
 
-def _reduced(node: Node, value: Array, axes: Sequence[int], initial: Array) -> Any:
-    """For a body of one op, with its identity as the initial value."""
-    reducer, _ = node.regions[0][0].ops
+def reducers(run: Run, body: Sequence[Block]) -> list[np.ufunc]:
+    """For a body with one op for each result, or the call of such a function."""
+    *ops, _ = body[0].ops
+    if ops[0].name == "func.call":
+        return reducers(run, run.module[ops[0]["callee"]].regions[0])
+    return [_REDUCERS[each.name] for each in ops]
+
+
+def reduced(reducer: np.ufunc, value: Array, axes: Sequence[int], initial: Array) -> Any:
+    """The initial value is the reducer's identity."""
     for axis in sorted(axes, reverse=True):
-        value = _REDUCERS[reducer.name].reduce(value, axis, initial=initial.item())
+        value = reducer.reduce(value, axis, initial=initial.item())
     return value
 
 
 @op("stablehlo.reduce")
-def reduce(run: Run, node: Node, value: Array, initial: Array) -> Any:
-    result = _reduced(node, value, node["dimensions"], initial)
-    return run.wrap(result, node.type) if node.type.width else result
+def reduce(run: Run, node: Node, *operands: Array) -> Any:
+    values, initials = operands[: len(node.results)], operands[len(node.results) :]
+    need(len({value.shape for value in values}) == 1, "has operands of different shapes")
+    triples = zip(reducers(run, node.regions[0]), values, initials, strict=True)
+    results = [reduced(reducer, value, node["dimensions"], initial) for reducer, value, initial in triples]
+    return [run.wrap(r, declared) if declared.width else r for r, declared in zip(results, node.types, strict=True)]
 
 
-def _windows(value: Array, filler: Any, sizes: Sequence[int], padding: Any, *lists: Sequence[int]) -> Any:
+def windows(value: Array, filler: Any, sizes: Sequence[int], padding: Any, *lists: Sequence[int]) -> Any:
     """Indexed by the window's position and then the place within it. Windows slide along the leading axes."""
     strides, spacings, dilations = (entries or [1] * len(sizes) for entries in lists)
     need(min(sizes, default=1) > 0, "has an empty window")
@@ -57,8 +68,8 @@ def _windows(value: Array, filler: Any, sizes: Sequence[int], padding: Any, *lis
 def reduce_window(run: Run, node: Node, value: Array, initial: Array) -> Any:
     given = node.attributes.get
     lists = (given(name, ()) for name in ("window_strides", "base_dilations", "window_dilations"))
-    windows = _windows(value, initial.item(), node["window_dimensions"], given("padding"), *lists)
-    return _reduced(node, windows, range(value.ndim, windows.ndim), initial)
+    found = windows(value, initial.item(), node["window_dimensions"], given("padding"), *lists)
+    return reduced(reducers(run, node.regions[0])[0], found, range(value.ndim, found.ndim), initial)
 
 
 @op("convolution dynamic_conv", "stablehlo")
@@ -73,10 +84,10 @@ def convolution(run: Run, node: Node, image: Array, kernel: Array, *dynamic: Arr
     need(image.shape[-1] == kernel.shape[-2] * feature_groups, "has features that the kernel does not take")
     need(image.shape[-2] % batch_groups == 0 and kernel.shape[-1] % groups == 0, "cannot be split into its groups")
     lists = (given(name, ()) for name in ("window_strides", "lhs_dilation", "rhs_dilation"))
-    windows = _windows(image, 0, kernel.shape[:-2], dynamic[0] if dynamic else given("padding"), *lists)
+    found = windows(image, 0, kernel.shape[:-2], dynamic[0] if dynamic else given("padding"), *lists)
     count = len(spatial)
-    sized([*windows.shape[:count], image.shape[-2], kernel.shape[-1]])
+    sized([*found.shape[:count], image.shape[-2], kernel.shape[-1]])
     summed = [*range(count, 2 * count), -1], list(range(count + 1))
-    parts = zip(np.split(windows, groups, -2 if batch_groups > 1 else -1), np.split(kernel, groups, -1), strict=True)
+    parts = zip(np.split(found, groups, -2 if batch_groups > 1 else -1), np.split(kernel, groups, -1), strict=True)
     result = np.concatenate([np.tensordot(a, b, summed) for a, b in parts], -1)
     return result.transpose([[*spatial, "b", "f"].index(label) for label in outs])

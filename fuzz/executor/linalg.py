@@ -7,15 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from fuzz.executor.machine import Run, grid, need, op, sized
+from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
 from fuzz.executor.tensor import mixed
+from fuzz.executor.values import Buffer, contents, grid, need, sized
 
 
 @op("generic fill copy map transpose broadcast reduce matmul batch_matmul matvec", "linalg")
 @op("conv_1d conv_2d conv_1d_nwc_wcf conv_1d_ncw_fcw depthwise_conv_1d_nwc_wc", "linalg")
 @op("pooling_nwc_sum pooling_nwc_max pooling_ncw_max", "linalg")
-def structured(run: Run, node: Node, *operands: Array) -> Any:
+def structured(run: Run, node: Node, *operands: Any) -> Any:
+    return _delivered(_computed(run, node, [contents(operand) for operand in operands]), operands[-1])
+
+
+def _delivered(result: Array, destination: Array | Buffer) -> Any:
+    if not isinstance(destination, Buffer):
+        return result
+    destination.write(result)
+    return []
+
+
+def _computed(run: Run, node: Node, operands: list[Array]) -> Array:
     maps, trips = node["indexing_maps"], dict[int, int]()
     for value, indexing in zip(operands, maps, strict=True):
         for size, loop in zip(value.shape, indexing.loops, strict=True):
@@ -64,11 +76,12 @@ def pack(run: Run, node: Node, plain: Array, packed: Array, *rest: Array) -> Any
     places = _tiling(node, plain, packed, tiles)
     whole = all(plain.shape[axis] % tile == 0 for axis, tile in zip(node["inner_dims_pos"], tiles, strict=True))
     need(pads or whole, "has a partial tile and no padding value")
-    result = np.full(packed.shape, rest[0] if pads else 0, plain.dtype)
-    result[places] = plain
-    return result
+    result = np.full(packed.shape, rest[0] if pads else 0, contents(plain).dtype)
+    result[places] = contents(plain)
+    return _delivered(result, packed)
 
 
 @op("linalg.unpack")
 def unpack(run: Run, node: Node, packed: Array, plain: Array, *rest: Array) -> Any:
-    return packed[_tiling(node, plain, packed, *mixed(node, rest, "static_inner_tiles"))]
+    places = _tiling(node, plain, packed, *mixed(node, rest, "static_inner_tiles"))
+    return _delivered(contents(packed)[places], plain)

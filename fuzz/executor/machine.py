@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from enum import Enum
-from math import prod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fuzz.executor.reading import Array, Block, Module, Node, Type
+from fuzz.executor.values import Buffer, Bundle, Outcome, Stop, contents, leaves, sized
 
-_MOST_ELEMENTS = 4096
+_DEEPEST = 70  # calls
 _FUEL = 1500  # ops
 
 # The line of an op, which of its results, and that result's shape.
@@ -20,19 +20,6 @@ Semantics = Callable[..., Any]
 _F = TypeVar("_F", bound=Semantics)
 
 SEMANTICS: dict[str, Semantics] = {}
-
-
-class Outcome(Enum):
-    COMPLETED = "completes"
-    REJECTED = "does not fit the argument types"
-    CHECK_FAILED = "fails a check"
-    UNDEFINED = "has undefined behaviour"
-    TOO_LARGE = "is too large to run"
-
-
-class Stop(Exception):
-    def __init__(self, outcome: Outcome, why: str = "") -> None:
-        self.outcome, self.why = outcome, why
 
 
 def op(names: str, dialect: str = "") -> Callable[[_F], _F]:
@@ -45,36 +32,12 @@ def op(names: str, dialect: str = "") -> Callable[[_F], _F]:
     return register
 
 
-def need(condition: Any, why: str) -> None:
-    """A precondition that nothing checks at run time."""
-    if not condition:
-        raise Stop(Outcome.UNDEFINED, why)
-
-
-def check(condition: Any) -> None:
-    if not condition:
-        raise Stop(Outcome.CHECK_FAILED)
-
-
-def sized(sizes: Iterable[Any]) -> tuple[int, ...]:
-    """A shape that is about to be allocated."""
-    shape = tuple(map(int, sizes))
-    need(min(shape, default=0) >= 0, "a negative size")
-    if prod(shape) > _MOST_ELEMENTS or prod(size or 1 for size in shape) > 1 << 40:
-        raise Stop(Outcome.TOO_LARGE)
-    return shape
-
-
-def grid(shape: Sequence[int]) -> list[Array]:
-    """The indices along each axis, broadcast to the shape."""
-    return list(np.indices(shape)) if prod(shape) else [np.zeros(shape, int) for _ in shape]
-
-
 class Run:
     """One execution.
 
     Attributes:
         views: sets of tensors that existed at one moment. A loop's values are seen one trip at a time.
+        effects: each use of an invented op with its operands, and then what the run left in memory that outlives it.
         overflowed: whether arithmetic of 32 bits or more wrapped.
         progress: how many different ops ran.
     """
@@ -82,11 +45,14 @@ class Run:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.outcome, self.why = Outcome.COMPLETED, ""
-        self.results: list[Array] = []
+        self.results: list[Any] = []
+        self.effects: list[tuple[str, list[Array]]] = []
+        self.globals: dict[str, Buffer] = {}
         self.views: set[frozenset[Sighting]] = set()
         self.overflowed = False
         self.indices: list[Array] = []
-        self._values: dict[int, Array] = {}
+        self._values: dict[int, Any] = {}
+        self._calls: list[str] = []
         self._live: list[Sighting] = []
         self._ran: set[Node] = set()
         self._fuel = _FUEL
@@ -96,10 +62,24 @@ class Run:
         return len(self._ran)
 
     def call(self, name: str, arguments: Sequence[Array]) -> list[Array]:
-        outer, self._values = self._values, {}
+        if len(self._calls) == _DEEPEST:
+            raise Stop(Outcome.TOO_LARGE)
+        outer = self._values, self._live, self._calls
+        # The levels of a recursion are seen one at a time, as the trips of a loop are.
+        self._values, self._live, self._calls = {}, [] if name in self._calls else self._live, [*self._calls, name]
         results = self.region(self.module[name].regions[0], arguments)
-        self._values = outer
+        self._values, self._live, self._calls = outer
         return results
+
+    @contextmanager
+    def unseen(self) -> Iterator[None]:
+        """For a call that the program's text does not show."""
+        views, self.views = self.views, set()
+        yield
+        self.views = views
+
+    def operands(self, node: Node) -> list[Any]:
+        return [self._values[operand] for operand in node.operands]
 
     def region(self, blocks: Sequence[Block], arguments: Sequence[Any] = ()) -> list[Array]:
         block, entered, start = blocks[0], dict[Block, int](), len(self._live)
@@ -115,7 +95,7 @@ class Run:
             if not last.successors:
                 self._forget(start)
                 self._spend()
-                return [self._values[operand] for operand in last.operands]
+                return self.operands(last)
             taken, arguments = self._apply(last)
             block = blocks[last.successors[taken]]
 
@@ -128,7 +108,7 @@ class Run:
         self._spend()
         self._ran.add(node)
         try:
-            return SEMANTICS[node.name](self, node, *[self._values[operand] for operand in node.operands])
+            return SEMANTICS[node.name](self, node, *self.operands(node))
         except Stop as stop:
             stop.why = stop.why if stop.why.startswith("line") else f"line {node.line}, {node.name} {stop.why}"
             raise
@@ -140,14 +120,9 @@ class Run:
 
     def _bind(self, names: Sequence[int], types: Sequence[Type], values: Sequence[Any], line: int) -> None:
         for position, (name, declared, given) in enumerate(zip(names, types, values, strict=True)):
-            value = self._values[name] = declared.array(given)
-            # The scalars of a loop body may stand for all its trips at once.
-            if declared.is_tensor:
-                if not declared.admits(value.shape):
-                    raise Stop(Outcome.UNDEFINED, f"line {line}, the shape {value.shape} does not fit its type")
-                sized(value.shape)
-                if line:
-                    self._live.append((line, position, value.shape))
+            value = self._values[name] = _typed(given, declared, line)
+            if declared.is_tensor and line:
+                self._live.append((line, position, value.shape))
 
     def wrap(self, values: Any, declared: Type) -> Any:
         """What an integer type holds when given these numbers."""
@@ -159,6 +134,20 @@ class Run:
         return wrapped
 
 
+def _typed(given: Any, declared: Type, line: int) -> Any:
+    if isinstance(given, Bundle):
+        return Bundle(tuple(_typed(*pair, line) for pair in zip(given.members, declared.members, strict=True)))
+    value = given if isinstance(given, Buffer) else declared.array(given)
+    # The scalars of a loop body may stand for all its trips at once.
+    if declared.is_tensor:
+        if not declared.admits(value.shape):
+            raise Stop(Outcome.UNDEFINED, f"line {line}, the shape {value.shape} does not fit its type")
+        if isinstance(value, Buffer) and not value.fits(declared):
+            raise Stop(Outcome.UNDEFINED, f"line {line}, the layout {value.offset, value.strides} is not its type's")
+        sized(value.shape)
+    return value
+
+
 def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Run:
     run = Run(module)
     types = module[entry].regions[0][0].types
@@ -166,9 +155,14 @@ def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Ru
     if not all(declared.admits(array.shape) for declared, array in zip(types, arrays, strict=True)):
         run.outcome = Outcome.REJECTED
         return run
+    given: list[Any] = [Buffer.holding(a, t) if t.is_memory else a for a, t in zip(arrays, types, strict=True)]
     try:
         with np.errstate(all="ignore"):
-            run.results = run.call(entry, arrays)
+            run.results = [contents(result) for result in run.call(entry, given)]
+        run.effects.append(("arguments", leaves(value for value in given if isinstance(value, Buffer))))
+        for name, buffer in sorted(run.globals.items()):
+            if np.any(buffer.read() != module[name]["initial_value"]):
+                run.effects.append((name, [buffer.read()]))
     except Stop as stop:
         run.outcome, run.why = stop.outcome, stop.why
     return run

@@ -20,14 +20,24 @@ class Invalid(Exception):
 
 
 class Type(NamedTuple):
-    """`shape` is () for a scalar and None for an unknown rank. `width` is 0 unless the elements are integers."""
+    """`shape` is () for a scalar and None for an unknown rank. `width` is 0 unless the elements are integers.
+
+    A memref counts as a tensor too. Its `strides` are None in the default layout.
+    """
 
     shape: tuple[int | None, ...] | None
     element: str
     width: int
     is_tensor: bool
+    is_memory: bool = False
+    strides: tuple[int | None, ...] | None = None
+    offset: int | None = 0
+    bounds: tuple[int | None, ...] = ()
+    members: tuple[Type, ...] = ()
 
     def admits(self, shape: Sequence[int]) -> bool:
+        if any(bound is not None and size > bound for size, bound in zip(shape, self.bounds, strict=False)):
+            return False
         if self.shape is None or self.shape == shape:
             return True
         return len(shape) == len(self.shape) and all(a in (None, b) for a, b in zip(self.shape, shape, strict=True))
@@ -40,7 +50,7 @@ class Type(NamedTuple):
 class AffineMap(NamedTuple):
     """Each result is a function of the dimensions and then the symbols. `loops` has those that are one dimension."""
 
-    dims: int
+    inputs: int
     results: list[AffineExpr]
     loops: list[int | None]
 
@@ -86,6 +96,7 @@ Module = dict[str, Node]
 def context() -> Any:
     made = ir.Context()
     made.enable_multithreading(False)
+    made.allow_unregistered_dialects = True
     return made
 
 
@@ -97,7 +108,7 @@ def parse(text: str) -> Any:
 
 
 def read(text: str) -> Module:
-    """The functions by name."""
+    """The functions and globals by name."""
     module = parse(text)
     functions = [_Reader().node(op.operation, 0) for op in module.body.operations]
     return {function["sym_name"]: function for function in functions}
@@ -138,6 +149,8 @@ class _Reader:
 
 @cache
 def _type(given: Any) -> Type:
+    if isinstance(given, ir.TupleType):
+        return Type((), "tuple", 0, False, members=tuple(_type(given.get_type(i)) for i in range(given.num_types)))
     shape: tuple[int | None, ...] | None = ()
     is_tensor = isinstance(given, ir.ShapedType)
     if is_tensor:
@@ -146,7 +159,16 @@ def _type(given: Any) -> Type:
     if element == "!shape.shape":
         shape = (None,)
     integer = re.fullmatch(r"u?i(\d+)", element)
-    return Type(shape, element, int(integer[1]) if integer else 0 if element[0] == "f" else 64, is_tensor)
+    width, text = int(integer[1]) if integer else 0 if element[0] == "f" else 64, str(given)
+    plain = Type(shape, element, width, is_tensor, text.startswith("memref"))
+    if layout := re.search(r"strided<\[(.*)\](?:, offset: (.*?))?>", text):
+        return plain._replace(strides=_entries(layout[1]), offset=_entries(layout[2] or "0")[0])
+    bounds = re.search(r"bounds<(.*?)>", text)
+    return plain._replace(bounds=_entries(bounds[1])) if bounds else plain
+
+
+def _entries(text: str) -> tuple[int | None, ...]:
+    return tuple(None if entry == "?" else int(entry) for entry in re.findall(r"\?|-?\d+", text))
 
 
 @cache
@@ -167,7 +189,13 @@ def _attribute(given: Any) -> Any:
     if isinstance(given, ir.AffineMapAttr):
         dims, results = given.value.n_dims, list(given.value.results)
         loops = [int(text[1:]) if re.fullmatch(r"d\d+", text) else None for text in map(str, results)]
-        return AffineMap(dims, [_affine(result, dims) for result in results], loops)
+        return AffineMap(given.value.n_inputs, [_affine(result, dims) for result in results], loops)
+    if found := re.fullmatch(r"affine_set<(.*) : (.*)>", str(given)):
+        # The bindings do not show the constraints, so they are read as the results of a map.
+        tests = re.findall(r"[=>]= 0", found[2])
+        sides = ir.Attribute.parse(f"affine_map<{found[1]} -> {re.sub('[=>]= 0', '', found[2])}>", context())
+        pairs = list(zip(tests, _attribute(sides).results, strict=True))
+        return lambda point: all(side(point) >= 0 if test[0] == ">" else side(point) == 0 for test, side in pairs)
     if isinstance(given, ir.TypeAttr) and isinstance(given.value, ir.FunctionType):
         return [_type(result) for result in given.value.results]
     return str(given)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fuzz.executor.machine import SEMANTICS, Run, need, op, sized
+from fuzz.executor.machine import SEMANTICS, Run, op
 from fuzz.executor.reading import Array, Node, Type
+from fuzz.executor.values import need, sized
 
 Function = Callable[..., Any]
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from fuzz.executor.machine import Run, check, need, op
+from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
 from fuzz.executor.scalars import broadcast_shape
+from fuzz.executor.values import check, need
 
 
 @op("shape.shape_of")

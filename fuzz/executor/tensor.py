@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fuzz.executor.machine import Run, grid, need, op, sized
+from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
+from fuzz.executor.values import grid, need, sized
 
 _DYNAMIC = -(1 << 63)
 
@@ -20,7 +21,7 @@ def mixed(node: Node, operands: Sequence[Array], *names: str) -> list[list[int]]
     return [[int(next(rest)) if entry == _DYNAMIC else entry for entry in node[name]] for name in names]
 
 
-def _result_shape(node: Node, sizes: Sequence[Array]) -> tuple[int, ...]:
+def result_shape(node: Node, sizes: Sequence[Array]) -> tuple[int, ...]:
     rest = iter(sizes)
     return sized(next(rest) if size is None else size for size in node.type.shape or ())
 
@@ -36,41 +37,41 @@ def concatenated(values: Sequence[Array], axis: int) -> Array:
     return np.concatenate(values, axis)
 
 
-@op("tensor.cast builtin.unrealized_conversion_cast")
+@op("tensor.cast memref.cast builtin.unrealized_conversion_cast")
 def cast(run: Run, node: Node, value: Array) -> Any:
     return value
 
 
-@op("tensor.dim shape.dim")
+@op("tensor.dim memref.dim shape.dim")
 def dim(run: Run, node: Node, value: Array, axis: Array) -> Any:
     need(0 <= axis < value.ndim, "names a dimension that is not there")
     return value.shape[int(axis)]
 
 
-@op("tensor.rank")
+@op("tensor.rank memref.rank")
 def rank(run: Run, node: Node, value: Array) -> Any:
     return value.ndim
 
 
 @op("tensor.empty")
 def empty(run: Run, node: Node, *sizes: Array) -> Any:
-    return np.zeros(_result_shape(node, sizes), int)
+    return np.zeros(result_shape(node, sizes), int)
 
 
 @op("tensor.splat")
 def splat(run: Run, node: Node, value: Array, *sizes: Array) -> Any:
-    return np.broadcast_to(value, _result_shape(node, sizes))
+    return np.broadcast_to(value, result_shape(node, sizes))
 
 
 @op("tensor.generate")
 def generate(run: Run, node: Node, *sizes: Array) -> Any:
-    shape = _result_shape(node, sizes)
+    shape = result_shape(node, sizes)
     return np.broadcast_to(run.region(node.regions[0], grid(shape))[0] if prod(shape) else 0, shape)
 
 
 @op("tensor.from_elements")
 def from_elements(run: Run, node: Node, *elements: Array) -> Any:
-    return node.type.array([element.item() for element in elements]).reshape(_result_shape(node, ()))
+    return node.type.array([element.item() for element in elements]).reshape(result_shape(node, ()))
 
 
 def _position(value: Array, indices: Sequence[Array]) -> tuple[Array, ...]:
@@ -114,35 +115,36 @@ def expand_shape(run: Run, node: Node, value: Array, *operands: Array) -> Any:
     return reshaped(value, sizes)
 
 
-def _window(node: Node, whole: Array, operands: Sequence[Array]) -> tuple[tuple[slice, ...], tuple[int, ...]]:
+def window(node: Node, whole: Sequence[int], operands: Sequence[Array]) -> tuple[tuple[slice, ...], tuple[int, ...]]:
     offsets, sizes, strides = mixed(node, operands, "static_offsets", "static_sizes", "static_strides")
     slices = []
-    for extent, offset, size, stride in zip(whole.shape, offsets, sizes, strides, strict=True):
+    for extent, offset, size, stride in zip(whole, offsets, sizes, strides, strict=True):
         need(size >= 0 and stride > 0 and 0 <= offset <= extent, "is out of bounds")
         need(size == 0 or offset + (size - 1) * stride < extent, "is out of bounds")
         slices.append(slice(offset, offset + size * stride, stride))
     return tuple(slices), tuple(sizes)
 
 
-def _reduced(node: Node, sizes: Sequence[int], declared: Sequence[int | None]) -> tuple[int, ...]:
-    """The sizes without those static ones of 1 that the type leaves out."""
-    kept: list[int] = []
-    for size, static in zip(sizes, node["static_sizes"], strict=True):
+def kept_axes(node: Node, declared: Sequence[int | None]) -> list[int]:
+    """The axes of a slice, without those of static size 1 that the type leaves out."""
+    kept, sizes = list[int](), node["static_sizes"]
+    for axis, static in enumerate(sizes):
         if static != 1 or len(declared) == len(sizes) or (len(kept) < len(declared) and declared[len(kept)] == 1):
-            kept.append(size)
-    return tuple(kept)
+            kept.append(axis)
+    return kept
 
 
 @op("tensor.extract_slice")
 def extract_slice(run: Run, node: Node, whole: Array, *operands: Array) -> Any:
-    slices, sizes = _window(node, whole, operands)
-    return np.reshape(whole[slices], _reduced(node, sizes, node.type.shape or ()))
+    slices, sizes = window(node, whole.shape, operands)
+    return np.reshape(whole[slices], [sizes[axis] for axis in kept_axes(node, node.type.shape or ())])
 
 
 @op("tensor.insert_slice")
 def insert_slice(run: Run, node: Node, part: Array, whole: Array, *operands: Array) -> Any:
-    slices, sizes = _window(node, whole, operands)
-    need(part.shape == _reduced(node, sizes, node.operand_types[0].shape or ()), "has a source of another shape")
+    slices, sizes = window(node, whole.shape, operands)
+    kept = kept_axes(node, node.operand_types[0].shape or ())
+    need(part.shape == tuple(sizes[axis] for axis in kept), "has a source of another shape")
     result = whole.copy()
     result[slices] = part.reshape(sizes)
     return result

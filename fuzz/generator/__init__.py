@@ -8,10 +8,10 @@ from contextlib import suppress
 from random import Random
 
 from fuzz.executor import Invalid, Module, read
-from fuzz.generator import control, hlo_sizes, hlo_tensors, indices, linalg, tensors  # noqa: F401
-from fuzz.generator.builder import HLO, UPSTREAM, Builder, Value
+from fuzz.generator import calls, control, foreign, hlo_indexing, hlo_sizes, hlo_tensors, linalg, loops, tensors  # noqa: F401
+from fuzz.generator.builder import HLO, MEMORY, UPSTREAM, Builder, Value
 
-FAMILIES = {"stablehlo": [HLO], "upstream": [UPSTREAM], "mixed": [HLO, UPSTREAM]}
+FAMILIES = {"stablehlo": [HLO], "upstream": [UPSTREAM], "mixed": [HLO, UPSTREAM], "memory": [UPSTREAM, MEMORY]}
 
 
 def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
@@ -24,21 +24,19 @@ def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
 
 def draft(rng: Random, family: str, steps: int) -> str:
     """Nearly always valid. Static sizes that meet by chance may clash."""
-    b = Builder(rng, FAMILIES[family])
+    b = Builder(rng, FAMILIES[family], room=max(30, 10 * steps))
     b.step(steps)
     mentions = Counter(re.findall(r"%v\d+", "\n".join(b.lines)))
-    unused = [
-        value for value in b.pool if mentions[value.name] == 1 and (value.shape is not None or value.type == "index")
-    ]
-    results = [_shown(b, value) for value in unused[-3:]] or [b.tensor()]
+    shaped = [value for value in b.pool if value.shape is not None or value.members or value.type == "index"]
+    # A memref is mentioned by the ops that fill it.
+    unused = [value for value in shaped if mentions[value.name] == 1 or (value.layout and b.chance(0.3))]
+    results = [*(_shown(b, value) for value in unused[-3:]), *b.returned] or [b.tensor()]
     return "\n".join([b.function("@main", results), *b.functions]) + "\n"
 
 
 def _shown(b: Builder, value: Value) -> Value:
-    """An integer becomes the size of a tensor without elements, so that a wrong value is a wrong shape."""
     if value.type == "index" and b.chance(0.85):
-        size = indices.compute(b, "addi", value, 300) if b.chance(0.5) else value
-        return b.emit(f"tensor.empty({size}) : $T", "f32", (None, 0))
+        return tensors.shown(b, value)
     if value.type == "tensor<i32>" and b.chance(0.85):
         return hlo_tensors.filled(b, [hlo_sizes.compute(b, "add", value, 300) if b.chance(0.5) else value, 0])
     return value

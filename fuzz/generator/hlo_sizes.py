@@ -14,7 +14,9 @@ def hlo(
     name = name if "." in name else f"stablehlo.{name}"
     head, end = f'"{name}"({listed(operands)})', f"{{{properties}}} : ({types(operands)}) -> "
     if not body:
-        return b.emit(f"{head} {end}$T", element, shape)
+        bounded = element == "f32" and any(value.bounds for value in operands) and b.chance(0.5)
+        bounds = tuple(b.rng.choice([4, 8, 16]) if size is None else None for size in shape) if bounded else ()
+        return b.define(f"{head} {end}$T", Value("", element, shape, bounds))
     result, x, y = b.emit(f"{head} ({{", element, shape), b.fresh(element, ()), b.fresh(element, ())
     with b.scope():
         b.lines.append(f"^bb0({x.typed}, {y.typed}):")
@@ -23,7 +25,7 @@ def hlo(
     return result
 
 
-def array(name: str, entries: Sequence[int]) -> str:
+def array(name: str, entries: Sequence[Size]) -> str:
     return f"{name} = array<i64{': ' * bool(entries)}{listed(entries)}>"
 
 

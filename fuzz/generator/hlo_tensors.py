@@ -9,19 +9,19 @@ from fuzz.generator.builder import HLO, Builder, Shape, Size, Value, listed, rec
 from fuzz.generator.hlo_sizes import array, compute, condition, dim, dims, hlo, integer, scalar, size, vector
 
 
-def _loose(b: Builder, shape: Sequence[Size | None]) -> Shape:
+def loose(b: Builder, shape: Sequence[Size | None]) -> Shape:
     """A result's type may say less than is known."""
     return tuple(size if b.chance(0.6) else None for size in static(shape))
 
 
 def filled(b: Builder, sizes: Sequence[Size]) -> Value:
     if sizes and b.chance(0.5):
-        return hlo(b, "dynamic_iota", [vector(b, sizes)], "f32", _loose(b, sizes), "iota_dimension = 0 : i64")
+        return hlo(b, "dynamic_iota", [vector(b, sizes)], "f32", loose(b, sizes), "iota_dimension = 0 : i64")
     operands = [scalar(b, 1, "f32"), vector(b, sizes)]
-    return hlo(b, "dynamic_broadcast_in_dim", operands, "f32", _loose(b, sizes), array("broadcast_dimensions", []))
+    return hlo(b, "dynamic_broadcast_in_dim", operands, "f32", loose(b, sizes), array("broadcast_dimensions", []))
 
 
-def _operand(b: Builder, sizes: Sequence[Size]) -> Value:
+def operand(b: Builder, sizes: Sequence[Size]) -> Value:
     return b.partner(static(sizes)) or filled(b, sizes)
 
 
@@ -43,13 +43,13 @@ def elementwise(b: Builder) -> None:
     x = b.tensor()
     y = b.partner(x.dims) or hlo(b, "chlo.constant_like", [x], "f32", x.dims, "value = 2.0 : f32")
     name = b.word("add subtract maximum select")
-    hlo(b, name, [condition(b), x, y] if name == "select" else [x, y], "f32", _loose(b, x.dims))
+    hlo(b, name, [condition(b), x, y] if name == "select" else [x, y], "f32", loose(b, x.dims))
 
 
 @recipe(HLO, 2)
 def broadcast_implicitly(b: Builder) -> None:
     x = b.tensor()
-    y = b.partner(_loose(b, x.dims[b.rng.randrange(x.rank) :])) or b.tensor()
+    y = b.partner(loose(b, x.dims[b.rng.randrange(x.rank) :])) or b.tensor()
     hlo(b, f"chlo.broadcast_{b.word('add maximum')}", b.rng.sample([x, y], 2), "f32", (None,) * max(x.rank, y.rank))
 
 
@@ -59,7 +59,7 @@ def broadcast(b: Builder) -> None:
     axes = b.rng.sample(range(x.rank + 1), x.rank)
     sizes = [dim(b, x, axes.index(i)) if i in axes and b.chance(0.7) else size(b) for i in range(x.rank + 1)]
     operands = [x, vector(b, sizes)]
-    hlo(b, "dynamic_broadcast_in_dim", operands, "f32", _loose(b, sizes), array("broadcast_dimensions", axes))
+    hlo(b, "dynamic_broadcast_in_dim", operands, "f32", loose(b, sizes), array("broadcast_dimensions", axes))
 
 
 @recipe(HLO, 2)
@@ -71,7 +71,7 @@ def reshape(b: Builder) -> None:
     if b.chance(0.7):
         sizes = [compute(b, "divide", sizes[0], factor) if b.chance(0.8) else integer(b), factor, *sizes[1:]]
     sizes = b.rng.sample(sizes, len(sizes))
-    hlo(b, "dynamic_reshape", [x, vector(b, sizes)], "f32", _loose(b, sizes))
+    hlo(b, "dynamic_reshape", [x, vector(b, sizes)], "f32", loose(b, sizes))
 
 
 @recipe(HLO, 2)
@@ -86,9 +86,9 @@ def rearrange(b: Builder) -> None:
     x = b.tensor()
     order = b.rng.sample(range(x.rank), x.rank)
     if b.chance(0.5):
-        hlo(b, "transpose", [x], "f32", _loose(b, [x.dims[i] for i in order]), array("permutation", order))
+        hlo(b, "transpose", [x], "f32", loose(b, [x.dims[i] for i in order]), array("permutation", order))
     else:
-        shape = _loose(b, [size for axis, size in enumerate(x.dims) if axis != order[0]])
+        shape = loose(b, [size for axis, size in enumerate(x.dims) if axis != order[0]])
         hlo(b, "reduce", [x, scalar(b, 0, "f32")], "f32", shape, array("dimensions", order[:1]), "add")
 
 
@@ -104,7 +104,7 @@ def slices(b: Builder) -> None:
         lists = [starts, limits, _replaced([1] * x.rank, axis, size(b, 1) if b.chance(0.5) else 1)]
         hlo(b, "real_dynamic_slice", [x, *(vector(b, entries) for entries in lists)], "f32", _open(x, axis))
     elif kind < 0.8:
-        update = _operand(b, _replaced(dims(b, x), axis, size(b, 0, 1)))
+        update = operand(b, _replaced(dims(b, x), axis, size(b, 0, 1)))
         hlo(b, "dynamic_update_slice", [x, update, *(scalar(b, start) for start in starts)], "f32", x.dims)
     else:
         sizes = [b.rng.randint(0, 2 if size is None else size) for size in x.dims]
@@ -125,21 +125,21 @@ def pad(b: Builder) -> None:
         hlo(b, "pad", [x, filler], "f32", (None,) * x.rank, lists)
 
 
-def _steps(b: Builder, count: int, *names: str) -> str:
+def steps(b: Builder, count: int, *names: str) -> str:
     return listed(array(name, [b.rng.choice([1, 1, 2, 3]) for _ in range(count)]) for name in names)
 
 
-def _padding(b: Builder, count: int) -> str:
-    amounts = [[b.rng.choice([-1, 0, 0, 0, 1, 2]) for _ in range(2)] for _ in range(count)]
+def padding(b: Builder, count: int, least: int = -1) -> str:
+    amounts = [[b.rng.choice([least, 0, 0, 0, 1, 2]) for _ in range(2)] for _ in range(count)]
     return f"padding = dense<{amounts}> : tensor<{count}x2xi64>"
 
 
 @recipe(HLO, 2)
 def reduce_window(b: Builder) -> None:
     x = b.tensor(1, 2)
-    steps = _steps(b, x.rank, "window_dimensions", "window_strides", "base_dilations", "window_dilations")
+    lists = steps(b, x.rank, "window_dimensions", "window_strides", "base_dilations", "window_dilations")
     operands = [x, scalar(b, 0, "f32")]
-    hlo(b, "reduce_window", operands, "f32", (None,) * x.rank, f"{steps}, {_padding(b, x.rank)}", "add")
+    hlo(b, "reduce_window", operands, "f32", (None,) * x.rank, f"{lists}, {padding(b, x.rank)}", "add")
 
 
 @recipe(HLO, 2)
@@ -150,38 +150,28 @@ def convolution(b: Builder) -> None:
     features = dim(b, x, ins.index("f"))
     features = features if feature_groups == 1 else compute(b, "divide", features, feature_groups)
     sizes = {"i": features, "o": size(b, 2, 2), "0": size(b, 1)}
-    operands = [x, _operand(b, [sizes[label] for label in weights])]
+    operands = [x, operand(b, [sizes[label] for label in weights])]
     properties = [
         f"dimension_numbers = #stablehlo.conv<[{listed(ins)}]x[{listed(weights)}]->[{listed(outs)}]>",
         f"feature_group_count = {feature_groups} : i64, batch_group_count = {batch_groups} : i64",
-        _steps(b, 1, "window_strides", "lhs_dilation", "rhs_dilation"),
+        steps(b, 1, "window_strides", "lhs_dilation", "rhs_dilation"),
     ]
     if b.chance(0.3):
-        padding = hlo(b, "reshape", [vector(b, [size(b), size(b, -1)])], "i32", (1, 2))
-        hlo(b, "dynamic_conv", [*operands, padding], "f32", (None,) * 3, listed(properties))
+        amounts = hlo(b, "reshape", [vector(b, [size(b), size(b, -1)])], "i32", (1, 2))
+        hlo(b, "dynamic_conv", [*operands, amounts], "f32", (None,) * 3, listed(properties))
     else:
-        hlo(b, "convolution", operands, "f32", (None,) * 3, listed([*properties, _padding(b, 1)]))
+        hlo(b, "convolution", operands, "f32", (None,) * 3, listed([*properties, padding(b, 1)]))
 
 
 @recipe(HLO)
 def dot(b: Builder) -> None:
     x = b.tensor(1, 3)
     shared = b.rng.sample(range(x.rank), b.rng.randint(1, min(x.rank, 2)))
-    y = _operand(b, [*(dim(b, x, axis) for axis in shared), size(b)])
+    y = operand(b, [*(dim(b, x, axis) for axis in shared), size(b)])
     numbers = f"lhs_contracting_dimensions = [{shared[0]}], rhs_contracting_dimensions = [0]"
     if shared[1:]:
         numbers = f"lhs_batching_dimensions = {shared[1:]}, rhs_batching_dimensions = [1], {numbers}"
     hlo(b, "dot_general", [x, y], "f32", (None,) * x.rank, f"dot_dimension_numbers = #stablehlo.dot<{numbers}>")
-
-
-@recipe(HLO)
-def gather(b: Builder) -> None:
-    x = b.tensor(2, 3)
-    indices = hlo(b, "dynamic_iota", [vector(b, [size(b)])], "i32", (None,), "iota_dimension = 0 : i64")
-    sizes = vector(b, [1, *(dim(b, x, axis) if b.chance(0.7) else size(b, 0, 1) for axis in range(1, x.rank))])
-    numbers = f"offset_dims = {list(range(1, x.rank))}, collapsed_slice_dims = [0], start_index_map = [0]"
-    properties = f"dimension_numbers = #stablehlo.gather<{numbers}, index_vector_dim = 1>"
-    hlo(b, "dynamic_gather", [x, indices, sizes], "f32", (None,) * x.rank, properties)
 
 
 @recipe(HLO)

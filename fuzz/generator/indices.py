@@ -16,10 +16,12 @@ def number(b: Builder, value: float) -> Value:
     return b.constant(f"arith.constant {value:.1f} : $T", "f32")
 
 
+def _measured(b: Builder, x: Value, axis: int) -> Value:
+    return b.emit(f"{'memref' if x.layout else 'tensor'}.dim {x}, {index(b, axis)} : {x.type}", "index")
+
+
 def dim(b: Builder, x: Value, axis: int) -> Size:
-    if (size := x.dims[axis]) is not None:
-        return size
-    return b.emit(f"tensor.dim {x}, {index(b, axis)} : {x.type}", "index")
+    return _measured(b, x, axis) if (size := x.dims[axis]) is None else size
 
 
 def dims(b: Builder, x: Value) -> list[Size]:
@@ -40,8 +42,8 @@ def integer(b: Builder) -> Value:
         return given if given.element == "index" else _cast(b, given, "index")
     if HLO in b.families and (held := b.pick(lambda value: value.type == "tensor<i32>")) and b.chance(0.5):
         return _cast(b, b.emit(f"tensor.extract {held}[] : {held.type}", "i32"), "index")
-    x = b.tensor()
-    return b.emit(f"tensor.dim {x}, {index(b, b.rng.randrange(x.rank))} : {x.type}", "index")
+    x = (b.chance(0.5) and b.pick(lambda value: value.layout and value.rank)) or b.tensor()
+    return _measured(b, x, b.rng.randrange(x.rank))
 
 
 def size(b: Builder, least: int = 0, most: int = 3) -> Size:
@@ -114,19 +116,19 @@ def through_floats(b: Builder) -> None:
     _cast(b, b.emit(f"arith.fptosi {x.typed} to $T", "i64"), "index")
 
 
-def _affine_expr(b: Builder, depth: int) -> str:
+def affine_expr(b: Builder, depth: int) -> str:
     if depth == 0:
         return b.word("d0 d0 s0 s0 1 3")
-    x, k = _affine_expr(b, depth - 1), b.rng.randint(2, 4)
+    x, k = affine_expr(b, depth - 1), b.rng.randint(2, 4)
     if b.chance(0.4):
-        return f"({x} {b.word('+ -')} {_affine_expr(b, depth - 1)})"
+        return f"({x} {b.word('+ -')} {affine_expr(b, depth - 1)})"
     return f"({x} {b.word('* floordiv ceildiv mod')} {k})"
 
 
 @recipe(UPSTREAM, 2)
 def affine(b: Builder) -> None:
     name = b.word("apply apply min max")
-    results = listed(_affine_expr(b, b.rng.randint(1, 2)) for _ in range(1 if name == "apply" else 2))
+    results = listed(affine_expr(b, b.rng.randint(1, 2)) for _ in range(1 if name == "apply" else 2))
     b.emit(f"affine.{name} affine_map<(d0)[s0] -> ({results})>({integer(b)})[{integer(b)}]", "index")
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fuzz.generator.builder import UPSTREAM, Builder, Size, Value, listed, recipe, with_types
+from fuzz.generator.builder import UPSTREAM, Builder, Size, Value, listed, recipe, static, with_types
 from fuzz.generator.indices import compute, dim, dims, index, number, size
-from fuzz.generator.tensors import filled, fitting
+from fuzz.generator.tensors import cast, filled, fitting, plain
 
 
 def _operand(b: Builder, sizes: Sequence[Size]) -> Value:
-    return b.partner(tuple(size if isinstance(size, int) else None for size in sizes)) or filled(b, sizes)
+    found = b.partner(static(sizes))
+    return cast(b, found, found.dims) if found else filled(b, sizes)
 
 
 def _named(b: Builder, name: str, inputs: Sequence[Value], sizes: Sequence[Size], end: str = "-> $T") -> Value:
@@ -33,7 +34,7 @@ def _open_generic(b: Builder, operands: Sequence[Value], maps: Sequence[Sequence
 
 @recipe(UPSTREAM, 2)
 def generic(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     sizes = dims(b, x)
     read, written = (b.rng.sample(range(x.rank), b.rng.randint(least, x.rank)) for least in (1, 0))
     maps = [[f"d{axis}" for axis in axes] for axes in (range(x.rank), read, written)]
@@ -53,7 +54,7 @@ def generic(b: Builder) -> None:
 @recipe(UPSTREAM, 2)
 def checked_broadcast(b: Builder) -> None:
     """As torch-mlir writes it: a check, and then a read at 0 where the size is 1."""
-    x = b.tensor(1, 1)
+    x = plain(b, 1, 1)
     own, wanted = index(b, dim(b, x, 0)), index(b, size(b))
     is_one = b.emit(f"arith.cmpi eq, {own}, {index(b, 1)} : index", "i1")
     agrees = b.emit(f"arith.cmpi eq, {own}, {wanted} : index", "i1")
@@ -68,7 +69,7 @@ def checked_broadcast(b: Builder) -> None:
 
 @recipe(UPSTREAM)
 def matmul(b: Builder) -> None:
-    x = b.tensor(2, 3)
+    x = plain(b, 2, 3)
     *batch, rows, inner = dims(b, x)
     columns = size(b)
     _named(
@@ -78,7 +79,7 @@ def matmul(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def rearrange(b: Builder) -> None:
-    x = b.tensor(1, 3)
+    x = plain(b, 1, 3)
     sizes, axis, kind = dims(b, x), b.rng.randrange(x.rank), b.word("transpose broadcast reduce copy")
     if kind == "transpose":
         order = b.rng.sample(range(x.rank), x.rank)
@@ -93,7 +94,7 @@ def rearrange(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def window(b: Builder) -> None:
-    x = b.tensor(3, 3)
+    x = plain(b, 3, 3)
     batch, length, features = dims(b, x)
     width, stride, dilation = size(b, 1, 2), b.rng.randint(1, 3), b.rng.randint(1, 2)
     reach = compute(b, "addi", compute(b, "muli", compute(b, "subi", width, 1), dilation), 1)
@@ -107,7 +108,7 @@ def window(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def pack(b: Builder) -> None:
-    x = b.tensor(1, 2)
+    x = plain(b, 1, 2)
     outer, axes = dims(b, x), b.rng.sample(range(x.rank), b.rng.randint(1, x.rank))
     tiles, order = [size(b, 1) for _ in axes], b.rng.sample(range(x.rank), x.rank)
     for axis, tile in zip(axes, tiles, strict=True):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from math import prod
 
-from fuzz.generator.builder import UPSTREAM, Builder, Shape, Size, Value, listed, recipe, static, types
+from fuzz.generator.builder import MAX_RANK, UPSTREAM, Builder, Shape, Size, Value, listed, recipe, static, types
 from fuzz.generator.indices import compute, condition, dim, dims, index, integer, number, size
 
 
@@ -24,7 +24,13 @@ def filled(b: Builder, sizes: Sequence[Size]) -> Value:
 
 
 def cast(b: Builder, x: Value, shape: Shape) -> Value:
-    return x if x.shape == shape else b.emit(f"tensor.cast {x.typed} to $T", x.element, shape)
+    return x if x.shape == shape and not x.bounds else b.emit(f"tensor.cast {x.typed} to $T", x.element, shape)
+
+
+def plain(b: Builder, least: int = 1, most: int = MAX_RANK) -> Value:
+    """A tensor whose type has no bounds: these dialects would want the same on their results."""
+    x = b.tensor(least, most)
+    return cast(b, x, x.dims)
 
 
 def fitting(b: Builder, x: Value, changes: dict[int, Size] | None = None) -> Value:
@@ -34,6 +40,12 @@ def fitting(b: Builder, x: Value, changes: dict[int, Size] | None = None) -> Val
     if found := b.partner(shape):
         return cast(b, found, shape)
     return filled(b, [changes[axis] if axis in changes else dim(b, x, axis) for axis in range(x.rank)])
+
+
+def shown(b: Builder, size: Value) -> Value:
+    """An integer becomes the size of a tensor without elements, so that a wrong value is a wrong shape."""
+    size = compute(b, "addi", size, 300) if b.chance(0.5) else size
+    return b.emit(f"tensor.empty({size}) : $T", "f32", (None, 0), keep=False)
 
 
 def vector(b: Builder, sizes: Sequence[Size]) -> Value:
@@ -58,7 +70,7 @@ def create(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def elementwise(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     if b.chance(0.3):
         b.emit(f"arith.select {condition(b)}, {x}, {fitting(b, x)} : $T", "f32", x.shape)
     else:
@@ -67,7 +79,7 @@ def elementwise(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def recast(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     shape = tuple(size if b.chance(0.6) else b.rng.randint(0, 4) if size is None else None for size in x.dims)
     if b.chance(0.3):
         x = (
@@ -84,41 +96,41 @@ def recast(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def concat(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     axis = b.rng.randrange(x.rank)
     y = x if b.chance(0.3) else fitting(b, x, {axis: size(b)})
     shape = tuple(None if i == axis else size for i, size in enumerate(x.dims))
     b.emit(f"tensor.concat dim({axis}) {x}, {y} : ({types([x, y])}) -> $T", "f32", shape)
 
 
-def _groups(rank: int, axis: int) -> list[list[int]]:
+def groups(rank: int, axis: int) -> list[list[int]]:
     return [[i] if i < axis else [i, i + 1] if i == axis else [i + 1] for i in range(rank)]
 
 
 @recipe(UPSTREAM)
 def collapse(b: Builder) -> None:
-    x = b.tensor(2)
-    groups = _groups(x.rank - 1, b.rng.randrange(x.rank - 1))
-    members = [[x.dims[axis] for axis in group] for group in groups]
+    x = plain(b, 2)
+    joined = groups(x.rank - 1, b.rng.randrange(x.rank - 1))
+    members = [[x.dims[axis] for axis in group] for group in joined]
     shape = tuple(None if None in sizes else prod(size or 0 for size in sizes) for sizes in members)
-    b.emit(f"tensor.collapse_shape {x} {groups} : {x.type} into $T", "f32", shape)
+    b.emit(f"tensor.collapse_shape {x} {joined} : {x.type} into $T", "f32", shape)
 
 
 @recipe(UPSTREAM, 2)
 def expand(b: Builder) -> None:
-    x = b.tensor(1, 3)
+    x = plain(b, 1, 3)
     axis = b.rng.randrange(x.rank)
     x = cast(b, x, tuple(None if i == axis else size for i, size in enumerate(x.dims)))
     sizes, factor = dims(b, x), size(b, 1)
     pair = [compute(b, b.word("divui divsi ceildivsi"), sizes[axis], factor) if b.chance(0.8) else integer(b), factor]
     sizes[axis : axis + 1] = b.rng.sample(pair, 2)
-    text = f"tensor.expand_shape {x} {_groups(x.rank, axis)} output_shape [{listed(sizes)}] : {x.type} into $T"
+    text = f"tensor.expand_shape {x} {groups(x.rank, axis)} output_shape [{listed(sizes)}] : {x.type} into $T"
     b.emit(text, "f32", static(sizes))
 
 
 @recipe(UPSTREAM)
 def reshape(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     sizes = dims(b, x)
     if b.chance(0.6):
         whole, factor = reduce(lambda m, n: compute(b, "muli", m, n), sizes), size(b, 1)
@@ -129,7 +141,7 @@ def reshape(b: Builder) -> None:
 
 @recipe(UPSTREAM, 3)
 def slices(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     axis = b.rng.randrange(x.rank)
     x = cast(b, x, tuple(None if i == axis else size for i, size in enumerate(x.dims)))
     offsets: list[Size] = [0] * x.rank
@@ -146,7 +158,7 @@ def slices(b: Builder) -> None:
 
 @recipe(UPSTREAM, 2)
 def pad(b: Builder) -> None:
-    x = b.tensor()
+    x = plain(b)
     lows, highs = ([size(b, 0, 2) if b.chance(0.5) else 0 for _ in x.dims] for _ in range(2))
     amounts = zip(x.dims, static(lows), static(highs), strict=True)
     shape = tuple(None if None in parts else sum(part or 0 for part in parts) for parts in amounts)

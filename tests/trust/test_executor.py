@@ -1,4 +1,4 @@
-"""The executor that judges dimwise is itself compared with XLA and IREE."""
+"""The executor that judges dimwise is itself compared with XLA, IREE and MLIR's passes."""
 
 import ast
 import os
@@ -12,10 +12,16 @@ from executors import run_iree, run_xla
 import dimwise
 import fuzz.executor
 from fuzz.campaign import case_for
-from fuzz.executor import Outcome, execute, read
+from fuzz.executor import Outcome, execute, leaves, read
+from fuzz.executor.reading import parse
+from fuzz.oracle import same_effects, same_values
 
 SAMPLE = int(os.environ.get("DIMWISE_SAMPLE", "1"))
 _DTYPES = {"f32": np.float32, "i1": np.bool_, "i32": np.int32, "i64": np.int64, "index": np.int64}
+
+
+INVENTED = re.compile(r"ruled|opaque")
+BEYOND_XLA = ("?", "custom_call", "_dynamic_", "dynamic_pad", "dynamic_gather", "@recur")
 
 
 def typed(case, trial):
@@ -29,7 +35,7 @@ def legal(case):
 
 
 def assert_same(found, trial, seed):
-    for theirs, ours in zip(found, trial.run.results, strict=True):
+    for theirs, ours in zip(found, leaves(trial.run.results), strict=True):
         assert theirs.shape == ours.shape, (seed, trial.inputs)
         np.testing.assert_allclose(
             theirs.astype(float), ours.astype(float), rtol=1e-5, err_msg=f"{seed} {trial.inputs}"
@@ -37,22 +43,28 @@ def assert_same(found, trial, seed):
 
 
 def test_xla_computes_the_same():
-    """XLA takes only static programs, so it gets the refined one, while the executor runs the original."""
+    """XLA takes only static programs, so it gets the refined one, while the executor runs the original.
+
+    It cannot return a tuple.
+    """
     compared = 0
     for seed in range(40 * SAMPLE):
         case = case_for(seed, 4, "stablehlo")
         for trial in legal(case)[-1:]:
+            if INVENTED.search(case.text) or any(t.members for t in case.module["main"]["function_type"]):
+                continue
             shapes = {i: given for i, given in enumerate(trial.inputs) if isinstance(given, tuple)}
             text = str(dimwise.load(case.text).infer().refine(shapes))
-            if not any(word in text for word in ("?", "custom_call", "_dynamic_", "dynamic_pad", "dynamic_gather")):
+            if not any(word in text for word in BEYOND_XLA):
                 assert_same(run_xla(text, *typed(case, trial)), trial, seed)
                 compared += 1
     print(f"compared {compared} programs with XLA")
     assert compared >= 15 * SAMPLE
 
 
-# IREE takes no unranked tensors or witnesses, and its VMVX backend loses elements in a pack with a dynamic tile.
-BEYOND_IREE = re.compile(r"tensor<\*|shape\.|inner_tiles = \[[^]]*%")
+# IREE takes no unranked tensors, witnesses or recursion, and its VMVX backend loses elements in a pack with a dynamic tile.
+# It may also overwrite a `forall`'s shared tensor that is still in use.
+BEYOND_IREE = re.compile(r"tensor<\*|shape\.|inner_tiles = \[[^]]*%|forall|@recur|ruled|opaque")
 
 
 def test_iree_computes_the_same():
@@ -72,6 +84,42 @@ def test_iree_computes_the_same():
             compared += 1
     print(f"compared {compared} programs with IREE")
     assert compared >= 4 * SAMPLE
+
+
+@pytest.mark.parametrize(
+    ("family", "passes"),
+    [
+        (
+            "upstream",
+            "one-shot-bufferize{allow-return-allocs-from-loops allow-unknown-ops}",
+        ),
+        ("memory", "fold-memref-alias-ops,expand-strided-metadata,lower-affine"),
+    ],
+)
+def test_mlir_passes_keep_what_it_computes(family, passes):
+    """Neither compiler takes memrefs. These passes put tensor ops in terms of them, and views in terms of addresses."""
+    from iree.compiler import ir, passmanager
+
+    compared = 0
+    for seed in range(40 * SAMPLE):
+        case = case_for(seed, 4, family)
+        module = parse(case.text)
+        try:
+            passmanager.PassManager.parse(f"builtin.module({passes})", module.context).run(module.operation)
+        except ir.MLIRError:
+            continue
+        lowered = read(str(module))
+        for trial in legal(case) if str(module) != str(parse(case.text)) else ():
+            run = execute(lowered, trial.arguments)
+            if run.outcome is not Outcome.TOO_LARGE:
+                assert run.outcome is Outcome.COMPLETED, (seed, trial.inputs, run.why)
+                assert same_values(run.results, trial.run.results) and same_effects(run, trial.run), (
+                    seed,
+                    trial.inputs,
+                )
+                compared += 1
+    print(f"compared {compared} runs after {passes}")
+    assert compared >= 20 * SAMPLE
 
 
 PROGRAM = """func.func @main(%a: tensor<?xf32>, %b: tensor<?x2xf32>, %go: i1) -> tensor<3xf32> {
