@@ -1,4 +1,4 @@
-"""Ranks, sizes and strides at the ends of what MLIR accepts."""
+"""Ranks and sizes past the limits, where only the analysis can see them."""
 
 import pytest
 from support import infer, refine
@@ -22,12 +22,3 @@ def test_a_size_past_64_bits_is_named():
     assert f"tensor<{2**63 - 2}xf32>" in refine(text, {0: (2**62 - 1,)})
     with pytest.raises(dimwise.InputError, match=f"a size would be {2**63}"):
         refine(text, {0: (2**62,)})
-
-
-def test_a_stride_of_zero_ties_the_input_to_the_window():
-    found = infer("""func.func @main(%x: tensor<1x?x1xf32>, %k: tensor<3x1x1xf32>, %y: tensor<1x?x1xf32>) {
-      %0 = linalg.conv_1d_nwc_wcf {strides = dense<0> : tensor<1xi64>, dilations = dense<1> : tensor<1xi64>}
-        ins(%x, %k : tensor<1x?x1xf32>, tensor<3x1x1xf32>) outs(%y : tensor<1x?x1xf32>) -> tensor<1x?x1xf32>
-      return
-    }""")
-    assert found["arguments"][0] == ["1", "3", "1"]

@@ -105,10 +105,7 @@ def _spelled(spelling: str) -> Callable[[Op], list[AffineMap]]:
             results = list(found[0].results)
             for letter, stride, dilation in zip(swept, strides, dilations, strict=True):
                 place, tap = loops.index(letter), loops.index(letter.upper())
-                index: AffineExpr = ("+", ("*", ("d", place), stride), ("*", ("d", tap), dilation))
-                # MLIR simplifies the map, and a bare loop must match its operand's size exactly.
-                bare: dict[tuple[int, int], AffineExpr] = {(1, 0): ("d", place), (0, 1): ("d", tap)}
-                results[terms[0].index(letter)] = bare.get((stride, dilation), index)
+                results[terms[0].index(letter)] = ("+", ("*", ("d", place), stride), ("*", ("d", tap), dilation))
             found[0] = AffineMap(len(loops), 0, tuple(results))
         return found
 
