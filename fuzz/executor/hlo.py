@@ -116,7 +116,7 @@ def padded(value: Array, filler: Any, lows: Sequence[int], highs: Sequence[int],
     if result.size and value.size:
         places = [low + at * (gap + 1) for at, (_, low, _, gap) in zip(grid(value.shape), amounts, strict=True)]
         inside = np.all([(at >= 0) & (at < size) for at, size in zip(places, shape, strict=True)], axis=0)
-        result[tuple(at[inside] for at in places)] = value[inside]
+        result[tuple(at[inside].astype(int) for at in places)] = value[inside]
     return result
 
 

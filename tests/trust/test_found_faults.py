@@ -7,6 +7,7 @@ import pytest
 from support import infer, refine, results_at
 
 import dimwise
+from dimwise.algebra import Store, Symbol, choice, lift, minimum
 from dimwise.api import series
 from fuzz.executor import Outcome, execute, read
 
@@ -110,3 +111,32 @@ def test_a_recursive_function_is_also_listed_for_the_calls_that_are_not_followed
     listed = [value["shape"] for value in infer(text)["values"] if value["op"] == "tensor.empty"]
     assert listed == [["n0"], ["d0"]]
     assert "// (n0) | (d0)" in dimwise.load(text).infer().annotate()
+
+
+def test_whether_a_loop_with_a_symbolic_step_runs_is_said_without_a_division():
+    function = infer("""func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>, %c: tensor<?xf32>) {
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %a, %c0 : tensor<?xf32>
+      %step = tensor.dim %b, %c0 : tensor<?xf32>
+      scf.for %i = %c0 to %n step %step {
+        %0 = tensor.cast %c : tensor<?xf32> to tensor<4xf32>
+      }
+      return
+    }""")
+    assert "//" not in str(function["requires"])
+    for n, step, size in itertools.product((0, 1, 5), (1, 3), (3, 4)):
+        assert (results_at(function, (n,), (step,), (size,)) is not None) == (n == 0 or size == 4)
+
+
+def test_one_fact_with_many_cases_takes_bounded_work(monkeypatch):
+    a, b, c = (Symbol(name).expr for name in "abc")
+    step = choice(a == 1, a, lift(2))
+    idle, last = (a - 1) // step <= -1, minimum((a - 1) % step + 1, step)
+    facts = [idle | (x == y) for x in (b, c, b + c) for y in (last, minimum(a, step))]
+    work, plainer = [], Store._plainer
+    monkeypatch.setattr(Store, "_plainer", lambda *given: work.append(given[1].size) or plainer(*given))
+    store = Store()
+    for fact in facts:
+        work.clear()
+        store.assume(fact)
+        assert sum(work) < 3000

@@ -138,12 +138,14 @@ class Bounds:
 
     def _shifted(self, expr: Expr) -> float:
         """With each factor counted from its lower bound, `b*s - b` shows itself non-negative."""
-        if len(expr.terms) == 1 or not 1 < max(len(monomial) for monomial, _ in expr.terms) <= 6:
+        degree = max(len(monomial) for monomial, _ in expr.terms)
+        # Shifting leaves the terms of the highest degree as they are.
+        if len(expr.terms) == 1 or not 1 < degree <= 6 or any(c < 0 and len(m) == degree for m, c in expr.terms):
             return -inf
         lows = {atom: self._atom(atom)[0] for monomial, _ in expr.terms for atom in monomial}
         if -inf in lows.values():
             return -inf
-        moved = map_atoms(expr, lambda atom: atom.expr + int(lows[atom]))
+        moved = map_atoms(expr, lambda atom: atom.expr + int(lows[atom])) if any(lows.values()) else expr
         return moved.offset if all(c > 0 for _, c in moved.terms) else -inf
 
     def _relaxations(self, expr: Expr, used: tuple[Expr, ...]) -> Iterator[tuple[int, list[Expr], Expr | None]]:

@@ -100,6 +100,8 @@ class Simplifier:
             return self._look_up((all_of if condition.kind == AND else any_of)(map(self._decide, condition.parts)))
         expr, at_least = condition.expr, self.bounds.at_least
         if condition.kind == GE:
+            if (plainer := self._sign_of_quotient(expr)) is not None:
+                return self.cond(plainer)
             return TRUE if at_least(expr, 0) else FALSE if at_least(-expr, 1) else condition
         zero = condition if condition.kind == EQ else ~condition
         if ~zero in self._others or at_least(expr, 1) or at_least(-expr, 1):
@@ -107,6 +109,15 @@ class Simplifier:
         if at_least(expr, 0) and at_least(-expr, 0):
             return TRUE if condition.kind == EQ else FALSE
         return condition
+
+    def _sign_of_quotient(self, expr: Expr) -> Cond | None:
+        """`expr >= 0` without the division, if it asks whether a quotient by something positive is negative."""
+        if len(expr.terms) != 1 or expr.offset not in (0, -1):
+            return None
+        atom = (-1 - expr if expr.offset else expr).atom
+        if not isinstance(atom, FloorDiv) or not self.bounds.at_least(atom.operands[1], 1):
+            return None
+        return atom.operands[0] < 0 if expr.offset else atom.operands[0] >= 0
 
     def _look_up(self, condition: Cond) -> Cond:
         if condition.parts and self._others:

@@ -23,6 +23,7 @@ _MAX_ALTERNATIVES = 4
 _MAX_SPLIT_SIZE = 60  # a larger fact is kept as it stands, since arguing by its cases costs more than it tells
 _SPLITS_WHEN_ASSUMING = 2
 _SPLITS_WHEN_PROVING = 4
+_EFFORT = 2000  # atoms in the facts that one assumption may go over before it stops arguing by cases
 
 
 class Contradiction(Exception):
@@ -53,6 +54,7 @@ class Store:
         self._trail: list[tuple[dict[Any, Any], Any, Any]] = []
         self._versions = itertools.count(1)
         self._simplifier: Simplifier | None = None
+        self._effort = 0
         self.version = 0
         self.depth = 0
 
@@ -174,6 +176,7 @@ class Store:
         """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
         if self.simplify_cond(condition) is not TRUE:
             self.log.append(Fact(condition, origin))
+            self._effort = _EFFORT
             with suppress(TooLarge):  # Knowing less is sound.
                 self._absorb(condition, _SPLITS_WHEN_ASSUMING)
 
@@ -191,7 +194,8 @@ class Store:
                 pending += [(part, False) for part in fact.parts]
                 continue
             settled = step > _MAX_STEPS or (woken and fact is stated)
-            plainer = None if step > _MAX_STEPS else self._plainer(fact, splits)
+            self._effort -= fact.size
+            plainer = None if step > _MAX_STEPS else self._plainer(fact, splits if self._effort > 0 else 0)
             if plainer is not None:
                 pending.append((plainer, False))
             elif fact.kind == EQ and (solution := isolate(fact.expr) or self._as_multiple(fact)):
@@ -254,6 +258,8 @@ class Store:
         return part if plainer is None else self._view.cond(plainer)
 
     def _admits(self, condition: Cond, splits: int) -> bool:
+        if self._effort <= 0:
+            return True
         with self.scope():
             try:
                 self._absorb(condition, splits)

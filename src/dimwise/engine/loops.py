@@ -43,6 +43,7 @@ def _passed_on(region: Region, skipped_arguments: int, skipped_yields: int, i: i
 
 def export_trips(site: Site, runs: Cond, facts: Sequence[Fact], moments: Sequence[dict[Symbol, Expr]]) -> None:
     """Facts that hold on every trip hold at these moments, where they can be said without the loop's symbols."""
+    runs = site.store.simplify_cond(runs)
     for condition, origin in facts:
         if origin.kind is not Kind.GIVEN:
             instances = {substitute_cond(condition, moment): None for moment in moments}
