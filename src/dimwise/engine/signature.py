@@ -29,6 +29,7 @@ from dimwise.algebra.tidying import tidy
 from dimwise.engine.inputs import Input
 from dimwise.engine.requirements import minimise, on_inputs
 from dimwise.engine.run import Solution
+from dimwise.engine.walk import as_told
 from dimwise.rules.known import Known
 
 
@@ -57,8 +58,8 @@ class Signature:
             self._take_name(name, meant)
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)
-        self.arguments = [self.settle(value) for value in self._inputs.arguments]
-        self.results = [self.settle(value) for value in solution.frame.results]
+        self.arguments = list(map(as_told, map(self.settle, self._inputs.arguments), self._inputs.types))
+        self.results = list(map(as_told, map(self.settle, solution.frame.results), self._inputs.function.type.results))
         for value in self.arguments + self.results:
             for size in value.dims or ():
                 self.show(size)  # So that these get the first names.

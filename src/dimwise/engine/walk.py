@@ -47,8 +47,13 @@ def value_of(frame: Frame, name: str, declared: Type) -> Known | None:
     """None for a dynamic value in a region that never runs."""
     found = frame.values.get(name)
     if found is None and not declared.dynamic:
-        return known([lift(size or 0) for size in declared.shape or ()])
-    return found
+        found = known([lift(size or 0) for size in declared.shape or ()])
+    return None if found is None else as_told(found, declared)
+
+
+def as_told(value: Known, declared: Type) -> Known:
+    """Rules take a type whose shape is not read for a scalar. Users are told that its rank is unknown."""
+    return known(None) if declared.hides_shape else value
 
 
 def results(frame: Frame) -> Iterator[tuple[Operation, str, Type, Known]]:

@@ -15,6 +15,8 @@ MAX_RANK = 256
 _SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
 _WITH_PARTS = ("tuple<", "!stablehlo.future<")
+_LOOKS_SHAPED = re.compile(r"vector<|![\w.]*(?:tensor|vector|memref|buffer|array|matrix)|!.*(?:[\d?*]x|\[\?)", re.I)
+_UNDERSTOOD = ("!stablehlo.", "!mhlo.", "!stencil.")
 _interned: WeakValueDictionary[str, Type] = WeakValueDictionary()
 
 
@@ -58,6 +60,11 @@ class Type:
     @property
     def shaped(self) -> bool:
         return self.kind not in ("scalar", "tuple")
+
+    @property
+    def hides_shape(self) -> bool:
+        """Whether it seems to have a shape that is not read, as `!torch.vtensor` and a scalable vector do."""
+        return self.kind == "scalar" and bool(_LOOKS_SHAPED.match(self.text)) and not self.text.startswith(_UNDERSTOOD)
 
     @property
     def unsigned(self) -> bool:
