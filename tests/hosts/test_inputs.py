@@ -59,6 +59,11 @@ def test_encodings_and_banners(data, tmp_path):
         assert (document.format, document.text()) == ("text", PROGRAM)
 
 
+def test_lines_may_end_in_a_carriage_return_alone():
+    document = hosts.load(("// a comment\n" + PROGRAM).replace("\n", "\r"), "m.mlir")
+    assert document.where(list(document.module.root.walk())[2]) == "m.mlir:4"
+
+
 def test_generic_syntax():
     assert hosts.load(write_module(hosts.load(PROGRAM).module, locations=False)).text() == PROGRAM
 

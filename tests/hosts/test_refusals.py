@@ -64,6 +64,13 @@ CASES = {
     "brackets are nested": f"#s = affine_set<(d0) : ({'d0 > = 0, ' * 50_000}d0 >= 0)>" + "module {" * 50_000,
     "a rank above 256": f"!t = tensor<{'1x' * 100_000}f32>",
     "m.mlir:2:1: unexpected character (U+00A0 no-break space)": PROGRAM.replace("  %0", "\u00a0%0"),
+    "write `linalg.elementwise`": PROGRAM.replace("stablehlo.abs", "linalg.abs"),
+    "syntax of an older MLIR: export": PROGRAM.replace("?x", "*x"),
+    "older MLIR: export the program again": '%0 = arith.constant opaque<"elided", "0xDEAD"> : tensor<9xf32>',
+    "`dense_resource<__elided__>`": "%0 = arith.constant dense<...> : tensor<9xf32>",
+    "only a part of a program": PROGRAM.replace("f32>\n  ret", "f32> loc(#loc3)\n  ret"),
+    "`repr` of a Python string": repr(PROGRAM),
+    "this is not MLIR": "{ lambda ; a:f32[3]. let b:f32[3] = sin a in (b,) }",
     "Markdown fence": f"```mlir\n{PROGRAM}```\n",
 }
 

@@ -13,6 +13,7 @@ from dimwise.ir.attributes import unquote
 from dimwise.ir.syntax import excerpt
 
 _POSITION = re.compile(r'loc\("(.*)":(\d+):(\d+)\)')
+_SIGN_OF_MLIR = re.compile(rb'[%@#!][\w"]|\bmodule\b|\bfunc\b|"\w+\.[\w.]+"\s*\(')
 _UNKNOWN_DIALECT = re.compile(r"Dialect `(\w*)' not found for custom op '([^']*)'")
 _UNKNOWN_OP = re.compile(r"(?:custom op|unregistered operation) '([^']*)' (?:is unknown|found in dialect)")
 _RENAMED = {
@@ -27,6 +28,25 @@ _RENAMED = {
     "arith.minf": "arith.minimumf",
     "bufferization.to_memref": "bufferization.to_buffer",
 }
+_ELEMENTWISE = (
+    "abs add ceil div div_unsigned erf exp floor log max min mul negf powf reciprocal round rsqrt select sqrt square "
+    "sub tanh elemwise_unary elemwise_binary"
+)
+_RENAMED |= {f"linalg.{name}": "linalg.elementwise" for name in _ELEMENTWISE.split()}
+_RENAMED |= {
+    f"linalg.{name}_transpose_{side}": f"linalg.{name} indexing_maps = [...]"
+    for name in ("matmul", "batch_matmul")
+    for side in "ab"
+}
+_OLDER = "This looks like the syntax of an older MLIR: export the program again with a newer tool."
+_PART = "The text may be only a part of a program. For a pass dump, add `--mlir-print-ir-module-scope`."
+# By what MLIR said, followed by a line break and the text from that place on.
+_ADVICE = (
+    (r"failed to satisfy constraint: .*dense array|expected 'output_shape'|to_tensor' expected 'to'", _OLDER),
+    (r"'(?:stable|m)hlo\..* must be .*ranked tensor.*tensor<\*x|\n ?opaque<", _OLDER),
+    (r"\n\.\.\.>", "The values were cut out of the text: write `dense_resource<__elided__>` in their place."),
+    (r"alias was never defined|undefined symbol alias|does not reference a valid function", _PART),
+)
 _PRINT_GENERIC = "print the program with `--mlir-print-op-generic` in the tool that made it"
 
 
@@ -68,12 +88,17 @@ def explain_failure(source: Source, location: str, message: str) -> InputError:
         quoted = "\n    " + "..." * bool(start) + excerpt(lines[line - 1][start:].decode(errors="replace"), 120)
         rest = lines[line - 1][max(0, int(position[3]) - 1) :][:8].decode(errors="replace")
 
+    if source.text.lstrip().startswith((b"'", b"b'")) and b"\\n" in source.text:
+        return InputError(f"{source.name} holds the `repr` of a Python string; write the string itself to the file")
+    if not _SIGN_OF_MLIR.search(source.text):
+        return InputError(f"{place}: this is not MLIR; export the program to StableHLO or linalg first{quoted}")
     if message == "unexpected character" and rest:
         return InputError(f"{place}: {_explain_character(rest)}{quoted}")
     if (line >= len(lines) or not line) and _is_truncated(source):
         return InputError(f"{place}: the file ends in the middle of the program; it may be truncated{quoted}")
     if unknown := _UNKNOWN_DIALECT.search(message) or _UNKNOWN_OP.search(message):
         return Unsupported(f"{place}: {_explain_unknown(unknown)}{quoted}")
+    quoted += next((f"\n{advice}" for sign, advice in _ADVICE if re.search(sign, f"{message}\n{rest}")), "")
     if "redefinition of" in message and b"// -----" in source.text:
         quoted += "\nThe file has parts divided by `// -----`: pass --split-input-file."
     return InputError(f"{place}: {shorten(message)}{quoted}")
@@ -105,10 +130,16 @@ def _explain_unknown(unknown: re.Match[str]) -> str:
     if op in _RENAMED:
         return f"`{op}` is from an older MLIR; write `{_RENAMED[op]}`, or export the program again with a newer tool"
     if not dot or dialect == "std":
-        return f"`{excerpt(op)}` is not an op; if this is an older MLIR's syntax, export it again with a newer tool"
+        return (
+            f"`{excerpt(op)}` is not an op; remove any text that is not the program, "
+            "or if this is an older MLIR's syntax, export it again with a newer tool"
+        )
     if unknown.re is _UNKNOWN_DIALECT:
         return f"no installed host knows the dialect `{excerpt(dialect)}`; {_PRINT_GENERIC}"
-    return f"the installed `{dialect}` dialect has no op `{excerpt(op)}`; it may be from another version of MLIR"
+    return (
+        f"the installed `{dialect}` dialect has no op `{excerpt(op)}`; "
+        "if it is from a newer MLIR upgrade the host, and if from an older one export the program again"
+    )
 
 
 def _explain_binary(source: Source, message: str) -> InputError:

@@ -113,6 +113,8 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
     # To MLIR a NUL is white space, and a dump of a C string ends in one.
     if b"\0" in start and (start.startswith(b"\0") or _CONTROL.search(start)):
         raise InputError(f"{name} is a binary file, but not MLIR bytecode, a portable artifact or a jax.export file")
+    if b"\r" in start and data.find(b"\n") < 0:
+        return read_bytes(data[:].replace(b"\r", b"\n"), name)
     text = _without_weights(data)
     if b"\x1b" in text and any(found[1] is None for found in _STRING_OR_COLOUR.finditer(text)):
         content = _STRING_OR_COLOUR.sub(rb"\1", data)
