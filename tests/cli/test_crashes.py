@@ -70,3 +70,11 @@ def test_stopping_the_command_stops_its_work(number, tmp_path):
     started.send_signal(number)
     # The pipe ends only when no process holds it.
     assert (started.communicate(timeout=120)[0], started.returncode) == (b"", -number)
+
+
+def test_closed_standard_streams_do_no_harm(tmp_path):
+    closing = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
+    done = subprocess.run(
+        [*closing, *COMMAND, "refine", TRANSFORMER, "--set", "b=8", "-o", tmp_path / "out"], env=PLAIN
+    )
+    assert done.returncode == 0 and "tensor<8x?x1000xf32>" in (tmp_path / "out").read_text()

@@ -47,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def script() -> NoReturn:
     """The command itself. It leaves at once, since freeing a large program object by object takes a while."""
     gc.disable()
+    # Python has None for a stream that was closed before it started.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if not reporting.DEBUG:
         supervise(_report_crash)
     status = main()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,10 @@ FAILURES: tuple[type[Exception], ...] = (Error, OSError) if DEBUG else (Exceptio
 
 def describe(error: Exception, where: str = "") -> tuple[int, str]:
     """The exit status and the message."""
+    if isinstance(error, MemoryError):
+        # Its frames hold the program, and there is no room even for an import until they go.
+        error.__traceback__ = error.__context__ = None
+        gc.collect()
     from dimwise.present.wording import clipped, printable
 
     if isinstance(error, Error):

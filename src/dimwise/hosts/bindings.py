@@ -23,7 +23,8 @@ def iree() -> Bindings:
         # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
         ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
     except ImportError as error:
-        raise NotInstalled(f"cannot import MLIR ({error}); run `pip install iree-base-compiler`") from None
+        advice = "allow it more memory" if "failed to map" in str(error) else "run `pip install iree-base-compiler`"
+        raise NotInstalled(f"cannot import MLIR ({error}); {advice}") from None
     context = ir.Context(load_on_create_dialects=[])
     # This build does not register `index`, and has it only once a dialect that depends on it is loaded.
     context.get_dialect_descriptor("transform")
