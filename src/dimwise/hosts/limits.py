@@ -38,12 +38,14 @@ def code_of(text: bytes) -> bytes:
 
 
 def check_limits(code: bytes, name: str) -> None:
-    if max(_depths(code)) > MAX_NESTING:
+    affine = b"affine" in code
+    # Comparisons are slow to take out, and MLIR has them only in affine sets. So they are looked for only in doubt.
+    if (affine or max(_depths(code, comparisons=False)) > MAX_NESTING) and max(_depths(code)) > MAX_NESTING:
         raise InputError(f"{name}: brackets are nested more than {MAX_NESTING} deep")
     # MLIR's parser takes time in the square of the rank.
     if b"x" * (MAX_RANK + 1) in code.translate(None, b"0123456789? \t\r\n") and _HIGH_RANK.search(code):
         raise InputError(f"{name}: a type has a rank above {MAX_RANK}, which is the limit")
-    if b"affine" in code:
+    if affine:
         operators = re.sub(rb"div\b|mod\b", b"+", code).translate(_AS_PLUS, _NOT_OPERATORS_OR_SEPARATORS)
         if b"+" * MAX_NESTING in operators:
             raise InputError(f"{name}: an affine expression has more than {MAX_NESTING} operators")
@@ -54,13 +56,15 @@ def has_unclosed_brackets(code: bytes) -> bool:
     return _depths(code)[-1] > 0
 
 
-def _brackets(code: bytes) -> bytes:
-    return code.replace(b"->", b"").replace(b">=", b"").replace(b"<=", b"").translate(_AS_PARENTHESES, _NOT_BRACKETS)
+def _brackets(code: bytes, comparisons: bool = True) -> bytes:
+    if comparisons:
+        code = code.replace(b">=", b"").replace(b"<=", b"")
+    return code.replace(b"->", b"  ").translate(_AS_PARENTHESES, _NOT_BRACKETS)
 
 
-def _depths(code: bytes) -> list[int]:
+def _depths(code: bytes, comparisons: bool = True) -> list[int]:
     """The depth after each bracket, leaving out the innermost few levels: those are nearly all of the brackets."""
-    brackets = _brackets(code)
+    brackets = _brackets(code, comparisons)
     for _ in range(3):
         brackets = brackets.replace(b"()", b"")
     # A `>` may close nothing, as in `d0 > = 0`.

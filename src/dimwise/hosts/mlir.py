@@ -46,7 +46,7 @@ class MlirHost:
     def read(self, source: Source) -> Module:
         if source.format == "text":
             self._locations = source.has_locations()
-            self._aliases = source.text.startswith((b"#", b"!")) or b"\n#" in source.text or b"\n!" in source.text
+            self._aliases = any(map(source.has_line_starting, (b"#", b"!")))
             self._old_spelling = has_old_spelling(source.text)
         parsed = self._parse_source(source)
         for omit in (WITHOUT_WEIGHTS, WITHOUT_RESOURCES):

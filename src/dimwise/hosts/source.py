@@ -64,6 +64,10 @@ class Source:
     def data(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
+    def has_line_starting(self, mark: bytes) -> bool:
+        # A search for one byte is many times faster.
+        return mark in self.text and (self.text.startswith(mark) or b"\n" + mark in self.text)
+
     def has_locations(self) -> bool:
         """For the text format."""
         return bool(_LOCATION.search(self.text))
