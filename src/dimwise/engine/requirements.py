@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from itertools import combinations
 
 from dimwise.algebra import TRUE, Cond, Contradiction, Store, Tier, TooLarge, all_of, any_of
+from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv
 from dimwise.algebra.cond import AND, OR
+from dimwise.algebra.expr import Atom, Expr
+from dimwise.algebra.piecewise import broadcastable, choice
 from dimwise.algebra.store import cases_within
-from dimwise.algebra.transform import compare
+from dimwise.algebra.transform import compare, map_atoms, map_exprs, rebuild
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
@@ -30,10 +36,12 @@ def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
 
 def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     """The same set of inputs, given `evident`, without the conditions that follow from the others."""
-    plain = map(_plainest, conditions)
+    plain = map(_plainest, _without_broadcasts(conditions))
     parts = {part for condition in plain for part in (condition.parts if condition.kind == AND else (condition,))}
     wide = {part for part in parts if len(part.symbols) > _MAX_SYMBOLS}
-    ordered = sorted(parts - wide, key=lambda condition: (condition.size, _reading_order(condition)))
+    ordered = sorted(
+        parts - wide, key=lambda condition: (_divides(condition), condition.size, _reading_order(condition))
+    )
     store = _knowing(evident)
     kept = []
     for condition in ordered:
@@ -43,10 +51,53 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     if len(kept) <= _MAX_COMPARED:
         for condition in kept[-2::-1]:
             others = [other for other in kept if other is not condition]
-            store = _knowing([*evident, *others])
+            # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.
+            store = _knowing([*evident, *(other for other in others if _divides(condition) or not _divides(other))])
             if store is not None and store.proves(condition):
                 kept = others
     return sorted([*kept, *wide], key=_reading_order)
+
+
+def _without_broadcasts(conditions: Iterable[Cond]) -> Iterator[Cond]:
+    """In the algebra, a broadcast implies that its sizes fit together. The text that shows it does not."""
+
+    def spelt_out(atom: Atom) -> Expr:
+        if not isinstance(atom, Compound):
+            return atom.expr
+        if not isinstance(atom, Broadcast):
+            return rebuild(atom, in_cases)
+        return reduce(lambda rest, size: choice(size == 1, rest, size), map(in_cases, reversed(atom.operands)))
+
+    def in_cases(expr: Expr) -> Expr:
+        return map_atoms(expr, spelt_out)
+
+    for condition in conditions:
+        found = [condition]
+        if any(isinstance(atom, Broadcast) for atom in _atoms(condition)):
+            with suppress(TooLarge):
+                sure = [atom for atom in _atoms(condition, in_cases=False) if isinstance(atom, Broadcast)]
+                fitting = [broadcastable(*pair) for atom in sure for pair in combinations(atom.operands, 2)]
+                found = [map_exprs(part, in_cases) for part in (condition, *fitting)]
+        yield from found
+
+
+def _atoms(formula: Expr | Cond, in_cases: bool = True) -> Iterator[Compound]:
+    """With `in_cases`, also those that matter only on one side of a choice or an `or`."""
+    if isinstance(formula, Cond):
+        for part in formula.parts or (formula.expr,) if in_cases or formula.kind != OR else ():
+            yield from _atoms(part, in_cases)
+        return
+    for atom in (atom for monomial, _ in formula.terms for atom in monomial if isinstance(atom, Compound)):
+        yield atom
+        if not isinstance(atom, Choice) or in_cases:
+            for operand in atom.operands:
+                yield from _atoms(operand, in_cases)
+        if isinstance(atom, Choice) and in_cases:
+            yield from _atoms(atom.test)
+
+
+def _divides(condition: Cond) -> bool:
+    return any(isinstance(atom, FloorDiv) and atom.operands[1].symbols for atom in _atoms(condition))
 
 
 def _plainest(condition: Cond) -> Cond:
@@ -57,7 +108,7 @@ def _plainest(condition: Cond) -> Cond:
 def _reading_order(condition: Cond) -> tuple[object, ...]:
     upper = condition.kind == ">=" and condition.expr.terms[0][1] < 0
     places = sorted((symbol.tier > Tier.DIMENSION, symbol.place) for symbol in condition.symbols)
-    return len(places), places, condition.size, upper, condition.key
+    return _divides(condition), len(places), places, condition.size, upper, condition.key
 
 
 def _knowing(conditions: Iterable[Cond], store: Store | None = None) -> Store | None:
