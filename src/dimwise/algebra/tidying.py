@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.algebra.atoms import Compound, Max, Min
+from dimwise.algebra.atoms import Compound, FloorDiv, Max, Min
 from dimwise.algebra.expr import Atom, Expr, TooLarge
 from dimwise.algebra.piecewise import extreme
 from dimwise.algebra.printing import show
@@ -13,7 +13,7 @@ _MAX_SIZE = 80
 
 
 def tidy(store: Store, expr: Expr) -> Expr:
-    """Moves sums into a minimum or maximum where that is no longer: `n - max(0, n - 8)` is `min(8, n)`."""
+    """Moves arithmetic into a minimum or maximum if the text gets no longer: `n - max(0, n - 8)` is `min(8, n)`."""
 
     def inside(atom: Atom) -> Expr:
         return rebuild(atom, lambda operand: tidy(store, operand)) if isinstance(atom, Compound) else atom.expr
@@ -22,14 +22,27 @@ def tidy(store: Store, expr: Expr) -> Expr:
         return expr
     try:
         options = [expr, map_atoms(expr, inside)]
-        for atom, times in options[1].linear_atoms():
-            rest = options[1].plus(atom.expr, -times)
-            if isinstance(atom, Min | Max) and (rest.terms or rest.offset):
-                kind = Max if isinstance(atom, Max) == (times > 0) else Min
-                options.append(store.simplify(extreme(kind, [rest.plus(operand, times) for operand in atom.operands])))
+        options.append(store.simplify(_extremes_outside(expr)))
     except TooLarge:
         return expr
     return min(reversed(options), key=lambda option: len(show(option, lambda symbol: "x")))
+
+
+def _extremes_outside(expr: Expr) -> Expr:
+    def lifted(atom: Atom) -> Expr:
+        if isinstance(atom, FloorDiv) and (divisor := atom.operands[1].value or 0) > 0:
+            inner = _extremes_outside(atom.operands[0]).atom
+            if isinstance(inner, Min | Max):
+                return extreme(type(inner), [operand // divisor for operand in inner.operands])
+        return rebuild(atom, _extremes_outside) if isinstance(atom, Compound) else atom.expr
+
+    expr = map_atoms(expr, lifted)
+    extremes = [(atom, times) for atom, times in expr.linear_atoms() if isinstance(atom, Min | Max)]
+    if len(extremes) != 1:
+        return expr
+    [(atom, times)] = extremes
+    rest, kind = expr.plus(atom.expr, -times), Max if isinstance(atom, Max) == (times > 0) else Min
+    return extreme(kind, [rest.plus(operand, times) for operand in atom.operands])
 
 
 def _has_extreme(expr: Expr) -> bool:

@@ -25,6 +25,7 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
+from dimwise.algebra.atoms import Choice
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.types import MAX_RANK, Type, parse_type
 from dimwise.rules.demands import Demands
@@ -190,6 +191,10 @@ class Facts:
             self.statements.append(Statement(Kind.NEED, compatible, reason, (a, b)))
             if not self.context.assumes_needs and not self.context.store.proves(compatible):
                 return choice(a == 1, b, a)
+            # A size that went through a float is unknown only where it is large, and so is 1 where its source is.
+            for size, other in ((a, b), (b, a)):
+                if isinstance(other.atom, Choice) and self.context.store.proves((size != 1) | (other == 1)):
+                    return size
         return broadcast(a, b)
 
     def broadcast_shapes(self, *shapes: Iterable[Size]) -> tuple[Expr, ...]:

@@ -1,4 +1,4 @@
-"""Scalar floats that sizes are scaled in, as in torch-mlir's `floor(f32(height) * 1.5)`.
+"""Single floats that sizes are scaled in, as in torch-mlir's `floor(f32(height) * 1.5)`.
 
 Constants are computed with the type's own rounding. A formula is exact only while its numerator fits in the
 significand, so it is held as `formula if it fits else unknown`. The denominator of an exact value is a power of two.
@@ -14,10 +14,13 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, Tier, all_of, choice, floordiv_nonzero, lift, truncdiv
-from dimwise.algebra.atoms import Choice
+from dimwise.algebra.atoms import Choice, Compound
+from dimwise.algebra.expr import Atom
+from dimwise.algebra.transform import map_atoms, map_exprs, rebuild
+from dimwise.ir.attributes import Dense
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type
-from dimwise.rules.known import Known, value_range
+from dimwise.rules.known import Known, element_count, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
 
@@ -46,15 +49,29 @@ def _read(value: Value) -> _Ratio | None:
         aboves, belows = value.contents, (ONE,)
     else:
         return None
-    if value.shaped:
+    if len(aboves) != 1:
         return None
-    above, holds = aboves[0], TRUE
-    if isinstance(split := above.atom, Choice):
-        for test, (arm, other) in ((split.test, split.operands), (~split.test, split.operands[::-1])):
-            if isinstance(other.atom, Symbol) and other.atom.tier == Tier.DATA:
-                above, holds = arm, test
+    tests: list[Cond] = []
+    above = _without_unknowns(aboves[0], tests)
+    holds = all_of(tests)
     is_data = any(symbol.tier == Tier.DATA for symbol in above.symbols | holds.symbols | belows[0].symbols)
     return None if is_data else _Ratio(above, belows[0], holds)
+
+
+def _without_unknowns(value: Expr, tests: list[Cond]) -> Expr:
+    """The value where no earlier float has rounded. The conditions for that are added to `tests`."""
+
+    def exact(atom: Atom) -> Expr:
+        if not isinstance(atom, Compound) or all(symbol.tier != Tier.DATA for symbol in atom.symbols):
+            return atom.expr
+        if isinstance(atom, Choice):
+            for test, (arm, other) in ((atom.test, atom.operands), (~atom.test, atom.operands[::-1])):
+                if isinstance(other.atom, Symbol) and other.atom.tier == Tier.DATA:
+                    tests.append(map_exprs(test, lambda side: map_atoms(side, exact)))
+                    return map_atoms(arm, exact)
+        return rebuild(atom, lambda operand: map_atoms(operand, exact))
+
+    return map_atoms(value, exact)
 
 
 def _where(facts: Facts, holds: Cond, value: Expr) -> Expr:
@@ -103,6 +120,9 @@ def exact_number(value: Known | None) -> float | None:
 
 
 def constant(result: Value, number: Any) -> None:
+    # torch-mlir writes a Python float in f64. Following each small f32 tensor of a model would only cost time.
+    if isinstance(number, Dense) and result.element == "f64" and element_count(number.type.shape or ()) == 1:
+        number = number.values[0] if number.values else None
     if isinstance(number, float) and result.element in _SIGNIFICAND_BITS and result.fractions is None:
         _write_number(result, number)
 

@@ -24,7 +24,7 @@ from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms
 from dimwise.ir.types import Type
-from dimwise.rules import fractions
+from dimwise.rules import floats, fractions
 from dimwise.rules.facts import DIVIDED_BY_ZERO, Facts
 from dimwise.rules.integers import COMPARISONS, Compute, as_unsigned, computes, element_type, on_constants, truth
 from dimwise.rules.op import Op
@@ -60,7 +60,8 @@ def _logical(on_booleans: Callable[..., Cond], on_integers: Compute) -> ShapeRul
 
 def _arithmetic(function: Callable[..., Expr], on_booleans: Callable[..., Cond] | None = None) -> ShapeRule:
     integers = _logical(on_booleans, _plain(function)) if on_booleans else computes(_plain(function))
-    return combine(integers, fractions.on_whole_numbers(function))
+    in_floats = floats.multiply if function is operator.mul else floats.aligned(function)
+    return combine(integers, fractions.on_whole_numbers(function), in_floats)
 
 
 def _add(declared: Type) -> Compute:
@@ -153,7 +154,11 @@ def _compare(op: Op, facts: Facts) -> None:
 
 def _convert(op: Op, facts: Facts) -> None:
     computes(lambda facts, value: truth(value) if op.result.element == "i1" else value)(op, facts)
-    fractions.convert(op, facts)
+    if op.operand.fractions and (declared := element_type(op.result)) and not declared.unsigned:
+        floats.to_integer(op, facts)
+    if op.result.contents is None:
+        fractions.convert(op, facts)
+        floats.convert(op, facts)
 
 
 def _chosen(facts: Facts, test: Cond, then: Expr, otherwise: Expr) -> Expr:
@@ -186,15 +191,15 @@ def _select(op: Op, facts: Facts) -> None:
 
 CONTENTS: dict[str, ShapeRule] = {
     "abs": _arithmetic(lambda a: maximum(a, -a)),
-    "add": combine(_typed(_add), fractions.on_whole_numbers(operator.add)),
+    "add": combine(_typed(_add), fractions.on_whole_numbers(operator.add), floats.aligned(operator.add)),
     "and": _logical(operator.and_, _and),
-    "ceil": fractions.ceil,
+    "ceil": combine(fractions.ceil, floats.ceil),
     "clamp": computes(_plain(lambda low, value, high: minimum(maximum(value, low), high))),
     "compare": _compare,
     "convert": _convert,
     "count_leading_zeros": _bits(lambda bits, width: width - bits.bit_length()),
-    "divide": combine(computes(_dividing(truncdiv)), fractions.divide),
-    "floor": fractions.floor,
+    "divide": combine(computes(_dividing(truncdiv)), fractions.divide, floats.divide),
+    "floor": combine(fractions.floor, floats.floor),
     "maximum": _arithmetic(maximum, operator.or_),
     "minimum": _arithmetic(minimum, operator.and_),
     "multiply": _arithmetic(operator.mul, operator.and_),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dimwise.algebra import ONE, Tier, equal_products, lift, product, total
 from dimwise.ir.attributes import Dense
+from dimwise.rules import floats
 from dimwise.rules.counts import leftover_size
 from dimwise.rules.dialects.stablehlo.common import (
     axis_of,
@@ -31,6 +32,7 @@ def constant(op: Op, facts: Facts) -> None:
             op.result.element = value.type.element
         facts.equal(op.result, [size or 0 for size in value.type.shape], "the result has the value's shape")
         constant_contents(facts, op.result, value)
+        floats.constant(op.result, value)
 
 
 @hlo_rule("iota dynamic_iota")
