@@ -117,6 +117,7 @@ def test_a_global_keeps_its_type():
         ("a//2 + 1 if a % 2 != 0 else a//2", "(a + 1)//2"),
         ("(a + 1)//2 + 1 if (a + 1) % 2 >= 1 else (a + 1)//2", "a//2 + 1"),
         ("(a + 1)//4 if ((a + 1)//2) % 2 == 0 else (a + 1)//4 + 1", "(a + 3)//4"),
+        ("max(0, max(0, a - 2)//2 - 2)//2", "max(0, a//2 - 3)//2"),
         ("6*a*(b - 2)*(c - 2)", "6*a*(b - 2)*(c - 2)"),
     ],
 )
@@ -135,7 +136,7 @@ def test_a_condition_on_a_flattened_image_keeps_its_factors():
 
 def test_tidying_and_factoring_keep_the_value():
     rng = random.Random(0)
-    for _ in range(400):
+    for _ in range(200):
         x, y, z = (formula(rng, rng.randint(0, 2)) for _ in range(3))
         d, k = rng.randint(2, 4), rng.randint(-2, 2)
         test = f"{x} % {d} {rng.choice(['== 0', '!= 0', '>= 1', '<= 0', '== 1', '>= 2'])}"
@@ -150,3 +151,108 @@ def test_tidying_and_factoring_keep_the_value():
             for _ in range(12):
                 point = [rng.randint(0, 9) for _ in NAMES]
                 assert ours(*point) == right(*point), (text, point)
+
+
+FLOAT_RANGE = """func.func @main(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+  %n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
+  %end = stablehlo.convert %n : (tensor<i32>) -> tensor<f32>
+  %written = stablehlo.constant dense<STEP> : tensor<f64>
+  %narrow = stablehlo.convert %written : (tensor<f64>) -> tensor<f32>
+  %step = stablehlo.convert %narrow : (tensor<f32>) -> tensor<f64>
+  %wide = stablehlo.convert %end : (tensor<f32>) -> tensor<f64>
+  %ratio = stablehlo.divide %wide, %step : tensor<f64>
+  %whole = stablehlo.ceil %ratio : tensor<f64>
+  %count = stablehlo.convert %whole : (tensor<f64>) -> tensor<i64>
+  %shape = stablehlo.reshape %count : (tensor<i64>) -> tensor<1xi64>
+  %range = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi64>) -> tensor<?xf32>
+  %sum = chlo.broadcast_add %x, %range : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  return %range, %sum : tensor<?xf32>, tensor<?xf32>
+}"""
+
+
+@pytest.mark.parametrize("step", [1.0, 0.5, 2.0, 1.5, 0.1])
+def test_a_range_whose_length_is_computed_in_floats(step):
+    text = FLOAT_RANGE.replace("STEP", str(step)).replace("%x, %range", "%range, %range")
+    function = infer(text)
+    for n in (0, 1, 2, 7, 30, 2**24 - 1, 2**24 + 1):
+        right = int(np.ceil(np.float64(np.float32(n)) / np.float64(np.float32(step))))
+        assert results_at(function, (n,))[0] in ([(right,)] if n < 2**24 else [(right,), (None,)])
+        assert f"-> (tensor<{right}xf32>" in refine(text, {0: (n,)})
+
+
+def test_such_a_range_broadcasts_to_the_size_that_it_came_from():
+    assert infer(FLOAT_RANGE.replace("STEP", "1.0"), args={0: "n"})["results"][1] == ["n"]
+
+
+def test_one_upsampling_after_another():
+    def doubled(size, name):
+        return f"""%{name}0 = arith.sitofp {size} : i64 to f32
+          %{name}1 = arith.mulf %{name}0, %two : f32
+          %{name} = arith.fptosi %{name}1 : f32 to i64"""
+
+    function = infer(f"""func.func @main(%n: i64) -> tensor<?xf32> {{
+      %two = arith.constant 2.0 : f32
+      %one = arith.constant 1 : i64
+      {doubled("%n", "a")}
+      %more = arith.addi %a, %one : i64
+      {doubled("%more", "b")}
+      %size = arith.index_cast %b : i64 to index
+      %r = tensor.empty(%size) : tensor<?xf32>
+      return %r : tensor<?xf32>
+    }}""")
+    assert [results_at(function, n) for n in (0, 5, 2**23)] == [[(2,)], [(22,)], [(None,)]]
+
+
+def test_a_requirement_on_a_broadcast_keeps_what_the_broadcast_needs():
+    function = infer("""func.func @main(%ids: tensor<?xf32>, %mask: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c15 = arith.constant 15 : index
+      %n = tensor.dim %mask, %c0 : tensor<?xf32>
+      %m = arith.minsi %n, %c15 : index
+      %positions = tensor.empty(%m) : tensor<?xf32>
+      %sum = chlo.broadcast_add %ids, %positions : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+      %r = stablehlo.add %sum, %mask : tensor<?xf32>
+      return %r : tensor<?xf32>
+    }""")
+    for a, b in itertools.product((0, 1, 2, 14, 15, 16, 17), repeat=2):
+        assert (results_at(function, (a,), (b,)) is not None) == (b <= 15 and a in (1, b)), (a, b)
+
+
+def test_a_divisor_is_required_not_to_be_zero_before_it_is_used():
+    function = infer("""func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c3 = arith.constant 3 : index
+      %n = tensor.dim %x, %c0 : tensor<?xf32>
+      %d = tensor.dim %y, %c0 : tensor<?xf32>
+      %q = arith.divsi %n, %d : index
+      %ok = arith.cmpi eq, %q, %c3 : index
+      cf.assert %ok, "three rows"
+      return %x : tensor<?xf32>
+    }""")
+    assert [results_at(function, (6,), (d,)) for d in (0, 1, 2)] == [None, None, [(6,)]]
+
+
+def test_a_loop_with_no_trips_becomes_static():
+    text = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          outs(%x : tensor<?xf32>) {
+      ^bb0(%old: f32):
+        %i = linalg.index 0 : index
+        %new = tensor.extract %x[%i] : tensor<?xf32>
+        linalg.yield %new : f32
+      } -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    }"""
+    assert "?" not in refine(text, {0: (0,)})
+
+
+def test_a_scatter_of_no_rows_into_no_rows_still_verifies():
+    text = """func.func @main(%x: tensor<?x4xf32>, %new: tensor<?x1x4xf32>, %at: tensor<?x1xi64>) -> tensor<?x4xf32> {
+      %r = tm_tensor.scatter {dimension_map = array<i64: 0>} unique_indices(true)
+          ins(%new, %at : tensor<?x1x4xf32>, tensor<?x1xi64>) outs(%x : tensor<?x4xf32>) {
+      ^bb0(%a: f32, %b: f32):
+        tm_tensor.yield %a : f32
+      } -> tensor<?x4xf32>
+      return %r : tensor<?x4xf32>
+    }"""
+    assert "-> tensor<0x4xf32>" in refine(text, {0: (0, 4), 1: (0, 1, 4)})

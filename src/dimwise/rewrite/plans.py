@@ -17,6 +17,7 @@ from dimwise.rewrite.sweep import Purity
 from dimwise.rules.known import Known, element_count
 from dimwise.rules.registry import BUILT_IN, Registry
 
+_TAKE_ANY_SIZES = ("tensor.extract",)  # so they need no facts, and no cast in the body of a loop with no trips
 _SHARDING = "sdy.sharding"
 
 
@@ -118,6 +119,7 @@ class Planner:
         draft.rule, draft.function = rule, self.function
         # An op that takes and gives nothing needs no facts, and may hold a region that allows no casts.
         analysed = analysed or not (draft.form.operand_types or draft.form.result_types)
+        analysed = analysed or draft.form.name in _TAKE_ANY_SIZES
         # A user's rule does not say how the op's regions depend on its types.
         analysed = analysed and not (rule and rule.source != BUILT_IN and draft.regions)
         refine = find_refiner(draft.form) if rule and analysed else None
