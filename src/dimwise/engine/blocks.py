@@ -63,8 +63,12 @@ class _LastTrip:
         ops = [op for block in graph.in_cycle for op in block.ops]
         self._places = {site.state.place(frame, inner) for op in ops for inner in op.walk()}
         self._length = len(next(iter(self._places), ()))
-        self._names = {
-            name for group in (*(b.arguments for b in graph.in_cycle), *(op.results for op in ops)) for name in group
+        self._graph = graph
+        self._loop_of = {
+            name: graph.outermost_loop(block)
+            for block in graph.in_cycle
+            for names in (block.arguments, *(op.results for op in block.ops))
+            for name in names
         }
 
     def _renaming(self, formula: Expr | Cond) -> dict[Symbol, Expr]:
@@ -73,7 +77,12 @@ class _LastTrip:
 
     def _last(self, symbol: Symbol) -> Expr:
         if (end := self._ends.get(symbol)) is not None:
-            return substitute(end, self._renaming(end))
+            # The pass that found this formula had none yet for what earlier loops left.
+            earlier = [other for other in self._ends if self._left(other).symbols <= end.symbols]
+            return substitute(end, self._renaming(end) | moment_of([(self._left(s), self._last(s)) for s in earlier]))
+        return self._left(symbol)
+
+    def _left(self, symbol: Symbol) -> Expr:
         return self.site.fresh(("last", symbol), "it is what the last trip of a loop left", symbol.low, symbol.high)
 
     def condition(self, condition: Cond) -> Cond:
@@ -88,9 +97,10 @@ class _LastTrip:
 
     @contextmanager
     def seen_from(self, block: Block) -> Iterator[None]:
-        values = self.frame.values
-        used = (name for op in block.ops for inner in op.walk() for name in inner.operands) if self._names else ()
-        during = {name: values[name] for name in used if name in self._names and name in values}
+        """To a block, every loop but its own has ended."""
+        values, own = self.frame.values, self._graph.outermost_loop(block)
+        used = (name for op in block.ops for inner in op.walk() for name in inner.operands) if self._loop_of else ()
+        during = {name: values[name] for name in used if self._loop_of.get(name, own) is not own and name in values}
         values.update({name: self.value(value) for name, value in during.items()})
         try:
             yield
@@ -117,6 +127,7 @@ class _Pass:
         self.exits: list[_Arrival] = []
         self.last_trip = _LastTrip(site, frame, graph, ends)
         self.found = found
+        self._uncounted: list[tuple[Carried, Recurrences, Cond]] = []
 
     def run(self, arguments: Sequence[Known]) -> list[Known]:
         site = self.site
@@ -125,14 +136,15 @@ class _Pass:
             guard = self.guards[block] = self._guard(block)
             if guard is FALSE or not self.arrivals[block]:
                 scopes.forget(self.frame, [block])
-            elif block in self.graph.in_cycle:
-                self._export_first_trip(block, self._run_guarded(block))
-            else:
-                with self.last_trip.seen_from(block):
-                    if guard is TRUE:
-                        self._run_block(block)
-                    else:
-                        scopes.export(site, guard, self._run_guarded(block).facts)
+                continue
+            with self.last_trip.seen_from(block):
+                if block in self.graph.in_cycle:
+                    self._export_first_trip(block, self._run_guarded(block))
+                    self._count_trips()
+                elif guard is TRUE:
+                    self._run_block(block)
+                else:
+                    scopes.export(site, guard, self._run_guarded(block).facts)
         if not self.exits:
             raise Conflict(FALSE, Origin(Kind.NEED, "no path through its blocks can run", site.op, site.frame))
         return self._join(site, self.exits)
@@ -164,8 +176,14 @@ class _Pass:
             site, trip = carried.site, trip_symbol(carried.site, "trip")
             with site.state.scope():
                 found = recurrences(carried, carried.at("during"), passed, trip)
-            trips = count_trips(site, carried, found, going, trip)
-            if not is_local(trips, site.place):
+            self._uncounted.append((carried, found, going))
+
+    def _count_trips(self) -> None:
+        """Outside the scope of the block that goes round, whose facts do not hold if the loop makes no trip."""
+        while self._uncounted:
+            carried, found, going = self._uncounted.pop()
+            trips = count_trips(carried.site, carried, found, going, trip_symbol(carried.site, "trip"))
+            if not is_local(trips, carried.site.place):
                 last = dict(slots(carried.at("after", found.after(carried, trips))))
                 self.found |= moment_of([(carried.symbol(slot, "during"), end) for slot, end in last.items()])
 
@@ -173,7 +191,7 @@ class _Pass:
         return Site(self.site.state, self.frame, block.ops[0], purpose)
 
     def _guard(self, block: Block) -> Cond:
-        twin = self.graph.always_with(block)
+        twin = self.graph.always_with(block, completing=self.site.assumes_needs)
         guard = self.guards[twin] if twin else any_of(guard for guard, _ in self.arrivals[block])
         if guard.size > _MAX_GUARD:
             return self._site(block, "guard").fresh("reached", "it depends on the path taken", 0, 1) == 1
@@ -209,7 +227,7 @@ class _Pass:
                 continue
             if target in self.carried and self.graph.dominates(target, block):
                 self._go_round(block, target, guard & condition, passed)
-            elif block in self.graph.in_cycle and target not in self.graph.in_cycle:
+            elif self.graph.outermost_loop(block) not in (None, self.graph.outermost_loop(target)):
                 renamed = [self.last_trip.value(value) for value in passed]
                 self.arrivals[target].append((self.last_trip.condition(guard & condition), renamed))
             else:

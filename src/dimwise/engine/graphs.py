@@ -37,6 +37,7 @@ class BlockGraph:
             for member in [header, *_postorder([block], self._predecessors, avoid=header)]:
                 self._loops[member].add(header)
         self.in_cycle = {block for block, headers in self._loops.items() if headers}
+        self._can_end = set(_postorder([b for b in self.order if not self.successors[b]], self._predecessors))
         if self.reducible:
             self.order.sort(key=lambda block: min(self._index[first] for first in (block, *self._loops[block])))
 
@@ -52,14 +53,21 @@ class BlockGraph:
         """The header of the loop that holds the block, if just one does."""
         return next(iter(self._loops[block])) if len(self._loops[block]) == 1 else None
 
+    def outermost_loop(self, block: Block) -> Block | None:
+        """The header of the largest loop that holds the block."""
+        return min(self._loops[block], key=self._index.__getitem__, default=None)
+
     def members(self, header: Block) -> list[Block]:
         return [block for block in self.order if header in self._loops[block]]
 
     def back_edges(self, header: Block) -> int:
         return sum(header in self._loops[block] for block in self._predecessors[header])
 
-    def always_with(self, block: Block) -> Block | None:
-        """An earlier block in the same loops that a completing run reaches exactly when it reaches this one."""
+    def always_with(self, block: Block, completing: bool) -> Block | None:
+        """An earlier block in the same loops that a run reaches exactly when it reaches this one.
+
+        Only a `completing` run is sure to keep out of a cycle with no way out.
+        """
         earlier = self._dominator.get(block)
         while earlier is not None and not self._loops[earlier] <= self._loops[block]:
             earlier = self._dominator.get(earlier)
@@ -67,7 +75,7 @@ class BlockGraph:
             return None
         bypassing = _postorder([earlier], self.successors, avoid=block)
         targets = (target for other in bypassing for target in self.successors[other])
-        leaves = any(not self.successors[other] for other in bypassing)
+        leaves = any(not self.successors[other] or not (completing or other in self._can_end) for other in bypassing)
         return None if leaves or not self._loops[block].isdisjoint(targets) else earlier
 
 

@@ -1,0 +1,116 @@
+"""Programs built to make the engine say something false. Those that can run are held against their runs."""
+
+import itertools
+
+import pytest
+from support import infer, results_at
+
+import dimwise
+from fuzz.executor import Outcome, read
+from fuzz.formulas import Claims
+from fuzz.inputs import attempt
+
+T = "tensor<?xf32>"
+CONSTANTS = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index"
+VECTORS = [(size,) for size in range(5)]
+
+
+def joined(a, b):
+    return f"tensor.concat dim(0) {a}, {b} : ({T}, {T}) -> {T}"
+
+
+def shapes(function):
+    return {value["name"]: value["shape"] for value in function["values"]}
+
+
+def held_against_runs(text, *choices):
+    """The description, once every size in it has matched each run that completes."""
+    function, module = infer(text), read(text)
+    trials = [attempt(module, inputs) for inputs in itertools.product(*choices)]
+    legal = [trial for trial in trials if trial.run.outcome is Outcome.COMPLETED]
+    assert len(legal) > 3
+    for trial in legal:
+        assert Claims(function, text).verify(module, trial)
+    return function
+
+
+@pytest.mark.parametrize("onward", ["^between", "^second(%c0 : index)"])
+@pytest.mark.parametrize("grown", ["%t", "%x"])
+def test_a_later_cycle_speaks_only_of_the_last_trip_of_an_earlier_one(onward, grown):
+    text = f"""func.func @main(%x: {T}, %y: {T}, %n: index) -> {T} {{
+      {CONSTANTS}
+      cf.br ^first(%c0, %x : index, {T})
+    ^first(%i: index, %t: {T}):
+      %u = {joined("%t", grown)}
+      %j = arith.addi %i, %c1 : index
+      %go = arith.cmpi slt, %i, %n : index
+      cf.cond_br %go, ^first(%j, %u : index, {T}), {onward}
+    ^between:
+      cf.br ^second(%c0 : index)
+    ^second(%k: index):
+      %sum = arith.addf %t, %y : {T}
+      %l = arith.addi %k, %c1 : index
+      %again = arith.cmpi slt, %k, %n : index
+      cf.cond_br %again, ^second(%l : index), ^end
+    ^end:
+      return %sum : {T}
+    }}"""
+    held_against_runs(text, VECTORS, VECTORS, [-1, 0, 1, 2])
+
+
+def test_the_formula_of_one_cycle_goes_through_the_next():
+    def cycle(name, onward):
+        return f"""^{name}(%i{name}: index, %t{name}: {T}):
+          %u{name} = {joined(f"%t{name}", "%x")}
+          %j{name} = arith.addi %i{name}, %c1 : index
+          %go{name} = arith.cmpi slt, %i{name}, %n : index
+          cf.cond_br %go{name}, ^{name}(%j{name}, %u{name} : index, {T}), ^{onward}(%c0, %t{name} : index, {T})"""
+
+    text = f"""func.func @main(%x: {T}, %n: index) -> {T} {{
+      {CONSTANTS}
+      cf.br ^a(%c0, %x : index, {T})
+      {cycle("a", "b")}
+      {cycle("b", "end")}
+    ^end(%i: index, %r: {T}):
+      return %r : {T}
+    }}"""
+    assert results_at(held_against_runs(text, VECTORS, [-1, 0, 1, 2]), (2,), 3) == [(14,)]
+
+
+@pytest.mark.parametrize("checked_first", [False, True])
+def test_what_a_cycle_checks_of_its_step_does_not_hold_without_a_trip(checked_first):
+    check = '%ok = arith.cmpi sgt, %k, %c0 : index\ncf.assert %ok, "the step must be positive"'
+    text = f"""func.func @main(%x: {T}, %n: index, %k: index) -> {T} {{
+      {CONSTANTS}
+      {check * checked_first}
+      cf.br ^head(%c0, %x : index, {T})
+    ^head(%i: index, %t: {T}):
+      %go = arith.cmpi slt, %i, %n : index
+      cf.cond_br %go, ^body, ^end
+    ^body:
+      {check * (not checked_first)}
+      %u = {joined("%t", "%x")}
+      %j = arith.addi %i, %k : index
+      cf.br ^head(%j, %u : index, {T})
+    ^end:
+      return %t : {T}
+    }}"""
+    function = held_against_runs(text, [(2,)], [-3, 0, 1, 5], [-1, 0, 1, 2])
+    assert not checked_first or results_at(function, (2,), 5, 2) == [(8,)]
+
+
+@pytest.mark.parametrize("ways", ["^spin, ^end", "^end, ^spin"])
+def test_a_check_in_an_endless_cycle_is_not_proved_by_one_that_never_runs(ways):
+    text = f"""func.func @main(%n: index, %p: i1) {{
+      {CONSTANTS}
+      %ok = arith.cmpi ne, %n, %c0 : index
+      cf.cond_br %p, {ways}
+    ^end:
+      cf.assert %ok, "at the end"
+      return
+    ^spin:
+      cf.assert %ok, "in the cycle"
+      cf.br ^spin
+    }}"""
+    module = read(str(dimwise.load(text).infer().simplify()))
+    assert {attempt(module, (0, p)).run.outcome for p in (0, 1)} == {Outcome.CHECK_FAILED}
