@@ -36,6 +36,7 @@ def test_same_padded_layers_stack():
     text = exported(same_padded_layers, "b, n")
     assert infer(text)["results"] == [["b", "(n + 23)//24"]]
     assert infer(refine(text, sizes={"b": 2}))["results"] == [["2", "(n + 23)//24"]]
+    assert infer(str(dimwise.load(text).infer().simplify()))["results"] == [["b", "(n + 23)//24"]]
 
 
 def test_a_symbol_that_is_solved_for_by_a_division():

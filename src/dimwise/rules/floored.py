@@ -28,6 +28,7 @@ class _Division(NamedTuple):
     numerator: _Term
     denominator: _Term
     is_remainder: bool
+    needs_positive: bool  # `simplify` drops the test of a divisor's sign where it knows the sign
 
 
 _recognised: WeakKeyDictionary[Function, _Division | None] = WeakKeyDictionary()
@@ -42,7 +43,7 @@ def division_contents(op: Op, facts: Facts, callee: Function, resolve: Resolve) 
     if division is None or declared is None:
         return
     above, below = ((lift(term),) if isinstance(term, int) else op.operands[term[1]].contents for term in division[:2])
-    if above and below and facts.surely(below[0] != 0):
+    if above and below and facts.surely(below[0] >= 1 if division.needs_positive else below[0] != 0):
         quotient = floordiv_nonzero(above[0], below[0])
         value = wrap(facts, above[0] - below[0] * quotient if division.is_remainder else quotient, declared)
         if value is not None:
@@ -97,10 +98,11 @@ def _apply(name: str, *operands: _Term) -> _Term:
 
 def _as_division(term: _Term) -> _Division | None:
     match term:
-        case "select", _, _, ("divide", n, d) if _is_input(n) and _is_input(d) and term == _quotient(n, d):
-            return _Division(n, d, is_remainder=False)
-        case "select", _, _, ("remainder", n, ("select", _, _, d) | d) if _is_input(n) and _is_input(d):
-            return _Division(n, d, is_remainder=True) if term == _remainder(n, d) else None
+        case "select", _, _, ("divide" | "remainder" as name, n, ("select", _, _, d) | d):
+            is_remainder = name == "remainder"
+            for positive in (False, True) if _is_input(n) and _is_input(d) else ():
+                if term == (_remainder if is_remainder else _quotient)(n, d, positive):
+                    return _Division(n, d, is_remainder, positive)
     return None
 
 
@@ -108,13 +110,14 @@ def _is_input(term: _Term) -> bool:
     return isinstance(term, int) or (term is not None and term[0] == "argument")
 
 
-def _quotient(n: _Term, d: _Term) -> _Term:
-    truncated, signs_differ = ("divide", n, d), ("NE", _apply("sign", n), _apply("sign", d))
+def _quotient(n: _Term, d: _Term, positive: bool) -> _Term:
+    truncated, signs_differ = ("divide", n, d), ("NE", _apply("sign", n), 1 if positive else _apply("sign", d))
     return "select", ("and", signs_differ, ("NE", ("remainder", n, d), 0)), ("subtract", truncated, 1), truncated
 
 
-def _remainder(n: _Term, d: _Term) -> _Term:
-    d = _apply("select", _apply("EQ", d, 0), 1, d)
+def _remainder(n: _Term, d: _Term, positive: bool) -> _Term:
+    d = d if positive else _apply("select", _apply("EQ", d, 0), 1, d)
     truncated = "remainder", n, d
-    signs_differ = "NE", ("LT", truncated, 0), _apply("LT", d, 0)
+    negative = "LT", truncated, 0
+    signs_differ = negative if positive else ("NE", negative, _apply("LT", d, 0))
     return "select", ("and", signs_differ, ("NE", truncated, 0)), ("add", truncated, d), truncated
