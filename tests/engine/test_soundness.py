@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support import infer, results_at
+from support import infer, refine, results_at
 
 import dimwise
 from fuzz.executor import Outcome, read
@@ -97,6 +97,81 @@ def test_what_a_cycle_checks_of_its_step_does_not_hold_without_a_trip(checked_fi
     }}"""
     function = held_against_runs(text, [(2,)], [-3, 0, 1, 5], [-1, 0, 1, 2])
     assert not checked_first or results_at(function, (2,), 5, 2) == [(8,)]
+
+
+def test_values_of_a_graph_region_that_are_defined_later_stay_apart():
+    text = f"""ml_program.subgraph @main(%x: {T}, %y: {T}) -> ({T}, {T}) {{
+      %a = arith.negf %p : {T}
+      %b = arith.negf %q : {T}
+      %p = math.absf %x : {T}
+      %q = math.absf %y : {T}
+      ml_program.output %a, %b : {T}, {T}
+    }}"""
+    first, second = infer(text)["results"]
+    assert first != second
+
+
+def test_a_graph_region_in_a_loop_does_not_see_the_first_trip():
+    text = f"""func.func @main(%x: {T}, %n: index) {{
+      {CONSTANTS}
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%t = %x) -> {T} {{
+        "my.graph"() ({{
+          %early = arith.negf %late : {T}
+          %late = math.absf %t : {T}
+          "my.end"() : () -> ()
+        }}) : () -> ()
+        %u = {joined("%t", "%t")}
+        scf.yield %u : {T}
+      }}
+      return
+    }}"""
+    function = infer(text)
+    assert function["symbols"][shapes(function)["%early"][0]] is None
+
+
+@dimwise.rule("soundness.two_counts")
+def two_counts(op, facts):
+    (size,) = op.operand
+    first = size if facts.surely(size <= 1) else facts.unknown("it is data")
+    facts.equal(op.result, [first, facts.unknown("it is data")])
+
+
+def test_a_rule_that_asks_for_fewer_symbols_on_a_later_visit_does_not_confuse_them():
+    text = f"""func.func @main(%x: {T}) -> tensor<?x?xf32> {{
+      %r = "soundness.two_counts"(%x) : ({T}) -> tensor<?x?xf32>
+      %one = tensor.cast %x : {T} to tensor<1xf32>
+      return %r : tensor<?x?xf32>
+    }}"""
+    assert results_at(infer(text), (1,)) == [(1, None)]
+
+
+@pytest.mark.parametrize("before", ["", "cf.br ^next\n^next:"])
+@pytest.mark.parametrize(("operands", "types"), [("%x", T), ("%y", "tensor<7x7xi8>"), ("%x, %x", f"{T}, {T}")])
+def test_an_unknown_terminator_is_not_taken_to_return_its_operands(before, operands, types):
+    text = f"""func.func @main(%x: {T}, %y: tensor<7x7xi8>) -> {T} {{
+      {before}
+      "my.tail_call"({operands}) : ({types}) -> ()
+    }}"""
+    function = infer(text)
+    assert results_at(function, (3,), (7, 7)) == [(None,)]
+    assert function["unknown_ops"] == ["my.tail_call"]
+    refined = refine(text, {0: (3,)})
+    assert f") -> {T} {{" in refined and f": ({types}) -> ()" in refined
+
+
+@pytest.mark.parametrize(("name", "rules"), [("my.return", []), ("my.give", ["my.give: _ -> ()"])])
+def test_a_terminator_returns_its_operands_if_its_name_or_a_rule_says_so(name, rules):
+    text = f'func.func @main(%x: {T}) -> {T} {{ "{name}"(%x) : ({T}) -> () }}'
+    assert infer(text, rules=rules)["results"] == [["s0"]]
+
+
+def test_nothing_is_taken_to_stay_the_same_past_an_unknown_terminator():
+    def region(last):
+        return f'^bb0(%t: {T}):\n%go = "my.test"() : () -> tensor<i1>\n{last}'
+
+    test = region('"stablehlo.return"(%go) : (tensor<i1>) -> ()')
+    body = region(f'"my.grow"(%t) : ({T}) -> ()')
+    assert dimwise.infer_op("stablehlo.while", ["tensor<3xf32>"], regions=[test, body])[0].shape == (None,)
 
 
 @pytest.mark.parametrize("ways", ["^spin, ^end", "^end, ^spin"])

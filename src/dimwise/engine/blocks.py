@@ -215,7 +215,7 @@ class _Pass:
         operands = worklist.operands_of(state, frame, last)
         rule = state.rule(last.form)
         if not last.successors or rule is None or (edges := rule.edges) is None:
-            self.exits.append((guard, operands))
+            self.exits.append((guard, worklist.yielded_by(state, frame, last)))
             return
         seen, facts = view(last.form, operands, ()), Facts(Site(state, frame, last, "edges"))
         taken: list[_Arrival] = []

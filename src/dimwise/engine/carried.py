@@ -69,6 +69,7 @@ class Carried:
         count = len(self.varying)
         for i, (start, end) in enumerate(zip(self.initial, yielded, strict=False)):
             self._compare((i,), start, end)
+        self.varying.update(((i,), _RANK, 0) for i in range(len(yielded), len(self.initial)))
         return len(self.varying) == count
 
     def _compare(self, path: tuple[int, ...], start: Known, end: Known) -> None:

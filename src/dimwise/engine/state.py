@@ -35,6 +35,7 @@ class State:
         unrolled: counts the ops of the trips and recursive calls that were followed one by one.
         varying: by the place of a loop, what has been seen to change from trip to trip.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
+        asked: by place and purpose, how many symbols a rule asked for on its first run, and whether it was stuck.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
         alternatives: for a size that data picks among branches, the sizes that it may be, from all visits.
         trace: in TRACE mode, the facts that were met.
@@ -68,6 +69,7 @@ class State:
         self.overflows: list[tuple[Operation, int, int]] = []
         self.alternatives: dict[Expr, set[Expr]] = {}
         self.varying: dict[tuple[int, ...], set[object]] = {}
+        self.asked: dict[tuple[object, ...], tuple[int, bool]] = {}
         self.active: dict[Function, int] = {inputs.function: 1}
         self.active_depth: dict[Function, int] = {inputs.function: 0}
         self.wraps: dict[Symbol, tuple[Expr, int]] = {}
@@ -230,7 +232,7 @@ class State:
 
     def share_symbols(self, other: State) -> None:
         """Gives run-time data the symbols that it has in another analysis of the same program."""
-        self._symbols = other._symbols
+        self._symbols, self.asked = other._symbols, other.asked
 
     def fresh_rank(self, frame: Frame, op: Operation, slot: object, why: str) -> UnknownRank:
         self.minted += 1

@@ -13,7 +13,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from dimwise.algebra import FALSE
-from dimwise.engine import blocks, control
+from dimwise.engine import blocks, control, scopes
 from dimwise.engine.records import Frame, Mode, Origin
 from dimwise.engine.site import Site
 from dimwise.engine.state import State
@@ -21,6 +21,7 @@ from dimwise.ir.graph import Block, Operation, Region
 from dimwise.rules.apply import attempt, conclude, view
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.known import Known, names_its_elements
+from dimwise.rules.op import Op
 from dimwise.rules.registry import BUILT_IN, Rule, target_of
 
 if TYPE_CHECKING:
@@ -38,7 +39,12 @@ def run_region(site: Site, frame: Frame, region: Region, arguments: Sequence[Kno
         return []
     bind(site, frame, region[0], arguments)
     run_block(site.state, frame, region[0], settle)
-    return operands_of(site.state, frame, region[0].ops[-1]) if region[0].ops else []
+    return yielded_by(site.state, frame, region[0].ops[-1]) if region[0].ops else []
+
+
+def yielded_by(state: State, frame: Frame, terminator: Operation) -> list[Known]:
+    """Empty where nothing is known of what leaves the region."""
+    return operands_of(state, frame, terminator) if state.registry.returns_operands(terminator.form) else []
 
 
 def bind(site: Site, frame: Frame, block: Block, arguments: Sequence[Known | None]) -> None:
@@ -106,22 +112,18 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
 
 def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -> list[Known]:
     rule = state.rule(op.form)
+    # An operand that is not defined yet gets new symbols, so that must count against remembering the outcome.
+    before = state.minted, state.stuck, state.open_checks, len(state.overflows)
     operands = operands_of(state, frame, op)
     # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
     site = Site(state, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
-    facts = Facts(site)
-    seen = view(op.form, operands, op.form.result_types, op.regions)
-    before = state.minted, state.stuck, state.open_checks, len(state.overflows)
-    flow = control.Flow(site, facts)
-    if frame.demands is not None:
-        facts.demands.final = frame.demands.reader(op, seen)
-    if rule is None:
-        if op.results or op.regions or op is not _last_op(frame):
-            facts.no_rule(target_of(op.form) or op.name)
-    elif (through := rule.flow) is not None:
-        attempt(lambda: through(seen, facts, flow), seen, facts)
-    elif (shapes := rule.shapes) is not None:
-        attempt(lambda: shapes(seen, facts), seen, facts)
+    minted = state.minted
+    seen, facts = _apply(site, rule, operands)
+    if state.minted != minted and not (rule and rule.flow):
+        # A rule's symbols go by their order. Once it asks for more or fewer, they stand for other things.
+        asked = state.minted - minted, facts.stuck
+        if state.asked.setdefault((site.place, site.purpose), asked) != asked:
+            seen, facts = _apply(Site(state, frame, op, (site.purpose, asked)), rule, operands)
     label = facts.unknown_op
     outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, facts))
     state.commit(outcome.statements, op, frame)
@@ -143,9 +145,20 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
     return results
 
 
-def _last_op(frame: Frame) -> Operation | None:
-    ops = frame.function.body[-1].ops
-    return ops[-1] if ops else None
+def _apply(site: Site, rule: Rule | None, operands: list[Known]) -> tuple[Op, Facts]:
+    op, frame, facts = site.op, site.frame, Facts(site)
+    seen = view(op.form, operands, op.form.result_types, op.regions)
+    if frame.demands is not None:
+        facts.demands.final = frame.demands.reader(op, seen)
+    if rule is None:
+        returns = op in frame.function.body[-1].ops[-1:] and site.state.registry.returns_operands(op.form)
+        if op.results or op.regions or not returns:
+            facts.no_rule(target_of(op.form) or op.name)
+    elif (through := rule.flow) is not None:
+        attempt(lambda: through(seen, facts, control.Flow(site, facts)), seen, facts)
+    elif (shapes := rule.shapes) is not None:
+        attempt(lambda: shapes(seen, facts), seen, facts)
+    return seen, facts
 
 
 def _why(op: Operation, facts: Facts) -> str:
@@ -161,6 +174,8 @@ def _run_bodies(site: Site, rule: Rule | None, operands: list[Known]) -> None:
         attempt(lambda: body(seen, facts, flow), seen, facts)
     for region in site.op.regions:
         if not flow.has_run(region):
+            # It may be a graph region, where a use before the definition would see the value of an earlier visit.
+            scopes.forget(site.frame, region)
             flow.repeat(region)
 
 

@@ -64,7 +64,8 @@ class BodyWriter:
                 elif yields is None or last.results or last.regions:
                     self.ops(source, [last], new.ops, analysed)
                 else:
-                    self.terminator(source, last, new.ops, yields)
+                    returns = source.planner.registry.returns_operands(last.form)
+                    self.terminator(source, last, new.ops, yields if returns else ())
         return list(blocks.values())
 
     def open(self, source: Source, block: Block, types: Sequence[Type] | None) -> Block:

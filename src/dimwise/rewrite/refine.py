@@ -110,7 +110,7 @@ class _Refinement:
         calls: dict[Operation, Instance] = {}
         writer = BodyWriter(lambda source, op: self._call(source, op, calls), function.positions)
         entry = function.body[0]
-        if len(function.body) == 1 and entry.ops:
+        if len(function.body) == 1 and entry.ops and self._registry.returns_operands(entry.ops[-1].form):
             body = [writer.open(early, entry, None)]
             writer.ops(early, entry.ops[:-1][:count], body[0].ops, True)
             writer.ops(late, entry.ops[count:-1], body[0].ops, True)
@@ -119,7 +119,7 @@ class _Refinement:
             pairs = zip(function.type.results, early.frame.results, strict=True)
             results = [early.planner.refined(*pair).type for pair in pairs]
             body = writer.region(early, function.body, [], results)
-        sweep(body, self._removable(function, writer))
+        sweep(body, self._removable(function, writer), function.op.name)
         if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
             body = with_types(body, bounds)
             results = returned_types(body, bounds, results)

@@ -22,6 +22,7 @@ BUILT_IN = "built in"
 
 _DIALECTS = "dimwise.rules.dialects"
 _SHARED_MODULES = {"mhlo": "stablehlo"}
+_RETURNING = ("return", "returnvalue", "yield", "output")
 _F = TypeVar("_F")
 
 
@@ -67,6 +68,10 @@ class Registry:
             general = general.adapt(general, form)
         target = target_of(form)
         return (self.find(target) if target else None) or general
+
+    def returns_operands(self, terminator: Form) -> bool:
+        """Whether its region yields them. One without a rule may as well throw them, or pass them to a tail call."""
+        return terminator.name.lower().endswith(_RETURNING) or self.find(terminator.name) is not None
 
 
 builtin = Registry()
