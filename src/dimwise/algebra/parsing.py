@@ -14,7 +14,7 @@ from dimwise.algebra.piecewise import choice, maximum, minimum
 from dimwise.errors import InputError
 
 MAX_LENGTH = 4000
-RESERVED = frozenset({"min", "max", "int"})
+RESERVED = frozenset({"min", "max", "int", "__debug__"})
 
 _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Add: operator.add,
@@ -32,6 +32,15 @@ _COMPARISONS: dict[type, Callable[[Expr, Expr], Any]] = {
     ast.GtE: operator.ge,
 }
 _T = TypeVar("_T")
+
+
+def as_python_reads(name: str) -> str:
+    """Python folds some letters of a name into others, such as the micro sign into mu."""
+    if name.isascii():
+        return name
+    from unicodedata import normalize
+
+    return normalize("NFKC", name)
 
 
 def parse_formula(text: str, symbol: Callable[[str], Expr]) -> Expr:

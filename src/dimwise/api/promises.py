@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from dimwise.algebra import Cond, Expr, Symbol, Tier, lift, substitute
-from dimwise.algebra.parsing import parse_condition, parse_formula
+from dimwise.algebra.parsing import as_python_reads, parse_condition, parse_formula
 from dimwise.api.shapes import ShapeLike, read_integer, read_shape
 from dimwise.engine.inputs import Inputs, Promises
 from dimwise.errors import InputError, ShapeError
@@ -101,7 +101,9 @@ def with_conditions(
         raise InputError("sizes maps a symbol's name to its value, as in {'b': 8}")
     facts: list[tuple[Cond, str]] = []
     for name, value in sizes.items():
-        facts.append((meaning(str(name)) == read_integer(value, f"the value of {name}"), f"{name} is {value}"))
+        facts.append(
+            (meaning(as_python_reads(str(name))) == read_integer(value, f"the value of {name}"), f"{name} is {value}")
+        )
     for text in [assume] if isinstance(assume, str) else assume:
         if not isinstance(text, str):
             raise InputError(f"an assumption is a text such as 's <= 512', not {type(text).__name__}")

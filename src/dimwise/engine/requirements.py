@@ -42,17 +42,17 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     ordered = sorted(
         parts - wide, key=lambda condition: (_divides(condition), condition.size, _reading_order(condition))
     )
-    store = _knowing(evident)
+    store = knowing(evident)
     kept = []
     for condition in ordered:
         if store is None or not store.proves(condition):
             kept.append(condition)
-            store = _knowing([condition], store) if store else None
+            store = knowing([condition], store) if store else None
     if len(kept) <= _MAX_COMPARED:
         for condition in kept[-2::-1]:
             others = [other for other in kept if other is not condition]
             # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.
-            store = _knowing([*evident, *(other for other in others if _divides(condition) or not _divides(other))])
+            store = knowing([*evident, *(other for other in others if _divides(condition) or not _divides(other))])
             if store is not None and store.proves(condition):
                 kept = others
     return sorted([*kept, *wide], key=_reading_order)
@@ -101,7 +101,7 @@ def _divides(condition: Cond) -> bool:
 
 
 def _plainest(condition: Cond) -> Cond:
-    store = _knowing([condition]) if condition.kind == OR and len(condition.symbols) <= _MAX_SYMBOLS else None
+    store = knowing([condition]) if condition.kind == OR and len(condition.symbols) <= _MAX_SYMBOLS else None
     return condition if store is None or store.solved else all_of(store.conditions())
 
 
@@ -111,7 +111,8 @@ def _reading_order(condition: Cond) -> tuple[object, ...]:
     return _divides(condition), len(places), places, condition.size, upper, condition.key
 
 
-def _knowing(conditions: Iterable[Cond], store: Store | None = None) -> Store | None:
+def knowing(conditions: Iterable[Cond], store: Store | None = None) -> Store | None:
+    """None if they are seen to contradict each other."""
     store = store or Store()
     try:
         for condition in conditions:

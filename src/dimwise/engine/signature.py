@@ -24,7 +24,7 @@ from dimwise.algebra import (
 )
 from dimwise.algebra.division import unit_quotient
 from dimwise.algebra.equations import isolate
-from dimwise.algebra.parsing import RESERVED
+from dimwise.algebra.parsing import RESERVED, as_python_reads
 from dimwise.algebra.tidying import tidy
 from dimwise.engine.inputs import Input
 from dimwise.engine.requirements import minimise, on_inputs
@@ -66,6 +66,7 @@ class Signature:
 
     def _take_name(self, name: str, value: Expr) -> None:
         store = self.state.store
+        name = as_python_reads(name)
         name = f"{name}_" if keyword.iskeyword(name) or name in RESERVED else name
         meaning = self.over_inputs(value)
         if name in self.meanings or not name.isidentifier() or any(s.tier == Tier.DATA for s in meaning.symbols):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier, map_exprs, show
 from dimwise.engine.blame import clashing
 from dimwise.engine.inputs import Input, Promises
-from dimwise.engine.nearest import nearest_legal
+from dimwise.engine.nearest import nearest_legal, others_must_change
 from dimwise.engine.records import Conflict, Mode, Origin
 from dimwise.engine.run import Problem, finish, solve, start
 from dimwise.engine.signature import Signature, input_name
@@ -77,9 +77,12 @@ def _against_signature(document: Document, base: Signature, promised: list[Fact]
         equal = [symbol for symbol, value in values.items() if value == values[culprit]]
         twins = [symbol for symbol in equal if base.state.store.simplify(symbol.expr) is same]
         conditions = [demand.condition for demand in demands]
-        if sizes := nearest_legal(conditions, values, twins) or nearest_legal(conditions, values, equal):
-            noun = "size" if culprit.tier == Tier.DIMENSION else "value"
-            lines.append(f"  nearest legal {noun}: {listed([*map(str, sizes)], 'or')}")
+        noun = "size" if culprit.tier == Tier.DIMENSION else "value"
+        for moving, proviso in ((twins, ""), (equal, f", in the place of each {values[culprit]} that was given")):
+            if sizes := nearest_legal(conditions, values, moving):
+                proviso += "; other sizes must change too" * others_must_change(conditions, values, moving)
+                lines.append(f"  nearest legal {noun}: {listed([*map(str, sizes)], 'or')}{proviso}")
+                break
     return lines
 
 

@@ -27,7 +27,10 @@ def describe(document: Document, signatures: Sequence[Signature]) -> dict[str, A
 
 def definition_text(signature: Signature, symbol: Symbol) -> str | None:
     definition = signature.definition(symbol)
-    return None if definition is None else show(definition, input_name).replace("//", " // ")
+    if definition is None:
+        return None
+    # Definitions are evaluated before it is known whether the inputs are legal, so any divisor may be 0.
+    return show(definition, input_name, lambda divisor, tests: False).replace("//", " // ")
 
 
 def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier, map_exprs, show, unfold_quotients
+from dimwise.algebra import Cond, Expr, Symbol, Tier, all_of, implies, map_exprs, show, unfold_quotients
 from dimwise.api.single_op.attributes import Attributes
 from dimwise.api.single_op.call import OPEN, Call
 from dimwise.api.single_op.described import Components, Described, Reader, Size, listed
@@ -51,7 +51,8 @@ def infer_op(
     declared, options = reader.results(results), Options(strict_scalars=strict_scalars)
     answer = Call(name, values, attributes, declared, regions, rules, options, reader.given).solve()
     conditions = filter(_is_named, _conditions(answer.state, reader.names.values()))
-    requires = tuple(map(show, minimise(conditions, [fact for fact, _ in reader.given if _is_named(fact)])))
+    needed = minimise(conditions, [fact for fact, _ in reader.given if _is_named(fact)])
+    requires = tuple(_text(answer.state, condition) for condition in needed)
     bounded = bounds_dialect(declared for declared, _ in values)
     return [
         _components(answer.state, value, result, bounded, requires)
@@ -70,6 +71,11 @@ def _conditions(state: State, names: Iterable[Symbol]) -> Iterator[Cond]:
                 yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
 
 
+def _text(state: State, formula: Expr | Cond) -> str:
+    """Python can evaluate it wherever the op can run."""
+    return show(formula, nonzero=lambda divisor, tests: state.store.proves(implies(all_of(tests), divisor != 0)))
+
+
 def _is_named(formula: Expr | Cond) -> bool:
     return all(symbol.tier == Tier.NAMED for symbol in formula.symbols)
 
@@ -77,7 +83,7 @@ def _is_named(formula: Expr | Cond) -> bool:
 def _components(state: State, value: Value, stated: Known, bounded: str, requires: tuple[str, ...] = ()) -> Components:
     def spelt(formula: Expr) -> Size:
         formula = unfold_quotients(formula)
-        return formula.value if formula.value is not None else show(formula) if _is_named(formula) else None
+        return formula.value if formula.value is not None else _text(state, formula) if _is_named(formula) else None
 
     if stated.parts:
         parts = tuple(_components(state, *pair, bounded) for pair in zip(value.parts, stated.parts, strict=True))

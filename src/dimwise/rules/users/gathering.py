@@ -65,7 +65,9 @@ class _WithUsersRules(Registry):
             return replace(found, shapes=partial(_with_attributes, general, found))
         callee = form.get("callee") if "callee" in form.texts else None
         if isinstance(callee, SymbolRef):
-            if not self._has_body(callee.path[-1]):
+            # Another op may do anything with its callee, such as apply it twice.
+            is_call = form.name.lower().endswith("call") or (found is not None and found.flow is not None)
+            if is_call and not self._has_body(callee.path[-1]):
                 found = self.rules.get(f"@{callee.path[-1]}", found)
             if found is not None and found.flow is None and (shapes := found.shapes) is not None:
                 # As a flow rule, so that rewrites keep the types that the callee is declared with.
