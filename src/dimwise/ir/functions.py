@@ -76,12 +76,18 @@ class SymbolTable:
                 pending.append((op, f"{prefix}{name}::" if isinstance(name, str) else prefix, _children(op)))
 
     def resolve(self, caller: Function, ref: SymbolRef) -> Function | None:
-        found = self.find(caller, ref)
+        return self.resolve_in(caller.scope, ref)
+
+    def resolve_in(self, scope: Operation, ref: SymbolRef) -> Function | None:
+        found = self._find_in(scope, ref)
         return self._by_op.get(found) if found else None
 
     def find(self, caller: Function, ref: SymbolRef) -> Operation | None:
         """As in MLIR, a reference starts from the nearest module around its user."""
-        found = caller.scope
+        return self._find_in(caller.scope, ref)
+
+    def _find_in(self, scope: Operation, ref: SymbolRef) -> Operation | None:
+        found = scope
         for name in ref.path:
             member = self._members.get((found, name))
             if member is None:

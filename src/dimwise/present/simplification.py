@@ -21,6 +21,7 @@ _OUTCOMES = {Fate.PROVED: "removed", Fate.IMPLIED: "removed", Fate.MERGED: "merg
 _WHY_KEPT = {
     Fate.OPAQUE: "the ranks of its shapes are unknown, and no other check implies it",
     Fate.UNREACHED: "on some call its region never runs or never completes, so nothing is known there",
+    Fate.GUARD: "it tests for an overflow, which no type, promise or earlier check rules out",
     Fate.EXPOSED: "its function is public, or has a call that was not analysed",
 }
 _WORK = {

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from dimwise.ir.attributes import SymbolRef, quote
+from dimwise.ir.attributes import quote
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Form, Module, Operation
 from dimwise.rewrite.forms import edited
-from dimwise.rewrite.sweep import refers
+from dimwise.rewrite.symbols import Outsider, named_by, outsiders, references, refers, retargeted
 
 
 @dataclass(eq=False)
@@ -23,24 +22,13 @@ class Instance:
     kept_arguments: Sequence[int] = ()
 
 
-def references(form: Form) -> Iterator[SymbolRef]:
-    def within(value: Any) -> Iterator[SymbolRef]:
-        if isinstance(value, SymbolRef):
-            yield value
-        elif isinstance(value, list | dict):
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from within(item)
-
-    for name, text in form.texts.items():
-        if "@" in text:
-            yield from within(form.get(name))
-
-
 def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reached: set[Function]) -> Module:
     """`reached` holds the functions that the analysis entered; those that are private stay only if still needed."""
     rewritten = {entry.function for entry in entries}
-    instances, originals = _needed(module, table, entries, reached | rewritten)
-    taken = {name for op in members_of(module.root) if isinstance(name := op.form.get("sym_name"), str)}
+    outside = list(outsiders(module, table))
+    instances, originals = _needed(module, table, outside, entries, reached | rewritten)
+    members = [member.op for member in outside] + [function.op for function in table.functions.values()]
+    taken = {name for op in members if isinstance(name := op.form.get("sym_name"), str)}
     copies: dict[Function, list[Instance]] = {}
     for instance in instances:
         copies.setdefault(instance.function, []).append(instance)
@@ -66,15 +54,16 @@ def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reache
         for copy in copies.get(function, ()):
             for call, callee in copy.calls.items():
                 if callee in names:  # Otherwise the call was swept.
-                    call.form = _retargeted(call.form, function, table, {callee.function: names[callee]})
+                    call.form = _retargeted(call.form, function.scope, table, {callee.function: names[callee]})
             op = _redirected(copy.op, function, table, moved, skip=copy.calls)
             ops.append(op if copy in entries else _named(op, names[copy]))
         replacements[function.op] = ops
-    return Module(replace_ops(module.root, replacements), module.locations, module.forms)
+    forms = {op: _retargeted(op.form, scope, table, moved) for op, scope, is_code in outside if is_code and moved}
+    return Module(replace_ops(module.root, replacements, forms), module.locations, module.forms)
 
 
 def _needed(
-    module: Module, table: SymbolTable, entries: Sequence[Instance], reached: set[Function]
+    module: Module, table: SymbolTable, outside: Sequence[Outsider], entries: Sequence[Instance], reached: set[Function]
 ) -> tuple[list[Instance], set[Function]]:
     rewritten = {entry.function for entry in entries}
     originals: set[Function] = set()
@@ -82,10 +71,10 @@ def _needed(
     pending: list[Instance | Function] = [
         f for f in table.functions.values() if f not in rewritten and (f.public or f not in reached)
     ]
-    for op in members_of(module.root):
-        if refers(op.form) and op.form.get("function_type") is None:
-            named = {reference.path[-1] for reference in references(op.form)}
-            pending += [f for f in reached - rewritten if f.op.form.get("sym_name") in named]
+    for op, scope, is_code in outside:
+        # What merely describes the module means the entry as it now is. Code has promised nothing, and needs a copy.
+        pending += [f for f in named_by(op, table) if f not in rewritten]
+        pending += filter(None, (table.resolve_in(scope, reference) for reference in references(op.form) if is_code))
     pending += reversed(entries)
     referring = {form for form in module.forms if refers(form)}
     while pending:
@@ -107,16 +96,6 @@ def _needed(
     return sorted(instances, key=lambda instance: instance not in entries), originals
 
 
-def members_of(root: Operation) -> Iterator[Operation]:
-    """The ops of a module and of the modules in it."""
-    for region in root.regions:
-        for block in region:
-            for op in block.ops:
-                yield op
-                if op.form.get("function_type") is None:
-                    yield from members_of(op)
-
-
 def _named(op: Operation, name: str | None) -> Operation:
     if name is None or name == op.form.get("sym_name"):
         return op
@@ -124,21 +103,8 @@ def _named(op: Operation, name: str | None) -> Operation:
     return Operation(form, op.operands, op.results, op.location, op.regions)
 
 
-def _retargeted(form: Form, user: Function, table: SymbolTable, names: Mapping[Function, str]) -> Form:
-    changes = {}
-    for key, text in form.texts.items():
-        value = form.get(key) if "@" in text else None
-        listed: list[Any] = value if isinstance(value, list) else [value]
-        if listed and all(isinstance(item, SymbolRef) for item in listed):
-            targets = [table.resolve(user, item) for item in listed]
-            texts = [
-                SymbolRef((*item.path[:-1], names[target])).text
-                if target is not None and target in names
-                else item.text
-                for item, target in zip(listed, targets, strict=True)
-            ]
-            changes[key] = f"[{', '.join(texts)}]" if isinstance(value, list) else texts[0]
-    return edited(form, changes)
+def _retargeted(form: Form, scope: Operation, table: SymbolTable, names: Mapping[Function, str]) -> Form:
+    return retargeted(form, lambda ref: names.get(target) if (target := table.resolve_in(scope, ref)) else None)
 
 
 def _redirected(
@@ -150,7 +116,7 @@ def _redirected(
 ) -> Operation:
     def change(inner: Operation) -> Form:
         keep = not refers(inner.form) or (skip is not None and inner in skip)
-        return inner.form if keep else _retargeted(inner.form, user, table, moved)
+        return inner.form if keep else _retargeted(inner.form, user.scope, table, moved)
 
     return copy_op(op, change) if moved else op
 
@@ -163,10 +129,18 @@ def copy_op(op: Operation, change: Callable[[Operation], Form]) -> Operation:
     return Operation(change(op), op.operands, op.results, op.location, regions, op.successors)
 
 
-def replace_ops(op: Operation, replacements: Mapping[Operation, list[Operation]]) -> Operation:
+def replace_ops(
+    op: Operation,
+    replacements: Mapping[Operation, list[Operation]],
+    forms: Mapping[Operation, Form] | None = None,
+) -> Operation:
+    """The ops in `forms` stay, with these forms."""
+
     def members(block: Block) -> list[Operation]:
-        lists = (replacements[o] if o in replacements else [replace_ops(o, replacements)] for o in block.ops)
+        lists = (replacements[o] if o in replacements else [replace_ops(o, replacements, forms)] for o in block.ops)
         return [member for listed in lists for member in listed]
 
     regions = [[Block(b.label, b.arguments, b.types, members(b), b.locations) for b in region] for region in op.regions]
-    return Operation(op.form, op.operands, op.results, op.location, regions, op.successors) if regions else op
+    form = forms.get(op, op.form) if forms else op.form
+    unchanged = not regions and form is op.form
+    return op if unchanged else Operation(form, op.operands, op.results, op.location, regions, op.successors)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dimwise.ir.graph import Block, Form, Operation, Region
+from dimwise.rewrite.symbols import refers
 from dimwise.rules.registry import Registry
 
 
@@ -21,6 +22,7 @@ class Purity:
         if found is None:
             rule = self._registry.lookup(form)
             stateful = any(t.kind == "memref" or t.text.endswith(".token") for t in form.result_types)
+            stateful |= "has_side_effect = true" in form.properties + form.attributes
             found = self._forms[form] = rule is not None and rule.pure and not stateful and not refers(form)
         return found
 
@@ -28,21 +30,23 @@ class Purity:
         return all(self.of_form(inner.form) or self._calls(inner) for inner in op.walk())
 
 
-def refers(form: Form) -> bool:
-    """Whether it may name a symbol."""
-    return "@" in form.properties or "@" in form.attributes
+def sweep(body: Region, removable: Callable[[Operation], bool], owner: str) -> None:
+    """Drops unused ops that `removable` allows. The blocks of `body` must be the rewrite's own.
 
-
-def sweep(body: Region, removable: Callable[[Operation], bool]) -> None:
-    """Drops unused ops that `removable` allows. The blocks of `body` must be the rewrite's own."""
-    _sweep_region(body, set(), removable)
+    `owner` names the op that holds it. The body of another dialect's function may be a graph, in any order.
+    """
+    (_sweep_region if owner == "func.func" else _sweep_unordered)(body, set(), removable)
 
 
 def _sweep_region(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
     if len(region) == 1:
         _sweep_block(region[0], live, removable)
-        return
-    # Blocks may be in any order, so a use anywhere counts, until nothing more goes.
+    else:
+        _sweep_unordered(region, live, removable)
+
+
+def _sweep_unordered(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
+    """A use anywhere counts, until nothing more goes."""
     count = -1
     while count != (count := sum(len(block.ops) for block in region)):
         used = {name for block in region for op in block.ops for inner in op.walk() for name in inner.operands}

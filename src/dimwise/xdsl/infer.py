@@ -25,10 +25,9 @@ from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module
 from dimwise.ir.types import Type
 from dimwise.rewrite.bounds import write_bounds
-from dimwise.rewrite.linking import references
 from dimwise.rewrite.refine import refine
 from dimwise.rewrite.retyping import refined_type
-from dimwise.rewrite.sweep import refers
+from dimwise.rewrite.symbols import references, refers
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import registry_for
 from dimwise.xdsl.loose import in_functions

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dimwise.ir.graph import Block, Operation, make_form
 from dimwise.rewrite.forms import edited
 from dimwise.rewrite.simplify.body import Body, blocks_within, rename
-from dimwise.rewrite.simplify.kinds import ALL, ASSUMING, UNGUARDED
+from dimwise.rewrite.simplify.kinds import AFFINE_USERS, ALL, ASSUMING, UNGUARDED
 from dimwise.rewrite.simplify.ledger import Work
 
 
 def join_adjacent(body: Body) -> None:
     """This moves ops above a check that their facts may rest on, so it must be the last edit of its round."""
-    for block in blocks_within(body.function.body) if ASSUMING in body.op_names else ():
+    if ASSUMING not in body.op_names or not body.op_names.isdisjoint(AFFINE_USERS):
+        return
+    for block in blocks_within(body.function.body):
         done: list[Operation] = []
         for op in block.ops:
             start = _partner(body, done, op) if op.name == ASSUMING else None

@@ -70,6 +70,7 @@ class Body:
         self.definitions: dict[str, Operation] = {}
         self.types: dict[str, Type] = {}
         self.op_names: set[str] = set()
+        self.guards: set[Operation] = set()  # These stay as they are, whatever the analysis says: see `guards`.
         for op in function.op.walk():
             self.define(op)
             for block in (block for region in op.regions for block in region):
@@ -97,7 +98,7 @@ class Body:
         return [observer.finding(frame, op) for observer, frame in self.views]
 
     def is_proved(self, op: Operation) -> bool:
-        return all(finding is not None and finding.proved for finding in self.findings(op))
+        return op not in self.guards and all(finding is not None and finding.proved for finding in self.findings(op))
 
     def is_pure(self, op: Operation) -> bool:
         return self._effects.is_pure(op, self.function)

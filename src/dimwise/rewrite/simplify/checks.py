@@ -48,6 +48,8 @@ def remove_proved(body: Body, explainer: Explainer | None) -> None:
 
 
 def why_kept(body: Body, op: Operation) -> Verdict:
+    if op in body.guards:
+        return Verdict(Fate.GUARD)
     for view, finding in zip(body.views, body.findings(op), strict=True):
         if finding is None:
             return Verdict(Fate.UNREACHED)

@@ -20,6 +20,22 @@ UNGUARDED = frozenset(
 )
 # Nobody can tell whether a program stopped just before one of these or just after, so a check may move below them.
 QUIET = UNGUARDED | {"shape.broadcast", "shape.num_elements", "tensor.dim", "tensor.cast"}
+# These take only indices of certain origins, which holds of any value at the top of a function.
+AFFINE_USERS = frozenset(
+    f"affine.{name}"
+    for name in (
+        "for",
+        "parallel",
+        "if",
+        "load",
+        "store",
+        "vector_load",
+        "vector_store",
+        "dma_start",
+        "dma_wait",
+        "prefetch",
+    )
+)
 
 _HLO_CONTROL = {f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in ("if", "case", "while")}
 _OPEN = {ASSUMING, GENERIC, "tensor.generate", "tensor.pad", *_HLO_CONTROL}

@@ -18,6 +18,7 @@ class Fate(Enum):
     IMPLIED = auto()  # It can fail only if one of `others` does.
     MERGED = auto()  # One of `others` now tests the same.
     UNPROVED = auto()
+    GUARD = auto()  # It tests for an overflow, which the analysis takes not to happen.
     OPAQUE = auto()  # Too little is known of its operands to write its condition down.
     UNREACHED = auto()  # Its region never runs, or never completes.
     EXPOSED = auto()  # Its function may be called in ways that were not analysed.

@@ -9,9 +9,8 @@ from dimwise.engine import walk
 from dimwise.engine.records import Frame
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module, Operation
-from dimwise.rewrite.linking import members_of, references
 from dimwise.rewrite.simplify.observer import Observer
-from dimwise.rewrite.sweep import refers
+from dimwise.rewrite.symbols import named_by, outsiders, references, refers
 
 
 class View(NamedTuple):
@@ -35,10 +34,8 @@ def all_references(module: Module, table: SymbolTable) -> Iterator[Reference]:
             if refers(op.form):
                 targets = (table.resolve(function, reference) for reference in references(op.form))
                 yield from (Reference(function, op, target) for target in targets if target is not None)
-    for op in (module.root, *members_of(module.root)):
-        if refers(op.form) and op.form.get("function_type") is None:
-            named = {reference.path[-1] for reference in references(op.form)}
-            yield from (Reference(None, op, f) for f in table.functions.values() if f.op.form.get("sym_name") in named)
+    for op, _, _ in outsiders(module, table):
+        yield from (Reference(None, op, function) for function in named_by(op, table))
 
 
 def reachable(roots: Sequence[Function], found: Sequence[Reference]) -> set[Function]:

@@ -18,6 +18,7 @@ from dimwise.rewrite.simplify import reach
 from dimwise.rewrite.simplify.adjacent import join_adjacent
 from dimwise.rewrite.simplify.body import Body, Effects, blocks_within
 from dimwise.rewrite.simplify.checks import remove_proved, why_kept
+from dimwise.rewrite.simplify.guards import overflow_guards
 from dimwise.rewrite.simplify.kinds import GENERIC, is_check
 from dimwise.rewrite.simplify.ledger import Fate, Ledger, Verdict
 from dimwise.rewrite.simplify.observer import Observer
@@ -105,6 +106,7 @@ class _Simplification:
         self._bodies = {f.op: Body(f, seen, effects, self.ledger) for f, seen in views.items()}
         explainer = Explainer(observers) if self.ledger.explains else None
         for body in self._bodies.values():
+            body.guards = overflow_guards(body)
             remove_proved(body, explainer)
             simplify_witnesses(body)
             simplify_values(body)
@@ -133,7 +135,7 @@ class _Simplification:
             body.changed |= goes
             return goes
 
-        sweep(body.function.body, removable)
+        sweep(body.function.body, removable, body.function.op.name)
 
     def _drop_uncalled(self) -> None:
         """Drops the private functions whose last call has gone."""

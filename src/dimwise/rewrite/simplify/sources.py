@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from dimwise.algebra import Expr, Symbol, lift, unfold_quotients
+from dimwise.algebra.atoms import Choice, Compound
+from dimwise.algebra.cond import AND, OR
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type, parse_type, shaped_type
 from dimwise.rewrite.forms import literal
@@ -14,11 +17,13 @@ from dimwise.rules.dialects.shape.held import SHAPE, SIZE
 from dimwise.rules.known import Known, scalar
 
 _MAX_FORMULA = 24  # atoms; a longer formula costs more than asking the tensor
+_MAX_FACTOR = 16
 _SHAPE_OF = "shape.shape_of"
 QUERIES = frozenset(
     {"tensor.dim", "memref.dim", "shape.dim", _SHAPE_OF, "stablehlo.get_dimension_size", "mhlo.get_dimension_size"}
 )
 _I32, _HLO_BOOL = parse_type("tensor<i32>"), parse_type("tensor<i1>")
+_HLO_ELEMENT = re.compile(r"i1|u?i(?:2|4|8|16|32|64)|b?f16|f32|f64|f[468]E\w+|complex<f(?:32|64)>|!quant\.uniform<.*")
 _HLO_NAMES = {
     **{"addi": "add", "subi": "subtract", "muli": "multiply", "minsi": "minimum", "maxsi": "maximum"},
     **{"andi": "and", "ori": "or", "select": "select"},
@@ -112,6 +117,25 @@ def _shape_key(values: Sequence[Known]) -> tuple[object, ...]:
     return tuple(value.unranked if value.dims is None else _key(value.dims) for value in values)
 
 
+def _compared(atom: Compound) -> list[Expr]:
+    """The formulas whose whole value matters to it."""
+    if not isinstance(atom, Choice):
+        return list(atom.operands)
+    pending, found = [atom.test], []
+    while pending:
+        test = pending.pop()
+        if test.kind in (AND, OR):
+            pending += test.parts
+        else:
+            found.append(test.expr)
+    return found
+
+
+def _may_outgrow_a_size(formula: Expr) -> bool:
+    """A count of elements passes 2**31 long before any one size does."""
+    return any(len(monomial) > 1 or abs(times) > _MAX_FACTOR for monomial, times in formula.terms)
+
+
 def _no_source(symbol: Symbol) -> str:
     raise _NoSource
 
@@ -155,8 +179,17 @@ class _HloSizes(_IndexSizes):
 
     type = _I32
 
+    def value(self, formula: Expr | int) -> str:
+        """A sum or product that fits in 32 bits comes out right even if its parts wrap. A quotient does not."""
+        atom = lift(formula).atom
+        if isinstance(atom, Compound) and any(map(_may_outgrow_a_size, _compared(atom))):
+            if (name := self._find((atom.expr,) * self._views)) is None:
+                raise _NoSource
+            return name
+        return super().value(formula)
+
     def _query(self, argument: str, declared: Type, axis: int) -> str:
-        if declared.kind != "tensor" or declared.shape is None or declared.element == "index":
+        if declared.kind != "tensor" or declared.shape is None or not _HLO_ELEMENT.fullmatch(declared.element):
             raise _NoSource
         properties = {"dimension": f"{axis} : i64"}
         return super().emit(f"{self._dialect}.get_dimension_size", [(argument, declared)], _I32, properties)

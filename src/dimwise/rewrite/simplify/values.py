@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from dimwise.ir.graph import Block, Operation, Region, make_form
 from dimwise.ir.types import Type, shaped_type
+from dimwise.rewrite.building import Builder
 from dimwise.rewrite.forms import array, edited, literal
 from dimwise.rewrite.simplify.body import Body
 from dimwise.rewrite.simplify.identities import CASTS, DYNAMIC_BROADCASTS, same_kind
-from dimwise.rewrite.simplify.kinds import sees_outside
+from dimwise.rewrite.simplify.kinds import AFFINE_USERS, sees_outside
 from dimwise.rewrite.simplify.ledger import Work
 from dimwise.rewrite.simplify.sources import QUERIES, Sources
 from dimwise.rules.dialects.shape.held import SHAPE, SIZE, WITNESS
@@ -39,14 +40,7 @@ def _holds_sizes(declared: Type) -> bool:
 class _Values:
     def __init__(self, body: Body) -> None:
         self._body, self._sources, self._used = body, Sources(body), body.uses()
-        # Affine ops take only operands of certain origins, which holds of any value at the top of a function.
-        self._descends = not body.op_names & {
-            "affine.for",
-            "affine.parallel",
-            "affine.if",
-            "affine.load",
-            "affine.store",
-        }
+        self._descends = body.op_names.isdisjoint(AFFINE_USERS)
 
     def region(self, region: Region, outer: _Scope) -> None:
         """The entry block comes before all others."""
@@ -67,7 +61,9 @@ class _Values:
                     self.region(region, scope)
             position = len(done)
             for name, declared in zip(op.results, op.form.result_types, strict=True):
-                if self._used[name] and (found := self._cheaper(op, name, declared, scope, done)) is not None:
+                if not self._used[name] or op in body.guards:
+                    continue
+                if (found := self._cheaper(op, name, declared, scope, done)) is not None:
                     body.replace(name, found[0])
                     body.ledger.work[found[1]] += bool(op.operands)
             for made in done[position:]:
@@ -175,6 +171,6 @@ def _constant_op(dialect: str, declared: Type, elements: Sequence[int]) -> tuple
     if declared.dynamic or declared.encoding or len(declared.shape or ()) > 1:
         return None
     value = f"value = {literal(elements, declared)}"
-    if dialect.endswith("hlo") and declared.kind == "tensor" and declared.element != "index":
+    if dialect.endswith("hlo") and Builder(0, dialect).is_hlo(declared):
         return f"{dialect}.constant", value
     return ("arith.constant", value) if declared.element.startswith("i") else None

@@ -24,6 +24,7 @@ from dimwise.rewrite.simplify.kinds import (
     EQUAL,
     QUIET,
     REQUIRE,
+    UNGUARDED,
     sees_outside,
 )
 from dimwise.rewrite.simplify.ledger import Fate, Verdict
@@ -122,7 +123,9 @@ class _Algebra:
             self._forward(witness, twin.results[0])
             return False
         if not self._uses[witness]:
-            following = [later for later in takewhile(_is_quiet, reversed(pending)) if later.name in CONSTRAINTS]
+            # Past an op that this one guards, a constraint may test a value that means nothing when this one is false.
+            unguarded = takewhile(lambda later: later.name in UNGUARDED, reversed(pending))
+            following = [later for later in unguarded if later.name in CONSTRAINTS]
             # Of two that say the same, the first is the one whose message is seen.
             following = [later for later in following if set(self._claims.of(later.results[0])) != set(claims)]
             if self._imply(others := [*scope.assumed, *scope.standing, *following], claims, op):
