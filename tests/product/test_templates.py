@@ -68,3 +68,38 @@ def test_a_template_still_refuses_illegal_sizes_and_gives_whole_programs():
     with pytest.raises(dimwise.ShapeError, match="s <= 512"):
         analysis.refine(sizes={"b": 2, "s": 513})
     assert "tensor<5x?x1000xf32>" in str(analysis.refine(sizes={"b": 5}))
+
+
+ON_DATA = """
+func.func @main(%x: tensor<?xf32>, %d: tensor<i32>) -> tensor<?xf32> {
+  %n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %seven = stablehlo.constant dense<7> : tensor<i32>
+  CHECKED
+  return %x : tensor<?xf32>
+}"""
+ASSERTION = (
+    'stablehlo.custom_call @shape_assertion(%ok) {error_message = "x", has_side_effect = true} : (tensor<i1>) -> ()'
+)
+
+
+@pytest.mark.parametrize(
+    "checked",
+    [
+        f"""%i = stablehlo.remainder %d, %seven : tensor<i32>
+        %ok = stablehlo.compare LT, %i, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        {ASSERTION}""",
+        f"""%last = stablehlo.while(%i = %zero) : tensor<i32> cond {{
+          %more = stablehlo.compare LT, %i, %seven : (tensor<i32>, tensor<i32>) -> tensor<i1>
+          stablehlo.return %more : tensor<i1>
+        }} do {{
+          %ok = stablehlo.compare NE, %i, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>
+          {ASSERTION}
+          %next = stablehlo.add %i, %one : tensor<i32>
+          stablehlo.return %next : tensor<i32>
+        }}""",
+    ],
+)
+def test_a_check_that_only_large_sizes_prove_stays_at_small_ones(checked, whole_ways):
+    compare(ON_DATA.replace("CHECKED", checked), [{"s0": n} for n in (1000, 2000, 3)], whole_ways)

@@ -18,7 +18,8 @@ from dimwise.algebra import FALSE, TRUE, Cond, Expr, Store, Symbol, Tier, evalua
 from dimwise.engine import walk
 from dimwise.engine.records import Frame
 from dimwise.engine.run import Solution
-from dimwise.ir.graph import Module
+from dimwise.ir.graph import Module, Operation
+from dimwise.rules.facts import Kind
 from dimwise.rules.known import MAX_CONTENTS, Known
 
 _DIALECTS = {"builtin", "func", "stablehlo", "chlo"}
@@ -40,6 +41,12 @@ def _never_entered(frame: Frame) -> set[object]:
     return {block for block, runs in frame.runs.items() if runs.guard is FALSE}
 
 
+def _is_in_a_region(frame: Frame, op: Operation) -> bool:
+    if op not in frame.function.body[0].ops:
+        return True
+    return frame.caller is not None and frame.call is not None and _is_in_a_region(frame.caller, frame.call)
+
+
 class Probe(NamedTuple):
     sizes: dict[Symbol, int]
     blanks: dict[int, Expr]
@@ -59,6 +66,9 @@ class Formulas:
     def suit_a_template(self) -> bool:
         settled = not self._state.unknown_ops and all(s is not None and _on_sizes_alone(s) for s in self._sizes)
         deciding = any(form.name in _DECIDE_ON_SIZES for form in self._module.forms)
+        # A check such as `d % 7 < n` goes at large sizes. The formulas cannot show that, as they take it to pass.
+        checks = (condition for condition, origin in self._state.store.log if origin and origin.kind is Kind.CHECK)
+        settled = settled and all(map(_on_sizes_alone, checks))
         return settled and not (deciding and any(map(self._decides_on_sizes, walk.frames(self._base.frame))))
 
     def _decides_on_sizes(self, frame: Frame) -> bool:
@@ -130,6 +140,8 @@ class Formulas:
                 return False
             if not _never_entered(concrete) <= _never_entered(symbolic):
                 return False  # The refinement leaves out a body that other sizes may run.
+            if any(check.proved and _is_in_a_region(concrete, op) for op, check in concrete.checks.items()):
+                return False  # It may test a loop's index, or data, against a size.
             pairs.update(zip(symbolic.values.values(), map(concrete.values.__getitem__, symbolic.values), strict=True))
         for general, special in pairs:
             formulas, leaves = list(self._state.normal(general).leaves()), list(special.leaves())
