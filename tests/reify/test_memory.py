@@ -211,3 +211,61 @@ def test_the_command(capsys):
     sizes = {row["name"]: evaluate(row["bytes"], names) for row in function["cost"]["values"]}
     assert sizes.keys() == {row["name"] for row in function["values"]}
     assert max(sizes.values()) == 256_000  # the embedding, transposed
+
+
+SKIPPABLE = """
+func.func @main(%x: tensor<?xf32>, %q: i1) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c100 = arith.constant 100 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %rest = arith.subi %n, %c100 : index
+  %y = math.exp %x : tensor<?xf32>
+  OPEN
+    %e = tensor.empty(%rest) : tensor<?x1xf32>
+    %w = tensor.empty() : tensor<1x1xf32>
+    %p = linalg.matmul ins(%e, %w : tensor<?x1xf32>, tensor<1x1xf32>) outs(%e : tensor<?x1xf32>) -> tensor<?x1xf32>
+  CLOSE
+  return %y : tensor<?xf32>
+}"""
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("scf.if %q {", "}"),
+        ("scf.for %i = %c0 to %rest step %c1 {", "}"),
+        ("cf.cond_br %q, ^work, ^end\n^work:", "cf.br ^end\n^end:"),
+    ],
+)
+def test_code_that_cannot_run_at_these_sizes_takes_nothing_away(opening, closing):
+    costs = dimwise.load(SKIPPABLE.replace("OPEN", opening).replace("CLOSE", closing)).infer().costs()
+    assert 2 * 40 <= costs.peak_bytes(s0=10) <= 2 * 40 + 4
+    assert costs.flops(s0=10) == 0
+    assert costs.peak_bytes(s0=101) == 2 * 404 + 3 * 4
+    assert costs.flops(s0=101) == 2
+    assert costs.largest("s0", 50) in (5, 6)
+
+
+def test_a_buffer_from_a_call_that_is_not_followed_is_no_view():
+    text = """
+    func.func private @outside(memref<1xf32>) -> memref<1000xf32>
+    func.func @main(%x: memref<1xf32>) -> memref<1000xf32> {
+      %r = call @outside(%x) : (memref<1xf32>) -> memref<1000xf32>
+      return %r : memref<1000xf32>
+    }"""
+    assert dimwise.load(text).infer().costs().peak_bytes() == 4004
+
+
+def test_a_view_that_leaves_a_region_keeps_its_buffer():
+    text = """
+    func.func @main() -> (memref<1xf32, strided<[1]>>, memref<1000xf32>) {
+      %view = scf.execute_region -> memref<1xf32, strided<[1]>> {
+        %a = memref.alloc() : memref<1000xf32>
+        %s = memref.subview %a[0][1][1] : memref<1000xf32> to memref<1xf32, strided<[1]>>
+        scf.yield %s : memref<1xf32, strided<[1]>>
+      }
+      %b = memref.alloc() : memref<1000xf32>
+      return %view, %b : memref<1xf32, strided<[1]>>, memref<1000xf32>
+    }"""
+    assert 8000 <= dimwise.load(text).infer().costs().peak_bytes() <= 8004

@@ -35,11 +35,20 @@ class Flops:
         return self._frames[frame]
 
     def _region(self, frame: Frame, owner: Operation, region: Region) -> Quantity:
-        counts = Counter(found for block in region for op in block.ops for found in self._op(frame, op))
+        counts = Counter(
+            found if block is region[0] else self._perhaps(found)
+            for block in region
+            for op in block.ops
+            for found in self._op(frame, op)
+        )
         found = add(multiply([quantity, times]) for quantity, times in counts.items())
         if len(region) > 1 and found is not ZERO:
             self._sizing.note(Gap.BLOCKS, owner)
         return found
+
+    def _perhaps(self, work: Quantity) -> Quantity:
+        """For code that is counted even on inputs that never get there."""
+        return changed(work, self._sizing.not_negative)
 
     def _op(self, frame: Frame, op: Operation) -> Iterator[Quantity]:
         if (counter := counter_for(op)) is not None:
@@ -57,10 +66,10 @@ class Flops:
                 continue
             if runs is None:
                 self._sizing.note(Gap.TRIPS, op)
-                yield inside
+                yield self._perhaps(inside)
             elif self._sizing.ceilings.data(guard):
                 self._sizing.note(Gap.BRANCH, op)
-                alternatives.append(inside)
+                alternatives.append(self._perhaps(inside))
             else:
                 for index, count in zip(runs.indices, runs.counts, strict=True):
                     inside = self._summed(inside, index, self._signature.formula(count), op)
@@ -106,7 +115,7 @@ class Flops:
             return add(self._summed(part, index, count, op) for part in inside.parts)
         ceilings = self._sizing.ceilings
         if any(not ceilings.is_index(symbol) for symbol in ceilings.data(count)):
-            bound = ceilings.above(count)
+            bound, inside = ceilings.above(count), self._perhaps(inside)
             self._sizing.note(Gap.TRIPS if bound is None else Gap.TRIPS_BOUNDED, op)
             return inside if bound is None else multiply([inside, maximum(bound, 0)])
         if isinstance(inside, Expr) and index.symbols <= symbols_of(inside):

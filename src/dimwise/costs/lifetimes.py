@@ -16,6 +16,7 @@ from dimwise.errors import InputError
 from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.rules.known import Known
+from dimwise.rules.registry import BUILT_IN
 
 Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
 _NOTHING = 0  # the buffer of whatever takes no memory
@@ -25,6 +26,10 @@ _RENAMING = {"tensor.cast", "sdy.sharding_constraint", *(f"{hlo}.optimization_ba
 _TUPLE = {f"{hlo}.tuple" for hlo in _HLO}
 _MEMBER = {f"{hlo}.get_tuple_element" for hlo in _HLO}
 _COPYING = {"memref.realloc", "bufferization.clone"}  # other ops that give a memref for a memref give a view
+
+
+class _View(tuple[int, ...]):
+    """The buffers of a memref that shows part of them."""
 
 
 def _width(declared: Type) -> int:
@@ -61,14 +66,16 @@ class Lifetimes:
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
         self.sizes: list[Quantity] = [ZERO]
         self.kinds, self.births, self.deaths = [0], [0], [0]
-        self._kinds: dict[tuple[Known | None, Type, Cond], int] = {}
+        self._kinds: dict[tuple[Known | None, Type, Cond, bool], int] = {}
         self._numbers: dict[Quantity, int] = {ZERO: 0}
         self._guard = TRUE
+        self._sure = True  # whether the guard is enough to get here
+        self._escaped: list[Held] = []
         self._holds: list[tuple[int, set[int]]] = []
         block = root.function.body[0]
         arguments = [self._new(root, None, *pair) for pair in zip(block.arguments, block.types, strict=True)]
         results = self._function(root, arguments)
-        for held in (*arguments, *results):
+        for held in (*arguments, *results, *self._escaped):
             self._use(held)
 
     def _function(self, frame: Frame, arguments: Sequence[Held]) -> list[Held]:
@@ -82,14 +89,21 @@ class Lifetimes:
     def _blocks(self, frame: Frame, region: Region, names: dict[str, Held]) -> None:
         graph = BlockGraph(region)
         kept: set[int] = set()
+        sure = self._sure
         for block in graph.order:
+            self._sure = sure and block is region[0]
             start = self._step(frame, block.ops[0])
             for name, declared in zip(block.arguments, block.types, strict=True):
                 names[name] = names.get(name) or self._new(frame, block.ops[0], name, declared)
             with self._holding(start, kept if block in graph.in_cycle else None):
-                self._block(frame, block, names)
+                self._pass_on(self._block(frame, block, names))
+        self._sure = sure
         self._step(frame, graph.order[-1].ops[-1])
         self._use(tuple(kept))
+
+    def _pass_on(self, operands: list[Held]) -> None:
+        """What a yield or jump passes on counts as a new buffer. A view also keeps its own, to the end."""
+        self._escaped += [held for held in operands if isinstance(held, _View)]
 
     def _block(self, frame: Frame, block: Block, names: dict[str, Held]) -> list[Held]:
         """Returns the operands of the last op."""
@@ -102,10 +116,18 @@ class Lifetimes:
             self._step(frame, op)
             for held in operands:
                 self._use(held)
-            shared = self._regions(frame, op, operands, names) if op.regions else _aliases(op, operands)
+            if op.regions:
+                shared = self._regions(frame, op, operands, names)
+            else:
+                shared = _aliases(op, operands) if op.results and self._is_understood(op) else {}
             for i, name in enumerate(op.results):
                 names[name] = shared.get(i) or self._new(frame, op, name, op.form.result_types[i])
         return operands
+
+    def _is_understood(self, op: Operation) -> bool:
+        """A call that is not followed may give new buffers, as may an op without a rule."""
+        rule = self._state.rule(op.form)
+        return rule is not None and rule.flow is None and rule.source == BUILT_IN
 
     def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> dict[int, Held]:
         """Returns the results that are operands which a loop carried unchanged."""
@@ -116,13 +138,15 @@ class Lifetimes:
                 for name in inner.operands:
                     self._use(names.get(name, ()))
             return {}
-        count, outer = len(op.results), self._guard
+        count, outer, sure = len(op.results), self._guard, self._sure
         unchanged = {i: operands[i - count] for i in range(count) if _carried_unchanged(op, i - count)}
         kept: set[int] = set()
         with self._holding(len(self.steps), kept):
             for region in filter(None, op.regions):
                 runs = frame.runs.get(region[0])
-                self._guard = outer & on_inputs(self._sizing.condition(runs.guard)) if runs else outer
+                guard = self._sizing.condition(runs.guard) if runs else TRUE
+                self._guard = outer & on_inputs(guard)
+                self._sure = sure and runs is not None and not runs.counts and not self._sizing.ceilings.data(guard)
                 if self._guard is FALSE:
                     continue
                 self._step(frame, op)
@@ -131,10 +155,10 @@ class Lifetimes:
                     same = unchanged.get(i - len(first.arguments) + count)
                     names[name] = same or self._new(frame, op, name, declared)
                 if len(region) == 1:
-                    self._block(frame, first, names)
+                    self._pass_on(self._block(frame, first, names))
                 else:
                     self._blocks(frame, region, names)
-        self._guard = outer
+        self._guard, self._sure = outer, sure
         self._step(frame, op)
         self._use(tuple(kept))
         return unchanged
@@ -165,7 +189,7 @@ class Lifetimes:
         if declared.parts:
             members = value.parts if value is not None and value.parts else [None] * len(declared.parts)
             return tuple(b for pair in zip(members, declared.parts, strict=True) for b in self._allocate(*pair, op))
-        key = (value, declared, self._guard)
+        key = (value, declared, self._guard, self._sure)
         if (kind := self._kinds.get(key)) is None:
             kind = self._kinds[key] = self._kind(value, declared, op)
         if not kind:
@@ -176,7 +200,7 @@ class Lifetimes:
         return (len(self.kinds) - 1,)
 
     def _kind(self, value: Known | None, declared: Type, op: Operation | None) -> int:
-        size = None if value is None else self._sizing.bytes_of(value, declared, op)
+        size = None if value is None else self._sizing.bytes_of(value, declared, op, self._sure)
         if size is None:
             return 0
         if self._guard is not TRUE:
@@ -200,7 +224,7 @@ def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     if not form.result_types or form.result_types[0].kind != "memref" or name in _COPYING:
         return {}
     viewed = sum((held for held, of in zip(operands, form.operand_types, strict=True) if of.kind == "memref"), ())
-    return {0: viewed} if viewed else {}
+    return {0: _View(viewed)} if viewed else {}
 
 
 def _carried_unchanged(op: Operation, index: int) -> bool:

@@ -9,6 +9,7 @@ from dimwise.costs.lifetimes import Lifetimes
 from dimwise.costs.peak import peak_bytes
 from dimwise.costs.quantities import Quantity, add
 from dimwise.costs.sizing import Gap, Sizing
+from dimwise.engine import walk
 from dimwise.engine.run import room_to_work
 from dimwise.engine.signature import Signature
 from dimwise.ir.types import Type
@@ -29,6 +30,9 @@ class CostModel:
         self.result_bytes = self._bytes(signature.results, declared.results)
         for op in signature.state.unknown_ops.values():
             self.sizing.note(Gap.OPAQUE, op)
+        for frame in walk.frames(signature.solution.frame):
+            for op in frame.deeper:
+                self.sizing.note(Gap.OPAQUE, op)
 
     def _bytes(self, values: Sequence[Known], types: Sequence[Type]) -> Quantity:
         sizes = (self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True))

@@ -6,7 +6,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs
+from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs, maximum
 from dimwise.costs.quantities import Quantity, add, multiply
 from dimwise.engine import walk
 from dimwise.engine.ceilings import Ceilings
@@ -58,7 +58,7 @@ class Sizing:
     def __init__(self, signature: Signature) -> None:
         self.signature, self.ceilings = signature, Ceilings(signature)
         self.gaps: dict[Gap, Operation | None] = {}
-        self._bytes: dict[tuple[Known, Type], Quantity | None] = {}
+        self._bytes: dict[tuple[Known, Type, bool], Quantity | None] = {}
         for frame in walk.frames(signature.solution.frame):
             for runs in frame.runs.values():
                 for index, count in zip(runs.indices, runs.counts, strict=True):
@@ -77,23 +77,34 @@ class Sizing:
             self.note(Gap.UNBOUNDED if bound is None else Gap.BOUNDED, op)
         return formula if bound is None else bound
 
-    def bytes_of(self, value: Known, declared: Type, op: Operation | None = None) -> Quantity | None:
-        """None where the rank or the element's size is not known. A value that has no shape takes no memory."""
-        key = value, declared
+    def not_negative(self, formula: Expr) -> Expr:
+        """In code that may not run, a size can be negative on legal inputs: those that never get there."""
+        try:
+            return formula if self.signature.state.store.decide(formula >= 0) else maximum(formula, 0)
+        except TooLarge:
+            return formula
+
+    def bytes_of(self, value: Known, declared: Type, op: Operation | None = None, sure: bool = True) -> Quantity | None:
+        """None where the rank or the element's size is not known. A value that has no shape takes no memory.
+
+        `sure` says that the value exists on every run.
+        """
+        key = value, declared, sure
         if key not in self._bytes:
-            self._bytes[key] = self._measure(self.signature.settle(value), declared, op)
+            self._bytes[key] = self._measure(self.signature.settle(value), declared, op, sure)
         return self._bytes[key]
 
-    def _measure(self, value: Known, declared: Type, op: Operation | None) -> Quantity | None:
+    def _measure(self, value: Known, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
         if not declared.shaped and (declared.parts or not declared.text.startswith("!") or _EMPTY.match(declared.text)):
-            parts = [self.bytes_of(*pair, op) for pair in zip(value.parts, declared.parts, strict=False)]
+            parts = [self.bytes_of(*pair, op, sure) for pair in zip(value.parts, declared.parts, strict=False)]
             known = [part for part in parts if part is not None]
             return add(known) if len(known) == len(parts) else None
         bits = element_bits(declared.element)
         if value.dims is None or bits is None:
             self.note(Gap.UNSIZED, op)
             return None
-        count = multiply(self.bounded(size, op) for size in value.dims)
+        sizes = [self.bounded(size, op) for size in value.dims]
+        count = multiply(sizes if sure else map(self.not_negative, sizes))
         if bits >= 8 or count is ZERO:
             return multiply([count, bits // 8])
         try:
