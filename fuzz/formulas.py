@@ -54,7 +54,7 @@ class Claims:
             if "%implicit" not in row["name"]:
                 line = int(row["location"].rpartition(":")[2])
                 name, _, member = row["name"].rpartition(":")[2].partition("#")
-                position = int(member or re.findall(r"%\w+", lines[line - 1]).index(name))
+                position = int(member or re.findall(r"%[\w-]+", lines[line - 1]).index(name))
                 self._shapes.setdefault((line, position), []).append(row["shape"])
 
     def symbols_at(self, inputs: Sequence[Input]) -> dict[str, int]:

@@ -148,6 +148,18 @@ class Examination:
         self._verify(_claims(analysis, self._text), [other for other in kept if other.run.outcome is Outcome.COMPLETED])
         return self._compare(analysis.simplify if rng.random() < 0.5 else analysis.refine, kept)
 
+    def _again(self, rng: Random) -> None:
+        """Rewrites what a rewrite gave."""
+        for trial in rng.sample(self._legal + self._failing, min(len(self._legal + self._failing), 1)):
+            shapes = {i: [n if rng.random() < 0.5 else None for n in shape] for i, shape in _shapes(trial).items()}
+            kept = [t for t in self._trials if all(_fits(t.inputs[i], shape) for i, shape in shapes.items())]
+            self._compare(partial(self._twice, shapes, rng.random() < 0.5), kept)
+
+    def _twice(self, shapes: dict[int, Any], refine_first: bool) -> dimwise.Program:
+        first = self._analysis.refine(shapes) if refine_first else self._analysis.simplify()
+        analysis = first.infer(rules=rules_for(str(first)))
+        return analysis.simplify() if refine_first else analysis.refine(shapes)
+
     def _reify(self, rng: Random) -> None:
         try:
             function, bounded = self._analysis.shape_function(), False
@@ -214,7 +226,7 @@ class Examination:
 
 # The first five are asked of every program. Each of the others costs further analyses, so they take turns.
 ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
-IN_TURN = ("shuffle", "promises", "template")
+IN_TURN = ("shuffle", "promises", "again", "template")
 
 
 def _claims(analysis: dimwise.Analysis, text: str) -> Claims:

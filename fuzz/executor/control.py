@@ -17,6 +17,17 @@ def call(run: Run, node: Node, *operands: Array) -> Any:
     return run.call(name, operands) if run.module[name].regions[0] else foreign.outside(run, node, name, operands)
 
 
+@op("func.constant")
+def function(run: Run, node: Node) -> Any:
+    return node["value"]
+
+
+@op("func.call_indirect")
+def call_indirect(run: Run, node: Node, callee: Array, *operands: Array) -> Any:
+    with run.unseen():
+        return run.call(callee.item(), operands)
+
+
 @op("cf.assert")
 def assertion(run: Run, node: Node, test: Array) -> Any:
     check(test)
@@ -65,10 +76,14 @@ def execute_region(run: Run, node: Node) -> Any:
 
 @op("scf.for")
 def for_(run: Run, node: Node, start: Array, end: Array, step: Array, *initial: Array) -> Any:
+    width = node.regions[0][0].types[0].width
+    low = 0 if "unsignedCmp" in node.attributes else -1 << width - 1
+    start, end, step = ((bound - low) % (1 << width) + low for bound in (start, end, step))
     need(step > 0, "has a step that is not positive")
+    need(start >= end or end + (start - end) % step < low + (1 << width), "has a variable that overflows")
     carried = list(initial)
     for index in range(int(start), int(end), int(step)):
-        carried = run.region(node.regions[0], [index, *carried])
+        carried = run.region(node.regions[0], [index - (index >> width - 1 == 1) * (1 << width), *carried])
     return carried
 
 

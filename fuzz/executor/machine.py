@@ -148,6 +148,12 @@ def _typed(given: Any, declared: Type, line: int) -> Any:
     return value
 
 
+def runnable(module: Module) -> bool:
+    """Whether each op has a meaning here. The op around a block interprets its last one, unless that jumps."""
+    blocks = [block for top in module.values() for node in top.walk() for region in node.regions for block in region]
+    return all(node.name in SEMANTICS for block in blocks for node in block.ops[:-1])
+
+
 def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Run:
     run = Run(module)
     types = module[entry].regions[0][0].types

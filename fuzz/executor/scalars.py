@@ -71,7 +71,7 @@ def _define(names: str, on_integers: Function | None, on_floats: Function | None
         if read == "signed":
             operands = tuple(_signed(value, width) for value in operands)
         exact = _each(on_integers, *operands)
-        if on_integers in (_truncating, _ceiling) and node.name.startswith("arith"):
+        if on_integers in (_truncating, _ceiling) and not node.name.startswith("stablehlo"):
             need(np.all(exact < 1 << width - 1), "overflows in a division")
         return run.wrap(exact, node.type)
 
@@ -106,6 +106,12 @@ _define("arith.maxsi", max, read="signed")
 _define("arith.maxui", max, read="unsigned")
 _define("arith.minsi", min, read="signed")
 _define("arith.minui", min, read="unsigned")
+
+
+# The index dialect spells the same operations without the `i`.
+SEMANTICS.update(
+    {f"index.{name[6:-1]}": f for name, f in SEMANTICS.items() if name.startswith("arith.") and name[-1] == "i"}
+)
 
 
 @op("arith.constant stablehlo.constant")

@@ -7,11 +7,18 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
-from fuzz.executor import Invalid, Module, read
+from fuzz.executor import Invalid, Module, read, runnable
 from fuzz.generator import calls, control, foreign, hlo_indexing, hlo_sizes, hlo_tensors, linalg, loops, tensors  # noqa: F401
 from fuzz.generator.builder import HLO, MEMORY, UPSTREAM, Builder, Value
+from fuzz.generator.lowering import lowered
 
-FAMILIES = {"stablehlo": [HLO], "upstream": [UPSTREAM], "mixed": [HLO, UPSTREAM], "memory": [UPSTREAM, MEMORY]}
+FAMILIES = {
+    "stablehlo": [HLO],
+    "upstream": [UPSTREAM],
+    "mixed": [HLO, UPSTREAM],
+    "memory": [UPSTREAM, MEMORY],
+    "lowered": [UPSTREAM, UPSTREAM, MEMORY],
+}
 
 
 def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
@@ -19,7 +26,9 @@ def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
     while True:
         text = draft(rng, family, steps)
         with suppress(Invalid):
-            return text, read(text)
+            text = lowered(rng, text) if family == "lowered" else text
+            if runnable(module := read(text)):
+                return text, module
 
 
 def draft(rng: Random, family: str, steps: int) -> str:

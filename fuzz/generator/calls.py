@@ -38,6 +38,9 @@ def calls(b: Builder) -> None:
         kind = b.rng.random()
         if kind < 0.07:
             head = f'"opaque.invoke"({listed(given)}) {{callee = {name}}}'
+        elif kind < 0.12 and UPSTREAM in b.families:
+            pointer = b.emit(f"func.constant {name} : $T", _signature(given, returned), keep=False)
+            head = f"func.call_indirect {pointer}({listed(given)})"
         elif kind < 0.2 and b.families == [HLO]:
             head = f'stablehlo.composite "fuzz.step" {listed(given)} {{decomposition = {name}}}'
         else:

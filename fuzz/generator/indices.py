@@ -29,6 +29,8 @@ def dims(b: Builder, x: Value) -> list[Size]:
 
 
 def compute(b: Builder, name: str, x: Size, y: Size, element: str = "index") -> Value:
+    if element == "index" and b.chance(0.05):
+        return b.emit(f"index.{name.removesuffix('i')} {index(b, x)}, {index(b, y)}", element)
     return b.emit(f"arith.{name} {index(b, x, element)}, {index(b, y, element)} : $T", element)
 
 
@@ -39,9 +41,9 @@ def integer(b: Builder) -> Value:
         return found
     if b.open and b.chance(0.15):
         given = b.argument(b.word("index index i32 i64"))
-        return given if given.element == "index" else _cast(b, given, "index")
+        return given if given.element == "index" else cast(b, given, "index")
     if HLO in b.families and (held := b.pick(lambda value: value.type == "tensor<i32>")) and b.chance(0.5):
-        return _cast(b, b.emit(f"tensor.extract {held}[] : {held.type}", "i32"), "index")
+        return cast(b, b.emit(f"tensor.extract {held}[] : {held.type}", "i32"), "index")
     x = (b.chance(0.5) and b.pick(lambda value: value.layout and value.rank)) or b.tensor()
     return _measured(b, x, b.rng.randrange(x.rank))
 
@@ -62,7 +64,7 @@ def condition(b: Builder, likely: bool = False) -> Value:
     return compute(b, b.word("andi ori ori xori"), test, condition(b), "i1") if b.chance(0.15) else test
 
 
-def _cast(b: Builder, value: Value, element: str) -> Value:
+def cast(b: Builder, value: Value, element: str) -> Value:
     if "index" in (value.element, element):
         name = b.word("index_cast index_cast index_castui")
     else:
@@ -91,13 +93,13 @@ def arithmetic(b: Builder) -> None:
 @recipe(UPSTREAM, 2)
 def narrow_arithmetic(b: Builder) -> None:
     element = b.word("i4 i4 i8 i16 i32 i32 i64")
-    x = _cast(b, condition(b) if b.chance(0.15) else integer(b), element)
+    x = cast(b, condition(b) if b.chance(0.15) else integer(b), element)
     for _ in range(b.rng.randint(0, 2)):
         constant = b.rng.choice([-3, -1, 1, 2, 3, 7] + [50, 127] * (element != "i4"))
-        x = _operation(b, x, _cast(b, integer(b), element) if b.chance(0.3) else constant)
+        x = _operation(b, x, cast(b, integer(b), element) if b.chance(0.3) else constant)
     if b.chance(0.3):
-        x = _cast(b, x, b.rng.choice([other for other in ("i1", "i3", "i8", "i64") if other != element]))
-    _cast(b, x, "index")
+        x = cast(b, x, b.rng.choice([other for other in ("i1", "i3", "i8", "i64") if other != element]))
+    cast(b, x, "index")
 
 
 @recipe(UPSTREAM)
@@ -113,7 +115,7 @@ def through_floats(b: Builder) -> None:
     x = b.emit(f"arith.divf {x}, {divisor} : $T", "f64")
     if b.chance(0.7):
         x = b.emit(f"math.{b.word('ceil floor')} {x.typed}", "f64")
-    _cast(b, b.emit(f"arith.fptosi {x.typed} to $T", "i64"), "index")
+    cast(b, b.emit(f"arith.fptosi {x.typed} to $T", "i64"), "index")
 
 
 def affine_expr(b: Builder, depth: int) -> str:
@@ -146,6 +148,6 @@ def size_from_data(b: Builder) -> None:
         source = b.tensor()
         x = b.emit(f"tensor.extract {source}[{listed([index(b, 0)] * source.rank)}] : {source.type}", "f32")
         x = b.emit(f"arith.fptosi {x.typed} to $T", "i32")
-    x = _cast(b, x, "index")
+    x = cast(b, x, "index")
     if b.chance(0.6):
         compute(b, b.word("minsi remui minui"), x, size(b, 1))

@@ -83,6 +83,22 @@ def parallel(b: Builder) -> None:
     finish(b, results)
 
 
+@recipe(UPSTREAM, nests=True)
+def narrow_loop(b: Builder) -> None:
+    """Its variable is an integer of a fixed width, which may be compared without a sign."""
+    given, element = carried(b, UPSTREAM), b.word("i4 i8 i32 i64")
+    at, held = b.fresh(element), b.like(given)
+    start, end, step = (indices.cast(b, index(b, n), element) for n in (size(b, -1, 1), integer(b), _step(b)))
+    head = (
+        f"scf.for {'unsigned ' * b.chance(0.5)}{at} = {start} to {end} step {step} iter_args({assigned(held, given)})"
+    )
+    results = begin(b, given, f"{head} -> ({types(given)}) : {element} {{")
+    with b.scope():
+        indices.cast(b, at, "index")
+        leave(b, body(b, given, *held))
+    finish(b, results)
+
+
 def _step(b: Builder) -> Size:
     return size(b, 1) if b.chance(0.3) else 1
 

@@ -13,7 +13,7 @@ import dimwise
 import fuzz.executor
 from fuzz.campaign import case_for
 from fuzz.executor import Outcome, execute, leaves, read
-from fuzz.executor.reading import parse
+from fuzz.generator.lowering import BUFFERIZE, after
 from fuzz.oracle import same_effects, same_values
 
 SAMPLE = int(os.environ.get("DIMWISE_SAMPLE", "1"))
@@ -91,25 +91,21 @@ def test_iree_computes_the_same():
     [
         (
             "upstream",
-            "one-shot-bufferize{allow-return-allocs-from-loops allow-unknown-ops}",
+            BUFFERIZE,
         ),
         ("memory", "fold-memref-alias-ops,expand-strided-metadata,lower-affine"),
     ],
 )
 def test_mlir_passes_keep_what_it_computes(family, passes):
     """Neither compiler takes memrefs. These passes put tensor ops in terms of them, and views in terms of addresses."""
-    from iree.compiler import ir, passmanager
-
     compared = 0
     for seed in range(40 * SAMPLE):
         case = case_for(seed, 4, family)
-        module = parse(case.text)
-        try:
-            passmanager.PassManager.parse(f"builtin.module({passes})", module.context).run(module.operation)
-        except ir.MLIRError:
+        text = after(case.text, passes)
+        if text is None:
             continue
-        lowered = read(str(module))
-        for trial in legal(case) if str(module) != str(parse(case.text)) else ():
+        lowered = read(text)
+        for trial in legal(case):
             run = execute(lowered, trial.arguments)
             if run.outcome is not Outcome.TOO_LARGE:
                 assert run.outcome is Outcome.COMPLETED, (seed, trial.inputs, run.why)

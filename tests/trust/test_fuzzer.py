@@ -13,20 +13,28 @@ from fuzz.formulas import Claims, Fault
 from fuzz.inputs import attempt
 
 
-def first_fault(kind):
-    verdicts = (judge(seed, 3) for seed in range(300))
+def first_fault(kind, family):
+    verdicts = (judge(seed, 3, family) for seed in range(300))
     return next(verdict for verdict in verdicts if verdict.fault and kind in verdict.fault.kind)
 
 
 def test_a_wrong_rule_is_found_and_shrunk(monkeypatch):
     monkeypatch.setattr(slicing, "maximum", lambda a, b: maximum(a, b) + 1)
-    seed, _, fault = first_fault("")
-    text = report(seed, fault, 3)
+    seed, _, fault = first_fault("", "stablehlo")
+    text = report(seed, fault, 3, "stablehlo")
     assert fault.kind in text
     assert len(list(read(text)["main"].walk())) <= 20
 
 
-def test_a_check_removed_without_proof_is_found(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "family", "kind"),
+    [
+        ("cf.assert", "upstream", "lost a check"),
+        ("memref.store", "memory", "changed a result"),
+        ("opaque.note", "memory", "changed an effect"),
+    ],
+)
+def test_an_op_removed_without_proof_is_found(monkeypatch, name, family, kind):
     from dimwise.api import simplifying
 
     simplify = simplifying.simplify
@@ -35,11 +43,11 @@ def test_a_check_removed_without_proof_is_found(monkeypatch):
         module, ledger = simplify(*arguments)
         for op in module.root.walk():
             for block in (block for region in op.regions for block in region):
-                block.ops = [inner for inner in block.ops if inner.name != "cf.assert"]
+                block.ops = [inner for inner in block.ops if inner.name != name]
         return module, ledger
 
     monkeypatch.setattr(simplifying, "simplify", careless)
-    assert first_fault("simplify: lost a check")
+    assert first_fault(f"simplify: {kind}", family)
 
 
 PROGRAM = """func.func @main(%a: tensor<?xf32>) {
