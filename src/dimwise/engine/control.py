@@ -43,6 +43,12 @@ class Flow:
     def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
         return calls.call(self._site, callee, self._start(operands))
 
+    def call_indirectly(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
+        results, frame, op = self.call(callee, operands), self._site.frame, self._site.op
+        if op in frame.callees:
+            frame.deeper[op] = frame.callees.pop(op)
+        return results
+
     def definition(self, symbol: SymbolRef) -> Form | None:
         found = self._site.state.table.find(self._site.frame.function, symbol)
         return found.form if found else None

@@ -48,7 +48,8 @@ class Frame:
 
     A value is missing from `values` if its region never runs, or holds nothing dynamic.
     `runs` is keyed by the first block of a region, and leaves out a region that may run any number of times.
-    `deeper` has, for a recursive call that was not followed, a frame that describes each call from there on.
+    `deeper` has frames that are listed and never rewritten: that of an indirect call, and for a recursive call that
+    was not followed, one that describes each call from there on.
     """
 
     function: Function

@@ -79,6 +79,7 @@ class State:
         self._normal: dict[Known, Known] = {}
         self._version = self.store.version
         self._rules: dict[Form, Rule | None] = {}
+        self._inner_symbols: dict[Function, set[str]] = {}
         self._inert: dict[Form, bool] = {}
         self._symbols: dict[tuple[object, ...], Expr] = {}
         self._unranked: dict[tuple[object, ...], UnknownRank] = {}
@@ -97,6 +98,13 @@ class State:
         if form not in self._rules:
             self._rules[form] = self.registry.lookup(form)
         return self._rules[form]
+
+    def inner_symbols(self, function: Function) -> set[str]:
+        """Those of modules inside the function, where they hide the symbols around it."""
+        if function not in self._inner_symbols:
+            forms = {op.form for op in function.positions if op.regions and op is not function.op}
+            self._inner_symbols[function] = {form.get("sym_name") for form in forms if "sym_name" in form.texts}
+        return self._inner_symbols[function]
 
     def inert(self, form: Form) -> bool:
         """Whether ops of this form have no bearing on shapes by themselves: they are static, and check nothing."""

@@ -14,7 +14,7 @@ from dimwise.rules.known import Known, known
 def frames(root: Frame, deeper: bool = False) -> Iterator[Frame]:
     """The frame and all that it calls, each once, in the order of the calls.
 
-    `deeper` adds those that stand for the rest of a recursion, so that each value that a run computes is in one.
+    `deeper` adds those of indirect calls and of the rest of a recursion, so that each value of a run is in one.
     """
     pending, seen = [root], {root}
     while pending:

@@ -25,6 +25,9 @@ class Flow(Protocol):
     def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
         """None if the callee has no body, or is not followed."""
 
+    def call_indirectly(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
+        """As `call`, for an op that does not name its callee, so that no rewrite can give it a copy."""
+
     def definition(self, symbol: SymbolRef) -> Form | None:
         """The op that a symbol names."""
 

@@ -20,3 +20,14 @@ def call(op: Op, facts: Facts, flow: Flow) -> None:
     is_scalar = len(op.results) == 1 and op.result.type is not None and op.result.type.text in floored.TYPES
     if is_scalar and (callee := flow.function(op.attr("callee"))):
         floored.division_contents(op, facts, callee, flow.function)
+
+
+@flow_rule("func.call_indirect", pure=False)
+def call_indirect(op: Op, facts: Facts, flow: Flow) -> None:
+    _, maker = flow.trace(flow.operand_names()[0])
+    if maker is None or maker.name != "func.constant":
+        facts.no_rule(op.name)
+        return
+    returned = flow.call_indirectly(maker.form.get("value"), op.operands[1:])
+    for result, value in zip(op.results, returned or (), strict=False):
+        facts.copy(result, value)
