@@ -6,6 +6,7 @@ import pytest
 from support import infer, refine, results_at
 
 import dimwise
+from dimwise.rules.users.functions import collecting
 from fuzz.executor import Outcome, read
 from fuzz.formulas import Claims
 from fuzz.inputs import attempt
@@ -129,20 +130,23 @@ def test_a_graph_region_in_a_loop_does_not_see_the_first_trip():
     assert function["symbols"][shapes(function)["%early"][0]] is None
 
 
-@dimwise.rule("soundness.two_counts")
 def two_counts(op, facts):
     (size,) = op.operand
     first = size if facts.surely(size <= 1) else facts.unknown("it is data")
     facts.equal(op.result, [first, facts.unknown("it is data")])
 
 
-def test_a_rule_that_asks_for_fewer_symbols_on_a_later_visit_does_not_confuse_them():
-    text = f"""func.func @main(%x: {T}) -> tensor<?x?xf32> {{
-      %r = "soundness.two_counts"(%x) : ({T}) -> tensor<?x?xf32>
+@pytest.mark.parametrize("op", ['"soundness.two_counts"', "func.call @two_counts"])
+def test_a_rule_that_asks_for_fewer_symbols_on_a_later_visit_does_not_confuse_them(op):
+    text = f"""func.func private @two_counts({T}) -> tensor<?x?xf32>
+    func.func @main(%x: {T}) -> tensor<?x?xf32> {{
+      %r = {op}(%x) : ({T}) -> tensor<?x?xf32>
       %one = tensor.cast %x : {T} to tensor<1xf32>
       return %r : tensor<?x?xf32>
     }}"""
-    assert results_at(infer(text), (1,)) == [(1, None)]
+    with collecting():  # Or the rule would stay registered for all later tests.
+        rule = dimwise.rule("soundness.two_counts", "@two_counts")(two_counts)
+    assert results_at(infer(text, rules=[rule]), (1,)) == [(1, None)]
 
 
 @pytest.mark.parametrize("before", ["", "cf.br ^next\n^next:"])

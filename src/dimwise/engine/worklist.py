@@ -117,11 +117,10 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
     operands = operands_of(state, frame, op)
     # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
     site = Site(state, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
-    minted = state.minted
     seen, facts = _apply(site, rule, operands)
-    if state.minted != minted and not (rule and rule.flow):
+    if facts.unknowns and not (op.regions and rule and rule.flow):
         # A rule's symbols go by their order. Once it asks for more or fewer, they stand for other things.
-        asked = state.minted - minted, facts.stuck
+        asked = facts.unknowns, facts.stuck
         if state.asked.setdefault((site.place, site.purpose), asked) != asked:
             seen, facts = _apply(Site(state, frame, op, (site.purpose, asked)), rule, operands)
     label = facts.unknown_op

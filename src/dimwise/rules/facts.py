@@ -92,7 +92,7 @@ class Facts:
         self.bound: dict[Symbol, Expr] = {}
         self.stuck = False
         self.unknown_op: str | None = None
-        self._unknowns = 0
+        self.unknowns = 0
 
     # Stating
 
@@ -274,8 +274,8 @@ class Facts:
 
     def unknown(self, why: str, low: float = 0, high: float = inf) -> Expr:
         """A new symbol. `why` completes "it is unknown because ..."."""
-        self._unknowns += 1
-        return self.context.fresh(("unknown", self._unknowns), why, low, high)
+        self.unknowns += 1
+        return self.context.fresh(("unknown", self.unknowns), why, low, high)
 
     def elements(self, value: Value, count: int | None = None) -> tuple[Expr, ...]:
         """The elements of an integer operand, with new symbols where they are unknown.
