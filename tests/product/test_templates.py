@@ -103,3 +103,8 @@ ASSERTION = (
 )
 def test_a_check_that_only_large_sizes_prove_stays_at_small_ones(checked, whole_ways):
     compare(ON_DATA.replace("CHECKED", checked), [{"s0": n} for n in (1000, 2000, 3)], whole_ways)
+
+
+def test_a_mean_over_more_elements_than_a_float_counts_exactly_has_a_template(whole_ways):
+    size_sets = [{"b": b, "s": s} for b, s in [(2, 3), (5, 7), (30_001, 30_003), (1, 1)]]
+    assert compare(exported(lambda x: x.sum() / x.size, "b, s"), size_sets, whole_ways) == 1

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -37,6 +37,15 @@ def _on_sizes_alone(formula: Expr | Cond) -> bool:
     return all(symbol.tier <= Tier.DIMENSION for symbol in formula.symbols)
 
 
+def _written(value: Known) -> Iterator[Expr]:
+    """The formulas that a refinement may write. StableHLO's never folds a float."""
+    yield from value.dims or ()
+    if value.denominators is None:
+        yield from value.contents or ()
+    for part in value.parts:
+        yield from _written(part)
+
+
 def _never_entered(frame: Frame) -> set[object]:
     return {block for block, runs in frame.runs.items() if runs.guard is FALSE}
 
@@ -59,7 +68,7 @@ class Formulas:
         self._module, self._base, self._state = module, base, base.state
         values = set(map(self._state.normal, walk.distinct(base.frame)))
         self._sizes = {size for value in values for size in value.sizes()}
-        self.formulas = {leaf for value in values for leaf in value.leaves() if _on_sizes_alone(leaf)}
+        self.formulas = {leaf for value in values for leaf in _written(value) if _on_sizes_alone(leaf)}
         self._conditions = {fact.condition for fact in self._state.store.log} | self._state.scoped_facts
 
     @property
@@ -144,7 +153,7 @@ class Formulas:
                 return False  # It may test a loop's index, or data, against a size.
             pairs.update(zip(symbolic.values.values(), map(concrete.values.__getitem__, symbolic.values), strict=True))
         for general, special in pairs:
-            formulas, leaves = list(self._state.normal(general).leaves()), list(special.leaves())
+            formulas, leaves = list(_written(self._state.normal(general))), list(_written(special))
             if [values.get(formula) for formula in formulas] != [leaf.value for leaf in leaves]:
                 return False
         return True
