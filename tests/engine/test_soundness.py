@@ -178,6 +178,42 @@ def test_nothing_is_taken_to_stay_the_same_past_an_unknown_terminator():
     assert dimwise.infer_op("stablehlo.while", ["tensor<3xf32>"], regions=[test, body])[0].shape == (None,)
 
 
+@pytest.mark.parametrize("structured", [False, True])
+@pytest.mark.parametrize("start", [2**31 - 8, 2**31 - 100, 0])
+def test_a_counter_that_wraps_does_not_end_its_loop(structured, start):
+    test = """%below = arith.cmpi slt, %i, %limit : i32
+      %early = arith.cmpi slt, %k, %ten : index
+      %go = arith.andi %below, %early : i1"""
+    step = "%j = arith.addi %i, %five : i32\n%l = arith.addi %k, %c1 : index"
+    loop = f"""%w:2 = scf.while (%i = %start, %k = %c0) : (i32, index) -> (i32, index) {{
+        {test}
+        scf.condition(%go) %i, %k : i32, index
+      }} do {{
+      ^bb0(%i: i32, %k: index):
+        {step}
+        scf.yield %j, %l : i32, index
+      }}"""
+    cycle = f"""cf.br ^head(%start, %c0 : i32, index)
+    ^head(%i: i32, %k: index):
+      {test}
+      {step}
+      cf.cond_br %go, ^head(%j, %l : i32, index), ^end
+    ^end:"""
+    text = f"""func.func @main() -> {T} {{
+      {CONSTANTS}
+      %start = arith.constant {start} : i32
+      %limit = arith.constant {2**31 - 2} : i32
+      %five = arith.constant 5 : i32
+      %ten = arith.constant 10 : index
+      {loop if structured else cycle}
+      %r = tensor.empty({"%w#1" if structured else "%k"}) : {T}
+      return %r : {T}
+    }}"""
+    (result,) = attempt(read(text), ()).run.results
+    wraps = start == 2**31 - 8
+    assert results_at(infer(text)) in ([result.shape], [(None,)] if wraps else None)
+
+
 @pytest.mark.parametrize("ways", ["^spin, ^end", "^end, ^spin"])
 def test_a_check_in_an_endless_cycle_is_not_proved_by_one_that_never_runs(ways):
     text = f"""func.func @main(%n: index, %p: i1) {{

@@ -34,6 +34,17 @@ class Carried:
         why = f"it changes from trip to trip of {self.site.op.name}"
         return self.site.fresh((when, slot), why, 0 if slot[1] == SIZE else -inf)
 
+    def wraps(self, slot: Slot, total: Expr) -> bool:
+        """Whether an integer is known to have left its type's range once the trips have added up to `total`."""
+        (first, *members), what, _ = slot
+        declared = self.types[first]
+        for member in members:
+            declared = declared.parts[member]
+        if what != ELEMENT or not declared.width or total.value is None:
+            return False
+        low, high = value_range(declared)
+        return not low <= total.value <= high
+
     def at(self, when: str, formula: Callable[[Slot], Expr | None] = lambda slot: None) -> list[Known]:
         """The values with each varying slot replaced by its formula, or by a symbol for that moment."""
         return [

@@ -151,7 +151,13 @@ def count_trips(site: Site, carried: Carried, found: Recurrences, going: Cond, t
     found_counts = [count for count in counts if count is not None]
     if not counts or len(found_counts) < len(counts):
         return trip_symbol(site, "trips")
-    return choice(all_of(steady), minimum(*found_counts), ZERO)
+    trips = choice(all_of(steady), minimum(*found_counts), ZERO)
+    for slot, step in found.steps.items():
+        tested = carried.symbol(slot, "during").symbols <= going.symbols
+        # The last test may look at the value for the next trip.
+        if tested and carried.wraps(slot, site.store.simplify(carried.start[slot] + step * (trips + 1))):
+            return trip_symbol(site, "trips")
+    return trips
 
 
 def _first_failure(site: Site, test: Cond, trip: Expr) -> Expr | None:
