@@ -26,7 +26,7 @@ def call(site: Site, reference: SymbolRef, operands: Sequence[Known]) -> list[Kn
     function = state.table.resolve(caller.function, reference)
     caller.callees.pop(site.op, None)
     caller.deeper.pop(site.op, None)
-    if function is None or not function.body or reference.path[0] in state.inner_symbols(caller.function):
+    if function is None or not function.body or (caller.function, reference.path[0]) in state.hidden:
         state.unknown_ops.setdefault(reference.text, site.op)
         state.open_checks += 1
         return None

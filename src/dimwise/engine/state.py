@@ -36,6 +36,7 @@ class State:
         varying: by the place of a loop, what has been seen to change from trip to trip.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
         asked: by place and purpose, how many symbols a rule asked for on its first run, and whether it was stuck.
+        hidden: the names that a module inside a function defines, where they hide those around it.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
         alternatives: for a size that data picks among branches, the sizes that it may be, from all visits.
         trace: in TRACE mode, the facts that were met.
@@ -70,6 +71,7 @@ class State:
         self.alternatives: dict[Expr, set[Expr]] = {}
         self.varying: dict[tuple[int, ...], set[object]] = {}
         self.asked: dict[tuple[object, ...], tuple[int, bool]] = {}
+        self.hidden: set[tuple[Function, str]] = set()
         self.active: dict[Function, int] = {inputs.function: 1}
         self.active_depth: dict[Function, int] = {inputs.function: 0}
         self.wraps: dict[Symbol, tuple[Expr, int]] = {}
@@ -79,7 +81,6 @@ class State:
         self._normal: dict[Known, Known] = {}
         self._version = self.store.version
         self._rules: dict[Form, Rule | None] = {}
-        self._inner_symbols: dict[Function, set[str]] = {}
         self._inert: dict[Form, bool] = {}
         self._symbols: dict[tuple[object, ...], Expr] = {}
         self._unranked: dict[tuple[object, ...], UnknownRank] = {}
@@ -98,13 +99,6 @@ class State:
         if form not in self._rules:
             self._rules[form] = self.registry.lookup(form)
         return self._rules[form]
-
-    def inner_symbols(self, function: Function) -> set[str]:
-        """Those of modules inside the function, where they hide the symbols around it."""
-        if function not in self._inner_symbols:
-            forms = {op.form for op in function.positions if op.regions and op is not function.op}
-            self._inner_symbols[function] = {form.get("sym_name") for form in forms if "sym_name" in form.texts}
-        return self._inner_symbols[function]
 
     def inert(self, form: Form) -> bool:
         """Whether ops of this form have no bearing on shapes by themselves: they are static, and check nothing."""

@@ -175,6 +175,8 @@ def _run_bodies(site: Site, rule: Rule | None, operands: list[Known]) -> None:
         if not flow.has_run(region):
             # It may be a graph region, where a use before the definition would see the value of an earlier visit.
             scopes.forget(site.frame, region)
+            defining = (op.form for block in region for op in block.ops if "sym_name" in op.form.texts)
+            site.state.hidden.update((site.frame.function, str(form.get("sym_name"))) for form in defining)
             flow.repeat(region)
 
 
