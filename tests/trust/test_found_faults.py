@@ -139,4 +139,4 @@ def test_one_fact_with_many_cases_takes_bounded_work(monkeypatch):
     for fact in facts:
         work.clear()
         store.assume(fact)
-        assert sum(work) < 3000
+        assert sum(work) < 3500

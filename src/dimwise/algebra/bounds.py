@@ -16,6 +16,7 @@ EVERYTHING: Interval = (-inf, inf)
 _DEPTH = 4
 _MAX_RELATIONS = 8
 _STEPS = 120  # for one question, so that no formula can make a proof slow
+_STEPS_WHEN_SPENT = 2
 _HUGE = 1 << 200  # beyond this an end counts as infinite, which keeps ints and infinities mixable
 
 
@@ -50,11 +51,25 @@ def _divide(numerator: Interval, denominator: Interval) -> Interval:
     return -reach, reach
 
 
-class Bounds:
-    """Answers for one state of the facts. `relations` gives the forms with a range that mention a symbol."""
+class Effort:
+    """What the work in hand may still spend. Once that is gone, less is found out."""
 
-    def __init__(self, ranges: Mapping[Expr, Interval], relations: Callable[[Symbol], Iterable[Expr]]) -> None:
-        self._ranges = ranges
+    left: float = inf
+
+
+class Bounds:
+    """Answers for one state of the facts.
+
+    `relations` gives the forms with a range that mention a symbol. Each step of a search takes from `effort`.
+    """
+
+    def __init__(
+        self,
+        ranges: Mapping[Expr, Interval],
+        relations: Callable[[Symbol], Iterable[Expr]],
+        effort: Effort | None = None,
+    ) -> None:
+        self._ranges, self._effort = ranges, effort or Effort()
         self._relations = relations
         self._intervals: dict[Expr, Interval] = {}
         self._lowest: dict[tuple[Expr, float], float] = {}
@@ -112,8 +127,9 @@ class Bounds:
         """A lower bound. The search stops once it reaches `goal`."""
         found = self._lowest.get((expr, goal))
         if found is None:
-            self._steps = _STEPS
+            steps = self._steps = _STEPS if self._effort.left > 0 else _STEPS_WHEN_SPENT
             found = self._lowest[expr, goal] = self._search(expr, goal, _DEPTH, ())
+            self._effort.left -= steps - self._steps
         return found
 
     def _search(self, expr: Expr, goal: float, depth: int, used: tuple[Expr, ...]) -> float:

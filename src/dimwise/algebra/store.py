@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from math import inf
 from typing import Any, NamedTuple
 
-from dimwise.algebra.bounds import EVERYTHING, Bounds, Interval, split_form
+from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
 from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
 from dimwise.algebra.expr import Atom, Expr, Symbol, Tier, TooLarge, by_key
@@ -23,7 +23,9 @@ _MAX_ALTERNATIVES = 4
 _MAX_SPLIT_SIZE = 60  # a larger fact is kept as it stands, since arguing by its cases costs more than it tells
 _SPLITS_WHEN_ASSUMING = 2
 _SPLITS_WHEN_PROVING = 4
-_EFFORT = 2000  # atoms in the facts that one assumption may go over before it stops arguing by cases
+# Atoms gone over and steps of search, after which one call stops arguing by cases.
+_EFFORT_WHEN_ASSUMING = 3000
+_EFFORT_WHEN_PROVING = 6000
 
 
 class Contradiction(Exception):
@@ -42,6 +44,7 @@ class Store:
         solved: symbols that were eliminated, with their values.
         log: the facts that told something new, in order, as they were stated.
         version: differs between any two different states.
+        strained: whether an assumption or a proof has run out of effort.
     """
 
     def __init__(self) -> None:
@@ -54,18 +57,33 @@ class Store:
         self._trail: list[tuple[dict[Any, Any], Any, Any]] = []
         self._versions = itertools.count(1)
         self._simplifier: Simplifier | None = None
-        self._effort = 0
+        self._effort = Effort()
         self.version = 0
         self.depth = 0
+        self.strained = False
 
     # Questions
 
     @property
     def _view(self) -> Simplifier:
         if self._simplifier is None:
-            bounds = Bounds(self._ranges, lambda s: itertools.islice(self._ranges_on.get(s, ()), _MAX_NEIGHBOURS))
+            bounds = Bounds(self._ranges, self._ranges_near, self._effort)
             self._simplifier = Simplifier(self.solved, bounds, self._others, self._others_near)
         return self._simplifier
+
+    @contextmanager
+    def _spending(self, effort: int) -> Iterator[None]:
+        self._effort.left = effort
+        try:
+            yield
+        finally:
+            if self._effort.left <= 0:
+                # The simplifier remembers answers that were cut short.
+                self._simplifier, self.strained = None, True
+            self._effort.left = inf
+
+    def _ranges_near(self, symbol: Symbol) -> Iterator[Expr]:
+        return itertools.islice(self._ranges_on.get(symbol, ()), _MAX_NEIGHBOURS)
 
     def _others_near(self, symbol: Symbol) -> Iterator[Cond]:
         return itertools.islice(self._others_on.get(symbol, ()), _MAX_NEIGHBOURS)
@@ -104,7 +122,8 @@ class Store:
         if condition.kind == AND:
             return all(self.proves(part) for part in condition.parts)
         try:
-            return self._refutes(~condition, _SPLITS_WHEN_PROVING)
+            with self._spending(_EFFORT_WHEN_PROVING):
+                return self._refutes(~condition, _SPLITS_WHEN_PROVING)
         except TooLarge:
             return False
 
@@ -115,7 +134,7 @@ class Store:
                 self._absorb(condition, 0)
             except Contradiction:
                 return True
-            if splits == 0:
+            if splits == 0 or self._effort.left <= 0:
                 return False
             symbols = symbols.union(*(self.simplify(symbol.expr).symbols for symbol in symbols))
             alternatives = self._alternatives(symbols)
@@ -134,7 +153,7 @@ class Store:
 
     def _facts_on(self, symbol: Symbol) -> Iterator[Cond]:
         yield from self._others_near(symbol)
-        for form in itertools.islice(self._ranges_on.get(symbol, ()), _MAX_NEIGHBOURS):
+        for form in self._ranges_near(symbol):
             yield from _range_conditions(form, self._ranges[form])
 
     def conditions(self) -> list[Cond]:
@@ -176,15 +195,15 @@ class Store:
         """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
         if self.simplify_cond(condition) is not TRUE:
             self.log.append(Fact(condition, origin))
-            self._effort = _EFFORT
-            with suppress(TooLarge):  # Knowing less is sound.
+            with suppress(TooLarge), self._spending(_EFFORT_WHEN_ASSUMING):  # Knowing less is sound.
                 self._absorb(condition, _SPLITS_WHEN_ASSUMING)
 
     def _absorb(self, condition: Cond, splits: int) -> None:
         # An entry is a fact, and whether the store held it before. Such a fact wakes no others unless it has changed.
         pending = [(condition, False)]
         for step in itertools.count():
-            if not pending:
+            # What is only supposed, for the sake of an argument, may be left half taken in.
+            if not pending or (self._effort.left <= 0 and splits < _SPLITS_WHEN_ASSUMING):
                 return
             stated, woken = pending.pop()
             fact = self._view.cond(stated)
@@ -194,8 +213,8 @@ class Store:
                 pending += [(part, False) for part in fact.parts]
                 continue
             settled = step > _MAX_STEPS or (woken and fact is stated)
-            self._effort -= fact.size
-            plainer = None if step > _MAX_STEPS else self._plainer(fact, splits if self._effort > 0 else 0)
+            self._effort.left -= fact.size
+            plainer = None if step > _MAX_STEPS else self._plainer(fact, splits if self._effort.left > 0 else 0)
             if plainer is not None:
                 pending.append((plainer, False))
             elif fact.kind == EQ and (solution := isolate(fact.expr) or self._as_multiple(fact)):
@@ -258,8 +277,6 @@ class Store:
         return part if plainer is None else self._view.cond(plainer)
 
     def _admits(self, condition: Cond, splits: int) -> bool:
-        if self._effort <= 0:
-            return True
         with self.scope():
             try:
                 self._absorb(condition, splits)

@@ -50,6 +50,8 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
             store = knowing([condition], store) if store else None
     if len(kept) <= _MAX_COMPARED:
         for condition in kept[-2::-1]:
+            if store is not None and store.strained:
+                break
             others = [other for other in kept if other is not condition]
             # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.
             store = knowing([*evident, *(other for other in others if _divides(condition) or not _divides(other))])
