@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from fuzz.oracle import ALWAYS, IN_TURN, Examination, Tally
 from fuzz.shrinking import shrink
 
 STEPS = 4
+RECURSIVE = re.compile(r"@recur|call @main")
 _TRIES = 10
 _DRAFTS = 3
 _LOOPS = (
@@ -60,7 +62,7 @@ def judge(seed: int, steps: int = STEPS, family: str | None = None) -> Verdict:
         fault = found
     tally, names = examination.tally, [node.name for function in case.module.values() for node in function.walk()]
     tally.update({"programs": 1, "ops": len(names)})
-    if not any(name in _LOOPS for name in names) and "@recur" not in case.text:
+    if not any(name in _LOOPS for name in names) and not RECURSIVE.search(case.text):
         tally.update({"closed sizes without loops": tally["closed sizes"], "sizes without loops": tally["sizes"]})
     return Verdict(seed, tally, fault)
 

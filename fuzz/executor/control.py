@@ -30,7 +30,7 @@ def call_indirect(run: Run, node: Node, callee: Array, *operands: Array) -> Any:
 
 @op("cf.assert")
 def assertion(run: Run, node: Node, test: Array) -> Any:
-    check(test)
+    check(test.all())
     return []
 
 

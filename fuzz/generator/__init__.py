@@ -34,6 +34,8 @@ def generate(rng: Random, family: str, steps: int) -> tuple[str, Module]:
 def draft(rng: Random, family: str, steps: int) -> str:
     """Nearly always valid. Static sizes that meet by chance may clash."""
     b = Builder(rng, FAMILIES[family], room=max(30, 10 * steps))
+    if b.chance(0.03):
+        return "\n".join([calls.recursive_main(b), *b.functions]) + "\n"
     b.step(steps)
     mentions = Counter(re.findall(r"%v\d+", "\n".join(b.lines)))
     shaped = [value for value in b.pool if value.shape is not None or value.members or value.type == "index"]

@@ -86,6 +86,15 @@ def _recursion(b: Builder, family: str) -> None:
         finish(b, _call(b, names[-1], matching(b, [count, *state]), state))
 
 
+def recursive_main(b: Builder) -> str:
+    """A whole program, whose entry calls itself."""
+    family = HLO if b.families == [HLO] else UPSTREAM
+    count = Value("", "i32", ()) if family == HLO else Value("", "index")
+    state = [value for value in carried(b, family, tuples=0) if value.element != "index" or value.shape is None]
+    main = _callee(b, [count, *state])
+    return main.function("@main", _descend(main, family, "@main"))
+
+
 @recipe(UPSTREAM, nests=True)
 def recursion(b: Builder) -> None:
     _recursion(b, UPSTREAM)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from fuzz.generator.builder import UPSTREAM, Builder, Size, Value, listed, recipe, static, with_types
 from fuzz.generator.indices import compute, dim, dims, index, number, size
-from fuzz.generator.tensors import cast, filled, fitting, plain
+from fuzz.generator.tensors import cast, dynamic, filled, fitting, plain
 
 
 def _operand(b: Builder, sizes: Sequence[Size]) -> Value:
@@ -27,7 +27,7 @@ def _open_generic(b: Builder, operands: Sequence[Value], maps: Sequence[Sequence
     kinds = listed('"parallel"' if f"d{loop}" in maps[-1] else '"reduction"' for loop in range(loops))
     ins = f"ins({with_types(inputs)}) " if inputs else ""
     head = f"linalg.generic {{indexing_maps = [{texts}], iterator_types = [{kinds}]}} {ins}outs({out.typed}) {{"
-    result, elements = b.emit(head, "f32", out.shape), [b.fresh("f32") for _ in operands]
+    result, elements = b.define(head, out), [b.fresh(operand.element) for operand in operands]
     b.lines.append(f"^bb0({listed(element.typed for element in elements)}):")
     return [result, *elements]
 
@@ -63,6 +63,31 @@ def checked_broadcast(b: Builder) -> None:
     result, _ = _open_generic(b, [filled(b, [wanted])], [["d0"]], 1)
     with b.scope():
         at = b.emit(f"arith.select {is_one}, {index(b, 0)}, {b.emit('linalg.index 0 : $T', 'index')} : $T", "index")
+        b.lines.append(f"linalg.yield {b.emit(f'tensor.extract {x}[{at}] : {x.type}', 'f32').typed}")
+    b.lines.append(f"}} -> {result.type}")
+
+
+@recipe(UPSTREAM, 2)
+def checked_gather(b: Builder) -> None:
+    """As torch-mlir writes it: the body checks each index, which another structured op may have made."""
+    x, count = plain(b, 1, 1), size(b)
+    empty = b.emit(f"tensor.empty({dynamic([count])}) : $T", "i64", static([count]), keep=False)
+    if b.chance(0.3):
+        same = b.emit(f"arith.index_cast {index(b, size(b)).typed} to $T", "i64")
+        places = b.define(f"linalg.fill ins({same.typed}) outs({empty.typed}) -> $T", empty)
+    else:
+        offset = size(b, -1, 1)
+        places, _ = _open_generic(b, [empty], [["d0"]], 1)
+        with b.scope():
+            at = compute(b, b.word("addi subi muli minsi"), b.emit("linalg.index 0 : $T", "index"), offset)
+            b.lines.append(f"linalg.yield {b.emit(f'arith.index_cast {at.typed} to $T', 'i64').typed}")
+        b.lines.append(f"}} -> {places.type}")
+    limit = index(b, dim(b, x, 0) if b.chance(0.6) else count)
+    result, place, _ = _open_generic(b, [places, filled(b, [count])], [["d0"], ["d0"]], 1)
+    with b.scope():
+        at = b.emit(f"arith.index_cast {place.typed} to $T", "index")
+        for test, other in ((b.word("slt slt sle ult"), limit), (b.word("sge sge sgt"), index(b, 0))):
+            b.lines.append(f'cf.assert {b.emit(f"arith.cmpi {test}, {at}, {other} : index", "i1")}, "in range"')
         b.lines.append(f"linalg.yield {b.emit(f'tensor.extract {x}[{at}] : {x.type}', 'f32').typed}")
     b.lines.append(f"}} -> {result.type}")
 

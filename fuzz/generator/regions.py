@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from fuzz.generator import hlo_sizes, hlo_tensors, memory, tensors
 from fuzz.generator.builder import HLO, MEMORY, UPSTREAM, Builder, Value, listed, types, with_types
-from fuzz.generator.indices import compute, integer, size
+from fuzz.generator.indices import compute, index, integer, size
+
+UNRANKED, _SIZES = "tensor<*xf32>", "tensor<2xindex>"
 
 
 def _as(b: Builder, value: Value, wanted: Value) -> Value:
@@ -22,9 +24,44 @@ def bundle(b: Builder, members: Sequence[Value]) -> Value:
     return b.define(f'"stablehlo.tuple"({listed(members)}) : ({types(members)}) -> $T', kind)
 
 
+def _unranked(b: Builder) -> Value:
+    if (found := b.pick(lambda value: value.type == UNRANKED)) and b.chance(0.5):
+        return found
+    return (
+        b.argument(UNRANKED) if b.open and b.chance(0.5) else b.emit(f"tensor.cast {b.tensor().typed} to $T", UNRANKED)
+    )
+
+
+def _look_at(b: Builder, x: Value) -> None:
+    kind = b.word("rank dim cast cast count add")
+    if kind == "cast":
+        b.emit(f"tensor.cast {x.typed} to $T", "f32", (None,) * b.rng.randint(1, 2))
+    elif kind == "count":
+        shape = b.emit(f"shape.shape_of {x.typed} -> $T", "index", (None,), keep=False)
+        b.emit(f"shape.num_elements {shape.typed} -> $T", "index")
+    elif kind == "add":
+        _look_at(b, b.emit(f"arith.addf {x}, {_unranked(b)} : $T", UNRANKED))
+    else:
+        axis = f", {index(b, b.rng.randrange(2))}" if kind == "dim" else ""
+        b.emit(f"tensor.{kind} {x}{axis} : {x.type}", "index")
+
+
+def _sizes(b: Builder) -> Value:
+    found = b.pick(lambda value: value.type == _SIZES)
+    if found is None or b.chance(0.4):
+        return tensors.vector(b, [size(b), size(b)])
+    if b.chance(0.5):
+        return b.define(f"tensor.insert {integer(b)} into {found}[{index(b, b.rng.randrange(2))}] : $T", found)
+    return b.define(f"arith.addi {found}, {tensors.vector(b, [size(b), 0])} : $T", found)
+
+
 def unpack(b: Builder, values: Sequence[Value]) -> None:
-    """Lets later ops use most members of the tuples among the values."""
+    """Lets later ops use most members of tuples, and something of unranked tensors and vectors of sizes."""
     for value in values:
+        if value.type == UNRANKED and b.chance(0.8):
+            _look_at(b, value)
+        if value.type == _SIZES and b.chance(0.8):
+            b.emit(f"tensor.extract {value}[{index(b, b.rng.randrange(2))}] : {value.type}", "index")
         for position, member in enumerate(value.members):
             if b.chance(0.8):
                 text = f"stablehlo.get_tuple_element {value}[{position}] : ({value.type}) -> $T"
@@ -32,7 +69,7 @@ def unpack(b: Builder, values: Sequence[Value]) -> None:
 
 
 def carried(b: Builder, family: str, tuples: int = 2) -> list[Value]:
-    """A tensor whose type lets it change its size; perhaps a memref or a tuple; and last, perhaps an integer.
+    """A tensor whose type lets it change its size; perhaps a value of another kind; and last, perhaps an integer.
 
     `tuples` is how deep they may nest. MLIR's verifier allows none in StableHLO's own branches, loops and barrier.
     """
@@ -41,6 +78,8 @@ def carried(b: Builder, family: str, tuples: int = 2) -> list[Value]:
     if MEMORY in b.families and b.chance(0.7):
         held = memory.cells(b) if b.chance(0.6) else memory.buffer(b)
         values.append(memory.cast(b, held, memory.loosest(held)))
+    elif family != HLO and b.chance(0.3):
+        values.append(b.rng.choice([_unranked, _unranked, _sizes])(b))
     elif HLO in b.families and tuples and b.chance(0.4):
         members = carried(b, HLO, tuples - 1)
         values.append(bundle(b, b.rng.sample(members, len(members))))
@@ -52,6 +91,8 @@ def matching(b: Builder, wanted: Sequence[Value]) -> list[Value]:
         if value.members:
             found = b.pick(lambda other: other.type == value.type)
             return found if found and b.chance(0.3) else bundle(b, matching(b, value.members))
+        if value.type in (UNRANKED, _SIZES):
+            return _sizes(b) if value.shape else _unranked(b)
         if value.layout:
             return memory.like(b, value)
         if value.element == "f32":

@@ -21,7 +21,7 @@ _DTYPES = {"f32": np.float32, "i1": np.bool_, "i32": np.int32, "i64": np.int64, 
 
 
 INVENTED = re.compile(r"ruled|opaque")
-BEYOND_XLA = ("?", "custom_call", "_dynamic_", "dynamic_pad", "dynamic_gather", "@recur")
+BEYOND_XLA = ("?", "custom_call", "_dynamic_", "dynamic_pad", "dynamic_gather", "@recur", "call @main")
 
 
 def typed(case, trial):
@@ -64,7 +64,7 @@ def test_xla_computes_the_same():
 
 # IREE takes no unranked tensors, witnesses or recursion, and its VMVX backend loses elements in a pack with a dynamic tile.
 # It may also overwrite a `forall`'s shared tensor that is still in use.
-BEYOND_IREE = re.compile(r"tensor<\*|shape\.|inner_tiles = \[[^]]*%|forall|@recur|ruled|opaque")
+BEYOND_IREE = re.compile(r"tensor<\*|shape\.|inner_tiles = \[[^]]*%|forall|@recur|call @main|ruled|opaque")
 
 
 def test_iree_computes_the_same():

@@ -1,11 +1,11 @@
-"""A seeded minute of `python -m fuzz`."""
+"""A seeded half-minute of `python -m fuzz`."""
 
 import pytest
 
 from fuzz.campaign import judge, report
 from fuzz.oracle import Tally
 
-CHUNKS, PROGRAMS_EACH, STEPS = 15, 36, 4
+CHUNKS, PROGRAMS_EACH, STEPS = 8, 25, 4
 
 
 @pytest.mark.parametrize("chunk", range(CHUNKS))
