@@ -140,3 +140,52 @@ def test_one_fact_with_many_cases_takes_bounded_work(monkeypatch):
         work.clear()
         store.assume(fact)
         assert sum(work) < 3500
+
+
+_JOINED = """%sa = shape.shape_of %a : tensor<?xf32> -> tensor<1xindex>
+  %sb = shape.shape_of %b : tensor<?xf32> -> tensor<1xindex>
+  %both = shape.broadcast %sa, %sb : tensor<1xindex>, tensor<1xindex> -> tensor<1xindex>
+  %joined = shape.get_extent %both, %c0 : tensor<1xindex>, index -> index"""
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        """%size = scf.if %some -> index { JOINED
+          %same = arith.cmpi eq, %joined, %n : index
+          cf.assert %same, "same"
+          scf.yield %n : index
+        } else { scf.yield %c0 : index }""",
+        "%size = scf.if %some -> index { JOINED\n scf.yield %joined : index } else { scf.yield %c0 : index }",
+        """%size = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> index { JOINED
+          %more = arith.addi %sum, %joined : index
+          scf.yield %more : index
+        }
+        %few = arith.cmpi sle, %size, %c9 : index
+        cf.assert %few, "few" """,
+        """cf.cond_br %some, ^join, ^end(%c0 : index)
+        ^join: JOINED
+          %many = arith.cmpi sgt, %joined, %c1 : index
+          cf.cond_br %many, ^end(%c9 : index), ^end(%c1 : index)
+        ^end(%size: index):""",
+    ],
+    ids=["check", "result", "loop", "jump"],
+)
+def test_sizes_need_not_broadcast_where_the_broadcast_does_not_run(middle):
+    text = f"""func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c9 = arith.constant 9 : index
+      %n = tensor.dim %a, %c0 : tensor<?xf32>
+      %some = arith.cmpi sgt, %n, %c0 : index
+      {middle.replace("JOINED", _JOINED)}
+      %t = tensor.empty(%size) : tensor<?xf32>
+      %three = tensor.cast %b : tensor<?xf32> to tensor<3xf32>
+      return %t : tensor<?xf32>
+    }}"""
+    for program in (text, text.replace("%three =", "//")):
+        function, module = infer(program), read(program)
+        for a, b in itertools.product(range(4), repeat=2):
+            run = execute(module, [np.zeros(a), np.zeros(b)])
+            expected = [run.results[0].shape] if run.outcome is Outcome.COMPLETED else None
+            assert results_at(function, (a,), (b,)) == expected, (a, b)

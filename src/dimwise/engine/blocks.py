@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, Tier, any_of, substitute, substitute_cond
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, Tier, TooLarge, any_of, substitute, substitute_cond
 from dimwise.engine import loops, scopes, worklist
 from dimwise.engine.carried import Carried, slots
 from dimwise.engine.graphs import BlockGraph
@@ -153,6 +153,7 @@ class _Pass:
         with scopes.guarded(self.site, self.frame, [block]) as visit:
             scopes.enter(self.site, self.guards[block])
             self._run_block(block)
+        self._leave_scope(block)
         return visit
 
     def _simple_loop(self, block: Block) -> Carried | None:
@@ -196,6 +197,16 @@ class _Pass:
         if guard.size > _MAX_GUARD:
             return self._site(block, "guard").fresh("reached", "it depends on the path taken", 0, 1) == 1
         return self.site.store.simplify_cond(guard)
+
+    def _leave_scope(self, block: Block) -> None:
+        """The conditions on the block's jumps are used where it may not have run."""
+        for arrivals in (self.arrivals[target] for target in self.graph.successors[block]):
+            for i, (guard, values) in enumerate(arrivals):
+                try:
+                    arrivals[i] = scopes.condition_outside(self.site, guard), values
+                except TooLarge:
+                    taken = self._site(block, "guard").fresh(("taken", guard), "it depends on the path taken", 0, 1)
+                    arrivals[i] = taken == 1, values
 
     def _join(self, site: Site, arrivals: Sequence[_Arrival]) -> list[Known]:
         guards = [guard for guard, _ in arrivals]

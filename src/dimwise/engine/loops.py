@@ -60,7 +60,7 @@ def _finish(carried: Carried, found: Recurrences, trips: Expr) -> list[Known]:
             return choice(found.steady(carried, slot), carried.start[slot], size)
         return size
 
-    return carried.at("after", formula)
+    return [scopes.outside(carried.site, value) for value in carried.at("after", formula)]
 
 
 def counted_loop(

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
-from itertools import combinations
 
 from dimwise.algebra import TRUE, Cond, Contradiction, Store, Tier, TooLarge, all_of, any_of
-from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv
+from dimwise.algebra.atoms import Broadcast, FloorDiv
+from dimwise.algebra.broadcasts import compounds, fitting, has_broadcast, in_cases
 from dimwise.algebra.cond import AND, OR
-from dimwise.algebra.expr import Atom, Expr
-from dimwise.algebra.piecewise import broadcastable, choice
 from dimwise.algebra.store import cases_within
-from dimwise.algebra.transform import compare, map_atoms, map_exprs, rebuild
+from dimwise.algebra.transform import compare, map_exprs
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
@@ -62,44 +59,18 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
 
 def _without_broadcasts(conditions: Iterable[Cond]) -> Iterator[Cond]:
     """In the algebra, a broadcast implies that its sizes fit together. The text that shows it does not."""
-
-    def spelt_out(atom: Atom) -> Expr:
-        if not isinstance(atom, Compound):
-            return atom.expr
-        if not isinstance(atom, Broadcast):
-            return rebuild(atom, in_cases)
-        return reduce(lambda rest, size: choice(size == 1, rest, size), map(in_cases, reversed(atom.operands)))
-
-    def in_cases(expr: Expr) -> Expr:
-        return map_atoms(expr, spelt_out)
-
     for condition in conditions:
         found = [condition]
-        if any(isinstance(atom, Broadcast) for atom in _atoms(condition)):
+        if has_broadcast(condition):
             with suppress(TooLarge):
-                sure = [atom for atom in _atoms(condition, in_cases=False) if isinstance(atom, Broadcast)]
-                fitting = [broadcastable(*pair) for atom in sure for pair in combinations(atom.operands, 2)]
-                found = [map_exprs(part, in_cases) for part in (condition, *fitting)]
+                sure = [atom for atom in compounds(condition, in_cases=False) if isinstance(atom, Broadcast)]
+                granted = [part for atom in sure for part in fitting(atom)]
+                found = [map_exprs(part, in_cases) for part in (condition, *granted)]
         yield from found
 
 
-def _atoms(formula: Expr | Cond, in_cases: bool = True) -> Iterator[Compound]:
-    """With `in_cases`, also those that matter only on one side of a choice or an `or`."""
-    if isinstance(formula, Cond):
-        for part in formula.parts or (formula.expr,) if in_cases or formula.kind != OR else ():
-            yield from _atoms(part, in_cases)
-        return
-    for atom in (atom for monomial, _ in formula.terms for atom in monomial if isinstance(atom, Compound)):
-        yield atom
-        if not isinstance(atom, Choice) or in_cases:
-            for operand in atom.operands:
-                yield from _atoms(operand, in_cases)
-        if isinstance(atom, Choice) and in_cases:
-            yield from _atoms(atom.test)
-
-
 def _divides(condition: Cond) -> bool:
-    return any(isinstance(atom, FloorDiv) and atom.operands[1].symbols for atom in _atoms(condition))
+    return any(isinstance(atom, FloorDiv) and atom.operands[1].symbols for atom in compounds(condition))
 
 
 def _plainest(condition: Cond) -> Cond:

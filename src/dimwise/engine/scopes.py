@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from math import inf
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Tier, TooLarge, all_of, any_of, choice, implies
+from dimwise.algebra.broadcasts import has_broadcast, in_cases
+from dimwise.algebra.transform import map_exprs
 from dimwise.engine.records import Conflict, Frame, Mode, Origin
 from dimwise.engine.site import Site
 from dimwise.engine.state import State, is_local
@@ -60,10 +62,31 @@ def enter(site: Site, guard: Cond) -> None:
     site.state.assume(guard, Origin(Kind.GIVEN, _ENTERING, site.op, site.frame))
 
 
+def outside(site: Site, value: Known) -> Known:
+    """A value from code that may not have run. A broadcast in it must not vouch for its sizes out here."""
+    if not any(map(has_broadcast, value.leaves())):
+        return value
+    try:
+        return value.map(lambda formula: in_cases(formula, site.store.proves))
+    except TooLarge:
+        return value.map(lambda formula: _or_unknown(site, formula))
+
+
+def _or_unknown(site: Site, formula: Expr) -> Expr:
+    why = "its formula is too large"
+    return site.fresh(("outside", formula), why, -inf) if has_broadcast(formula) else formula
+
+
+def condition_outside(site: Site, condition: Cond) -> Cond:
+    if not has_broadcast(condition):
+        return condition
+    return map_exprs(condition, lambda formula: in_cases(formula, site.store.proves))
+
+
 def export(site: Site, guard: Cond, facts: Iterable[Fact]) -> None:
     for condition, origin in facts:
         try:
-            conditional = implies(guard, condition)
+            conditional = implies(guard, condition_outside(site, condition))
         except TooLarge:
             continue
         if conditional.size <= _MAX_EXPORTED:
@@ -122,7 +145,7 @@ def join(site: Site, slot: object, options: Sequence[tuple[Cond, Known]]) -> Kno
     first = options[0][1]
     if all(value is first for _, value in options):
         return first
-    guards, values = [guard for guard, _ in options], [value for _, value in options]
+    guards, values = [guard for guard, _ in options], [outside(site, value) for _, value in options]
     why = f"the branches of {site.op.name} give different sizes, and run-time data picks one"
     if first.parts:
         columns = zip(*(value.parts for value in values), strict=False)
