@@ -62,6 +62,10 @@ class Examination:
 
     def _formulas(self, rng: Random) -> None:
         self._verify(self._claims, self._legal)
+        if rng.random() < 0.2:
+            # Nothing says what these should be, but they must not crash.
+            str(self._analysis), self._analysis.annotate(), self._analysis.warnings, self._analysis.report()
+            self._analysis.costs()
         self.tally["programs that ran"] += bool(self._legal)
         if self._legal:
             closed, count = self._claims.closed_sizes(self._module)
@@ -122,7 +126,7 @@ class Examination:
             self._at(trial, {i: [n if rng.random() < share else None for n in shape] for i, shape in shapes.items()})
 
     def _simplify(self, rng: Random) -> None:
-        self._compare(self._analysis.simplify, self._trials)
+        self._compare(partial(self._analysis.simplify, explain=rng.random() < 0.25), self._trials)
 
     def _promises(self, rng: Random) -> None:
         """Names the sizes, promises something that a legal input keeps, and asks for formulas and a rewrite again."""

@@ -48,7 +48,8 @@ def gather(run: Run, node: Node, value: Array, indices: Array, *given: Array) ->
     result = np.zeros(sized([*batches, *kept]), value.dtype)
     need(all(sizes[axis] == 1 or sizes[axis] == result.size == 0 for axis in dropped), "drops a size other than 1")
     for batch, start in starts if result.size else ():
-        result[batch] = value[clamped(value, start, sizes)].reshape(kept)
+        place: Any = (*batch, ...)
+        result[place] = value[clamped(value, start, sizes)].reshape(kept)
     return np.moveaxis(result, range(len(batches), result.ndim), field(numbers, "offset_dims"))
 
 

@@ -8,7 +8,18 @@ from contextlib import suppress
 from random import Random
 
 from fuzz.executor import Invalid, Module, read, runnable
-from fuzz.generator import calls, control, foreign, hlo_indexing, hlo_sizes, hlo_tensors, linalg, loops, tensors  # noqa: F401
+from fuzz.generator import (  # noqa: F401
+    calls,
+    control,
+    foreign,
+    hlo_indexing,
+    hlo_sizes,
+    hlo_tensors,
+    linalg,
+    loops,
+    tensors,
+    witnesses,
+)
 from fuzz.generator.builder import HLO, MEMORY, UPSTREAM, Builder, Value
 from fuzz.generator.lowering import lowered
 

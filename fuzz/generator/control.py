@@ -1,10 +1,10 @@
-"""Branches, loops, witnesses and regions of several blocks."""
+"""Branches, loops and regions of several blocks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fuzz.generator import hlo_sizes, indices, tensors
+from fuzz.generator import hlo_sizes, indices
 from fuzz.generator.builder import HLO, UPSTREAM, Builder, Value, parameters, recipe, types, with_types
 from fuzz.generator.indices import compute, condition, index, integer, size
 from fuzz.generator.regions import assigned, begin, body, carried, finish, leave
@@ -100,24 +100,6 @@ def blocks(b: Builder) -> None:
         with b.scope():
             leave(b, write(b, given))
     finish(b, joined)
-
-
-@recipe(UPSTREAM, 3, nests=True)
-def assuming(b: Builder) -> None:
-    x = b.tensor()
-
-    def constraint() -> Value:
-        if b.chance(0.25):
-            return b.emit(f'shape.cstr_require {condition(b, likely=True)}, "required"', "!shape.witness")
-        shapes = [tensors.shape_of(b, value) for value in (x, b.partner(x.dims) or b.tensor(x.rank, x.rank))]
-        return b.emit(f"shape.cstr_{b.word('eq broadcastable')} {with_types(shapes)}", "!shape.witness")
-
-    witness, wanted = constraint(), [x._replace(shape=(None,) * x.rank)]
-    if b.chance(0.3):
-        witness = b.emit(f"shape.assuming_all {witness}, {constraint()}", "!shape.witness")
-    results = begin(b, wanted, f"shape.assuming {witness} -> ({types(wanted)}) {{")
-    leave(b, body(b, wanted), name="shape.assuming_yield")
-    finish(b, results)
 
 
 @recipe(HLO, 3, nests=True)
