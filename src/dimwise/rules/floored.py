@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from dimwise.algebra import floordiv_nonzero, lift
+from dimwise.algebra import Expr, ceildiv, floordiv_nonzero, lift
+from dimwise.algebra.atoms import FloorDiv
 from dimwise.ir.attributes import Dense, SymbolRef
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Operation
@@ -44,10 +45,18 @@ def division_contents(op: Op, facts: Facts, callee: Function, resolve: Resolve) 
         return
     above, below = ((lift(term),) if isinstance(term, int) else op.operands[term[1]].contents for term in division[:2])
     if above and below and facts.surely(below[0] >= 1 if division.needs_positive else below[0] != 0):
-        quotient = floordiv_nonzero(above[0], below[0])
+        quotient = _floor(facts, above[0], below[0])
         value = wrap(facts, above[0] - below[0] * quotient if division.is_remainder else quotient, declared)
         if value is not None:
             facts.contents(op.result, [value])
+
+
+def _floor(facts: Facts, n: Expr, d: Expr) -> Expr:
+    """JAX writes a ceiling as `-(-n // d)`. It gets the form that other rules give it, so that the two cancel."""
+    quotient = floordiv_nonzero(n, d)
+    if d.symbols and isinstance(quotient.atom, FloorDiv) and all(c < 0 for _, c in n.terms) and facts.surely(d >= 1):
+        return -ceildiv(-n, d) if n.terms else quotient
+    return quotient
 
 
 def _returned(function: Function, arguments: Sequence[_Term], resolve: Resolve | None) -> _Term:
