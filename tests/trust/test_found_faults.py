@@ -189,3 +189,22 @@ def test_sizes_need_not_broadcast_where_the_broadcast_does_not_run(middle):
             run = execute(module, [np.zeros(a), np.zeros(b)])
             expected = [run.results[0].shape] if run.outcome is Outcome.COMPLETED else None
             assert results_at(function, (a,), (b,)) == expected, (a, b)
+
+
+def test_an_op_is_not_retyped_on_the_word_of_a_check_in_its_own_body():
+    text = """func.func @main(%x: tensor<?xf32>, %run: i1) {
+      %c0 = arith.constant 0 : index
+      scf.if %run {
+        %y = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : tensor<?xf32>) {
+        ^bb0(%out: f32):
+          %i = linalg.index 0 : index
+          %ok = arith.cmpi sgt, %i, %c0 : index
+          cf.assert %ok, "holds for no first element"
+          linalg.yield %out : f32
+        } -> tensor<?xf32>
+      }
+      return
+    }"""
+    module = read(refine(text))
+    outcomes = [execute(module, [np.zeros(size), np.array(1)]).outcome for size in (0, 2)]
+    assert outcomes == [Outcome.COMPLETED, Outcome.CHECK_FAILED]

@@ -132,9 +132,12 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
     if label or (rule and rule.source != BUILT_IN and not rule.pure):
         # For all that is known, it tests the integers that it is given.
         state.open_checks += any(value.contents is not None for value in operands)
+    results = [state.normal(value) for value in outcome.results]
     if op.regions and not (rule and rule.flow) and not _inert(state, op):
         _run_bodies(site, rule, operands)
-    results = [state.normal(value) for value in outcome.results]
+        # A rewrite casts an op's operands to fit its results, so those must not rest on a check in the op's own body.
+        if state.mode is not Mode.FORWARD:
+            results = [state.normal(value) for value in results]
     for i, declared in enumerate(op.form.result_types):
         if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
             results[i] = site.name_elements(results[i], declared, i)
