@@ -77,6 +77,8 @@ def tile(run: Run, node: Node, value: Array, times: Array) -> Any:
     axis = node["axis"]
     need(times >= 0, "repeats a negative number of times")
     sized([*value.shape, times])
+    if not value.size:  # NumPy would take a step for each of billions of repeats.
+        return np.zeros([size * int(times) if i == axis else size for i, size in enumerate(value.shape)], value.dtype)
     return np.repeat(value, int(times), axis)
 
 

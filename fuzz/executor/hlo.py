@@ -11,7 +11,7 @@ import numpy as np
 from fuzz.executor.machine import Run, op
 from fuzz.executor.reading import Array, Node
 from fuzz.executor.tensor import concatenated, reshaped
-from fuzz.executor.values import grid, need, sized
+from fuzz.executor.values import Outcome, Stop, grid, need, sized
 
 
 def _shape(node: Node, given: Sequence[Array]) -> tuple[int, ...]:
@@ -39,7 +39,12 @@ def set_dimension_size(run: Run, node: Node, value: Array, size: Array) -> Any:
     axis, bounds = node["dimension"], node.operand_types[0].bounds
     need(0 <= size <= max(value.shape[axis], (bounds and bounds[axis]) or 0), "has no room for that size")
     none, more = [0] * value.ndim, [int(size) - old if i == axis else 0 for i, old in enumerate(value.shape)]
-    return padded(value, 0, none, more, none)
+    if more[axis] > 0 and any(value is cut for cut in run.shortened):
+        raise Stop(Outcome.UNSPECIFIED)  # XLA brings back the old elements, but nothing promises that.
+    result = padded(value, 0, none, more, none)
+    if more[axis] < 0 or any(value is cut for cut in run.shortened):
+        run.shortened.append(result)
+    return result
 
 
 @op("iota dynamic_iota", "stablehlo")

@@ -38,6 +38,7 @@ class Run:
     Attributes:
         views: sets of tensors that existed at one moment. A loop's values are seen one trip at a time.
         effects: each use of an invented op with its operands, and then what the run left in memory that outlives it.
+        shortened: the tensors that `set_dimension_size` has cut elements off.
         overflowed: whether arithmetic of 32 bits or more wrapped.
         progress: how many different ops ran.
     """
@@ -49,6 +50,7 @@ class Run:
         self.effects: list[tuple[str, list[Array]]] = []
         self.globals: dict[str, Buffer] = {}
         self.views: set[frozenset[Sighting]] = set()
+        self.shortened: list[Array] = []
         self.overflowed = False
         self.indices: list[Array] = []
         self._values: dict[int, Any] = {}

@@ -21,6 +21,7 @@ class Outcome(Enum):
     CHECK_FAILED = "fails a check"
     UNDEFINED = "has undefined behaviour"
     TOO_LARGE = "is too large to run"
+    UNSPECIFIED = "gives values that no specification fixes"
 
 
 class Stop(Exception):
