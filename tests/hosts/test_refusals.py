@@ -97,7 +97,10 @@ def test_truncated_bytecode(format):
 
 
 @pytest.mark.parametrize("format", ["bytecode", "portable"])
-def test_a_damaged_name_that_is_not_utf8(format, capfd):
+def test_a_damaged_name_that_is_not_utf8(format, capfd, monkeypatch):
+    if format == "bytecode":
+        # Some versions of jaxlib crash on this file, and nothing here guards the process.
+        monkeypatch.setitem(sys.modules, "jaxlib.mlir", None)
     assert "damaged" in refusal(binary(format).replace(b"abs", b"a\xffs"))
     assert capfd.readouterr().err == ""
 

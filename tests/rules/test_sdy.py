@@ -15,8 +15,8 @@ V = "tensor<4xi32>"
 def _asynchronous(x):
     from jax._src.lax import parallel
 
-    if not hasattr(parallel, "all_gather_start"):
-        pytest.skip("this JAX has no asynchronous collectives")
+    if not hasattr(parallel, "all_gather_start") or hasattr(parallel, "_emit_async_start_custom_call"):
+        pytest.skip("this JAX does not write stablehlo.async_start")
     return parallel.all_gather_start(x, "x", tiled=True).done(), parallel.psum_start(x, "x").done()
 
 
@@ -32,7 +32,8 @@ def _exchanges(x):
 
 @pytest.mark.parametrize("piece", [_asynchronous, _ragged, _exchanges])
 def test_collectives_that_jax_exports(piece):
-    mesh, spec = jax.sharding.AbstractMesh((2,), ("x",)), jax.sharding.PartitionSpec("x")
+    mesh = jax.sharding.AbstractMesh((2,), ("x",), axis_types=(jax.sharding.AxisType.Auto,))
+    spec = jax.sharding.PartitionSpec("x")
     function = jax.shard_map(piece, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
     allowed = [export.DisabledSafetyCheck.custom_call("ragged_all_to_all")]
     argument = jax.ShapeDtypeStruct(export.symbolic_shape("2*b, n"), np.float32)
