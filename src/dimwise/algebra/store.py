@@ -9,7 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
-from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of
+from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, implies
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
 from dimwise.algebra.expr import Atom, Expr, Symbol, Tier, TooLarge, by_key
 from dimwise.algebra.piecewise import cases
@@ -124,6 +124,13 @@ class Store:
         try:
             with self._spending(_EFFORT_WHEN_PROVING):
                 return self._refutes(~condition, _SPLITS_WHEN_PROVING)
+        except TooLarge:
+            return False
+
+    def proves_nonzero(self, divisor: Expr, tests: tuple[Cond, ...]) -> bool:
+        """Whether it cannot be 0 where all of `tests` hold. `show` asks this before it leaves a division unguarded."""
+        try:
+            return self.proves(implies(all_of(tests), divisor != 0))
         except TooLarge:
             return False
 

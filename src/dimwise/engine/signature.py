@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from dimwise.algebra import (
     Cond,
@@ -14,9 +14,6 @@ from dimwise.algebra import (
     Fact,
     Symbol,
     Tier,
-    TooLarge,
-    all_of,
-    implies,
     map_exprs,
     show,
     substitute,
@@ -50,7 +47,7 @@ class Signature:
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._congruences: list[Cond] = []
         self._data_names = 0
-        self._divisors: dict[tuple[Expr, tuple[Cond, ...]], bool] = {}
+        self._nonzero = cache(self.state.store.proves_nonzero)
         self._settled: dict[Known, Known] = {}
         # Names of plain sizes come first, so that the others are defined in terms of those.
         simplify = self.state.store.simplify
@@ -166,14 +163,6 @@ class Signature:
 
     def show(self, formula: Expr | Cond) -> str:
         return show(formula, self.name, self._nonzero)
-
-    def _nonzero(self, divisor: Expr, tests: tuple[Cond, ...]) -> bool:
-        if (divisor, tests) not in self._divisors:
-            try:
-                self._divisors[divisor, tests] = self.state.store.proves(implies(all_of(tests), divisor != 0))
-            except TooLarge:
-                return False
-        return self._divisors[divisor, tests]
 
     # Conditions
 

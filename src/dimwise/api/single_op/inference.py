@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier, all_of, implies, map_exprs, show, unfold_quotients
+from dimwise.algebra import Cond, Expr, Symbol, Tier, map_exprs, show, unfold_quotients
 from dimwise.api.single_op.attributes import Attributes
 from dimwise.api.single_op.call import OPEN, Call
 from dimwise.api.single_op.described import Components, Described, Reader, Size, listed
@@ -73,7 +73,7 @@ def _conditions(state: State, names: Iterable[Symbol]) -> Iterator[Cond]:
 
 def _text(state: State, formula: Expr | Cond) -> str:
     """Python can evaluate it wherever the op can run."""
-    return show(formula, nonzero=lambda divisor, tests: state.store.proves(implies(all_of(tests), divisor != 0)))
+    return show(formula, nonzero=state.store.proves_nonzero)
 
 
 def _is_named(formula: Expr | Cond) -> bool:
