@@ -12,7 +12,7 @@ from support import evaluate
 
 from dimwise import Components, InputError, ShapeError, infer_op
 from dimwise.hosts import bindings
-from dimwise.ir.graph import make_form
+from dimwise.ir.graph import make_op_key
 from dimwise.ir.types import parse_type
 from dimwise.rules.results import results_of
 
@@ -186,7 +186,7 @@ def test_the_number_of_results_is_one_that_mlir_allows():
     context.load_all_available_dialects()
     elsewhere, checked = ir.Module.parse("", context), 0
     for name in (name for dialect in ("stablehlo", "chlo", "tensor", "arith", "math") for name in known_ops(dialect)):
-        found = results_of(make_form(name, [parse_type("tensor<2xf32>")] * 2), [])
+        found = results_of(make_op_key(name, [parse_type("tensor<2xf32>")] * 2), [])
         if not isinstance(found, int) or not context.is_registered_operation(name) or "async" in name:
             continue
         for regions in range(3):

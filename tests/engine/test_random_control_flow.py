@@ -11,7 +11,7 @@ from support import results_at
 
 import dimwise
 from dimwise.algebra import evaluate, holds, unfold_quotients
-from dimwise.engine.inputs import Input
+from dimwise.results.inputs import Input
 
 SEEDS = range(int(os.environ.get("DIMWISE_SEEDS", "40")))
 

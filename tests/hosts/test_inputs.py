@@ -10,7 +10,7 @@ from dimwise import hosts
 from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, scratch
 from dimwise.ir.functions import SymbolTable
-from dimwise.ir.graph import make_form
+from dimwise.ir.graph import make_op_key
 from dimwise.ir.writer import write_module
 
 PROGRAM = """\
@@ -162,7 +162,7 @@ def test_split_input_keeps_line_numbers():
 def test_an_invalid_rewrite_is_not_written():
     document = hosts.load(PROGRAM)
     op = list(document.module.root.walk())[2]
-    op.form = make_form("stablehlo.not", op.form.operand_types, op.form.result_types)
+    op.key = make_op_key("stablehlo.not", op.key.operand_types, op.key.result_types)
     with pytest.raises(Error, match=r"not valid MLIR: 'stablehlo\.not' op operand #0 must be"):
         document.derive(document.module).text()
 

@@ -8,7 +8,7 @@ import pytest
 from dimwise import hosts
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
-from dimwise.ir.graph import Operation, make_form
+from dimwise.ir.graph import Operation, make_op_key
 from dimwise.ir.writer import write_module
 
 A, B, C = (random.Random(seed).randbytes(20_000).hex().upper() for seed in range(3))
@@ -33,7 +33,7 @@ def body(document):
 def test_the_graph_holds_no_weights_but_small_integers():
     document = hosts.load(PROGRAM)
     assert len(write_module(document.module)) < 2000
-    assert [op.form.get("value").values for op in body(document)[:5]] == [None, None, None, None, [3, -1]]
+    assert [op.key.get("value").values for op in body(document)[:5]] == [None, None, None, None, [3, -1]]
     assert [text for text, _ in document.listing()][1] == f"  %a = arith.constant dense<...> : {T}"
 
 
@@ -54,7 +54,7 @@ def test_a_rewrite_may_move_clone_rename_and_drop_constants():
     document = hosts.load(PROGRAM)
     ops = body(document)
     _, b, c, *_, end = ops
-    renamed = make_form("stablehlo.constant", (), b.form.result_types, b.form.properties)
+    renamed = make_op_key("stablehlo.constant", (), b.key.result_types, b.key.properties)
     ops[:] = [c, Operation(renamed, (), ["%r1"]), b, end]
     text = document.derive(document.module).text()
     assert (text.count(A), text.count(B), text.count(C)) == (0, 2, 1)

@@ -45,24 +45,24 @@ def test_reads_values_blocks_and_locations():
     assert (entry.arguments, entry.locations) == (["%arg0", "%arg1"], ['"x"', "unknown"])
     assert entry.types[0].parts[1].shape == (None, 4)
     assert (pair.results, [len(region) for region in pair.regions]) == (("%0#0", "%0#1"), [1, 0])
-    assert pair.form.texts == {"m": "affine_map<(d0) -> (d0 floordiv 2 - 1)>", "s": '" loc(#map) ({"', "at": 'loc("x")'}
-    assert first.form is second.form
+    assert pair.key.texts == {"m": "affine_map<(d0) -> (d0 floordiv 2 - 1)>", "s": '" loc(#map) ({"', "at": 'loc("x")'}
+    assert first.key is second.key
     assert (first.operands, second.results, second.location) == (["%0#1"], ("%2",), "#loc1")
     assert (branch.successors, last.label) == (["^bb1", "^bb2"], "^bb2")
-    assert module.forms == {op.form for op in module.root.walk()}
+    assert module.op_keys == {op.key for op in module.root.walk()}
 
 
 def test_what_is_written_reads_back():
     module = read_module(PROGRAM)
     again = read_module(write_module(module))
-    assert [(op.form, op.location) for op in again.root.walk()] == [(op.form, op.location) for op in module.root.walk()]
+    assert [(op.key, op.location) for op in again.root.walk()] == [(op.key, op.location) for op in module.root.walk()]
     assert '"my.neg"(%$0$1)' in write_module(module)
     assert "#loc" not in write_module(module, locations=False)
 
 
 def test_an_attribute_may_span_lines():
     module = read_module('"builtin.module"() ({\n"a.b"() {c = #a.c<1,\n  2>} : () -> ()\n}) : () -> ()')
-    assert module.root.regions[0][0].ops[0].form.get("c").body == "1, 2"
+    assert module.root.regions[0][0].ops[0].key.get("c").body == "1, 2"
 
 
 def test_deep_regions_need_no_recursion():
@@ -94,7 +94,7 @@ def read_fully(text):
     module = read_module(text)
     write_module(module)
     SymbolTable(module)
-    return [form.get(name) for form in module.forms for name in form.texts]
+    return [form.get(name) for form in module.op_keys for name in form.texts]
 
 
 ATTRIBUTES = [

@@ -21,7 +21,7 @@ def passing(of):
         ("!my.tile<4x?xf32>", None),
         ("!hal.buffer_view", None),
         ("!stablehlo.token", []),
-        ("!my.handle", []),
+        ("!my.handle", None),
         ("complex<f32>", []),
     ],
 )

@@ -8,10 +8,10 @@ from support import EXAMPLES
 import dimwise
 from dimwise.api.analysis import Analysis
 from dimwise.engine import worklist
-from dimwise.engine.inputs import Promises
-from dimwise.engine.records import Mode
 from dimwise.engine.run import solve
-from dimwise.engine.signature import Signature
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Mode
+from dimwise.results.signature import Signature
 
 V = "tensor<?xf32>"
 TANGLED = f"""func.func @main(%a: {V}, %b: {V}, %c: {V}, %d: {V}, %ten: tensor<10xf32>, %u: tensor<*xf32>) -> ({V}, {V}, tensor<*xf32>) {{
@@ -45,7 +45,7 @@ def test_shuffling_the_worklist_changes_no_answer(source, monkeypatch):
 
     monkeypatch.setattr(worklist, "run_ops", recording)
     for seed in range(8):
-        shuffled = Signature(solve(problem, Promises(), Mode.FULL, Random(seed)))
+        shuffled = Signature(solve(problem, Assumptions(), Mode.FULL, Random(seed)))
         assert Analysis(program._document, [shuffled]).to_dict() == analysis.to_dict()
     assert len(orders) > 4
 

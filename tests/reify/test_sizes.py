@@ -7,10 +7,10 @@ from reify.running import compiled
 
 import dimwise
 from dimwise.algebra import Symbol, broadcast, choice, evaluate, indicator, maximum, minimum
-from dimwise.ir.graph import Block, Module, Operation, make_form
+from dimwise.ir.graph import Block, Module, Operation, make_op_key
 from dimwise.ir.types import FunctionType
 from dimwise.ir.writer import write_module
-from dimwise.rewrite.sizes import INDEX, SizeBuilder
+from dimwise.transforms.sizes import INDEX, SizeBuilder
 
 A, B = Symbol("a"), Symbol("b")
 a, b = A.expr, B.expr
@@ -23,12 +23,17 @@ def test_ops_compute_what_the_algebra_does_at_negative_and_zero_operands():
     names = [builder.value(formula) for formula in formulas]
     types = FunctionType((INDEX, INDEX), (INDEX,) * len(names))
     body = Block(
-        "^bb0", ["%a", "%b"], types.inputs, [*builder.take(), Operation(make_form("func.return", types.results), names)]
+        "^bb0",
+        ["%a", "%b"],
+        types.inputs,
+        [*builder.take(), Operation(make_op_key("func.return", types.results), names)],
     )
     function = Operation(
-        make_form("func.func", properties=f'function_type = {types.text}, sym_name = "f"'), regions=[[body]]
+        make_op_key("func.func", properties=f'function_type = {types.text}, sym_name = "f"'), regions=[[body]]
     )
-    run = compiled(write_module(Module(Operation(make_form("builtin.module"), regions=[[Block(ops=[function])]]))), "f")
+    run = compiled(
+        write_module(Module(Operation(make_op_key("builtin.module"), regions=[[Block(ops=[function])]]))), "f"
+    )
     for x, y in itertools.product(range(-5, 6), range(-3, 4)):
         assert run(x, y) == [evaluate(formula, {A: x, B: y}) for formula in formulas], (x, y)
 

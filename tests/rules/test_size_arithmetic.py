@@ -11,9 +11,9 @@ from support import infer, refine, results_at
 
 import dimwise
 from dimwise.algebra import evaluate, holds, unfold_quotients
-from dimwise.engine.inputs import Input
-from dimwise.engine.records import Mode
 from dimwise.engine.run import solve
+from dimwise.results.inputs import Input
+from dimwise.results.records import Mode
 
 ARITH = """addi subi muli divsi divui floordivsi ceildivsi ceildivui remsi remui maxsi maxui minsi minui
     andi ori xori shli shrsi shrui""".split()  # noqa: SIM905
@@ -53,7 +53,7 @@ def folded(step, result, kind, pairs):
 def analysed(text):
     """The value returned for two scalar arguments, as a function of them. It gives None where nothing is claimed."""
     solution = dimwise.load(text).infer()._signatures[0].solution
-    solution = solve(solution.problem, solution.promises, Mode.TRACE)
+    solution = solve(solution.problem, solution.assumptions, Mode.TRACE)
     contents = solution.frame.results[0].contents
 
     def at(*arguments):

@@ -5,12 +5,12 @@ from support import infer, results_at
 
 import dimwise
 from dimwise.algebra import Store, Symbol, lift
-from dimwise.ir.graph import make_form
+from dimwise.ir.graph import make_op_key
 from dimwise.ir.types import parse_type
 from dimwise.rules.apply import attempt, conclude, view
 from dimwise.rules.facts import Facts, Options
-from dimwise.rules.known import known, scalar
 from dimwise.rules.registry import builtin
+from dimwise.rules.values import known, scalar
 
 ID = "affine_map<(i) -> (i)>"
 
@@ -180,7 +180,7 @@ def test_a_pack_with_no_padding_value_says_what_it_needs():
 class Unattached:
     """The context for an op outside any program."""
 
-    options, assumes_needs, indices = Options(), True, ()
+    options, assumes_preconditions, indices = Options(), True, ()
 
     def __init__(self):
         self.store = Store()
@@ -189,7 +189,7 @@ class Unattached:
 def test_pack_needs_neither_destination_nor_result_type():
     rows, tile = Symbol("rows", low=0).expr, Symbol("tile", low=1).expr
     layout = f"inner_dims_pos = array<i64: 0, 1>, outer_dims_perm = array<i64: 1, 0>, static_inner_tiles = array<i64: {-(2**63)}, 2>"
-    form = make_form("linalg.pack", map_types("tensor<?x5xf16>", "f16", "index"), (), layout)
+    form = make_op_key("linalg.pack", map_types("tensor<?x5xf16>", "f16", "index"), (), layout)
     op, facts = view(form, [known([rows, lift(5)]), known(), scalar(tile)], [None]), Facts(Unattached())
     attempt(lambda: builtin.lookup(form).shapes(op, facts), op, facts)
     (result,) = conclude(op.results, facts, "").results
@@ -204,5 +204,5 @@ def map_types(*texts):
 @pytest.mark.parametrize("name", ["linalg.copy", "linalg.pack", "linalg.softmax"])
 def test_an_op_on_memrefs_has_effects(name):
     for kind in ("tensor", "memref"):
-        form = make_form(name, map_types(f"{kind}<4xf32>", f"{kind}<4xf32>"))
+        form = make_op_key(name, map_types(f"{kind}<4xf32>", f"{kind}<4xf32>"))
         assert builtin.lookup(form).pure == (kind == "tensor")

@@ -23,7 +23,7 @@ _MORE = {
 
 class Rerun(Run):
     def op(self, op, *given):
-        if op.name == "arith.cmpi" and op.form.get("predicate") == 3:
+        if op.name == "arith.cmpi" and op.key.get("predicate") == 3:
             return [int(given[0] <= given[1])]
         return [_MORE[op.name](*given)] if op.name in _MORE else super().op(op, *given)
 

@@ -7,7 +7,7 @@ import pytest
 from simplify.witness_graphs import Generator, truth_table
 
 import dimwise
-from dimwise.rewrite.simplify import kinds, witnesses
+from dimwise.transforms.simplify import kinds, witnesses
 
 SEEDS = range(130)
 

@@ -142,9 +142,9 @@ _MEANINGS = {
     "tensor.cast": lambda op, operands: operands[0],
     "tensor.dim": lambda op, operands: operands[0][operands[1]],
     "tensor.from_elements": lambda op, operands: tuple(operands),
-    "shape.const_shape": lambda op, operands: tuple(op.form.get("shape").values),
-    "shape.const_witness": lambda op, operands: op.form.get("passing"),
-    "arith.constant": lambda op, operands: op.form.get("value"),
+    "shape.const_shape": lambda op, operands: tuple(op.key.get("shape").values),
+    "shape.const_witness": lambda op, operands: op.key.get("passing"),
+    "arith.constant": lambda op, operands: op.key.get("value"),
     "shape.broadcast": lambda op, operands: _defined(broadcast(*operands)),
     "shape.is_broadcastable": _broadcastable,
     "shape.cstr_broadcastable": _broadcastable,
@@ -166,7 +166,7 @@ class _Run:
     def block(self, block):
         values = self.values
         for op in block.ops[:-1]:
-            name, operands = op.form.name, [values[operand] for operand in op.operands]
+            name, operands = op.key.name, [values[operand] for operand in op.operands]
             if name in _MEANINGS:
                 value = values[op.results[0]] = _MEANINGS[name](op, operands)
                 if not value and self.lowered is None and name.startswith("shape.cstr_"):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dimwise.algebra import maximum
-from dimwise.rules.dialects.stablehlo import slicing
+from dimwise.dialects.stablehlo.rules import slicing
 from fuzz.__main__ import main
 from fuzz.campaign import judge, report
 from fuzz.executor import read

@@ -1,7 +1,7 @@
 """Symbolic integers, conditions on them, and the store of facts. Knows no IR."""
 
 # `expr` must load first: it pulls in the modules that its operators need.
-from dimwise.algebra.expr import ONE, ZERO, Expr, Symbol, Tier, TooLarge, lift, product, total
+from dimwise.algebra.expr import ONE, ZERO, Expr, Symbol, SymbolKind, TooLarge, lift, product, total
 
 # isort: split
 from dimwise.algebra.cond import FALSE, TRUE, Cond, Undecided, all_of, any_of, implies, lift_cond
@@ -21,8 +21,9 @@ from dimwise.algebra.store import Contradiction, Fact, Store
 from dimwise.algebra.transform import evaluate, holds, map_exprs, substitute, substitute_cond, unfold_quotients
 
 __all__ = [
-    "FALSE", "ONE", "TRUE", "ZERO", "Cond", "Contradiction", "Expr", "Fact", "Store", "Symbol", "Tier", "TooLarge",
-    "Undecided", "all_of", "any_of", "broadcast", "broadcastable", "ceildiv", "choice", "equal_products", "evaluate",
+    "FALSE", "ONE", "TRUE", "ZERO", "Cond", "Contradiction", "Expr", "Fact", "Store", "Symbol", "SymbolKind",
+    "TooLarge", "Undecided",
+    "all_of", "any_of", "broadcast", "broadcastable", "ceildiv", "choice", "equal_products", "evaluate",
     "floordiv_nonzero", "holds", "implies", "indicator", "lift", "lift_cond", "map_exprs", "maximum", "minimum",
     "product", "show", "substitute", "substitute_cond", "total", "truncdiv", "unfold_quotients",
 ]  # fmt: skip

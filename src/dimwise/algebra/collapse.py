@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import Cond
-from dimwise.algebra.expr import Expr, Tier, TooLarge
+from dimwise.algebra.expr import Expr, SymbolKind, TooLarge
 from dimwise.algebra.store import Contradiction, Store
 
 _MAX_SPLITS = 5
@@ -21,7 +21,7 @@ def collapse(store: Store, expr: Expr) -> Expr:
     This undoes a floor division or remainder that was spelt as a truncating one with a correction.
     """
     atom = expr.atom
-    if not isinstance(atom, Choice) or not atom.test.parts or any(s.tier == Tier.DATA for s in expr.symbols):
+    if not isinstance(atom, Choice) or not atom.test.parts or any(s.kind == SymbolKind.DATA for s in expr.symbols):
         return expr
     with suppress(TooLarge):
         # A choice between constants is a truth value, which has nothing plainer to be.

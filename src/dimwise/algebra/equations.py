@@ -7,7 +7,7 @@ from math import lcm
 
 from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.cond import FALSE, TRUE, Cond
-from dimwise.algebra.expr import Expr, Symbol, Tier, by_key
+from dimwise.algebra.expr import Expr, Symbol, SymbolKind, by_key
 from dimwise.algebra.transform import evaluate
 
 _MAX_PERIOD = 4096
@@ -20,9 +20,9 @@ def isolate(expr: Expr) -> tuple[Symbol, Expr] | None:
     """
     latest: Symbol = max(expr.symbols, key=by_key)
     for atom, sign in reversed(expr.linear_atoms()):
-        if isinstance(atom, Symbol) and abs(sign) == 1 and atom.tier == latest.tier:
+        if isinstance(atom, Symbol) and abs(sign) == 1 and atom.kind == latest.kind:
             rest = expr.plus(atom.expr, -sign)
-            if atom not in rest.symbols and (atom is latest or atom.tier != Tier.DATA):
+            if atom not in rest.symbols and (atom is latest or atom.kind != SymbolKind.DATA):
                 return atom, rest * -sign
     return None
 

@@ -45,7 +45,7 @@ class Atom:
         return polynomial({(self,): 1}, 0)
 
 
-class Tier(IntEnum):
+class SymbolKind(IntEnum):
     """What a symbol stands for. An equation is solved for a symbol of the highest tier in it."""
 
     NAMED = 0
@@ -63,20 +63,20 @@ class Symbol(Atom):
         source: whatever its maker wants to remember of it.
     """
 
-    __slots__ = ("high", "low", "name", "place", "quotient_of", "source", "tier")
+    __slots__ = ("high", "kind", "low", "name", "place", "quotient_of", "source")
 
     def __init__(
         self,
         name: str,
-        tier: Tier = Tier.NAMED,
+        kind: SymbolKind = SymbolKind.NAMED,
         place: tuple[int, ...] = (),
         low: float = -inf,
         high: float = inf,
         source: Any = None,
     ) -> None:
-        self.name, self.tier, self.place, self.low, self.high, self.source = name, tier, place, low, high, source
+        self.name, self.kind, self.place, self.low, self.high, self.source = name, kind, place, low, high, source
         self.quotient_of: tuple[Symbol, int, int] | None = None
-        self.key = (0, int(tier), place, next(_serial))
+        self.key = (0, int(kind), place, next(_serial))
         self.size, self.depth = 1, 0
         self.symbols = frozenset((self,))
 

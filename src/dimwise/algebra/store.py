@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
 from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, implies
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
-from dimwise.algebra.expr import Atom, Expr, Symbol, Tier, TooLarge, by_key
+from dimwise.algebra.expr import Atom, Expr, Symbol, SymbolKind, TooLarge, by_key
 from dimwise.algebra.piecewise import cases
 from dimwise.algebra.simplifier import Simplifier
 from dimwise.algebra.transform import compare, map_atoms
@@ -294,11 +294,11 @@ class Store:
     def _as_multiple(self, fact: Cond) -> tuple[Symbol, Expr] | None:
         """Reads a congruence as `x == m*q + r` for a new symbol. Not in a scope, which `q` would outlive."""
         answer = None if self.depth else solve_periodic(fact.expr)
-        if not isinstance(answer, Congruence) or answer.symbol.tier == Tier.DATA:
+        if not isinstance(answer, Congruence) or answer.symbol.kind == SymbolKind.DATA:
             return None
         symbol = answer.symbol
         whole, modulus, residue = symbol.quotient_of or (symbol, 1, 0)
-        quotient = Symbol(f"{whole.name}_q", whole.tier, whole.place)
+        quotient = Symbol(f"{whole.name}_q", whole.kind, whole.place)
         quotient.quotient_of = whole, modulus * answer.modulus, modulus * answer.residue + residue
         return symbol, quotient.expr * answer.modulus + answer.residue
 

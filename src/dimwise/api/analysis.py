@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.program import Program, several_entries
-from dimwise.api.promises import with_conditions, with_shapes
 from dimwise.api.shapes import ShapeLike
-from dimwise.engine.inputs import Promises
-from dimwise.engine.signature import Signature
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
+from dimwise.results.inputs import Assumptions
+from dimwise.results.signature import Signature
 
 if TYPE_CHECKING:
     from dimwise.api.costs import Costs
@@ -65,7 +65,7 @@ class Analysis:
         sizes: Mapping[str, int] | None = None,
         assume: Iterable[str] = (),
     ) -> Program:
-        """The program with all that is known written into its types, given these further promises.
+        """The program with all that is known written into its types, given these further assumptions.
 
         Its `notes` say what stayed dynamic and why. Raises ShapeError if the program cannot take these sizes.
         """
@@ -80,7 +80,7 @@ class Analysis:
     def simplify(self, *, explain: bool = False) -> Program:
         """The program without the run-time checks and shape work that are proved needless.
 
-        The promises given to `infer` are relied on, and recorded on the function. The `notes` say how many checks
+        The assumptions given to `infer` are relied on, and recorded on the function. The `notes` say how many checks
         were removed, merged and kept; with `explain`, also why. Raises ShapeError if a check can never pass.
         """
         from dimwise.api.simplifying import simplified
@@ -141,6 +141,6 @@ class Analysis:
 
 def _extended(
     signature: Signature, args: Mapping[int, ShapeLike], sizes: Mapping[str, int], assume: Iterable[str]
-) -> Promises:
-    shaped = with_shapes(signature.solution.promises, signature.solution.problem.inputs, args)
+) -> Assumptions:
+    shaped = with_shapes(signature.solution.assumptions, signature.solution.problem.inputs, args)
     return with_conditions(shaped, sizes, assume, lambda: signature.meanings)

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from dimwise.algebra import Expr
-from dimwise.api.promises import UnknownSymbol
+from dimwise.api.assumptions import UnknownSymbol
 from dimwise.api.shapes import read_integer
 from dimwise.costs.choices import Choices
 from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import Quantity, symbols_of, text_of
 from dimwise.costs.sizing import Gap
-from dimwise.engine.signature import Signature
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.costs import cost_summary, describe_costs, notes, read_bytes
+from dimwise.results.signature import Signature
 
 
 def _meaning(signature: Signature, cost: Quantity, name: str) -> Expr:

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 
-from dimwise.api.promises import with_conditions, with_shapes
+from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.recorded import recorded
 from dimwise.api.shapes import ShapeLike
-from dimwise.engine.cells import Shortfall, Unmet
-from dimwise.engine.inputs import Promises
-from dimwise.engine.records import Conflict, Mode
 from dimwise.engine.run import Problem, solve
-from dimwise.engine.signature import Signature
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
+from dimwise.results.cells import Shortfall, Unmet
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Conflict, Mode
+from dimwise.results.signature import Signature
 
 
 @contextmanager
-def explaining(document: Document, problem: Problem, promises: Promises) -> Iterator[None]:
+def explaining(document: Document, problem: Problem, assumptions: Assumptions) -> Iterator[None]:
     """Turns a conflict into the error that users see."""
     try:
         yield
@@ -30,12 +30,12 @@ def explaining(document: Document, problem: Problem, promises: Promises) -> Iter
     except Conflict as conflict:
         from dimwise.present.conflicts import explain
 
-        raise ShapeError(explain(document, problem, promises, conflict)) from None
+        raise ShapeError(explain(document, problem, assumptions, conflict)) from None
 
 
-def analyse(document: Document, problem: Problem, promises: Promises) -> Signature:
-    with explaining(document, problem, promises):
-        solution = solve(problem, promises, Mode.FULL)
+def analyse(document: Document, problem: Problem, assumptions: Assumptions) -> Signature:
+    with explaining(document, problem, assumptions):
+        solution = solve(problem, assumptions, Mode.FULL)
     if problem.options.strict and solution.state.unknown_ops:
         labels = sorted(solution.state.unknown_ops)
         raise InputError(f"there is no rule for {', '.join(labels[:8])}; give one with --rule or --rules")
@@ -51,6 +51,6 @@ def infer(
 ) -> Signature:
     shaped = with_shapes(recorded(problem.inputs), problem.inputs, args)
     # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
-    unnamed = cache(lambda: analyse(document, problem, Promises(shaped.ranks)))
-    promises = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
-    return analyse(document, problem, promises)
+    unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks)))
+    assumptions = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
+    return analyse(document, problem, assumptions)

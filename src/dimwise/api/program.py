@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from dimwise import hosts
 from dimwise.api import entry as entries
-from dimwise.api.carried import with_carried_rules
+from dimwise.api.own_rules import with_own_rules
 from dimwise.api.shapes import ShapeLike
-from dimwise.engine.inputs import Inputs
 from dimwise.engine.run import Problem
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
+from dimwise.results.inputs import Inputs
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import Rules, registry_for
 
@@ -45,7 +45,7 @@ class Program:
 
     @cached_property
     def _defined_names(self) -> set[str]:
-        return {function.op.form.get("sym_name") for function in self._table.functions.values() if function.body}
+        return {function.op.key.get("sym_name") for function in self._table.functions.values() if function.body}
 
     def infer(
         self,
@@ -71,7 +71,7 @@ class Program:
         if len(functions) > 1 and (args or sizes or assume):
             raise several_entries(functions)
         options = Options(strict, strict_scalars)
-        registry = with_carried_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
+        registry = with_own_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
         problems = [Problem(self._table, Inputs(function), registry, options) for function in functions]
         found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
         return Analysis(self._document, found)

@@ -1,4 +1,4 @@
-"""The promises that `simplify` relied on, as an attribute of the function. Every later analysis starts from them."""
+"""The assumptions that `simplify` relied on, as an attribute of the function. Every later analysis starts from them."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import re
 
 from dimwise.algebra import TRUE, Cond, Expr, show, substitute_cond
 from dimwise.algebra.parsing import parse_condition
-from dimwise.engine.inputs import Input, Inputs, Promises
-from dimwise.engine.signature import input_name
 from dimwise.errors import InputError
 from dimwise.ir.types import MAX_RANK
+from dimwise.results.inputs import Assumptions, Input, Inputs
+from dimwise.results.signature import input_name
 
 ATTRIBUTE = "dimwise.promises"
 
@@ -18,8 +18,8 @@ _INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{
 _NAME = re.compile(r"arg([0-9]{1,9})_([0-9]{1,9})?")
 
 
-def recorded(inputs: Inputs) -> Promises:
-    texts = inputs.function.op.form.get(ATTRIBUTE, [])
+def recorded(inputs: Inputs) -> Assumptions:
+    texts = inputs.function.op.key.get(ATTRIBUTE, [])
     try:
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise InputError("it must be a list of strings")
@@ -29,22 +29,22 @@ def recorded(inputs: Inputs) -> Promises:
         ]
     except InputError as error:
         raise InputError(f"cannot use {ATTRIBUTE} of @{inputs.function.name}: {error}") from None
-    return Promises(ranks, tuple(facts))
+    return Assumptions(ranks, tuple(facts))
 
 
-def to_record(inputs: Inputs, promises: Promises) -> tuple[list[str], Promises]:
-    """The attribute's texts, and the promises just as a later run will read them back, without the user's names."""
+def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assumptions]:
+    """The attribute's texts, and the assumptions just as a later run will read them back, without the user's names."""
     ranks = {
-        argument: rank for argument, rank in sorted(promises.ranks.items()) if inputs.types[argument].shape is None
+        argument: rank for argument, rank in sorted(assumptions.ranks.items()) if inputs.types[argument].shape is None
     }
     found: dict[Cond, tuple[str, str]] = {}
-    for condition, reason in promises.facts:
-        text = show(substitute_cond(condition, promises.named), input_name)
+    for condition, reason in assumptions.facts:
+        text = show(substitute_cond(condition, assumptions.named), input_name)
         found.setdefault(_read(inputs, ranks, text), (text, reason))
     found.pop(TRUE, None)
     texts = [f"len(arg{argument}.shape) == {rank}" for argument, rank in ranks.items()]
     facts = tuple((condition, reason) for condition, (_, reason) in found.items())
-    return [*texts, *(text for text, _ in found.values())], Promises(ranks, facts)
+    return [*texts, *(text for text, _ in found.values())], Assumptions(ranks, facts)
 
 
 def _rank(inputs: Inputs, found: re.Match[str]) -> tuple[int, int]:

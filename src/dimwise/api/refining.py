@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from dimwise.algebra import Cond, Store, Tier
+from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
 from dimwise.api.program import Program
-from dimwise.engine import walk
-from dimwise.engine.inputs import Promises
-from dimwise.engine.records import Frame, Mode, Origin
 from dimwise.engine.run import Solution, room_to_work, solve
-from dimwise.engine.signature import Signature, input_name
 from dimwise.engine.state import State
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
-from dimwise.rewrite.refine import Evidence, refine
+from dimwise.results import walk
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Frame, Mode, Origin
+from dimwise.results.signature import Signature, input_name
 from dimwise.rules.facts import Kind
+from dimwise.transforms.refine import Evidence, refine
 
 
-def refined(document: Document, entries: Sequence[tuple[Signature, Promises]]) -> Program:
+def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> Program:
     with room_to_work():
-        found = [gather(document, base, promises) for base, promises in entries]
+        found = [gather(document, base, assumptions) for base, assumptions in entries]
         module = refine(document.module, [evidence for evidence, _ in found])
         notes = []
         for _, full in found:
@@ -33,40 +33,40 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Promises]]) -
     return Program(document.derive(module), notes)
 
 
-def gather(document: Document, base: Signature, promises: Promises) -> tuple[Evidence, Signature | None]:
-    """Also returns the full analysis at these sizes, if anything stays dynamic. `promises` extends the base's own."""
+def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:
+    """Also returns the full analysis at these sizes, if anything stays dynamic. `assumptions` extends the base's."""
     problem = base.solution.problem
-    with promised(document, base, promises):
-        settled = _settled_inputs(base.state, promises)
-    with explaining(document, problem, promises):
+    with assumed(document, base, assumptions):
+        settled = _settled_inputs(base.state, assumptions)
+    with explaining(document, problem, assumptions):
         forward = solve(problem, settled, Mode.FORWARD)
         if forward.state.overflows:
-            with promised(document, base, promises):
+            with assumed(document, base, assumptions):
                 _compare(document, base, forward)
         if _is_static(forward.frame):
             return Evidence(forward, None), None
-        full = base if promises == base.solution.promises else analyse(document, problem, promises)
+        full = base if assumptions == base.solution.assumptions else analyse(document, problem, assumptions)
         # With ranks given, the full analysis can settle sizes that the base could not.
-        more = _settled_inputs(full.state, promises)
+        more = _settled_inputs(full.state, assumptions)
         if more != settled:
             forward = solve(problem, more, Mode.FORWARD)
     return Evidence(forward, full.solution), full
 
 
 @contextmanager
-def promised(document: Document, base: Signature, promises: Promises) -> Iterator[None]:
-    """For a while, the base's store also holds the further promises."""
+def assumed(document: Document, base: Signature, assumptions: Assumptions) -> Iterator[None]:
+    """For a while, the base's store also holds the further assumptions."""
     state = base.state
-    with explaining(document, base.solution.problem, promises), state.scope():
+    with explaining(document, base.solution.problem, assumptions), state.scope():
         for unranked, argument in state.inputs.unranked.items():
-            if argument in promises.ranks:
-                state.give_rank(unranked, promises.ranks[argument], argument)
-        for condition, text in promises.facts[len(base.solution.promises.facts) :]:
+            if argument in assumptions.ranks:
+                state.give_rank(unranked, assumptions.ranks[argument], argument)
+        for condition, text in assumptions.facts[len(base.solution.assumptions.facts) :]:
             state.assume(condition, Origin(Kind.GIVEN, text))
         yield
 
 
-def _settled_inputs(state: State, promises: Promises) -> Promises:
+def _settled_inputs(state: State, assumptions: Assumptions) -> Assumptions:
     """The constant sizes of the arguments, which their new types will enforce, and the integers that the user gave."""
     inputs, facts = state.inputs, list[tuple[Cond, str]]()
     ranks = {
@@ -74,16 +74,16 @@ def _settled_inputs(state: State, promises: Promises) -> Promises:
     }
     for argument, rank in ranks.items():
         inputs.dims(argument, rank)
-    # No type will enforce an integer's value, so it counts only if the promises settle it by themselves.
+    # No type will enforce an integer's value, so it counts only if the assumptions settle it by themselves.
     given = Store()
-    for condition, _ in promises.facts if any(s.tier == Tier.SCALAR for s in inputs.symbols.values()) else ():
+    for condition, _ in assumptions.facts if any(s.kind == SymbolKind.SCALAR for s in inputs.symbols.values()) else ():
         given.assume(condition)
     for (argument, axis), symbol in inputs.symbols.items():
         exists = axis is None or inputs.types[argument].shape is not None or axis < ranks.get(argument, 0)
         value = (given if axis is None else state.store).simplify(symbol.expr).value
         if exists and value is not None:
             facts.append((symbol.expr == value, f"{input_name(symbol)} is {value}"))
-    return Promises(ranks, tuple(facts))
+    return Assumptions(ranks, tuple(facts))
 
 
 def _is_static(root: Frame) -> bool:

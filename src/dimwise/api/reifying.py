@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from dimwise.api.program import Program
-from dimwise.engine.signature import Signature
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.wording import op_place, printable
-from dimwise.rewrite.reify import ShapeFunction
-from dimwise.rewrite.reify_mlir import with_shape_functions
-from dimwise.rewrite.reify_python import python_function, python_source
+from dimwise.results.signature import Signature
 from dimwise.rules.bounded import bounded
+from dimwise.transforms.reify import ShapeFunction
+from dimwise.transforms.reify_mlir import with_shape_functions
+from dimwise.transforms.reify_python import python_function, python_source
 
 
 def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> ShapeFunction:

@@ -8,5 +8,5 @@ from dimwise.errors import ShapeError
 from dimwise.present.page import render
 
 
-def conflict_page(program: Program, conflict: ShapeError, without_promises: Analysis | None) -> str:
-    return render(program._document, without_promises._signatures if without_promises else [], str(conflict))
+def conflict_page(program: Program, conflict: ShapeError, without_assumptions: Analysis | None) -> str:
+    return render(program._document, without_assumptions._signatures if without_assumptions else [], str(conflict))

@@ -6,11 +6,12 @@ import pkgutil
 from argparse import Namespace
 from fnmatch import fnmatchcase
 
+from dimwise import dialects
 from dimwise.cli.options import rules
 from dimwise.errors import InputError
+from dimwise.ir.dialects import load_dialect
 from dimwise.present.wording import printable
-from dimwise.rules import dialects
-from dimwise.rules.registry import builtin, load_dialect
+from dimwise.rules.registry import builtin
 from dimwise.rules.users.gathering import registry_for
 
 _WIDEST_COLUMN = 48
@@ -19,7 +20,7 @@ _WIDEST_COLUMN = 48
 def run(options: Namespace) -> int:
     registry = registry_for(rules(options))
     for module in pkgutil.iter_modules(dialects.__path__):
-        load_dialect(module.name)
+        load_dialect(module.name, "rules")
     known = builtin.rules | registry.rules
     names = sorted(known, key=lambda name: (name.startswith("@"), name))
     if options.patterns:

@@ -38,7 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(
-        name: str, purpose: str, groups: Sequence[Any] = (_one_file, _promises, _rules)
+        name: str, purpose: str, groups: Sequence[Any] = (_one_file, _assumptions, _rules)
     ) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         for group in groups:
@@ -46,15 +46,15 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     infer = command("infer", "show the shapes of the signature and of every value, and the legal inputs")
-    form = infer.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print everything as JSON")
-    form.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
+    op_key = infer.add_mutually_exclusive_group()
+    op_key.add_argument("--json", action="store_true", help="print everything as JSON")
+    op_key.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
     infer.add_argument("--cost", action="store_true", help="add formulas for bytes, peak live memory and FLOPs")
     purpose = "find the largest legal value of a symbol whose peak memory fits; give the others with --set"
     infer.add_argument("--fit", metavar="s=16GiB", help=purpose)
     _output(infer)
 
-    command("check", "explain conflicts, or give a line of summary", (_many_files, _promises, _rules))
+    command("check", "explain conflicts, or give a line of summary", (_many_files, _assumptions, _rules))
 
     refine = command("refine", "write all that is known into the program's types")
     _output(refine, "with several sizes, a pattern such as 'model_{b}_{s}.mlir'")
@@ -92,7 +92,7 @@ def _splitting(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split-input-file", action="store_true", help="treat each part between `// -----` alone")
 
 
-def _promises(parser: argparse.ArgumentParser) -> None:
+def _assumptions(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what to analyse")
     group.add_argument("--entry", metavar="NAME", help="default: main if there is one, else every public function")
     for flag, example, purpose in (

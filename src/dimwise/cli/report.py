@@ -27,11 +27,11 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _despite(conflict: ShapeError, program: Program, options: Namespace, promised: bool) -> str:
+def _despite(conflict: ShapeError, program: Program, options: Namespace, assumed: bool) -> str:
     """If only the given sizes are at fault, the page can still show what the program takes."""
     bare = Namespace(**vars(options) | {"arg": [], "assume": []})
     try:
-        analysis = flags.analyse(program, bare, {}) if promised else None
+        analysis = flags.analyse(program, bare, {}) if assumed else None
     except ShapeError:
         analysis = None
     return conflict_page(program, conflict, analysis)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from dimwise.algebra import Cond, Contradiction, Expr, Store, Symbol, Tier, evaluate, holds
+from dimwise.algebra import Cond, Contradiction, Expr, Store, Symbol, SymbolKind, evaluate, holds
 from dimwise.costs.quantities import Quantity, changed, reduced, symbols_of, value_at
-from dimwise.engine.signature import Signature
 from dimwise.errors import InputError, ShapeError
-from dimwise.rules.known import value_range
+from dimwise.results.signature import Signature
+from dimwise.rules.values import value_range
 
 LARGEST = (1 << 63) - 1
 _MAX_INTERVALS = 20_000
@@ -19,7 +19,7 @@ _NEAR = 64  # values around a preferred one that are tried
 def legality(signature: Signature) -> list[Cond]:
     """All that legal values of the symbols satisfy: the requirements, and that no size is negative."""
     sizes = {size: None for value in signature.arguments for size in value.dims or ()}
-    evident = [size >= 0 for size in sizes if size.symbols and all(s.tier != Tier.DATA for s in size.symbols)]
+    evident = [size >= 0 for size in sizes if size.symbols and all(s.kind != SymbolKind.DATA for s in size.symbols)]
     return list(dict.fromkeys([*signature.requires, *evident]))
 
 
@@ -94,7 +94,7 @@ class Choices:
 
     def _range_of(self, target: Expr) -> tuple[int, int]:
         symbol = target.atom
-        if isinstance(symbol, Symbol) and symbol.tier == Tier.SCALAR:
+        if isinstance(symbol, Symbol) and symbol.kind == SymbolKind.SCALAR:
             low, high = value_range(self._signature.solution.problem.inputs.types[symbol.source.argument])
             return low, min(high, LARGEST)
         return -LARGEST, LARGEST

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from math import gcd
 
 from dimwise.algebra import Expr, ceildiv, lift, maximum, minimum, total
+from dimwise.dialects.linalg.rules.indexing import STRUCTURED_OPS, indexing_maps, loop_of
+from dimwise.dialects.linalg.rules.structured import loop_ranges
+from dimwise.dialects.stablehlo.rules.common import fields, twins
+from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
 from dimwise.ir.graph import Operation
-from dimwise.rules.dialects.linalg.indexing import STRUCTURED_OPS, indexing_maps, loop_of
-from dimwise.rules.dialects.linalg.structured import loop_ranges
-from dimwise.rules.dialects.stablehlo.common import fields, twins
-from dimwise.rules.dialects.stablehlo.windows import convolution_layouts
 from dimwise.rules.op import Op
 
 Factors = Sequence[Expr]

@@ -11,9 +11,9 @@ from dimwise.algebra.expr import Atom
 from dimwise.costs.contractions import Factors, counter_for
 from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
 from dimwise.costs.sizing import Gap, Sizing
-from dimwise.engine.records import Frame, Runs
-from dimwise.engine.walk import value_of
 from dimwise.ir.graph import Operation, Region
+from dimwise.results.records import Frame, Runs
+from dimwise.results.walk import value_of
 from dimwise.rules.op import Op, RankUnknown, Value
 
 _SCANS = ("chlo.scan", "mhlo.scan")
@@ -67,7 +67,7 @@ class Flops:
             if runs is None:
                 self._sizing.note(Gap.TRIPS, op)
                 yield self._perhaps(inside)
-            elif self._sizing.ceilings.data(guard):
+            elif self._sizing.upper_bounds.data(guard):
                 self._sizing.note(Gap.BRANCH, op)
                 alternatives.append(self._perhaps(inside))
             else:
@@ -90,16 +90,14 @@ class Flops:
     def _view(self, frame: Frame, op: Operation) -> Op | None:
         """None if the op never runs."""
         values = []
-        for name, declared in zip(
-            [*op.operands, *op.results], op.form.operand_types + op.form.result_types, strict=True
-        ):
+        for name, declared in zip([*op.operands, *op.results], op.key.operand_types + op.key.result_types, strict=True):
             if (value := value_of(frame, name, declared)) is None:
                 return None
             values.append(Value(declared, self._signature.settle(value)))
-        return Op(op.form, values[: len(op.operands)], values[len(op.operands) :])
+        return Op(op.key, values[: len(op.operands)], values[len(op.operands) :])
 
     def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors]) -> Quantity:
-        key = (op.form, *map(frame.values.get, [*op.operands, *op.results]))
+        key = (op.key, *map(frame.values.get, [*op.operands, *op.results]))
         if key not in self._ops:
             view = self._view(frame, op)
             try:
@@ -110,12 +108,12 @@ class Flops:
         return self._ops[key]
 
     def _summed(self, inside: Quantity, index: Expr, count: Expr, op: Operation) -> Quantity:
-        """The sum over all trips."""
+        """The sum over all iterations."""
         if isinstance(inside, Tree) and inside.kind == SUM:
             return add(self._summed(part, index, count, op) for part in inside.parts)
-        ceilings = self._sizing.ceilings
-        if any(not ceilings.is_index(symbol) for symbol in ceilings.data(count)):
-            bound, inside = ceilings.above(count), self._perhaps(inside)
+        upper_bounds = self._sizing.upper_bounds
+        if any(not upper_bounds.is_index(symbol) for symbol in upper_bounds.data(count)):
+            bound, inside = upper_bounds.above(count), self._perhaps(inside)
             self._sizing.note(Gap.TRIPS if bound is None else Gap.TRIPS_BOUNDED, op)
             return inside if bound is None else multiply([inside, maximum(bound, 0)])
         if isinstance(inside, Expr) and index.symbols <= symbols_of(inside):

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dimwise.algebra import FALSE, TRUE, ZERO, Cond, indicator
 from dimwise.costs.quantities import Quantity, multiply
 from dimwise.costs.sizing import Sizing
-from dimwise.engine.graphs import BlockGraph
-from dimwise.engine.records import Frame
-from dimwise.engine.requirements import on_inputs
-from dimwise.engine.walk import value_of
 from dimwise.errors import InputError
+from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
-from dimwise.rules.known import Known
+from dimwise.results.records import Frame
+from dimwise.results.requirements import on_inputs
+from dimwise.results.walk import value_of
 from dimwise.rules.registry import BUILT_IN
+from dimwise.rules.values import AbstractValue
 
 Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
 _NOTHING = 0  # the buffer of whatever takes no memory
@@ -66,7 +66,7 @@ class Lifetimes:
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
         self.sizes: list[Quantity] = [ZERO]
         self.kinds, self.births, self.deaths = [0], [0], [0]
-        self._kinds: dict[tuple[Known | None, Type, Cond, bool], int] = {}
+        self._kinds: dict[tuple[AbstractValue | None, Type, Cond, bool], int] = {}
         self._numbers: dict[Quantity, int] = {ZERO: 0}
         self._guard = TRUE
         self._sure = True  # whether the guard is enough to get here
@@ -121,17 +121,17 @@ class Lifetimes:
             else:
                 shared = _aliases(op, operands) if op.results and self._is_understood(op) else {}
             for i, name in enumerate(op.results):
-                names[name] = shared.get(i) or self._new(frame, op, name, op.form.result_types[i])
+                names[name] = shared.get(i) or self._new(frame, op, name, op.key.result_types[i])
         return operands
 
     def _is_understood(self, op: Operation) -> bool:
         """A call that is not followed may give new buffers, as may an op without a rule."""
-        rule = self._state.rule(op.form)
+        rule = self._state.rule(op.key)
         return rule is not None and rule.flow is None and rule.source == BUILT_IN
 
     def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> dict[int, Held]:
         """Returns the results that are operands which a loop carried unchanged."""
-        rule = self._state.rule(op.form)
+        rule = self._state.rule(op.key)
         if rule is not None and rule.flow is None:
             # A body that works on single elements is part of its op.
             for inner in op.walk():
@@ -146,7 +146,7 @@ class Lifetimes:
                 runs = frame.runs.get(region[0])
                 guard = self._sizing.condition(runs.guard) if runs else TRUE
                 self._guard = outer & on_inputs(guard)
-                self._sure = sure and runs is not None and not runs.counts and not self._sizing.ceilings.data(guard)
+                self._sure = sure and runs is not None and not runs.counts and not self._sizing.upper_bounds.data(guard)
                 if self._guard is FALSE:
                     continue
                 self._step(frame, op)
@@ -165,7 +165,7 @@ class Lifetimes:
 
     @contextmanager
     def _holding(self, start: int, kept: set[int] | None) -> Iterator[None]:
-        """Gathers in `kept` the buffers from before `start` that are used inside: another trip needs them again."""
+        """Gathers in `kept` the buffers from before `start` that are used inside: the next iteration needs them."""
         self._holds += [] if kept is None else [(start, kept)]
         yield
         if kept is not None:
@@ -185,7 +185,7 @@ class Lifetimes:
     def _new(self, frame: Frame, op: Operation | None, name: str, declared: Type) -> Held:
         return self._allocate(value_of(frame, name, declared), declared, op)
 
-    def _allocate(self, value: Known | None, declared: Type, op: Operation | None) -> Held:
+    def _allocate(self, value: AbstractValue | None, declared: Type, op: Operation | None) -> Held:
         if declared.parts:
             members = value.parts if value is not None and value.parts else [None] * len(declared.parts)
             return tuple(b for pair in zip(members, declared.parts, strict=True) for b in self._allocate(*pair, op))
@@ -199,7 +199,7 @@ class Lifetimes:
         self.deaths.append(len(self.steps) - 1)
         return (len(self.kinds) - 1,)
 
-    def _kind(self, value: Known | None, declared: Type, op: Operation | None) -> int:
+    def _kind(self, value: AbstractValue | None, declared: Type, op: Operation | None) -> int:
         size = None if value is None else self._sizing.bytes_of(value, declared, op, self._sure)
         if size is None:
             return 0
@@ -213,17 +213,17 @@ class Lifetimes:
 
 def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     """The results that are no new buffers."""
-    name, form = op.name, op.form
+    name, op_key = op.name, op.key
     if name in _RENAMING:
         return dict(enumerate(operands))
     if name in _TUPLE:
         return {0: sum(operands, ())}
     if name in _MEMBER:
-        start = sum(map(_width, form.operand_types[0].parts[: form.get("index")]))
-        return {0: operands[0][start : start + _width(form.result_types[0])]}
-    if not form.result_types or form.result_types[0].kind != "memref" or name in _COPYING:
+        start = sum(map(_width, op_key.operand_types[0].parts[: op_key.get("index")]))
+        return {0: operands[0][start : start + _width(op_key.result_types[0])]}
+    if not op_key.result_types or op_key.result_types[0].kind != "memref" or name in _COPYING:
         return {}
-    viewed = sum((held for held, of in zip(operands, form.operand_types, strict=True) if of.kind == "memref"), ())
+    viewed = sum((held for held, of in zip(operands, op_key.operand_types, strict=True) if of.kind == "memref"), ())
     return {0: _View(viewed)} if viewed else {}
 
 

@@ -9,11 +9,11 @@ from dimwise.costs.lifetimes import Lifetimes
 from dimwise.costs.peak import peak_bytes
 from dimwise.costs.quantities import Quantity, add
 from dimwise.costs.sizing import Gap, Sizing
-from dimwise.engine import walk
 from dimwise.engine.run import room_to_work
-from dimwise.engine.signature import Signature
 from dimwise.ir.types import Type
-from dimwise.rules.known import Known
+from dimwise.results import walk
+from dimwise.results.signature import Signature
+from dimwise.rules.values import AbstractValue
 
 
 class CostModel:
@@ -34,7 +34,7 @@ class CostModel:
             for op in frame.deeper:
                 self.sizing.note(Gap.OPAQUE, op)
 
-    def _bytes(self, values: Sequence[Known], types: Sequence[Type]) -> Quantity:
+    def _bytes(self, values: Sequence[AbstractValue], types: Sequence[Type]) -> Quantity:
         sizes = (self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True))
         return add(size for size in sizes if size is not None)
 

@@ -8,12 +8,12 @@ from functools import lru_cache
 
 from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs, maximum
 from dimwise.costs.quantities import Quantity, add, multiply
-from dimwise.engine import walk
-from dimwise.engine.ceilings import Ceilings
-from dimwise.engine.signature import Signature
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type, parse_type
-from dimwise.rules.known import Known, element_count
+from dimwise.results import walk
+from dimwise.results.signature import Signature
+from dimwise.results.upper_bounds import UpperBounds
+from dimwise.rules.values import AbstractValue, element_count
 
 _NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
 _EMPTY = re.compile(r"!(?:\w+\.(?:token|shape)\b|shape\.|quant\.)")  # other dialects' types may hold any amount
@@ -56,14 +56,14 @@ class Sizing:
     """`gaps` holds the first op at which each kind was met."""
 
     def __init__(self, signature: Signature) -> None:
-        self.signature, self.ceilings = signature, Ceilings(signature)
+        self.signature, self.upper_bounds = signature, UpperBounds(signature)
         self.gaps: dict[Gap, Operation | None] = {}
-        self._bytes: dict[tuple[Known, Type, bool], Quantity | None] = {}
+        self._bytes: dict[tuple[AbstractValue, Type, bool], Quantity | None] = {}
         for frame in walk.frames(signature.solution.frame):
             for runs in frame.runs.values():
                 for index, count in zip(runs.indices, runs.counts, strict=True):
                     if isinstance(index.atom, Symbol):
-                        self.ceilings.count_to(index.atom, signature.formula(count))
+                        self.upper_bounds.count_to(index.atom, signature.formula(count))
 
     def note(self, gap: Gap, op: Operation | None) -> None:
         self.gaps.setdefault(gap, op)
@@ -72,7 +72,7 @@ class Sizing:
         return map_exprs(self.signature.state.store.simplify_cond(condition), self.signature.formula)
 
     def bounded(self, formula: Expr, op: Operation | None) -> Expr:
-        bound = self.ceilings.above(formula)
+        bound = self.upper_bounds.above(formula)
         if bound is not formula:
             self.note(Gap.UNBOUNDED if bound is None else Gap.BOUNDED, op)
         return formula if bound is None else bound
@@ -84,7 +84,9 @@ class Sizing:
         except TooLarge:
             return formula
 
-    def bytes_of(self, value: Known, declared: Type, op: Operation | None = None, sure: bool = True) -> Quantity | None:
+    def bytes_of(
+        self, value: AbstractValue, declared: Type, op: Operation | None = None, sure: bool = True
+    ) -> Quantity | None:
         """None where the rank or the element's size is not known. A value that has no shape takes no memory.
 
         `sure` says that the value exists on every run.
@@ -94,7 +96,7 @@ class Sizing:
             self._bytes[key] = self._measure(self.signature.settle(value), declared, op, sure)
         return self._bytes[key]
 
-    def _measure(self, value: Known, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
+    def _measure(self, value: AbstractValue, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
         if not declared.shaped and (declared.parts or not declared.text.startswith("!") or _EMPTY.match(declared.text)):
             parts = [self.bytes_of(*pair, op, sure) for pair in zip(value.parts, declared.parts, strict=False)]
             known = [part for part in parts if part is not None]

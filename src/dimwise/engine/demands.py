@@ -14,14 +14,14 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from dimwise.engine import worklist
-from dimwise.engine.cells import Cell, Cells, Edge, Shortfall, Unmet
-from dimwise.engine.records import Frame
-from dimwise.engine.site import Site
+from dimwise.engine.context import OpContext
 from dimwise.engine.state import State
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
-from dimwise.ir.graph import Form, Operation, Region
+from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.ir.types import Type
+from dimwise.results.cells import Cell, Cells, Edge, Shortfall, Unmet
+from dimwise.results.records import Frame
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Argument, Box, Domain, Holder, Transfer, hull, overhang
@@ -42,24 +42,24 @@ class _Stated(NamedTuple):
     stuck: bool
 
 
-_bounded_forms: WeakKeyDictionary[SymbolTable, frozenset[Form]] = WeakKeyDictionary()
+_bounded_keys: WeakKeyDictionary[SymbolTable, frozenset[OpKey]] = WeakKeyDictionary()
 
 
 def begin(state: State, frame: Frame) -> Demands | None:
     """None, at no cost, for a program that has no value of a bounded type."""
-    forms = _bounded_forms.get(state.table)
-    if forms is None:
-        forms = _bounded_forms[state.table] = frozenset(
-            form for form in state.table.forms if any(map(bounded, form.operand_types + form.result_types))
+    op_keys = _bounded_keys.get(state.table)
+    if op_keys is None:
+        op_keys = _bounded_keys[state.table] = frozenset(
+            op_key for op_key in state.table.op_keys if any(map(bounded, op_key.operand_types + op_key.result_types))
         )
-    demands = Demands(state, frame, forms) if forms else None
+    demands = Demands(state, frame, op_keys) if op_keys else None
     return demands if demands is not None and demands.cells.of else None
 
 
 class Demands:
-    def __init__(self, state: State, frame: Frame, forms: frozenset[Form]) -> None:
+    def __init__(self, state: State, frame: Frame, op_keys: frozenset[OpKey]) -> None:
         self.cells = Cells()
-        self._state, self._frame, self._forms = state, frame, forms
+        self._state, self._frame, self._op_keys = state, frame, op_keys
         self._parents: dict[Operation, Operation] = {}
         self._positions: dict[Operation, int] = {}
         self._collect(frame.function.body, frame.function.op)
@@ -80,9 +80,9 @@ class Demands:
         for block in region:
             self._declare(block.arguments, block.types)
             for op in block.ops:
-                if op.form in self._forms:
+                if op.key in self._op_keys:
                     self._positions[op] = len(self._positions)
-                    self._declare(op.results, op.form.result_types)
+                    self._declare(op.results, op.key.result_types)
                 self._parents[op] = parent
                 for inner in op.regions:
                     self._collect(inner, op)
@@ -185,17 +185,17 @@ class Demands:
 
     def _run_rule(self, op: Operation) -> _Stated:
         state = self._state
-        terminators = [last.form for region in op.regions for block in region for last in block.ops[-1:]]
-        key = (op.form, *terminators, *map(self._frame.values.get, op.operands))
+        terminators = [last.key for region in op.regions for block in region for last in block.ops[-1:]]
+        key = (op.key, *terminators, *map(self._frame.values.get, op.operands))
         if key in self._stated:
             return self._stated[key]
-        rule = state.rule(op.form)
+        rule = state.rule(op.key)
         if rule is None or (shapes := rule.shapes) is None:
             return _Stated([], [], [], False)
         # The op may be in a branch, so what its rule says of shapes here must not last.
         with state.scope():
-            facts = Facts(Site(state, self._frame, op, "demands"))
-            seen = view(op.form, worklist.operands_of(state, self._frame, op), op.form.result_types, op.regions)
+            facts = Facts(OpContext(state, self._frame, op, "demands"))
+            seen = view(op.key, worklist.operands_of(state, self._frame, op), op.key.result_types, op.regions)
             facts.demands.final = _stop
             attempt(lambda: shapes(seen, facts), seen, facts)
         values, said = seen.operands + seen.results, facts.demands
@@ -289,7 +289,7 @@ class Demands:
         body = self._frame.function.body
         crossings = []
         for op in self._positions:
-            if (rule := self._state.rule(op.form)) is not None and (rule.flow or rule.edges):
+            if (rule := self._state.rule(op.key)) is not None and (rule.flow or rule.edges):
                 crossings.append((op.name, self._held_by(op)))
         crossings += [("a jump", list(block.arguments)) for block in body[1:]]
         if self._frame.caller is not None:

@@ -9,14 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 
-from dimwise.engine import calls
-from dimwise.engine.inputs import Inputs, Promises
-from dimwise.engine.records import Frame, Mode, Origin
-from dimwise.engine.site import Site
+from dimwise.engine.context import OpContext
+from dimwise.engine.control import calls
 from dimwise.engine.state import State
+from dimwise.ir.dialects import dialect_of, load_dialect
 from dimwise.ir.functions import SymbolTable
+from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.records import Frame, Mode, Origin
 from dimwise.rules.facts import Kind, Options
-from dimwise.rules.registry import Registry, bounds_of, load_dialect
+from dimwise.rules.registry import Registry, bounds_of
 
 _PYTHON_FRAMES_PER_CALL = 40
 
@@ -39,7 +40,7 @@ class Solution:
     """
 
     problem: Problem
-    promises: Promises
+    assumptions: Assumptions
     state: State
     frame: Frame
     checked_until: int = 0
@@ -59,30 +60,30 @@ def room_to_work() -> Iterator[None]:
             gc.enable()
 
 
-def start(problem: Problem, promises: Promises, mode: Mode, shuffle: Random | None = None) -> Solution:
-    """The state with nothing in it but the types of the arguments and the promises. Raises Conflict."""
+def start(problem: Problem, assumptions: Assumptions, mode: Mode, shuffle: Random | None = None) -> Solution:
+    """The state with nothing in it but the types of the arguments and the assumptions. Raises Conflict."""
     inputs = problem.inputs
-    load_dialect(inputs.function.op.name.partition(".")[0])
+    load_dialect(dialect_of(inputs.function.op.name), "rules")
     state = State(problem.table, inputs, problem.registry, problem.options, mode, shuffle)
     for unranked, argument in inputs.unranked.items():
-        if argument in promises.ranks:
-            state.give_rank(unranked, promises.ranks[argument], argument)
+        if argument in assumptions.ranks:
+            state.give_rank(unranked, assumptions.ranks[argument], argument)
     for argument, (declared, value) in enumerate(zip(inputs.types, inputs.arguments, strict=True)):
         for size, bound in zip(value.dims or (), bounds_of(declared), strict=False):
             if bound is not None:
                 state.assume(size <= bound, Origin(Kind.GIVEN, f"the type of argument {argument} has this bound"))
-    for condition, text in promises.facts:
+    for condition, text in assumptions.facts:
         state.assume(condition, Origin(Kind.GIVEN, text))
-    return Solution(problem, promises, state, Frame(inputs.function))
+    return Solution(problem, assumptions, state, Frame(inputs.function))
 
 
 def finish(solution: Solution) -> Solution:
     """Runs the rules. Raises Conflict."""
     state, frame, function = solution.state, solution.frame, solution.frame.function
-    site = Site(state, frame, function.op)
+    context = OpContext(state, frame, function.op)
     arguments = [state.normal(value) for value in state.inputs.arguments]
     with room_to_work():
-        calls.run_function(site, arguments, settle=True)
+        calls.run_function(context, arguments, settle=True)
     ops = function.body[0].ops
     if len(function.body) > 1:
         # A block that can never complete counts as a check, though no op of it is `last_checking`.
@@ -92,5 +93,5 @@ def finish(solution: Solution) -> Solution:
     return solution
 
 
-def solve(problem: Problem, promises: Promises, mode: Mode, shuffle: Random | None = None) -> Solution:
-    return finish(start(problem, promises, mode, shuffle))
+def solve(problem: Problem, assumptions: Assumptions, mode: Mode, shuffle: Random | None = None) -> Solution:
+    return finish(start(problem, assumptions, mode, shuffle))

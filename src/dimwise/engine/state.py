@@ -9,17 +9,17 @@ from math import inf
 from random import Random
 from typing import TYPE_CHECKING
 
-from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier
-from dimwise.engine.inputs import Inputs
-from dimwise.engine.records import Check, Conflict, Frame, Mode, Origin, Unknown, Watcher
+from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind
 from dimwise.ir.functions import Function, SymbolTable
-from dimwise.ir.graph import Form, Operation
+from dimwise.ir.graph import Operation, OpKey
+from dimwise.results.inputs import Inputs
+from dimwise.results.records import Check, Conflict, Frame, Mode, Origin, Unknown, Watcher
 from dimwise.rules.facts import Kind, Options, Statement
-from dimwise.rules.known import Known, UnknownRank, known
 from dimwise.rules.registry import BUILT_IN, Registry, Rule
+from dimwise.rules.values import AbstractValue, UnknownRank, known
 
 if TYPE_CHECKING:
-    from dimwise.engine.recursion import Summary
+    from dimwise.engine.control.recursion import Summary
 
 
 class State:
@@ -32,8 +32,8 @@ class State:
             outermost op around the latest.
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
         summaries: what calls of these functions are taken to give, while that is being proved.
-        unrolled: counts the ops of the trips and recursive calls that were followed one by one.
-        varying: by the place of a loop, what has been seen to change from trip to trip.
+        unrolled: counts the ops of the iterations and recursive calls that were followed one by one.
+        varying: by the place of a loop, what has been seen to change from iteration to iteration.
         trusts_checks: in FORWARD mode, whether what a check tests is known after it.
         asked: by place and purpose, how many symbols a rule asked for on its first run, and whether it was stuck.
         hidden: the names that a module inside a function defines, where they hide those around it.
@@ -76,12 +76,12 @@ class State:
         self.active_depth: dict[Function, int] = {inputs.function: 0}
         self.wraps: dict[Symbol, tuple[Expr, int]] = {}
         self.summaries: dict[Function, Summary] = {}
-        self._memo: dict[tuple[object, ...], list[Known]] = {}
+        self._memo: dict[tuple[object, ...], list[AbstractValue]] = {}
         self._frames: dict[tuple[object, ...], Frame] = {}
-        self._normal: dict[Known, Known] = {}
+        self._normal: dict[AbstractValue, AbstractValue] = {}
         self._version = self.store.version
-        self._rules: dict[Form, Rule | None] = {}
-        self._inert: dict[Form, bool] = {}
+        self._rules: dict[OpKey, Rule | None] = {}
+        self._inert: dict[OpKey, bool] = {}
         self._symbols: dict[tuple[object, ...], Expr] = {}
         self._unranked: dict[tuple[object, ...], UnknownRank] = {}
 
@@ -95,19 +95,19 @@ class State:
         settled = ((self.store.simplify(value).value, within) for value, within in self.taken_to_fit)
         return any(value is None or not low <= value <= high for value, (low, high) in settled)
 
-    def rule(self, form: Form) -> Rule | None:
-        if form not in self._rules:
-            self._rules[form] = self.registry.lookup(form)
-        return self._rules[form]
+    def rule(self, op_key: OpKey) -> Rule | None:
+        if op_key not in self._rules:
+            self._rules[op_key] = self.registry.lookup(op_key)
+        return self._rules[op_key]
 
-    def inert(self, form: Form) -> bool:
+    def inert(self, op_key: OpKey) -> bool:
         """Whether ops of this form have no bearing on shapes by themselves: they are static, and check nothing."""
-        found = self._inert.get(form)
+        found = self._inert.get(op_key)
         if found is None:
-            rule = self.rule(form)
+            rule = self.rule(op_key)
             plain = rule is not None and rule.pure and rule.flow is None and rule.source == BUILT_IN
-            static = not any(declared.dynamic for declared in form.operand_types + form.result_types)
-            found = self._inert[form] = plain and static and not self.options.strict_scalars
+            static = not any(declared.dynamic for declared in op_key.operand_types + op_key.result_types)
+            found = self._inert[op_key] = plain and static and not self.options.strict_scalars
         return found
 
     # What is remembered
@@ -117,7 +117,7 @@ class State:
             self._version, self._memo, self._frames, self._normal = self.store.version, {}, {}, {}
 
     @property
-    def memo(self) -> dict[tuple[object, ...], list[Known]]:
+    def memo(self) -> dict[tuple[object, ...], list[AbstractValue]]:
         self._refresh()
         return self._memo
 
@@ -130,7 +130,7 @@ class State:
         scoped = self.scoped_sizes.get(unranked)
         return tuple(scoped) if scoped is not None and len(scoped) == rank else unranked.dims(rank)
 
-    def normal(self, value: Known) -> Known:
+    def normal(self, value: AbstractValue) -> AbstractValue:
         """The value in the light of all facts now in force."""
         self._refresh()
         found = self._normal.get(value)
@@ -229,7 +229,7 @@ class State:
         place = self.place(frame, op)
         key = (place, slot, why, low, high)
         if key not in self._symbols:
-            self._symbols[key] = Symbol("data", Tier.DATA, place, low, high, Unknown(why, op, frame)).expr
+            self._symbols[key] = Symbol("data", SymbolKind.DATA, place, low, high, Unknown(why, op, frame)).expr
         return self._symbols[key]
 
     def share_symbols(self, other: State) -> None:
@@ -248,4 +248,4 @@ class State:
 
 def is_local(formula: Expr | Cond, place: tuple[int, ...]) -> bool:
     """Whether it mentions a symbol made at or after `place`."""
-    return any(symbol.tier == Tier.DATA and symbol.place >= place for symbol in formula.symbols)
+    return any(symbol.kind == SymbolKind.DATA and symbol.place >= place for symbol in formula.symbols)

@@ -13,16 +13,17 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from dimwise.algebra import FALSE
-from dimwise.engine import blocks, control, scopes
-from dimwise.engine.records import Frame, Mode, Origin
-from dimwise.engine.site import Site
+from dimwise.engine.context import OpContext
+from dimwise.engine.control import blocks, scopes
+from dimwise.engine.control import flow as control
 from dimwise.engine.state import State
 from dimwise.ir.graph import Block, Operation, Region
+from dimwise.results.records import Frame, Mode, Origin
 from dimwise.rules.apply import attempt, conclude, view
 from dimwise.rules.facts import Facts, Kind
-from dimwise.rules.known import Known, names_its_elements
 from dimwise.rules.op import Op
 from dimwise.rules.registry import BUILT_IN, Rule, target_of
+from dimwise.rules.values import AbstractValue, names_its_elements
 
 if TYPE_CHECKING:
     from dimwise.engine.demands import Demands
@@ -31,37 +32,39 @@ _MAX_ROUNDS = 1000
 _MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
 
 
-def run_region(site: Site, frame: Frame, region: Region, arguments: Sequence[Known], settle: bool) -> list[Known]:
-    """Analyses a region and returns what it yields. `site` is the op that runs it."""
+def run_region(
+    context: OpContext, frame: Frame, region: Region, arguments: Sequence[AbstractValue], settle: bool
+) -> list[AbstractValue]:
+    """Analyses a region and returns what it yields. `context` is the op that runs it."""
     if len(region) > 1:
-        return blocks.run_blocks(site, frame, region, arguments)
+        return blocks.run_blocks(context, frame, region, arguments)
     if not region:
         return []
-    bind(site, frame, region[0], arguments)
-    run_block(site.state, frame, region[0], settle)
-    return yielded_by(site.state, frame, region[0].ops[-1]) if region[0].ops else []
+    bind(context, frame, region[0], arguments)
+    run_block(context.state, frame, region[0], settle)
+    return yielded_by(context.state, frame, region[0].ops[-1]) if region[0].ops else []
 
 
-def yielded_by(state: State, frame: Frame, terminator: Operation) -> list[Known]:
+def yielded_by(state: State, frame: Frame, terminator: Operation) -> list[AbstractValue]:
     """Empty where nothing is known of what leaves the region."""
-    return operands_of(state, frame, terminator) if state.registry.returns_operands(terminator.form) else []
+    return operands_of(state, frame, terminator) if state.registry.returns_operands(terminator.key) else []
 
 
-def bind(site: Site, frame: Frame, block: Block, arguments: Sequence[Known | None]) -> None:
+def bind(context: OpContext, frame: Frame, block: Block, arguments: Sequence[AbstractValue | None]) -> None:
     for i, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
         given = arguments[i] if i < len(arguments) else None
-        frame.values[name] = site.conform(given, declared, name, f"it is passed to a region of {site.op.name}")
-    if site.state.watcher is not None:
-        site.state.watcher.entered(frame, site.op, block)
+        frame.values[name] = context.conform(given, declared, name, f"it is passed to a region of {context.op.name}")
+    if context.state.watcher is not None:
+        context.state.watcher.entered(frame, context.op, block)
 
 
-def operands_of(state: State, frame: Frame, op: Operation) -> list[Known]:
+def operands_of(state: State, frame: Frame, op: Operation) -> list[AbstractValue]:
     found = []
-    for name, declared in zip(op.operands, op.form.operand_types, strict=True):
+    for name, declared in zip(op.operands, op.key.operand_types, strict=True):
         value = frame.values.get(name)
         if value is None:
             # Only a graph region uses a value before it is defined.
-            value = Site(state, frame, op).conform(None, declared, name, "it is used before it is defined")
+            value = OpContext(state, frame, op).conform(None, declared, name, "it is used before it is defined")
         found.append(state.normal(value))
     return found
 
@@ -84,11 +87,11 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
         operands = op.operands
         key: tuple[object, ...]
         if len(operands) == 1:  # Spelling out the common cases saves a third of this loop's time.
-            key = op.form, get(operands[0])
+            key = op.key, get(operands[0])
         elif len(operands) == 2:
-            key = op.form, get(operands[0]), get(operands[1])
+            key = op.key, get(operands[0]), get(operands[1])
         else:
-            key = op.form, *map(get, operands)
+            key = op.key, *map(get, operands)
         results = memo.get(key)
         if results is None or (op.regions and not _inert(state, op)):
             stuck, checks, version = state.stuck, state.open_checks, state.store.version
@@ -110,19 +113,19 @@ def run_ops(state: State, frame: Frame, ops: Sequence[Operation]) -> dict[Operat
     return waiting
 
 
-def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -> list[Known]:
-    rule = state.rule(op.form)
+def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -> list[AbstractValue]:
+    rule = state.rule(op.key)
     # An operand that is not defined yet gets new symbols, so that must count against remembering the outcome.
     before = state.minted, state.stuck, state.open_checks, len(state.overflows)
     operands = operands_of(state, frame, op)
     # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
-    site = Site(state, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
-    seen, facts = _apply(site, rule, operands)
+    context = OpContext(state, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
+    seen, facts = _apply(context, rule, operands)
     if facts.unknowns and not (op.regions and rule and rule.flow):
         # A rule's symbols go by their order. Once it asks for more or fewer, they stand for other things.
         asked = facts.unknowns, facts.stuck
-        if state.asked.setdefault((site.place, site.purpose), asked) != asked:
-            seen, facts = _apply(Site(state, frame, op, (site.purpose, asked)), rule, operands)
+        if state.asked.setdefault((context.place, context.purpose), asked) != asked:
+            seen, facts = _apply(OpContext(state, frame, op, (context.purpose, asked)), rule, operands)
     label = facts.unknown_op
     outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, facts))
     state.commit(outcome.statements, op, frame)
@@ -134,30 +137,30 @@ def _visit(state: State, frame: Frame, op: Operation, key: tuple[object, ...]) -
         state.open_checks += any(value.contents is not None for value in operands)
     results = [state.normal(value) for value in outcome.results]
     if op.regions and not (rule and rule.flow) and not _inert(state, op):
-        _run_bodies(site, rule, operands)
+        _run_bodies(context, rule, operands)
         # A rewrite casts an op's operands to fit its results, so those must not rest on a check in the op's own body.
         if state.mode is not Mode.FORWARD:
             results = [state.normal(value) for value in results]
-    for i, declared in enumerate(op.form.result_types):
+    for i, declared in enumerate(op.key.result_types):
         if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
-            results[i] = site.name_elements(results[i], declared, i)
+            results[i] = context.name_elements(results[i], declared, i)
     repeatable = before == (state.minted, state.stuck, state.open_checks, len(state.overflows))
     if repeatable and not (rule and rule.flow) and op not in frame.checks and (rule or label):
         state.memo[key] = results
     return results
 
 
-def _apply(site: Site, rule: Rule | None, operands: list[Known]) -> tuple[Op, Facts]:
-    op, frame, facts = site.op, site.frame, Facts(site)
-    seen = view(op.form, operands, op.form.result_types, op.regions)
+def _apply(context: OpContext, rule: Rule | None, operands: list[AbstractValue]) -> tuple[Op, Facts]:
+    op, frame, facts = context.op, context.frame, Facts(context)
+    seen = view(op.key, operands, op.key.result_types, op.regions)
     if frame.demands is not None:
         facts.demands.final = frame.demands.reader(op, seen)
     if rule is None:
-        returns = op in frame.function.body[-1].ops[-1:] and site.state.registry.returns_operands(op.form)
+        returns = op in frame.function.body[-1].ops[-1:] and context.state.registry.returns_operands(op.key)
         if op.results or op.regions or not returns:
-            facts.no_rule(target_of(op.form) or op.name)
+            facts.no_rule(target_of(op.key) or op.name)
     elif (through := rule.flow) is not None:
-        attempt(lambda: through(seen, facts, control.Flow(site, facts)), seen, facts)
+        attempt(lambda: through(seen, facts, control.Flow(context, facts)), seen, facts)
     elif (shapes := rule.shapes) is not None:
         attempt(lambda: shapes(seen, facts), seen, facts)
     return seen, facts
@@ -167,19 +170,19 @@ def _why(op: Operation, facts: Facts) -> str:
     return f"{op.name} needs more to be known of its operands" if facts.stuck else f"{op.name} does not determine it"
 
 
-def _run_bodies(site: Site, rule: Rule | None, operands: list[Known]) -> None:
-    site = Site(site.state, site.frame, site.op, "body")
-    facts = Facts(site)
-    flow = control.Flow(site, facts)
+def _run_bodies(context: OpContext, rule: Rule | None, operands: list[AbstractValue]) -> None:
+    context = OpContext(context.state, context.frame, context.op, "body")
+    facts = Facts(context)
+    flow = control.Flow(context, facts)
     if rule is not None and (body := rule.body) is not None:
-        seen = view(site.op.form, operands, (), site.op.regions)
+        seen = view(context.op.key, operands, (), context.op.regions)
         attempt(lambda: body(seen, facts, flow), seen, facts)
-    for region in site.op.regions:
+    for region in context.op.regions:
         if not flow.has_run(region):
             # It may be a graph region, where a use before the definition would see the value of an earlier visit.
-            scopes.forget(site.frame, region)
-            defining = (op.form for block in region for op in block.ops if "sym_name" in op.form.texts)
-            site.state.hidden.update((site.frame.function, str(form.get("sym_name"))) for form in defining)
+            scopes.forget(context.frame, region)
+            defining = (op.key for block in region for op in block.ops if "sym_name" in op.key.texts)
+            context.state.hidden.update((context.frame.function, str(op_key.get("sym_name"))) for op_key in defining)
             flow.repeat(region)
 
 
@@ -190,7 +193,7 @@ def _inert(state: State, op: Operation) -> bool:
     for region in op.regions:
         for block in region:
             for inner in block.ops:
-                if inner.regions or not state.inert(inner.form):
+                if inner.regions or not state.inert(inner.key):
                     return False
     return True
 
@@ -232,9 +235,9 @@ def _settle(
                         heapq.heappush(queue, user)
 
 
-def _reconcile(state: State, frame: Frame, op: Operation, old: Known, new: Known) -> None:
+def _reconcile(state: State, frame: Frame, op: Operation, old: AbstractValue, new: AbstractValue) -> None:
     """Two answers for one value are both true, so what was learnt of the first carries over."""
-    origin = Origin(Kind.NEED, "the result has one shape", op, frame)
+    origin = Origin(Kind.PRECONDITION, "the result has one shape", op, frame)
     old, new = state.normal(old), state.normal(new)
     for was, now in ((old.dims, new.dims), (old.contents, new.contents)):
         if was is not None and now is not None and old.denominators is None and new.denominators is None:

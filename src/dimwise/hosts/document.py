@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import BinaryIO
 
 from dimwise.errors import InputError
-from dimwise.hosts.host import Carried, Host
+from dimwise.hosts.host import Host, OwnRule
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
 from dimwise.ir.graph import Module, Operation
@@ -36,7 +36,7 @@ class Document:
         return Document(module, self.name, self.format, self._host)
 
     @property
-    def carried(self) -> dict[str, Carried]:
+    def own_rules(self) -> dict[str, OwnRule]:
         """By op name. Only xDSL's ops carry anything."""
         return getattr(self._host, "carried", {})
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from dimwise.errors import InputError
 from dimwise.hosts.source import Source
-from dimwise.ir.graph import Form, Module
+from dimwise.ir.graph import Module, OpKey
 from dimwise.ir.types import Type
 
 
@@ -19,11 +19,11 @@ class NotInstalled(Unsupported):
     """The host's package is missing. The message says how to install it."""
 
 
-class Carried(NamedTuple):
+class OwnRule(NamedTuple):
     """What an op brings of its own: a dimwise rule, or a way to try its host's inference on given types."""
 
     rule: object | None
-    probe: Callable[[Form, Sequence[Type]], Sequence[Type]] | None
+    probe: Callable[[OpKey, Sequence[Type]], Sequence[Type]] | None
     pure: bool
 
 

@@ -49,7 +49,7 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
         try:
             host = make_host()
             module = host.read(program)
-            names = {form.name for form in module.forms}
+            names = {op_key.name for op_key in module.op_keys}
             if program.format == "bytecode" and "vhlo.func_v1" in names:
                 # The oldest artifacts do not name StableHLO in their header.
                 return load(replace(program, format="portable"))

@@ -56,8 +56,8 @@ def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | No
 
 def _uses_shardy(module: Module) -> bool:
     """A sharding may spell out its mesh, so there need be no `sdy.mesh`, nor any op of that dialect."""
-    forms = {op.form for op in module.root.walk()}
-    return any(form.name.startswith("sdy.") or "#sdy" in form.properties + form.attributes for form in forms)
+    op_keys = {op.key for op in module.root.walk()}
+    return any(op_key.name.startswith("sdy.") or "#sdy" in op_key.properties + op_key.attributes for op_key in op_keys)
 
 
 def _numbers(version: str) -> list[int]:

@@ -71,7 +71,7 @@ class SourceMap:
         with suppress(Error):
             located = host.locate(self._text.encode("latin-1"))
             pairs = list(zip_longest(self._module.root.walk(), located.root.walk()))
-            if all(op and twin and op.form.name == twin.form.name for op, twin in pairs):
+            if all(op and twin and op.key.name == twin.key.name for op, twin in pairs):
                 self._twins = dict(pairs)
         return bool(self._twins)
 

@@ -11,7 +11,7 @@ from typing import Any
 from dimwise.hosts.bindings import Bindings
 from dimwise.ir.attributes import decode, join_dictionary, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS, Dense, element_count
-from dimwise.ir.graph import Form, Module, Operation, make_form
+from dimwise.ir.graph import Module, Operation, OpKey, make_op_key
 
 # With these options a host prints every large constant as `dense_resource<__elided__>`, and no resource's data.
 WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit": 0}
@@ -38,19 +38,19 @@ class Weights:
 
     def set_aside(self, parsed: Any, module: Module) -> None:
         """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
-        elided = {form for form in module.forms if _has_resource(form) and _can_set_aside(form)}
+        elided = {op_key for op_key in module.op_keys if _has_resource(op_key) and _can_set_aside(op_key)}
         if not elided:
             return
-        forms, self._was_for_xla = set(module.forms - elided), _is_for_xla(module)
+        op_keys, self._was_for_xla = set(module.op_keys - elided), _is_for_xla(module)
 
         def rename(op: Operation, host_op: Any) -> None:
-            form = op.form
-            properties, attributes = (self._rename(text, host_op) for text in (form.properties, form.attributes))
-            op.form = make_form(form.name, form.operand_types, form.result_types, properties, attributes)
-            forms.add(op.form)
+            op_key = op.key
+            properties, attributes = (self._rename(text, host_op) for text in (op_key.properties, op_key.attributes))
+            op.key = make_op_key(op_key.name, op_key.operand_types, op_key.result_types, properties, attributes)
+            op_keys.add(op.key)
 
         self._visit(parsed, module, elided.__contains__, rename)
-        module.forms = frozenset(forms)
+        module.op_keys = frozenset(op_keys)
 
     def put_back(self, parsed: Any, module: Module) -> None:
         """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`.
@@ -61,12 +61,12 @@ class Weights:
             return
         for_xla = not self._was_for_xla and _is_for_xla(module)
 
-        def stand_ins(form: Form) -> list[str]:
-            return [name for name, text in form.texts.items() if text in self._attributes]
+        def stand_ins(op_key: OpKey) -> list[str]:
+            return [name for name, text in op_key.texts.items() if text in self._attributes]
 
         def restore(op: Operation, host_op: Any) -> None:
-            for name in stand_ins(op.form):
-                text = op.form.texts[name]
+            for name in stand_ins(op.key):
+                text = op.key.texts[name]
                 host_op.attributes[name] = self._inline(text) if for_xla else self._attributes[text]
 
         self._visit(parsed, module, stand_ins, restore)
@@ -121,10 +121,10 @@ class Weights:
         return blob[1].decode() if blob else None
 
     def _visit(
-        self, parsed: Any, module: Module, wanted: Callable[[Form], object], visit: Callable[[Operation, Any], None]
+        self, parsed: Any, module: Module, wanted: Callable[[OpKey], object], visit: Callable[[Operation, Any], None]
     ) -> None:
         """Call `visit` on each wanted op and its twin in the host. Both have the same place in a pre-order walk."""
-        ops = {place: op for place, op in enumerate(module.root.walk()) if wanted(op.form)}
+        ops = {place: op for place, op in enumerate(module.root.walk()) if wanted(op.key)}
         ir, places, twins = self._bindings.ir, count(), []
         advance, stop = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
 
@@ -143,22 +143,22 @@ def has_stray_weights(generic: str, module: Module) -> bool:
     if _RESOURCE not in generic:
         return False
     types = {of for op in module.root.walk() for region in op.regions for block in region for of in block.types}
-    types.update(of for form in module.forms for of in form.result_types)
+    types.update(of for op_key in module.op_keys for of in op_key.result_types)
     return (
         any(_RESOURCE in of.text for of in types)
-        or any(_has_resource(form) and not _can_set_aside(form) for form in module.forms)
+        or any(_has_resource(op_key) and not _can_set_aside(op_key) for op_key in module.op_keys)
         or bool(_IN_LOCATION.search(generic))
     )
 
 
-def _has_resource(form: Form) -> bool:
-    return _RESOURCE in form.properties or _RESOURCE in form.attributes
+def _has_resource(op_key: OpKey) -> bool:
+    return _RESOURCE in op_key.properties or _RESOURCE in op_key.attributes
 
 
-def _can_set_aside(form: Form) -> bool:
+def _can_set_aside(op_key: OpKey) -> bool:
     """A property hides an attribute of the same name."""
-    properties = split_dictionary(form.properties)
-    return "" not in properties and properties.keys().isdisjoint(split_dictionary(form.attributes))
+    properties = split_dictionary(op_key.properties)
+    return "" not in properties and properties.keys().isdisjoint(split_dictionary(op_key.attributes))
 
 
 def _is_for_xla(module: Module) -> bool:

@@ -29,7 +29,7 @@ class Function:
 
     @property
     def public(self) -> bool:
-        return bool(self.op.form.get("sym_visibility", "public") == "public")
+        return bool(self.op.key.get("sym_visibility", "public") == "public")
 
     @property
     def body(self) -> Region:
@@ -48,14 +48,14 @@ class Function:
 
     @cached_property
     def argument_attributes(self) -> list[dict[str, Any]]:
-        return self.op.form.get("arg_attrs") or [{} for _ in self.type.inputs]
+        return self.op.key.get("arg_attrs") or [{} for _ in self.type.inputs]
 
 
 class SymbolTable:
     """`functions` holds every function by its name, in the order of the text."""
 
     def __init__(self, module: Module) -> None:
-        self.forms = module.forms
+        self.op_keys = module.op_keys
         self.functions: dict[str, Function] = {}
         self._by_op: dict[Operation, Function] = {}
         self._members: dict[tuple[Operation, str], Operation] = {}
@@ -66,7 +66,7 @@ class SymbolTable:
             if op is None:
                 pending.pop()
                 continue
-            name, signature = op.form.get("sym_name"), op.form.get("function_type")
+            name, signature = op.key.get("sym_name"), op.key.get("function_type")
             if isinstance(name, str):
                 self._members[scope, name] = op
             if isinstance(name, str) and isinstance(signature, FunctionType):

@@ -14,7 +14,7 @@ from dimwise.ir.types import Type
 WHOLE_PROPERTIES = '"" = '
 
 
-class Form:
+class OpKey:
     """What is left of an op without its values, regions and location. Immutable, and shared by equal ops.
 
     `properties` and `attributes` are the texts inside `<{...}>` and `{...}`, with no alias left in them.
@@ -66,20 +66,20 @@ class Form:
         return f"<{self.name} {self.operand_types} -> {self.result_types}>"
 
 
-_forms: WeakValueDictionary[tuple[object, ...], Form] = WeakValueDictionary()
+_op_keys: WeakValueDictionary[tuple[object, ...], OpKey] = WeakValueDictionary()
 
 
-def make_form(
+def make_op_key(
     name: str,
     operand_types: Sequence[Type] = (),
     result_types: Sequence[Type] = (),
     properties: str = "",
     attributes: str = "",
-) -> Form:
+) -> OpKey:
     key = (name, properties, attributes, tuple(operand_types), tuple(result_types))
-    found = _forms.get(key)
+    found = _op_keys.get(key)
     if found is None:
-        found = _forms[key] = Form(*key)
+        found = _op_keys[key] = OpKey(*key)
     return found
 
 
@@ -89,18 +89,18 @@ class Operation:
     `location` is the text inside `loc(...)`, or empty. Several results are named `%n#0`, `%n#1` and so on.
     """
 
-    __slots__ = ("form", "location", "operands", "regions", "results", "successors")
+    __slots__ = ("key", "location", "operands", "regions", "results", "successors")
 
     def __init__(
         self,
-        form: Form,
+        op_key: OpKey,
         operands: Sequence[str] = (),
         results: Sequence[str] = (),
         location: str = "",
         regions: Sequence[Region] = (),
         successors: Sequence[str] = (),
     ) -> None:
-        self.form = form
+        self.key = op_key
         self.operands = operands
         self.results = results
         self.location = location
@@ -109,7 +109,7 @@ class Operation:
 
     @property
     def name(self) -> str:
-        return self.form.name
+        return self.key.name
 
     def walk(self) -> Iterator[Operation]:
         """This op and all inside it, in the order of the text."""
@@ -123,7 +123,7 @@ class Operation:
                         pending += reversed(block.ops)
 
     def __repr__(self) -> str:
-        return f"<{', '.join(self.results)} = {self.form.name}({', '.join(self.operands)})>"
+        return f"<{', '.join(self.results)} = {self.key.name}({', '.join(self.operands)})>"
 
 
 @dataclass(slots=True, eq=False)
@@ -147,9 +147,9 @@ class Module:
     Attributes:
         root: the outermost op, a `builtin.module`.
         locations: the text of the `#loc... = loc(...)` definitions that ops refer to.
-        forms: every form that occurs in it, and perhaps more.
+        op_keys: every form that occurs in it, and perhaps more.
     """
 
     root: Operation
     locations: str = ""
-    forms: frozenset[Form] = frozenset()
+    op_keys: frozenset[OpKey] = frozenset()

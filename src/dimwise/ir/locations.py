@@ -17,7 +17,7 @@ _LIBRARY = re.compile(
 )
 
 
-class Frame(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     line: int
     users: bool
@@ -31,12 +31,12 @@ class Frames:
     """Finds frames in locations, given the text of a module's `#loc... = loc(...)` definitions."""
 
     def __init__(self, definitions: str) -> None:
-        self._known: dict[str, Frame | None] = {}
+        self._known: dict[str, SourceLine | None] = {}
         for line in definitions.splitlines():
             alias, _, location = line.partition(" = ")
             self._known[alias] = self.innermost(location)
 
-    def innermost(self, location: str) -> Frame | None:
+    def innermost(self, location: str) -> SourceLine | None:
         """The innermost frame in the user's code, or failing that the innermost of all."""
         if location in self._known:
             return self._known[location]
@@ -49,7 +49,7 @@ class Frames:
         return first
 
 
-def _frame(file: str, line: int) -> Frame | None:
+def _frame(file: str, line: int) -> SourceLine | None:
     if not line or file in ("", "-"):
         return None
-    return Frame(file, line, not file.endswith(".mlir") and not _LIBRARY.search(file))
+    return SourceLine(file, line, not file.endswith(".mlir") and not _LIBRARY.search(file))

@@ -13,7 +13,7 @@ from sys import intern
 
 from dimwise.errors import InputError
 from dimwise.ir.aliases import Aliases
-from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Form, Module, Operation, Region, make_form
+from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Module, Operation, OpKey, Region, make_op_key
 from dimwise.ir.syntax import MAX_NESTING, STRING, excerpt, group_end, open_brackets, split_commas
 from dimwise.ir.types import parse_function_type, parse_type
 
@@ -41,24 +41,24 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.lines: Iterator[str] = iter(text.split("\n"))
         self.aliases = Aliases()
-        self.forms: dict[tuple[str, str], Form] = {}
+        self.op_keys: dict[tuple[str, str], OpKey] = {}
 
     def read(self) -> Module:
         top: list[Operation] = []
         ops = top
         # For each op whose regions are open: the list that it goes into, its first line, and its regions so far.
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
-        match_op, forms = _OP.match, self.forms
+        match_op, op_keys = _OP.match, self.op_keys
         for line in self.lines:
             if head := match_op(line):
                 results, name, operands, rest = head.groups()
                 signature, found, location = rest.rpartition(" loc(")
-                if form := forms.get((name, signature if found else rest)):
+                if op_key := op_keys.get((name, signature if found else rest)):
                     ops.append(
                         Operation(
-                            form,
+                            op_key,
                             operands.split(", ") if operands else (),
-                            (results,) if results and len(form.result_types) == 1 else result_names(results),
+                            (results,) if results and len(op_key.result_types) == 1 else result_names(results),
                             intern(location[:-1]) if found else "",
                         )
                     )
@@ -94,7 +94,7 @@ class _Reader:
                 raise _malformed(line)
         if enclosing or len(top) != 1:
             raise InputError("expected one complete module in MLIR's generic form")
-        return Module(top[0], self.aliases.location_definitions, frozenset(forms.values()))
+        return Module(top[0], self.aliases.location_definitions, frozenset(op_keys.values()))
 
     def _complete(self, text: str) -> str:
         """`text` and the lines that continue it: the attributes of an unregistered dialect keep their line breaks."""
@@ -116,11 +116,11 @@ class _Reader:
             labels, _, rest = rest.lstrip()[1:].partition("]")
             successors = split_commas(labels)
         signature, location = _split_location(rest)
-        form = self.forms.get((head[2], signature))
-        if form is None:
-            form = self.forms[head[2], signature] = self._form(head[2], signature)
+        op_key = self.op_keys.get((head[2], signature))
+        if op_key is None:
+            op_key = self.op_keys[head[2], signature] = self._op_key(head[2], signature)
         operands, results = head[3].split(", ") if head[3] else (), result_names(head[1])
-        if len(operands) != len(form.operand_types) or len(results) != len(form.result_types):
+        if len(operands) != len(op_key.operand_types) or len(results) != len(op_key.result_types):
             raise _malformed(head[0])
         for region in regions:
             # A region starts with a block that has no label. It is real only if ops came before the first label.
@@ -129,9 +129,9 @@ class _Reader:
             else:
                 del region[0]
         location = self.aliases.expand_in_location(location)
-        return Operation(form, operands, results, location, regions or (), successors or ())
+        return Operation(op_key, operands, results, location, regions or (), successors or ())
 
-    def _form(self, name: str, signature: str) -> Form:
+    def _op_key(self, name: str, signature: str) -> OpKey:
         rest = self.aliases.expand(signature).lstrip()
         properties = attributes = ""
         if rest.startswith("<") and (end := group_end(rest, 0)) > 0:
@@ -143,7 +143,7 @@ class _Reader:
         if not rest.startswith(":"):
             raise _malformed(f"{name}{signature}")
         types = parse_function_type(rest[1:].strip())
-        return make_form(name, types.inputs, types.results, properties, attributes)
+        return make_op_key(name, types.inputs, types.results, properties, attributes)
 
     def _block(self, line: str) -> Block:
         label = _LABEL.fullmatch(line) or _LABEL.fullmatch(self._complete(line))

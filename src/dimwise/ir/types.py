@@ -3,68 +3,125 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from dimwise.errors import InputError
+from dimwise.ir.dialects import Hook, dialect_of
 from dimwise.ir.syntax import excerpt, group_end, split_commas
 
 MAX_RANK = 256
+Shape = tuple[int | None, ...]
 
-_SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
+_TENSOR_BODY = re.compile(r"([^<]+)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
-_WITH_PARTS = ("tuple<", "!stablehlo.future<")
-_LOOKS_SHAPED = re.compile(r"vector<|![\w.]*(?:tensor|vector|memref|buffer|array|matrix)|!.*(?:[\d?*]x|\[\?)", re.I)
-_UNDERSTOOD = ("!stablehlo.", "!mhlo.", "!stencil.")
 _interned: WeakValueDictionary[str, Type] = WeakValueDictionary()
+_interning = threading.Lock()
+
+
+class Decoded(NamedTuple):
+    """What a model reads from the text of a type. `Type` says what the fields mean."""
+
+    kind: str
+    shape: Shape | None = ()
+    element: str = ""
+    encoding: str = ""
+    parts: tuple[Type, ...] = ()
+    item: Type | None = None
+
+
+class TypeModel:
+    """How one family of types is read and written. This base serves types that have no shape, such as tokens."""
+
+    def read(self, text: str) -> Decoded | None:
+        """None for a text that it does not understand, which makes the type opaque."""
+        return Decoded("scalar")
+
+    def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
+        """The text of the same type at another shape. A type that cannot hold that shape stays as it is."""
+        return declared.text
+
+
+@dataclass(frozen=True)
+class TensorLike(TypeModel):
+    """Types whose body is written like a tensor's: `NAME<4x?xf32, ENCODING>`."""
+
+    kind: str
+
+    def read(self, text: str) -> Decoded | None:
+        if not (found := _TENSOR_BODY.fullmatch(text)):
+            return None
+        _, sizes, rest = found.groups()
+        shape = None if sizes == "*x" else tuple(None if s == "?" else int(s) for s in sizes.split("x")[:-1])
+        element, *tail = split_commas(rest) or [""]
+        return Decoded(self.kind, shape, element, ", ".join(tail))
+
+    def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
+        return _tensor_text(declared.text.partition("<")[0], shape, declared.element, encoding)
+
+
+@dataclass(frozen=True)
+class TupleLike(TypeModel):
+    """Types whose body lists other types: `NAME<tensor<?xf32>, i32>`."""
+
+    kind: str
+
+    def read(self, text: str) -> Decoded | None:
+        members = split_commas(text.partition("<")[2][:-1])
+        return Decoded(self.kind, parts=tuple(map(parse_type, members))) if text.endswith(">") else None
+
+
+# By the name of the type without its `!`, such as `torch.vtensor`.
+type_models = Hook[TypeModel]("types")
+SHAPELESS = TypeModel()
+type_models("dimwise.open")(SHAPELESS)  # The element type of a result that the single-op interface has yet to infer.
+_BUILTIN: dict[str, TypeModel] = {kind: TensorLike(kind) for kind in ("tensor", "memref", "vector")}
+_BUILTIN["tuple"] = TupleLike("tuple")
+_OPAQUE = Decoded("opaque", None)
 
 
 class Type:
-    """A type. Anything that is not a tensor, memref, fixed vector or tuple is a "scalar" with shape `()`.
+    """A type, as its model reads it. One that no model reads is "opaque": it may have any shape.
 
     Attributes:
-        kind: "tensor", "memref", "vector", "tuple" or "scalar".
-        shape: the sizes, with None for `?`; None itself for an unknown rank.
-        element: the element type's text; for a scalar, its own text.
+        kind: "tensor", "memref", "vector", "tuple", "list", "scalar" or "opaque".
+        dialect: "builtin", or the dialect that owns the type. `!torch.vtensor` is a "tensor" of the "torch" dialect.
+        shape: the sizes, with None for `?`; None itself for an unknown rank; `()` for a type that has no shape.
+        element: the element type's text; for a scalar, its own text or that of the builtin type that it acts as.
         encoding: what follows the element type: a tensor's encoding, a memref's layout and space.
         parts: a tuple's member types, or those that a future will give.
+        item: the type of a list's items.
         width: the bits of an integer or `index` element, else 0.
         dynamic: whether a `?` or an unknown rank occurs anywhere in it.
     """
 
-    __slots__ = ("__weakref__", "dynamic", "element", "encoding", "kind", "parts", "shape", "text", "width")
+    __slots__ = (
+        *("__weakref__", "dialect", "dynamic", "element", "encoding"),
+        *("item", "kind", "model", "parts", "shape", "text", "width"),
+    )
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.kind = "scalar"
-        self.shape: tuple[int | None, ...] | None = ()
-        self.element = text
-        self.encoding = ""
-        self.parts: tuple[Type, ...] = ()
-        if shaped := _SHAPED.fullmatch(text):
-            self.kind, sizes, rest = shaped.groups()
-            self.shape = None if sizes == "*x" else tuple(None if s == "?" else int(s) for s in sizes.split("x")[:-1])
-            self.element, *tail = split_commas(rest) or [""]
-            self.encoding = ", ".join(tail)
-            if len(self.shape or ()) > MAX_RANK:
-                raise InputError(f"a type has rank {len(self.shape or ())}; the limit is {MAX_RANK}")
-        elif text.startswith("tuple<") and text.endswith(">"):
-            self.kind = "tuple"
-        if text.startswith(_WITH_PARTS) and text.endswith(">"):
-            self.parts = tuple(parse_type(part) for part in split_commas(text.partition("<")[2][:-1]))
+        name = text.partition("<")[0]
+        builtin = not name.startswith("!")
+        model = _BUILTIN.get(name, SHAPELESS) if builtin else type_models.find(name[1:])
+        decoded = (model and model.read(text)) or _OPAQUE
+        self.text, self.dialect = text, "builtin" if builtin else dialect_of(name[1:])
+        self.model: TypeModel = model if model and decoded is not _OPAQUE else SHAPELESS
+        self.kind, self.shape, self.element = decoded.kind, decoded.shape, decoded.element or text
+        self.encoding, self.parts, self.item = decoded.encoding, decoded.parts, decoded.item
+        if len(self.shape or ()) > MAX_RANK:
+            raise InputError(f"a type has rank {len(self.shape or ())}; the limit is {MAX_RANK}")
         integer = _INTEGER.fullmatch(self.element)
         self.width: int = int(integer[2]) if integer else 64 if self.element == "index" else 0
         self.dynamic: bool = self.shape is None or None in self.shape or any(p.dynamic for p in self.parts)
 
     @property
     def shaped(self) -> bool:
-        return self.kind not in ("scalar", "tuple")
-
-    @property
-    def hides_shape(self) -> bool:
-        """Whether it seems to have a shape that is not read, as `!torch.vtensor` and a scalable vector do."""
-        return self.kind == "scalar" and bool(_LOOKS_SHAPED.match(self.text)) and not self.text.startswith(_UNDERSTOOD)
+        """Whether its values may have a shape. Those of an opaque type may."""
+        return self.kind not in ("scalar", "tuple", "list")
 
     @property
     def unsigned(self) -> bool:
@@ -73,7 +130,8 @@ class Type:
 
     def with_shape(self, shape: Sequence[int | None] | None, encoding: str | None = None) -> Type:
         """The same container and element with other sizes, and another encoding if one is given."""
-        return shaped_type(shape, self.element, self.encoding if encoding is None else encoding, self.kind)
+        _check_sizes(shape)
+        return parse_type(self.model.write(self, shape, self.encoding if encoding is None else encoding))
 
     def with_parts(self, parts: Sequence[Type]) -> Type:
         """The same kind of tuple or future, with other members."""
@@ -87,15 +145,26 @@ def parse_type(text: str) -> Type:
     """The type that MLIR prints as `text`."""
     found = _interned.get(text)
     if found is None:
-        found = _interned[text] = Type(text)
+        found = Type(text)
+        with _interning:  # Another thread may have read the same text meanwhile.
+            found = _interned.setdefault(text, found)
     return found
 
 
 def shaped_type(shape: Sequence[int | None] | None, element: str, encoding: str = "", kind: str = "tensor") -> Type:
+    """A builtin tensor, memref or vector type."""
+    _check_sizes(shape)
+    return parse_type(_tensor_text(kind, shape, element, encoding))
+
+
+def _check_sizes(shape: Sequence[int | None] | None) -> None:
     if (largest := max(filter(None, shape or ()), default=0)) >> 63 > 0:
         raise InputError(f"a size would be {largest}, which does not fit in MLIR's 64 bits")
+
+
+def _tensor_text(name: str, shape: Sequence[int | None] | None, element: str, encoding: str) -> str:
     sizes = "*x" if shape is None else "".join("?x" if size is None else f"{size}x" for size in shape)
-    return parse_type(f"{kind}<{sizes}{element}{', ' if encoding else ''}{encoding}>")
+    return f"{name}<{sizes}{element}{', ' if encoding else ''}{encoding}>"
 
 
 def tuple_type(parts: Sequence[Type]) -> Type:

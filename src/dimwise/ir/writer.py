@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Form, Module, Operation
+from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Module, Operation, OpKey
 from dimwise.ir.types import FunctionType
 
 # `%4#1` can be used but not defined, and a rewrite may give it to any op. So it is written as a name of its own.
@@ -20,7 +20,7 @@ def write_module(module: Module, locations: bool = True, brief: bool = False) ->
     """
     # Block arguments cannot refer to a location that is defined later, so the definitions go first.
     lines = [module.locations] if locations and module.locations else []
-    spellings: dict[Form, tuple[str, str, str]] = {}
+    spellings: dict[OpKey, tuple[str, str, str]] = {}
     aliases: list[str] | None = [] if brief else None
     pending: list[Iterator[Operation | str]] = [iter([module.root])]
     while pending:
@@ -28,9 +28,7 @@ def write_module(module: Module, locations: bool = True, brief: bool = False) ->
             if isinstance(op, str):
                 lines.append(op)
                 continue
-            name, properties, signature = spellings.get(op.form) or spellings.setdefault(
-                op.form, _spell(op.form, aliases)
-            )
+            name, properties, signature = spellings.get(op.key) or spellings.setdefault(op.key, _spell(op.key, aliases))
             head = f"{name}({', '.join(op.operands)})"
             if op.results:
                 head = f"{', '.join(op.results)} = {head}"
@@ -51,7 +49,7 @@ def write_module(module: Module, locations: bool = True, brief: bool = False) ->
     return "\n".join((aliases or []) + lines)
 
 
-def _spell(form: Form, aliases: list[str] | None) -> tuple[str, str, str]:
+def _spell(op_key: OpKey, aliases: list[str] | None) -> tuple[str, str, str]:
     """The text before an op's operands, between them and its regions, and after its regions."""
 
     def named(sigil: str, text: str) -> str:
@@ -61,13 +59,13 @@ def _spell(form: Form, aliases: list[str] | None) -> tuple[str, str, str]:
         aliases.append(f"{sigil}form{len(aliases)} = {text}")
         return f"{sigil}form{len(aliases) - 1}"
 
-    if form.properties.startswith(WHOLE_PROPERTIES):
-        properties = f" <{form.properties.removeprefix(WHOLE_PROPERTIES)} >"
+    if op_key.properties.startswith(WHOLE_PROPERTIES):
+        properties = f" <{op_key.properties.removeprefix(WHOLE_PROPERTIES)} >"
     else:
-        properties = f" <{named('#', f'{{{form.properties}}}')}>" if form.properties else ""
-    attributes = f" {{{form.attributes}}}" if form.attributes else ""
-    signature = named("!", FunctionType(form.operand_types, form.result_types).text)
-    return f'"{form.name}"', properties, f"{attributes} : {signature}"
+        properties = f" <{named('#', f'{{{op_key.properties}}}')}>" if op_key.properties else ""
+    attributes = f" {{{op_key.attributes}}}" if op_key.attributes else ""
+    signature = named("!", FunctionType(op_key.operand_types, op_key.result_types).text)
+    return f'"{op_key.name}"', properties, f"{attributes} : {signature}"
 
 
 def _contents(op: Operation, signature: str, locations: bool) -> Iterator[Operation | str]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from dimwise.engine import walk
-from dimwise.engine.halos import Halo, extent, halos
-from dimwise.engine.records import Frame
-from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
 from dimwise.ir.types import Type
 from dimwise.present.wording import clipped, count, op_place, printable
+from dimwise.results import walk
+from dimwise.results.halos import Halo, extent, halos
+from dimwise.results.records import Frame
+from dimwise.results.signature import Signature
 from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Box, box_text, overhang
 
@@ -124,10 +124,10 @@ def stray_stores(document: Document, signature: Signature) -> Iterator[str]:
     for frame in walk.frames(signature.solution.frame):
         for op in frame.function.op.walk() if frame.demands is not None else ():
             if op.name == "stencil.store":
-                from dimwise.rules.dialects.stencil import box_of as attribute_box
+                from dimwise.dialects.stencil.rules import box_of as attribute_box
 
-                written = attribute_box(op.form.texts["bounds"])
-                held = box_of(frame, op.operands[1], op.form.operand_types[1])
+                written = attribute_box(op.key.texts["bounds"])
+                held = box_of(frame, op.operands[1], op.key.operand_types[1])
                 if held is not None and overhang(written, held) is not None:
                     place = op_place(document, op, frame)
                     yield printable(f"{place} writes {box_text(written)}, but its field has only {box_text(held)}")

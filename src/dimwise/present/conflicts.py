@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, Tier, map_exprs, show
-from dimwise.engine.blame import clashing
-from dimwise.engine.inputs import Input, Promises
-from dimwise.engine.nearest import nearest_legal, others_must_change
-from dimwise.engine.records import Conflict, Mode, Origin
+from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, map_exprs, show
 from dimwise.engine.run import Problem, finish, solve, start
-from dimwise.engine.signature import Signature, input_name
 from dimwise.engine.state import State
 from dimwise.hosts import Document
 from dimwise.present.wording import cited, clipped, input_place, listed, op_place, printable
+from dimwise.results.blame import clashing
+from dimwise.results.inputs import Assumptions, Input
+from dimwise.results.nearest import nearest_legal, others_must_change
+from dimwise.results.records import Conflict, Mode, Origin
+from dimwise.results.signature import Signature, input_name
 from dimwise.rules.facts import Kind
 
 _MAX_OPS = 5
@@ -29,31 +29,31 @@ class _Demand(NamedTuple):
     size: Symbol | None = None
 
 
-def explain(document: Document, problem: Problem, promises: Promises, conflict: Conflict) -> str:
+def explain(document: Document, problem: Problem, assumptions: Assumptions, conflict: Conflict) -> str:
     """At most 25 lines."""
-    promised = [Fact(condition, Origin(Kind.GIVEN, text)) for condition, text in promises.facts]
+    assumed = [Fact(condition, Origin(Kind.GIVEN, text)) for condition, text in assumptions.facts]
     lines: list[str] = []
-    if conflict.origin.op is None and (core := clashing(promised)):
+    if conflict.origin.op is None and (core := clashing(assumed)):
         texts = [clipped(fact.origin.reason, 60) for fact in core]
         lines = [f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)]
-    elif promised:
+    elif assumed:
         with suppress(Conflict):
-            base = Signature(solve(problem, Promises(promises.ranks), Mode.FULL))
-            lines = _against_signature(document, base, promised)
-    lines = lines or _within_program(document, problem, promises, promised, conflict)
+            base = Signature(solve(problem, Assumptions(assumptions.ranks), Mode.FULL))
+            lines = _against_signature(document, base, assumed)
+    lines = lines or _within_program(document, problem, assumptions, assumed, conflict)
     return printable("\n".join(lines))
 
 
-def _against_signature(document: Document, base: Signature, promised: list[Fact]) -> list[str]:
+def _against_signature(document: Document, base: Signature, assumed: list[Fact]) -> list[str]:
     """The program is fine, and the given sizes are not among its legal inputs."""
-    core = clashing([*promised, *base.facts])
-    blamed = [fact for fact in core if fact in promised]
+    core = clashing([*assumed, *base.facts])
+    blamed = [fact for fact in core if fact in assumed]
     if not blamed:
         return []
     demands = list(_demands(base))
     given, broken = Store(), clashing([*blamed, *(Fact(demand.condition, demand) for demand in demands)])
     with suppress(Contradiction):
-        for fact in promised:
+        for fact in assumed:
             given.assume(fact.condition)
     symbols = base.solution.problem.inputs.symbols.values()
     values = {symbol: value for symbol in symbols if (value := given.simplify(symbol.expr).value) is not None}
@@ -71,13 +71,13 @@ def _against_signature(document: Document, base: Signature, promised: list[Fact]
     if culprit is not None and isinstance(culprit.source, Input) and culprit.source.axis is not None:
         shape = base.arguments[culprit.source.argument].dims or ()
         lines.append(f"  argument {culprit.source.argument} must have the shape ({', '.join(map(base.show, shape))})")
-    lines += _cite(document, [fact for fact in core if fact not in promised], input_name)
+    lines += _cite(document, [fact for fact in core if fact not in assumed], input_name)
     if culprit is not None:
         same = base.state.store.simplify(culprit.expr)
         equal = [symbol for symbol, value in values.items() if value == values[culprit]]
         twins = [symbol for symbol in equal if base.state.store.simplify(symbol.expr) is same]
         conditions = [demand.condition for demand in demands]
-        noun = "size" if culprit.tier == Tier.DIMENSION else "value"
+        noun = "size" if culprit.kind == SymbolKind.DIMENSION else "value"
         for moving, proviso in ((twins, ""), (equal, f", in the place of each {values[culprit]} that was given")):
             if sizes := nearest_legal(conditions, values, moving):
                 proviso += "; other sizes must change too" * others_must_change(conditions, values, moving)
@@ -89,7 +89,7 @@ def _against_signature(document: Document, base: Signature, promised: list[Fact]
 def _demands(base: Signature) -> Iterator[_Demand]:
     for (_, axis), symbol in base.solution.problem.inputs.symbols.items():
         formula = base.formula(symbol.expr)
-        if axis is not None and all(other.tier != Tier.DATA for other in formula.symbols):
+        if axis is not None and all(other.kind != SymbolKind.DATA for other in formula.symbols):
             yield _Demand(symbol.expr == base.spelt_out(formula), formula, symbol)
     for requirement in base.requires:
         yield _Demand(map_exprs(requirement, base.spelt_out), requirement)
@@ -116,13 +116,13 @@ def _headline(
 
 
 def _within_program(
-    document: Document, problem: Problem, promises: Promises, promised: list[Fact], conflict: Conflict
+    document: Document, problem: Problem, assumptions: Assumptions, assumed: list[Fact], conflict: Conflict
 ) -> list[str]:
     """The ops clash with each other, or with sizes in a way that the signature does not show."""
     core: list[Fact] = []
     state = None
     try:
-        solution = start(problem, promises, Mode.TRACE)
+        solution = start(problem, assumptions, Mode.TRACE)
         state = solution.state
         finish(solution)
         core = clashing([*state.store.log, *state.trace])
@@ -135,8 +135,8 @@ def _within_program(
     inputs = sorted(
         {s for fact in from_ops for s in fact.condition.symbols if isinstance(s.source, Input)}, key=lambda s: s.key
     )
-    if promised:
-        texts = [fact.origin.reason for fact in [f for f in core if f.origin.op is None] or promised]
+    if assumed:
+        texts = [fact.origin.reason for fact in [f for f in core if f.origin.op is None] or assumed]
         headline = f"@{name} cannot run when {clipped('; '.join(texts), 200)}"
     else:
         about = f": no size fits {'; '.join(input_place(symbol) for symbol in inputs[:3])}" if inputs else ""
@@ -149,11 +149,11 @@ def _cite(document: Document, facts: Sequence[Fact], name: Callable[[Symbol], st
     data: dict[Symbol, str] = {}
 
     def label(symbol: Symbol) -> str:
-        return data.setdefault(symbol, f"d{len(data)}") if symbol.tier == Tier.DATA else name(symbol)
+        return data.setdefault(symbol, f"d{len(data)}") if symbol.kind == SymbolKind.DATA else name(symbol)
 
     lines = []
     for condition, origin in facts[-_MAX_OPS:]:
-        verb = "checks" if origin.kind is Kind.CHECK else "needs" if origin.kind is Kind.NEED else "gives"
+        verb = "checks" if origin.kind is Kind.CHECK else "needs" if origin.kind is Kind.PRECONDITION else "gives"
         if condition is not FALSE:
             claim = f"{verb} {show(condition, label)}"
         elif origin.sides is not None:

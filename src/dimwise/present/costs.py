@@ -10,11 +10,11 @@ from typing import Any
 from dimwise.algebra import Expr, Symbol
 from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import MAX, Quantity, Tree, symbols_of, text_of
-from dimwise.engine import walk
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.wording import clipped, op_place, printable
+from dimwise.results import walk
 
 FUSION = "the peak is for ops run one at a time in program order; a compiler's fusion and scheduling change it"
 COUNTED = "FLOPs are those of contractions and convolutions, at 2 for a multiply-add"

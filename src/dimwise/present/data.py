@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dimwise.algebra import Symbol, Tier, show
-from dimwise.engine import walk
-from dimwise.engine.records import Unknown
-from dimwise.engine.signature import Signature, input_name
+from dimwise.algebra import Symbol, SymbolKind, show
 from dimwise.hosts import Document
 from dimwise.present.bounds import add_bounds_data, bounds_data
-from dimwise.rules.known import Known
+from dimwise.results import walk
+from dimwise.results.records import Unknown
+from dimwise.results.signature import Signature, input_name
+from dimwise.rules.values import AbstractValue
 
 VERSION = 1
 NO_OVERFLOW = "arithmetic of 32 bits or more on sizes does not overflow"
@@ -34,19 +34,19 @@ def definition_text(signature: Signature, symbol: Symbol) -> str | None:
 
 
 def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:
-    return sorted(symbols, key=lambda symbol: (max(symbol.tier, Tier.DIMENSION), symbol.place, symbol.key))
+    return sorted(symbols, key=lambda symbol: (max(symbol.kind, SymbolKind.DIMENSION), symbol.place, symbol.key))
 
 
 def assumptions(signature: Signature) -> list[str]:
-    promised = [text for _, text in signature.solution.promises.facts]
-    return [*promised, NO_OVERFLOW] if signature.state.assumed_no_overflow else promised
+    assumed = [text for _, text in signature.solution.assumptions.facts]
+    return [*assumed, NO_OVERFLOW] if signature.state.assumed_no_overflow else assumed
 
 
 class _Description:
     def __init__(self, document: Document, signature: Signature) -> None:
         self._document, self._signature = document, signature
-        self._symbols: set[Symbol] = set(signature.solution.promises.named)
-        self._shapes: dict[Known, list[str] | None] = {}
+        self._symbols: set[Symbol] = set(signature.solution.assumptions.named)
+        self._shapes: dict[AbstractValue, list[str] | None] = {}
 
     def build(self) -> dict[str, Any]:
         signature = self._signature
@@ -69,7 +69,7 @@ class _Description:
             "data_facts": [signature.show(condition) for condition in data_facts],
         }
 
-    def _shape(self, value: Known) -> list[str] | None:
+    def _shape(self, value: AbstractValue) -> list[str] | None:
         if value not in self._shapes:
             dims = self._signature.settle(value).dims
             self._shapes[value] = None if dims is None else [self._signature.show(size) for size in dims]
@@ -89,10 +89,10 @@ class _Description:
             seen.add(key)
             prefix = "" if frame is root else f"@{function.name}:"
             for op, name, shape in rows:
-                bounds = bounds_data(frame, name, op.form.result_types[op.results.index(name)]) if frame.demands else {}
+                bounds = bounds_data(frame, name, op.key.result_types[op.results.index(name)]) if frame.demands else {}
                 name = prefix + document.value_name(function.op, name)
                 yield {"name": name, "op": op.name, "location": document.where(op), "shape": shape, **bounds}
 
 
 def _data(symbols: frozenset[Symbol]) -> set[Symbol]:
-    return {symbol for symbol in symbols if symbol.tier == Tier.DATA}
+    return {symbol for symbol in symbols if symbol.kind == SymbolKind.DATA}

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dimwise.algebra import Tier
-from dimwise.engine import walk
-from dimwise.engine.signature import Signature
+from dimwise.algebra import SymbolKind
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present.bounds import bounds_text
 from dimwise.present.summary import shape_text
 from dimwise.present.wording import printable
-from dimwise.rules.known import Known
+from dimwise.results import walk
+from dimwise.results.signature import Signature
+from dimwise.rules.values import AbstractValue
 
 _MAX_VARIANTS = 4  # shapes shown for an op in a function that is called at several
 _MAX_ELEMENTS = 8
 
 
-def value_text(signature: Signature, value: Known) -> str:
+def value_text(signature: Signature, value: AbstractValue) -> str:
     """The shape, and the elements if they are computed from sizes."""
     text, value = shape_text(signature, value), signature.settle(value)
     elements = value.contents if value.denominators is None else None
     if not elements or len(elements) > _MAX_ELEMENTS or value.constant is not None:
         return text
-    if any(symbol.tier == Tier.DATA for element in elements for symbol in element.symbols):
+    if any(symbol.kind == SymbolKind.DATA for element in elements for symbol in element.symbols):
         return text
     listed = ", ".join(map(signature.show, elements))
     return f"{text} = {f'[{listed}]' if value.dims or len(elements) > 1 else listed}"
@@ -34,9 +34,11 @@ def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[st
     """The lines, which still parse as the same program but for its weights and locations."""
     notes: dict[Operation, dict[str, None]] = {}
     for signature in signatures:
-        texts: dict[Known, str] = {}
+        texts: dict[AbstractValue, str] = {}
 
-        def text(value: Known, signature: Signature = signature, texts: dict[Known, str] = texts) -> str:
+        def text(
+            value: AbstractValue, signature: Signature = signature, texts: dict[AbstractValue, str] = texts
+        ) -> str:
             return texts.get(value) or texts.setdefault(value, value_text(signature, value))
 
         for frame in walk.frames(signature.solution.frame, deeper=True):

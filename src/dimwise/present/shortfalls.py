@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dimwise.engine.cells import Shortfall, Step, Unmet
 from dimwise.hosts import Document
 from dimwise.present.wording import cited, clipped, count, op_place, printable
+from dimwise.results.cells import Link, Shortfall, Unmet
 from dimwise.rules.demands import LOW, box_text, hull
 
 _NEAREST, _FURTHEST = 5, 3  # the steps shown of a long chain, counted from the field
@@ -57,7 +57,7 @@ def _ends_at_cut(conflict: Shortfall) -> bool:
     return axis is None
 
 
-def _step(document: Document, conflict: Shortfall, step: Step) -> list[str]:
+def _step(document: Document, conflict: Shortfall, step: Link) -> list[str]:
     op, doing = step.edge.op, step.edge.transfer.text
     claim = f"{doing}, and so needs" if doing else "needs"
     lines = [f"  {clipped(f'{op_place(document, op, conflict.frame)} {claim} {box_text(step.box)}', 200)}"]

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Symbol, Tier, map_exprs, show, unfold_quotients
-from dimwise.engine.inputs import Promises
-from dimwise.engine.records import Conflict
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Symbol, SymbolKind, map_exprs, show, unfold_quotients
 from dimwise.engine.run import Problem
-from dimwise.engine.signature import input_name
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present.wording import cited, clipped, count, listed, op_place, printable
-from dimwise.rewrite.simplify.ledger import Fate, Ledger, Statement, Verdict, Work
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Conflict
+from dimwise.results.signature import input_name
 from dimwise.rules.facts import Kind
+from dimwise.transforms.simplify.statistics import Fate, Statistics, Tested, Verdict, Work
 
 _MAX_FACTS = 8
 _OUTCOMES = {Fate.PROVED: "removed", Fate.IMPLIED: "removed", Fate.MERGED: "merged"}
@@ -35,24 +35,24 @@ _WORK = {
 _PLURALS = {Work.IDENTITY: "needless broadcasts, reshapes and casts", Work.QUERY: "sizes of computed values"}
 
 
-def notes(document: Document, ledger: Ledger) -> list[str]:
+def notes(document: Document, statistics: Statistics) -> list[str]:
     """With explanations, one note for each check comes first, in the order of the text."""
-    outcomes = Counter(_OUTCOMES.get(verdict.fate, "kept") for verdict in ledger.verdicts.values())
+    outcomes = Counter(_OUTCOMES.get(verdict.fate, "kept") for verdict in statistics.verdicts.values())
     tally = ", ".join(f"{outcomes[outcome]:,} {outcome}" for outcome in ("removed", "merged", "kept"))
-    summary = [f"{count(len(ledger.verdicts), 'check')}: {tally}"]
+    summary = [f"{count(len(statistics.verdicts), 'check')}: {tally}"]
     for work, (noun, done) in _WORK.items():
-        if number := ledger.work[work]:
+        if number := statistics.work[work]:
             things = f"{number:,} {_PLURALS[work]}" if number > 1 and work in _PLURALS else count(number, noun)
             summary.append(f"{things} {done}")
-    if not ledger.explains:
+    if not statistics.explains:
         return summary
     order = {op: position for position, op in enumerate(document.module.root.walk())}
-    checks = sorted(ledger.verdicts, key=lambda op: order.get(ledger.original(op), len(order)))
-    return [*(printable("\n".join(_Account(document, ledger).of(op))) for op in checks), *summary]
+    checks = sorted(statistics.verdicts, key=lambda op: order.get(statistics.original(op), len(order)))
+    return [*(printable("\n".join(_Account(document, statistics).of(op))) for op in checks), *summary]
 
 
-def refutation(document: Document, problem: Problem, promises: Promises, conflict: Conflict) -> str:
-    given = clipped("; ".join(text for _, text in promises.facts), 200)
+def refutation(document: Document, problem: Problem, assumptions: Assumptions, conflict: Conflict) -> str:
+    given = clipped("; ".join(text for _, text in assumptions.facts), 200)
     headline = f"@{problem.inputs.function.name} cannot run " + (f"when {given}" if given else "on any input")
     condition, is_check = conflict.condition, conflict.origin.kind is Kind.CHECK
     claim = "always fails" if is_check else "cannot run"
@@ -68,7 +68,11 @@ class _Names:
         self._data: dict[Symbol, str] = {}
 
     def _name(self, symbol: Symbol) -> str:
-        return self._data.setdefault(symbol, f"d{len(self._data)}") if symbol.tier == Tier.DATA else input_name(symbol)
+        return (
+            self._data.setdefault(symbol, f"d{len(self._data)}")
+            if symbol.kind == SymbolKind.DATA
+            else input_name(symbol)
+        )
 
     def show(self, formula: Expr | Cond) -> str:
         plain = unfold_quotients(formula) if isinstance(formula, Expr) else map_exprs(formula, unfold_quotients)
@@ -76,16 +80,16 @@ class _Names:
 
 
 class _Account(_Names):
-    def __init__(self, document: Document, ledger: Ledger) -> None:
+    def __init__(self, document: Document, statistics: Statistics) -> None:
         super().__init__()
-        self._document, self._ledger = document, ledger
+        self._document, self._statistics = document, statistics
 
     def _place(self, op: Operation) -> str:
-        return op_place(self._document, self._ledger.original(op))
+        return op_place(self._document, self._statistics.original(op))
 
     def of(self, op: Operation) -> Iterator[str]:
-        verdict = self._ledger.verdicts[op]
-        message = self._ledger.original(op).form.get("msg")
+        verdict = self._statistics.verdicts[op]
+        message = self._statistics.original(op).key.get("msg")
         yield f"{_OUTCOMES.get(verdict.fate, 'kept')} {self._place(op)}" + (
             f": {clipped(message, 80)}" if message else ""
         )
@@ -93,7 +97,7 @@ class _Account(_Names):
             yield f"  it checks {clipped(text, 300)}"
         yield from (f"  {line}" for line in self._reasons(verdict))
 
-    def _statement(self, statement: Statement) -> str:
+    def _statement(self, statement: Tested) -> str:
         condition, relation, operands = statement
         rows = [", ".join(map(self.show, operand.contents or ())) for operand in operands]
         if relation.isalpha():
@@ -112,7 +116,7 @@ class _Account(_Names):
             yield _WHY_KEPT[verdict.fate]
         elif verdict.fate is Fate.UNPROVED:
             symbols = verdict.statement.condition.symbols if verdict.statement else frozenset()
-            on_data = any(symbol.tier == Tier.DATA for symbol in symbols)
+            on_data = any(symbol.kind == SymbolKind.DATA for symbol in symbols)
             yield "that depends on run-time data" if on_data else "no type, promise or earlier check proves that"
         elif not verdict.facts:
             yield "that holds for all sizes"

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.cond import GE
-from dimwise.engine import walk
-from dimwise.engine.blame import Forced, forced_names, forced_sizes
-from dimwise.engine.records import Unknown
-from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
 from dimwise.ir.types import Type
 from dimwise.present.bounds import bounds_rows, bounds_text, sides, stray_stores
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.wording import cited, clipped, count, input_place, listed, op_place, printable
+from dimwise.results import walk
+from dimwise.results.blame import Forced, forced_names, forced_sizes
+from dimwise.results.records import Unknown
+from dimwise.results.signature import Signature
 from dimwise.rules.bounded import bounded
 from dimwise.rules.facts import Kind
-from dimwise.rules.known import Known
+from dimwise.rules.values import AbstractValue
 
 _MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
 _MAX_DYNAMIC = 40
 _MAX_NOTES = 8
 
 
-def shape_text(signature: Signature, value: Known) -> str:
+def shape_text(signature: Signature, value: AbstractValue) -> str:
     value = signature.settle(value)
     if value.parts:
         return f"tuple<{', '.join(shape_text(signature, part) for part in value.parts)}>"
@@ -46,7 +46,7 @@ def _varying(types: Sequence[Type]) -> list[bool]:
 
 
 def _side(
-    signature: Signature, values: Sequence[Known], dynamic: Sequence[bool], bounds: Sequence[str | None] = ()
+    signature: Signature, values: Sequence[AbstractValue], dynamic: Sequence[bool], bounds: Sequence[str | None] = ()
 ) -> tuple[str, list[int]]:
     shown = list(range(len(values)))
     if len(values) > _MAX_SHOWN:
@@ -72,7 +72,7 @@ def summary(document: Document, signature: Signature) -> str:
     for symbol in symbols:
         if (text := definition_text(signature, symbol)) is not None:
             rows.append(("where", f"{signature.name(symbol)} = {text}"))
-    rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.tier == Tier.DATA]
+    rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.kind == SymbolKind.DATA]
     rows += bounds_rows(document, signature)
     if signature.state.unknown_ops:
         rows.append(("no rule", clipped(", ".join(sorted(signature.state.unknown_ops)))))
@@ -87,12 +87,12 @@ def requirement_texts(signature: Signature) -> list[str]:
     texts, joined = [], set[Cond]()
     bounds = {c.expr - c.expr.offset: c for c in signature.requires if c.kind == GE}
     for condition in signature.requires:
-        form = condition.expr - condition.expr.offset
-        if condition.kind == GE and -form in bounds and condition not in joined:
-            form = form if form.terms[0][1] > 0 else -form
-            lower, upper = bounds[form], bounds[-form]
+        op_key = condition.expr - condition.expr.offset
+        if condition.kind == GE and -op_key in bounds and condition not in joined:
+            op_key = op_key if op_key.terms[0][1] > 0 else -op_key
+            lower, upper = bounds[op_key], bounds[-op_key]
             joined.update((lower, upper))
-            texts.append(f"{-lower.expr.offset} <= {_bare(signature, form)} <= {upper.expr.offset}")
+            texts.append(f"{-lower.expr.offset} <= {_bare(signature, op_key)} <= {upper.expr.offset}")
         elif condition not in joined:
             texts.append(signature.show(condition))
     return texts
@@ -115,7 +115,7 @@ def _why(document: Document, signature: Signature, symbol: Symbol) -> str:
 
 def stayed_dynamic(document: Document, signature: Signature) -> list[str]:
     """For a refinement: how many values keep a `?`, and the reason for each symbol in them."""
-    values: Counter[Known] = Counter()
+    values: Counter[AbstractValue] = Counter()
     for frame in walk.frames(signature.solution.frame):
         values.update(frame.values.values())
     uses: Counter[Symbol] = Counter()

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import Symbol
-from dimwise.engine.inputs import Input
-from dimwise.engine.records import Frame, Origin
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
+from dimwise.results.inputs import Input
+from dimwise.results.records import Frame, Origin
 from dimwise.rules.registry import target_of
 
 _WIDTH = 150
@@ -45,7 +45,7 @@ def op_place(document: Document, op: Operation, frame: Frame | None = None) -> s
     """`stablehlo.add at model.py:12`, with the function where it is not the entry."""
     where = document.where(op)
     inside = f" in @{frame.function.name}" if frame is not None and frame.caller is not None else ""
-    return " ".join(filter(None, [op.name, target_of(op.form)])) + inside + (f" at {where}" if where else "")
+    return " ".join(filter(None, [op.name, target_of(op.key)])) + inside + (f" at {where}" if where else "")
 
 
 def cited(document: Document, origin: Origin, claim: str) -> list[str]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
 from dimwise.errors import Error, InputError
-from dimwise.ir.graph import Form, Region
+from dimwise.ir.graph import OpKey, Region
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts, Kind, Refused, Statement
-from dimwise.rules.known import Known, element_count, known
 from dimwise.rules.op import Op, RankUnknown, Value, hole
 from dimwise.rules.registry import bounds_of
+from dimwise.rules.values import AbstractValue, element_count, known
 
 MAX_FORMULA = 400  # atoms; a size that outgrows this becomes a symbol of its own
 
@@ -22,14 +22,16 @@ _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticErro
 
 @dataclass(slots=True)
 class Outcome:
-    results: list[Known]
+    results: list[AbstractValue]
     statements: list[Statement]
 
 
-def view(form: Form, operands: Sequence[Known], results: Sequence[Type | None], regions: Sequence[Region] = ()) -> Op:
+def view(
+    op_key: OpKey, operands: Sequence[AbstractValue], results: Sequence[Type | None], regions: Sequence[Region] = ()
+) -> Op:
     return Op(
-        form,
-        [Value(declared, operand) for declared, operand in zip(form.operand_types, operands, strict=True)],
+        op_key,
+        [Value(declared, operand) for declared, operand in zip(op_key.operand_types, operands, strict=True)],
         [Value(declared, None, (i,)) for i, declared in enumerate(results)],
         regions,
     )
@@ -86,7 +88,7 @@ def _open_holes(facts: Facts, size: Expr) -> list[Symbol]:
     return [symbol for symbol in facts.resolve(size).symbols if symbol.source is hole]
 
 
-def _finish(value: Value, facts: Facts, why: str) -> Known:
+def _finish(value: Value, facts: Facts, why: str) -> AbstractValue:
     parts = [_finish(part, facts, why) for part in value.parts]
     if value.dims is None:
         return known(None, unranked=value.unranked or facts.context.fresh_rank(value.path, why), parts=parts)
@@ -100,7 +102,9 @@ def _finish(value: Value, facts: Facts, why: str) -> Known:
     if value.type is not None and value.type.encoding:
         for size, bound in zip(dims, bounds_of(value.type), strict=False):
             if bound is not None:
-                facts.statements.append(Statement(Kind.NEED, size <= bound, "a size must be within its type's bound"))
+                facts.statements.append(
+                    Statement(Kind.PRECONDITION, size <= bound, "a size must be within its type's bound")
+                )
     contents, denominators = value.fractions or (value.contents, None)
     if contents is not None:
         contents = tuple(map(facts.resolve, contents))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from dimwise.ir.dialects import Hook
 from dimwise.ir.types import Type
 from dimwise.rules.demands import Box
-from dimwise.rules.registry import load_dialect
 
 
 class Bounded(NamedTuple):
@@ -26,14 +26,11 @@ class Bounded(NamedTuple):
     resized: Callable[[Box], Type] | None
 
 
-# A hook that dialects fill, by the name of the type, such as `stencil.temp`.
-bounded_types: dict[str, Callable[[Type], Bounded | None]] = {}
+# By the name of the type, such as `stencil.temp`.
+bounded_types = Hook[Callable[[Type], Bounded | None]]("rules")
 
 
 @lru_cache(maxsize=1 << 14)
 def bounded(declared: Type) -> Bounded | None:
-    if not declared.text.startswith("!"):
-        return None
-    name = declared.text[1:].partition("<")[0]
-    load_dialect(name.partition(".")[0])
-    return bounded_types[name](declared) if name in bounded_types else None
+    read = declared.dialect != "builtin" and bounded_types.find(declared.text[1:].partition("<")[0])
+    return read(declared) if read else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from dimwise.algebra import Expr, Tier, product
+from dimwise.algebra import Expr, SymbolKind, product
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import hole
 
@@ -16,5 +16,5 @@ def leftover_size(facts: Facts, before: Sequence[Expr], after: Sequence[Expr], r
     rest = prod(size.value for size in after if size.value is not None)
     if len(varying) == 1 and rest > 0 and varying[0].atom is not None:
         symbols = varying[0].symbols
-        if any(symbol.source is hole or symbol.tier >= Tier.SCALAR for symbol in symbols):
+        if any(symbol.source is hole or symbol.kind >= SymbolKind.SCALAR for symbol in symbols):
             facts.equal(varying[0], product(before) // rest, reason)

@@ -29,8 +29,8 @@ from dimwise.algebra.atoms import Choice
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.types import MAX_RANK, Type, parse_type
 from dimwise.rules.demands import Demands
-from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, value_range
 from dimwise.rules.op import RankUnknown, Remainder, Value, hole
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, value_range
 
 Size = Expr | int
 Shape = Value | Sequence[Size]
@@ -39,10 +39,10 @@ DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, whe
 
 
 class Kind(Enum):
-    NEED = "need"  # The op is undefined without it. Nothing tests it when the program runs.
+    PRECONDITION = "need"  # The op is undefined without it. Nothing tests it when the program runs.
     CHECK = "check"  # The program tests it, and stops if it is false.
     CONSTRAINT = "constraint"  # A check that proves nothing for later code, except through its witness.
-    GIVEN = "given"  # It holds by construction: a promise, a type, the meaning of a new symbol.
+    GIVEN = "given"  # It holds by construction: an assumption, a type, the meaning of a new symbol.
 
 
 class Statement(NamedTuple):
@@ -66,7 +66,7 @@ class Context(Protocol):
     wraps: dict[Symbol, tuple[Expr, int]]  # for a symbol, a formula that it agrees with in so many low bits
 
     @property
-    def assumes_needs(self) -> bool: ...
+    def assumes_preconditions(self) -> bool: ...
 
     @property
     def indices(self) -> Sequence[Expr]: ...
@@ -127,7 +127,7 @@ class Facts:
             if isinstance(symbol := open_.atom, Symbol) and symbol.source is hole and symbol not in value.symbols:
                 self.bound[symbol] = value
                 return
-        self.statements.append(Statement(Kind.NEED, a == b, reason or "the sizes must match", (a, b)))
+        self.statements.append(Statement(Kind.PRECONDITION, a == b, reason or "the sizes must match", (a, b)))
         for stated, value in ((left, b), (right, a)):
             if isinstance(symbol := stated.atom, Symbol) and symbol.source is hole and value.value is not None:
                 self.bound[symbol] = value
@@ -164,7 +164,7 @@ class Facts:
     def require(self, condition: Cond | bool, reason: str) -> None:
         """The op is defined only where this holds."""
         if condition is not TRUE and condition is not True:
-            self.statements.append(Statement(Kind.NEED, lift_cond(condition), reason))
+            self.statements.append(Statement(Kind.PRECONDITION, lift_cond(condition), reason))
 
     def check(self, condition: Cond | bool, message: str) -> None:
         """The op tests this when the program runs, and stops it if false."""
@@ -188,8 +188,8 @@ class Facts:
         a, b = self.resolve(a), self.resolve(b)
         compatible = broadcastable(a, b)
         if compatible is not TRUE:
-            self.statements.append(Statement(Kind.NEED, compatible, reason, (a, b)))
-            if not self.context.assumes_needs and not self.context.store.proves(compatible):
+            self.statements.append(Statement(Kind.PRECONDITION, compatible, reason, (a, b)))
+            if not self.context.assumes_preconditions and not self.context.store.proves(compatible):
                 return choice(a == 1, b, a)
             # A size that went through a float is unknown only where it is large, and so is 1 where its source is.
             for size, other in ((a, b), (b, a)):
@@ -212,9 +212,9 @@ class Facts:
         if values is not None and len(values) <= MAX_CONTENTS:
             result.contents = tuple(collapse(self.context.store, value) for value in values)
 
-    def copy(self, result: Value, source: Value | Known, reason: str = "") -> None:
+    def copy(self, result: Value, source: Value | AbstractValue, reason: str = "") -> None:
         """The result is the same value: shape, contents and members."""
-        if isinstance(source, Known):
+        if isinstance(source, AbstractValue):
             source = Value(result.type, source)
         self.equal(result, source, reason)
         result.contents, result.fractions = source.contents, source.fractions

@@ -13,16 +13,16 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, Tier, all_of, choice, floordiv_nonzero, lift, truncdiv
+from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, choice, floordiv_nonzero, lift, truncdiv
 from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, map_exprs, rebuild
 from dimwise.ir.attributes import Dense
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type
-from dimwise.rules.known import Known, element_count, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
+from dimwise.rules.values import AbstractValue, element_count, value_range
 
 _SIGNIFICAND_BITS = {"f32": 24, "f64": 53}
 _LARGEST_SCALE = 1 << 64  # beyond it, a number is no size and no factor on one
@@ -54,7 +54,7 @@ def _read(value: Value) -> _Ratio | None:
     tests: list[Cond] = []
     above = _without_unknowns(aboves[0], tests)
     holds = all_of(tests)
-    is_data = any(symbol.tier == Tier.DATA for symbol in above.symbols | holds.symbols | belows[0].symbols)
+    is_data = any(symbol.kind == SymbolKind.DATA for symbol in above.symbols | holds.symbols | belows[0].symbols)
     return None if is_data else _Ratio(above, belows[0], holds)
 
 
@@ -62,11 +62,11 @@ def _without_unknowns(value: Expr, tests: list[Cond]) -> Expr:
     """The value where no earlier float has rounded. The conditions for that are added to `tests`."""
 
     def exact(atom: Atom) -> Expr:
-        if not isinstance(atom, Compound) or all(symbol.tier != Tier.DATA for symbol in atom.symbols):
+        if not isinstance(atom, Compound) or all(symbol.kind != SymbolKind.DATA for symbol in atom.symbols):
             return atom.expr
         if isinstance(atom, Choice):
             for test, (arm, other) in ((atom.test, atom.operands), (~atom.test, atom.operands[::-1])):
-                if isinstance(other.atom, Symbol) and other.atom.tier == Tier.DATA:
+                if isinstance(other.atom, Symbol) and other.atom.kind == SymbolKind.DATA:
                     tests.append(map_exprs(test, lambda side: map_atoms(side, exact)))
                     return map_atoms(arm, exact)
         return rebuild(atom, lambda operand: map_atoms(operand, exact))
@@ -111,7 +111,7 @@ def _step(compute: Callable[..., _Ratio | None]) -> ShapeRule:
     return contents
 
 
-def exact_number(value: Known | None) -> float | None:
+def exact_number(value: AbstractValue | None) -> float | None:
     """The value of a scalar float, if it is settled to the last bit."""
     if value is None or not value.contents or not value.denominators:
         return None

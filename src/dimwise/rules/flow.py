@@ -8,27 +8,27 @@ from typing import Protocol
 from dimwise.algebra import Cond, Expr
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import Form, Operation, Region
-from dimwise.rules.known import Known
+from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.rules.op import Value
+from dimwise.rules.values import AbstractValue
 
-Operands = Sequence[Value | Known]
+Operands = Sequence[Value | AbstractValue]
 
 
 class Flow(Protocol):
     """Each method first commits what the rule has stated so far, and returns what the regions yield.
 
     Where arguments are missing at the end of a block's list, nothing is known of them but their types.
-    What a rule states while it gives the arguments of a trip holds inside that trip.
+    What a rule states while it gives the arguments of an iteration holds inside that iteration.
     """
 
-    def call(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
+    def call(self, callee: SymbolRef, operands: Operands) -> list[AbstractValue] | None:
         """None if the callee has no body, or is not followed."""
 
-    def call_indirectly(self, callee: SymbolRef, operands: Operands) -> list[Known] | None:
+    def call_indirectly(self, callee: SymbolRef, operands: Operands) -> list[AbstractValue] | None:
         """As `call`, for an op that does not name its callee, so that no rewrite can give it a copy."""
 
-    def definition(self, symbol: SymbolRef) -> Form | None:
+    def definition(self, symbol: SymbolRef) -> OpKey | None:
         """The op that a symbol names."""
 
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
@@ -37,28 +37,28 @@ class Flow(Protocol):
     def operand_names(self) -> Sequence[str]:
         """For `trace`."""
 
-    def trace(self, name: str) -> tuple[Known | None, Operation | None]:
+    def trace(self, name: str) -> tuple[AbstractValue | None, Operation | None]:
         """What is known of a value that the op can see, and the op that gives it, unless it is an argument."""
 
-    def run(self, region: Region, arguments: Operands = ()) -> list[Known]:
+    def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         """The region runs exactly once."""
 
-    def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[Known]:
+    def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[AbstractValue]:
         """Exactly one of the conditions holds, and its region runs. An empty region yields nothing."""
 
     def repeat(
         self, region: Region, counts: Sequence[Expr] | None = None, arguments: Callable[[list[Expr]], Operands] = ...
-    ) -> list[Known]:
+    ) -> list[AbstractValue]:
         """The region runs once for each index below `counts`, or any number of times. Nothing is carried.
 
         What it yields is in terms of the indices, and is empty if it cannot complete.
         """
 
     def counted_loop(
-        self, region: Region, initial: Operands, trips: Expr, leading: Callable[[Expr], Operands]
-    ) -> list[Known]:
-        """The region runs `trips` times, never a negative number, on `leading(trip)` and the carried values."""
+        self, region: Region, initial: Operands, trip_count: Expr, leading: Callable[[Expr], Operands]
+    ) -> list[AbstractValue]:
+        """The region runs `trip_count` times (0 or more) on `leading(iteration)` and the carried values."""
 
-    def while_loop(self, test: Region, body: Region, initial: Operands, forwards: bool) -> list[Known]:
+    def while_loop(self, test: Region, body: Region, initial: Operands, forwards: bool) -> list[AbstractValue]:
         """`test` yields a boolean first. With `forwards`, the rest of what it yields is passed to the body
         or out of the loop; without, the carried values are."""

@@ -8,19 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dimwise.algebra import ONE, Expr, Tier, floordiv_nonzero, truncdiv
+from dimwise.algebra import ONE, Expr, SymbolKind, floordiv_nonzero, truncdiv
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type, wrap
-from dimwise.rules.known import value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
+from dimwise.rules.values import value_range
 
 _LIMIT = 1 << 52
 
 
 def _small(value: Expr) -> bool:
     numbers = [value.offset, *(coefficient << 20 for _, coefficient in value.terms)]
-    return all(abs(n) < _LIMIT for n in numbers) and not any(s.tier == Tier.DATA and s.low < 0 for s in value.symbols)
+    return all(abs(n) < _LIMIT for n in numbers) and not any(
+        s.kind == SymbolKind.DATA and s.low < 0 for s in value.symbols
+    )
 
 
 def _set_whole(result: Value, values: Sequence[Expr]) -> None:

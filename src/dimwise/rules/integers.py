@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, Cond, Expr, Symbol, Tier, indicator, lift
+from dimwise.algebra import ONE, Cond, Expr, Symbol, SymbolKind, indicator, lift
 from dimwise.algebra.atoms import Max, Min
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.facts import Facts
-from dimwise.rules.known import MAX_CONTENTS, names_its_elements, value_range
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
+from dimwise.rules.values import MAX_CONTENTS, names_its_elements, value_range
 
 # Takes the facts and one element of each operand. None where the value is not known.
 Compute = Callable[..., Expr | Cond | None]
@@ -59,7 +59,7 @@ def _is_near_an_end(facts: Facts, value: Expr, low: int, high: int) -> bool:
 
 def _outgrows_in_a_loop(facts: Facts, value: Expr, low: int, high: int) -> bool:
     """Whether a loop of known length takes it beyond the type's range. It is no constant even at constant sizes."""
-    if not any(symbol.tier == Tier.DATA for symbol in value.symbols):
+    if not any(symbol.kind == SymbolKind.DATA for symbol in value.symbols):
         return False
     bounds = facts.context.store.bounds
     ends = [end for symbol in value.symbols for end in bounds(symbol.expr)]
@@ -73,15 +73,15 @@ def is_data(value: Expr, declared: Type) -> bool:
     factor = max((abs(coefficient) for _, coefficient in value.terms), default=0)
     if factor > _LARGEST_SIZE_FACTOR:
         # With a factor that fills half of the bits, even a loop's index soon wraps.
-        if factor >> (declared.width // 2) and any(s.tier == Tier.DATA and s.high > 1 for s in value.symbols):
+        if factor >> (declared.width // 2) and any(s.kind == SymbolKind.DATA and s.high > 1 for s in value.symbols):
             return True
-        return any(symbol.tier >= Tier.SCALAR and symbol.low < 0 for symbol in value.symbols)
+        return any(symbol.kind >= SymbolKind.SCALAR and symbol.low < 0 for symbol in value.symbols)
     return declared.element != "index" and not (_held_by_sizes(value, 1) and _held_by_sizes(value, -1))
 
 
 def _held_by_sizes(value: Expr, side: int) -> bool:
     """Whether it has a limit above (1) or below (-1) that is free of data, as an index clamped to a size has."""
-    if not any(s.tier == Tier.DATA and 1 < s.high < 1 << 200 for s in value.symbols):
+    if not any(s.kind == SymbolKind.DATA and 1 < s.high < 1 << 200 for s in value.symbols):
         return True
     if isinstance(atom := value.atom, Min | Max):
         return (any if isinstance(atom, Min) == (side > 0) else all)(_held_by_sizes(x, side) for x in atom.operands)

@@ -8,11 +8,11 @@ from itertools import accumulate
 from math import inf
 from typing import Any, cast, overload
 
-from dimwise.algebra import Expr, Symbol, Tier, lift
+from dimwise.algebra import Expr, Symbol, SymbolKind, lift
 from dimwise.ir.attributes import Dense
-from dimwise.ir.graph import Form, Region
+from dimwise.ir.graph import OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.rules.known import Known, UnknownRank
+from dimwise.rules.values import AbstractValue, UnknownRank
 
 _REQUIRED: Any = object()
 _holes: dict[tuple[tuple[int, ...], int], Expr] = {}
@@ -25,7 +25,7 @@ class RankUnknown(Exception):
 def hole(path: tuple[int, ...], axis: int) -> Expr:
     """A stand-in for a size of a result, which never outlives one run of a rule."""
     if (path, axis) not in _holes:
-        _holes[path, axis] = Symbol(f"result{path[0]}_{axis}", Tier.DATA, (*path, axis), 0, inf, source=hole).expr
+        _holes[path, axis] = Symbol(f"result{path[0]}_{axis}", SymbolKind.DATA, (*path, axis), 0, inf, source=hole).expr
     return _holes[path, axis]
 
 
@@ -39,7 +39,7 @@ class Value:
         parts: the members of a tuple.
     """
 
-    def __init__(self, declared: Type | None, given: Known | None = None, path: tuple[int, ...] = ()) -> None:
+    def __init__(self, declared: Type | None, given: AbstractValue | None = None, path: tuple[int, ...] = ()) -> None:
         self.type, self.known, self.path = declared, given, path
         self.dims: tuple[Expr, ...] | None = None
         self.unranked: UnknownRank | None = None
@@ -130,9 +130,16 @@ class Op:
     `regions` is for rules that are given a `Flow`. Demands may also depend on the forms of their terminators.
     """
 
-    def __init__(self, form: Form, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()) -> None:
-        self.form, self.name = form, form.name
+    def __init__(
+        self, op_key: OpKey, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()
+    ) -> None:
+        self.key, self.name = op_key, op_key.name
         self.operands, self.results, self.regions = operands, results, regions
+
+    @property
+    def form(self) -> OpKey:
+        """The name under which version 0.1 gave `key` to users' rules."""
+        return self.key
 
     @property
     def operand(self) -> Value:
@@ -145,13 +152,13 @@ class Op:
         return self.results[0]
 
     def has(self, name: str) -> bool:
-        return name in self.form.texts
+        return name in self.key.texts
 
     def attr(self, name: str, default: Any = _REQUIRED) -> Any:
         """An attribute as a Python value."""
         if default is _REQUIRED and not self.has(name):
             raise LookupError(f"it has no attribute {name!r}")
-        return self.form.get(name, default)
+        return self.key.get(name, default)
 
     def int(self, name: str, default: builtins.int = _REQUIRED) -> builtins.int:
         return int(self.attr(name, default))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import permutations
 
-from dimwise.ir.graph import Form
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Box, Transfer
@@ -16,17 +16,17 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
 
-Probe = Callable[[Form, Sequence[Type]], Sequence[Type]]
+Probe = Callable[[OpKey, Sequence[Type]], Sequence[Type]]
 
 
 def probing(probe: Probe) -> ShapeRule:
     def rule(op: Op, facts: Facts) -> None:
-        values, declared = op.operands + op.results, op.form.operand_types + op.form.result_types
+        values, declared = op.operands + op.results, op.key.operand_types + op.key.result_types
         growing = [i for i, of in enumerate(declared) if (found := bounded(of)) is not None and found.resized]
         for source, target in permutations(growing, 2):
-            facts.demands.carry(values[source], values[target], _Probed(probe, op.form, source, target))
+            facts.demands.carry(values[source], values[target], _Probed(probe, op.key, source, target))
         if any(of.dynamic for of in declared):
-            found_types = probe(op.form, [_as_known(*pair, facts) for pair in zip(values, declared, strict=True)])
+            found_types = probe(op.key, [_as_known(*pair, facts) for pair in zip(values, declared, strict=True)])
             for value, found_type in zip(values, found_types, strict=True):
                 _take_shape(value, found_type, facts)
 
@@ -49,8 +49,8 @@ def _take_shape(value: Value, found: Type, facts: Facts) -> None:
 
 
 class _Probed(Transfer):
-    def __init__(self, probe: Probe, form: Form, source: int, target: int) -> None:
-        self._probe, self._form, self._source, self._target = probe, form, source, target
+    def __init__(self, probe: Probe, op_key: OpKey, source: int, target: int) -> None:
+        self._probe, self._op_key, self._source, self._target = probe, op_key, source, target
         self._answers: dict[Box, Box | None] = {}
 
     def apply(self, box: Box) -> Box | None:
@@ -65,12 +65,12 @@ class _Probed(Transfer):
         return self._answers[box]
 
     def _try(self, boxes: dict[int, Box], wanted: int) -> Box | None:
-        types = [*self._form.operand_types, *self._form.result_types]
+        types = [*self._op_key.operand_types, *self._op_key.result_types]
         for index, box in boxes.items():
             declared = bounded(types[index])
             if declared is None or declared.resized is None or declared.rank != len(box):
                 return None
             types[index] = declared.resized(box)
-        answer = self._probe(self._form, types)[wanted]
+        answer = self._probe(self._op_key, types)[wanted]
         found = bounded(answer)
         return None if found is None or answer is types[wanted] else found.box

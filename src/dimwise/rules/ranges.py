@@ -9,9 +9,9 @@ from dimwise.algebra import Expr, ceildiv, lift, maximum
 from dimwise.ir.graph import Region
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
-from dimwise.rules.known import Known, scalar
 from dimwise.rules.op import Op, Value
 from dimwise.rules.signless import require_of_sizes
+from dimwise.rules.values import AbstractValue, scalar
 
 
 class Range(NamedTuple):
@@ -22,34 +22,36 @@ class Range(NamedTuple):
     step: Expr
     held: Callable[[Expr], Expr] = lambda index: index
 
-    def trips(self, facts: Facts) -> Expr:
+    def trip_count(self, facts: Facts) -> Expr:
         require_of_sizes(facts, self.step >= 1, "a loop's step must be positive")
         return maximum(0, ceildiv(self.end - self.start, self.step))
 
-    def variable(self, facts: Facts, trip: Expr) -> Known:
-        index = self.start + trip * self.step
+    def variable(self, facts: Facts, iteration: Expr) -> AbstractValue:
+        index = self.start + iteration * self.step
         facts.given((index >= self.start) & (index < self.end), "a loop's variable lies within its bounds")
         return scalar(self.held(index))
 
 
-def take_results(op: Op, facts: Facts, values: Sequence[Known]) -> None:
+def take_results(op: Op, facts: Facts, values: Sequence[AbstractValue]) -> None:
     for result, value in zip(op.results, values, strict=False):
         facts.copy(result, value, "a result must fit its declared type")
 
 
 def run_in_turn(op: Op, facts: Facts, flow: Flow, over: Range, initial: Operands) -> None:
     """The op's one region takes the variable and then the carried values."""
-    final = flow.counted_loop(op.regions[0], initial, over.trips(facts), lambda trip: [over.variable(facts, trip)])
+    final = flow.counted_loop(
+        op.regions[0], initial, over.trip_count(facts), lambda iteration: [over.variable(facts, iteration)]
+    )
     take_results(op, facts, final)
 
 
 def run_at_once(facts: Facts, flow: Flow, region: Region, ranges: Sequence[Range], shared: Operands = ()) -> None:
     """The region takes one variable for each range, and then the shared values."""
 
-    def arguments(trips: list[Expr]) -> Operands:
-        return [*(over.variable(facts, trip) for over, trip in zip(ranges, trips, strict=True)), *shared]
+    def arguments(trip_count: list[Expr]) -> Operands:
+        return [*(over.variable(facts, iteration) for over, iteration in zip(ranges, trip_count, strict=True)), *shared]
 
-    flow.repeat(region, [over.trips(facts) for over in ranges], arguments)
+    flow.repeat(region, [over.trip_count(facts) for over in ranges], arguments)
 
 
 DYNAMIC = -(1 << 63)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from dimwise.algebra import Cond
-from dimwise.ir.graph import Form
+from dimwise.ir.dialects import Hook, dialect_of, load_dialect
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -20,8 +19,6 @@ FlowRule = Callable[[Op, Facts, Flow], None]
 EdgeRule = Callable[[Op, Facts], Sequence[tuple[Cond, Sequence[Value]]]]
 BUILT_IN = "built in"
 
-_DIALECTS = "dimwise.rules.dialects"
-_SHARED_MODULES = {"mhlo": "stablehlo"}
 _RETURNING = ("return", "returnvalue", "yield", "output")
 _F = TypeVar("_F")
 
@@ -46,7 +43,7 @@ class Rule:
     edges: EdgeRule | None = None
     pure: bool = False
     source: str = BUILT_IN
-    adapt: Callable[[Rule, Form], Rule] | None = None
+    adapt: Callable[[Rule, OpKey], Rule] | None = None
     result_count: int | None = None
 
 
@@ -59,17 +56,17 @@ class Registry:
 
     def find(self, key: str) -> Rule | None:
         if self.parent is None:
-            load_dialect(key.partition(".")[0])
+            load_dialect(dialect_of(key), "rules")
         return self.rules.get(key) or (self.parent.find(key) if self.parent else None)
 
-    def lookup(self, form: Form) -> Rule | None:
-        general = self.find(form.name)
+    def lookup(self, op_key: OpKey) -> Rule | None:
+        general = self.find(op_key.name)
         if general is not None and general.adapt is not None:
-            general = general.adapt(general, form)
-        target = target_of(form)
+            general = general.adapt(general, op_key)
+        target = target_of(op_key)
         return (self.find(target) if target else None) or general
 
-    def returns_operands(self, terminator: Form) -> bool:
+    def returns_operands(self, terminator: OpKey) -> bool:
         """Whether its region yields them. One without a rule may as well throw them, or pass them to a tail call."""
         return terminator.name.lower().endswith(_RETURNING) or self.find(terminator.name) is not None
 
@@ -79,30 +76,17 @@ builtin = Registry()
 # Hooks that dialects fill, so that the engine names none.
 target_attributes: dict[str, str] = {}  # op name -> the attribute that holds its target
 symbol_attributes: set[str] = set()  # argument attributes whose value names the integer passed there
-encoding_bounds: dict[str, Callable[[Type], Sequence[int | None]]] = {}  # encoding name -> greatest size by axis
-
-_loaded: set[str] = set()
+encoding_bounds = Hook[Callable[[Type], Sequence[int | None]]]("types")  # encoding name -> greatest size by axis
 
 
-def load_dialect(name: str) -> None:
-    if name not in _loaded:
-        _loaded.add(name)
-        module = f"{_DIALECTS}.{_SHARED_MODULES.get(name, name)}"
-        if name.isidentifier() and importlib.util.find_spec(module):
-            importlib.import_module(module)
-
-
-def target_of(form: Form) -> str | None:
-    attribute = target_attributes.get(form.name)
-    return f"@{form.get(attribute)}" if attribute else None
+def target_of(op_key: OpKey) -> str | None:
+    attribute = target_attributes.get(op_key.name)
+    return f"@{op_key.get(attribute)}" if attribute else None
 
 
 def bounds_of(declared: Type) -> Sequence[int | None]:
-    name = declared.encoding.lstrip("#").partition("<")[0]
-    if not name:
-        return ()
-    load_dialect(name.partition(".")[0])
-    return encoding_bounds[name](declared) if name in encoding_bounds else ()
+    read = declared.encoding and encoding_bounds.find(declared.encoding.lstrip("#").partition("<")[0])
+    return read(declared) if read else ()
 
 
 def _register(part: str, names: Iterable[str], pure: bool | None) -> Callable[[_F], _F]:
@@ -133,7 +117,7 @@ def edge_rule(*names: str) -> Callable[[EdgeRule], EdgeRule]:
     return _register("edges", names, True)
 
 
-def adapts(*names: str) -> Callable[[Callable[[Rule, Form], Rule]], Callable[[Rule, Form], Rule]]:
+def adapts(*names: str) -> Callable[[Callable[[Rule, OpKey], Rule]], Callable[[Rule, OpKey], Rule]]:
     return _register("adapt", names, None)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.parsing import parse_condition, parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.types import MAX_RANK
@@ -140,7 +140,7 @@ class _Reader:
         if name == "_":
             raise InputError("_ cannot be part of a formula; give the size a name")
         # The names are unbounded here so that nothing is simplified on a fact that the op has yet to require.
-        return self.names.setdefault(name, Symbol(name, Tier.NAMED, (len(self.names),))).expr
+        return self.names.setdefault(name, Symbol(name, SymbolKind.NAMED, (len(self.names),))).expr
 
     def _known_name(self, name: str) -> Expr:
         if name not in self.names:

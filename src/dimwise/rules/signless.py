@@ -9,7 +9,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, ZERO, Cond, Expr, Tier, choice, floordiv_nonzero, lift, maximum, minimum, truncdiv
+from dimwise.algebra import (
+    ONE,
+    ZERO,
+    Cond,
+    Expr,
+    SymbolKind,
+    choice,
+    floordiv_nonzero,
+    lift,
+    maximum,
+    minimum,
+    truncdiv,
+)
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, computes, element_type, truth
 from dimwise.rules.op import Op
@@ -34,7 +46,7 @@ def evaluates(operation: Operation) -> ShapeRule:
 
 def require_of_sizes(facts: Facts, condition: Cond, reason: str) -> None:
     """States the condition unless it is about run-time data, where it would rule out no input."""
-    if all(symbol.tier != Tier.DATA for symbol in condition.symbols):
+    if all(symbol.kind != SymbolKind.DATA for symbol in condition.symbols):
         facts.require(condition, reason)
 
 

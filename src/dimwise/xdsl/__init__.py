@@ -11,21 +11,26 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dimwise.rules.demands import Cut, Shift
     from dimwise.xdsl.infer import InferPass, infer_shapes
     from dimwise.xdsl.trait import InferShapes, calls, forward
 
-__all__ = ["InferPass", "InferShapes", "calls", "forward", "infer_shapes"]
+__all__ = ["Cut", "InferPass", "InferShapes", "Shift", "calls", "forward", "infer_shapes"]
 
 # Loaded on first use, since every start of xdsl-opt imports this package for its entry point.
-_HOMES = {"InferPass": "infer", "infer_shapes": "infer", "InferShapes": "trait", "calls": "trait", "forward": "trait"}
+_HOMES = {
+    **dict.fromkeys(["InferPass", "infer_shapes"], "dimwise.xdsl.infer"),
+    **dict.fromkeys(["InferShapes", "calls", "forward"], "dimwise.xdsl.trait"),
+    **dict.fromkeys(["Cut", "Shift"], "dimwise.rules.demands"),
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dimwise.xdsl' has no attribute {name!r}")
     if importlib.util.find_spec("xdsl") is None:
-        raise ImportError("dimwise.xdsl needs xDSL; install it with `pip install 'dimwise[xdsl]'`")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise ImportError("dimwise.xdsl needs xDSL; install it with `pip install xdsl`")
+    return getattr(importlib.import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -10,26 +10,26 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
-from dimwise.api.carried import with_carried_rules
 from dimwise.api.entry import analyse
+from dimwise.api.own_rules import with_own_rules
 from dimwise.api.refining import gather
-from dimwise.engine import walk
-from dimwise.engine.inputs import Inputs, Promises
-from dimwise.engine.records import Frame
 from dimwise.engine.run import Problem, room_to_work
-from dimwise.engine.signature import Signature
 from dimwise.errors import Error
 from dimwise.hosts import Document
 from dimwise.hosts.xdsl.host import XdslHost
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module
 from dimwise.ir.types import Type
-from dimwise.rewrite.bounds import write_bounds
-from dimwise.rewrite.refine import refine
-from dimwise.rewrite.retyping import refined_type
-from dimwise.rewrite.symbols import references, refers
+from dimwise.results import walk
+from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.records import Frame
+from dimwise.results.signature import Signature
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import registry_for
+from dimwise.transforms.bounds import write_bounds
+from dimwise.transforms.refine import refine
+from dimwise.transforms.retyping import refined_type
+from dimwise.transforms.symbols import references, refers
 from dimwise.xdsl.loose import in_functions
 
 _MAX_ROUNDS = 100
@@ -66,20 +66,20 @@ def _analyses(document: Document, options: Options) -> Iterator[Signature]:
     """Of each public function, and each private one that those do not call."""
     table = SymbolTable(document.module)
     defined = [function for function in table.functions.values() if function.body]
-    names = {function.op.form.get("sym_name") for function in defined}
-    registry = with_carried_rules(document, registry_for((), names.__contains__))
+    names = {function.op.key.get("sym_name") for function in defined}
+    registry = with_own_rules(document, registry_for((), names.__contains__))
     called = _called(document.module, table)
     reached: set[Function] = set()
     for function in sorted(defined, key=lambda function: (not function.public, function in called)):
         if function.public or function not in reached:
-            signature = analyse(document, Problem(table, Inputs(function), registry, options), Promises())
+            signature = analyse(document, Problem(table, Inputs(function), registry, options), Assumptions())
             reached.update(frame.function for frame in walk.frames(signature.solution.frame))
             yield signature
 
 
 def _called(module: Module, table: SymbolTable) -> set[Function]:
-    named = {ref.path[-1] for form in module.forms if refers(form) for ref in references(form)}
-    return {function for function in table.functions.values() if function.op.form.get("sym_name") in named}
+    named = {ref.path[-1] for op_key in module.op_keys if refers(op_key) for ref in references(op_key)}
+    return {function for function in table.functions.values() if function.op.key.get("sym_name") in named}
 
 
 def _rewritten(document: Document, analyses: Sequence[Signature]) -> Module:
@@ -97,7 +97,7 @@ def _rewritten(document: Document, analyses: Sequence[Signature]) -> Module:
         refining |= new_shapes
         changing += [signature] if new_shapes or new_bounds else []
     if refining:
-        return refine(document.module, [gather(document, s, s.solution.promises)[0] for s in changing])
+        return refine(document.module, [gather(document, s, s.solution.assumptions)[0] for s in changing])
     if changing:
         return write_bounds(document.module, {function: types for function, types in bounds.items() if types})
     return document.module
@@ -110,7 +110,7 @@ def _has_new_shape(signature: Signature, frame: Frame) -> bool:
         for block in (block for region in op.regions for block in region):
             pairs = zip(block.arguments, block.types, strict=True)
             typed += [(of, frame.values[name]) for name, of in pairs if of.dynamic and name in frame.values]
-        for name, declared in zip(op.results, op.form.result_types, strict=True):
+        for name, declared in zip(op.results, op.key.result_types, strict=True):
             if declared.dynamic and name in frame.values:
                 typed.append((declared, frame.values[name]))
     return any(refined_type(declared, signature.state.normal(value)) is not declared for declared, value in typed)

@@ -20,7 +20,7 @@ _SOURCE = "its InferShapes trait"
 
 
 @dataclass(frozen=True)
-class Call:
+class CallRule:
     """See `calls`."""
 
     flow: FlowRule
@@ -33,12 +33,12 @@ class InferShapes(CarriesRule):
     a function `rule(op, facts)`, or what `forward` or `calls` returns.
     """
 
-    def __init__(self, *rules: str | ShapeRule | Call) -> None:
+    def __init__(self, *rules: str | ShapeRule | CallRule) -> None:
         for rule in rules:
-            if not (isinstance(rule, str | Call) or callable(rule)):
+            if not (isinstance(rule, str | CallRule) or callable(rule)):
                 raise TypeError(f"a rule is a text or a function, not {type(rule).__name__}")
-        shapes = combine(*(parse_rule(r) if isinstance(r, str) else r for r in rules if not isinstance(r, Call)))
-        flows = [rule.flow for rule in rules if isinstance(rule, Call)]
+        shapes = combine(*(parse_rule(r) if isinstance(r, str) else r for r in rules if not isinstance(r, CallRule)))
+        flows = [rule.flow for rule in rules if isinstance(rule, CallRule)]
 
         def through(op: Op, facts: Facts, flow: Flow) -> None:
             for one in flows:
@@ -78,16 +78,16 @@ def _is_shape(shape: object) -> bool:
     return isinstance(shape, Sequence) and all(isinstance(size, int | Expr) for size in shape)
 
 
-def calls(attribute: str = "callee") -> Call:
+def calls(attribute: str = "callee") -> CallRule:
     """The rule for an op that passes its operands to the function that `attribute` names, and has its results."""
 
     def flow_rule(op: Op, facts: Facts, flow: Flow) -> None:
         callee = op.attr(attribute)
-        signature = (flow.definition(callee) or op.form).get("function_type")
+        signature = (flow.definition(callee) or op.key).get("function_type")
         counts = len(op.operands), len(op.results)
         if signature is not None and (len(signature.inputs), len(signature.results)) != counts:
             raise ValueError(f"its operands and results do not fit {callee.text}: {signature.text}")
         for result, returned in zip(op.results, flow.call(callee, op.operands) or (), strict=False):
             facts.copy(result, returned)
 
-    return Call(flow_rule)
+    return CallRule(flow_rule)

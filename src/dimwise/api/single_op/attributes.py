@@ -11,11 +11,11 @@ from typing import Any
 from dimwise.errors import InputError
 from dimwise.ir.attributes import Opaque, Struct, decode, join_dictionary, quote, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS
-from dimwise.ir.graph import Form, Region
+from dimwise.ir.graph import OpKey, Region
 from dimwise.ir.reader import read_module
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
 from dimwise.ir.types import shaped_type
-from dimwise.rewrite.forms import DYNAMIC
+from dimwise.transforms.keys import DYNAMIC
 
 Attributes = Mapping[str, object] | str | None
 
@@ -143,12 +143,12 @@ class _Watched(dict[str, Any]):
         return super().get(name, default)
 
 
-class WatchedForm(Form):
+class WatchedForm(OpKey):
     """No verifier has seen this op, and a misspelt attribute would pass for an absent one and give a wrong shape."""
 
-    def __init__(self, form: Form) -> None:
-        super().__init__(form.name, form.properties, form.attributes, form.operand_types, form.result_types)
-        self._watched = [_Watched(form.texts)]
+    def __init__(self, op_key: OpKey) -> None:
+        super().__init__(op_key.name, op_key.properties, op_key.attributes, op_key.operand_types, op_key.result_types)
+        self._watched = [_Watched(op_key.texts)]
         self._texts = self._watched[0]
 
     def get(self, name: str, default: Any = None) -> Any:

@@ -9,18 +9,18 @@ from functools import partial
 
 from dimwise.algebra import Cond, Expr, TooLarge, show
 from dimwise.api.single_op.attributes import Attributes, WatchedForm, attribute_text, read_regions
-from dimwise.engine.records import Conflict
 from dimwise.engine.single import Answer, solve_op
 from dimwise.errors import InputError, ShapeError
-from dimwise.ir.graph import Form, Operation, Region, make_form
+from dimwise.ir.graph import Operation, OpKey, Region, make_op_key
 from dimwise.ir.types import Type, shaped_type, tuple_type
+from dimwise.results.records import Conflict
 from dimwise.rules.apply import view
 from dimwise.rules.facts import Options
-from dimwise.rules.known import Known
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import BUILT_IN, Registry, Rule, bounds_of, builtin
 from dimwise.rules.results import results_of
 from dimwise.rules.users.gathering import Rules, registry_for
+from dimwise.rules.values import AbstractValue
 
 OPEN = "!dimwise.open"  # in a type, stands for an element type that is not known
 UNDECLARED = shaped_type(None, OPEN)
@@ -42,7 +42,7 @@ class Call:
     """`given` holds facts about the symbols in the operands."""
 
     name: str
-    operands: Sequence[tuple[Type, Known]]
+    operands: Sequence[tuple[Type, AbstractValue]]
     attributes: Attributes = None
     results: Sequence[Declared] | None = None
     regions: Sequence[str] | str = ()
@@ -55,13 +55,13 @@ class Call:
             raise InputError(f"an op's name is a text such as 'stablehlo.add', not {type(self.name).__name__}")
         registry, regions = registry_for(self.rules), read_regions(self.regions)
         types, attributes = [declared for declared, _ in self.operands], attribute_text(self.attributes)
-        bare = make_form(self.name, types, (), attributes)
+        bare = make_op_key(self.name, types, (), attributes)
         results = _results(bare, _rule(registry, bare), regions, self.results)
-        form = WatchedForm(make_form(self.name, types, [result.type for result in results], attributes))
-        rule = _rule(registry, form)
+        op_key = WatchedForm(make_op_key(self.name, types, [result.type for result in results], attributes))
+        rule = _rule(registry, op_key)
         if rule.shapes is None and rule.flow is not None and not regions and "@" not in attributes:
             raise InputError(f"the results of {self.name} depend on its regions; give them in `regions`")
-        op = Operation(form, _names("operand", len(types)), _names("result", len(results)), regions=regions)
+        op = Operation(op_key, _names("operand", len(types)), _names("result", len(results)), regions=regions)
         values = [value for _, value in self.operands]
         seen = partial(_view, op, results)
         try:
@@ -70,7 +70,7 @@ class Call:
             raise ShapeError(_explain(op, conflict)) from None
         except TooLarge:
             raise InputError(f"the formulas given to {self.name} are too large") from None
-        for name, meant in () if answer.stuck else form.misspellings():
+        for name, meant in () if answer.stuck else op_key.misspellings():
             raise InputError(f"{self.name} has no attribute or field {name!r}; did you mean {meant}?")
         return answer
 
@@ -87,32 +87,34 @@ def _names(role: str, count: int) -> list[str]:
     return [f"%{role}{index}" for index in range(count)]
 
 
-def _rule(registry: Registry, form: Form) -> Rule:
+def _rule(registry: Registry, op_key: OpKey) -> Rule:
     try:
-        rule = registry.lookup(form)
+        rule = registry.lookup(op_key)
     except (LookupError, TypeError, ValueError):
-        raise InputError(f"{form.name} does not have the operands and attributes that its rule expects") from None
-    if rule is None or form.name.startswith("@"):
-        close = difflib.get_close_matches(form.name, [*builtin.rules, *registry.rules], 1, 0.85)
-        hint = f"did you mean {close[0]}?" if close and close[0] != form.name else "give one in `rules`"
-        raise InputError(f"there is no rule for the op {form.name[:80]}; {hint}")
+        raise InputError(f"{op_key.name} does not have the operands and attributes that its rule expects") from None
+    if rule is None or op_key.name.startswith("@"):
+        close = difflib.get_close_matches(op_key.name, [*builtin.rules, *registry.rules], 1, 0.85)
+        hint = f"did you mean {close[0]}?" if close and close[0] != op_key.name else "give one in `rules`"
+        raise InputError(f"there is no rule for the op {op_key.name[:80]}; {hint}")
     return rule
 
 
-def _results(form: Form, rule: Rule, regions: Sequence[Region], given: Sequence[Declared] | None) -> Sequence[Declared]:
+def _results(
+    op_key: OpKey, rule: Rule, regions: Sequence[Region], given: Sequence[Declared] | None
+) -> Sequence[Declared]:
     try:
-        found = results_of(form, regions) if rule.result_count is None else rule.result_count
+        found = results_of(op_key, regions) if rule.result_count is None else rule.result_count
     except (LookupError, TypeError):
         found = None
     if given is not None:
-        if form.name.startswith(_CERTAIN_COUNTS) and isinstance(found, int) and found != len(given):
-            raise InputError(f"{form.name} has {found} result{'' if found == 1 else 's'} here, not {len(given)}")
+        if op_key.name.startswith(_CERTAIN_COUNTS) and isinstance(found, int) and found != len(given):
+            raise InputError(f"{op_key.name} has {found} result{'' if found == 1 else 's'} here, not {len(given)}")
         return given
     if found is None and rule.source != BUILT_IN:
         found = 1
     if found is None:
-        needs = "its `regions`, or " if rule.flow is not None and "@" not in form.properties else ""
-        raise InputError(f"{form.name} does not say how many results it has; give {needs}their number in `results`")
+        needs = "its `regions`, or " if rule.flow is not None and "@" not in op_key.properties else ""
+        raise InputError(f"{op_key.name} does not say how many results it has; give {needs}their number in `results`")
     return [Declared()] * found if isinstance(found, int) else [Declared(_without_sizes(like)) for like in found]
 
 
@@ -122,10 +124,10 @@ def _without_sizes(declared: Type) -> Type:
     return shaped_type(None, declared.element) if declared.shaped else declared
 
 
-def _view(op: Operation, results: Sequence[Declared], operands: Sequence[Known]) -> Op:
+def _view(op: Operation, results: Sequence[Declared], operands: Sequence[AbstractValue]) -> Op:
     """A tensor of unknown rank declares only its element type, so the rule sees that result as not built yet."""
     types = [None if r.type.shape is None and r.type.kind == "tensor" else r.type for r in results]
-    seen = view(op.form, operands, types, op.regions)
+    seen = view(op.key, operands, types, op.regions)
     for value, declared in zip(seen.results, results, strict=True):
         value.element = declared.type.element
         if declared.sizes:

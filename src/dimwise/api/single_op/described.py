@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import prod
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier, lift
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift
 from dimwise.algebra.parsing import parse_formula
 from dimwise.api.shapes import read_integer, read_shape
 from dimwise.api.single_op.call import OPEN, Declared
 from dimwise.errors import InputError
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
 from dimwise.ir.types import Type, parse_type, shaped_type, tuple_type
-from dimwise.rules.known import Known, UnknownRank, known, value_range
+from dimwise.rules.values import AbstractValue, UnknownRank, known, value_range
 
 Size = int | str | None
 
@@ -54,7 +54,7 @@ class Reader:
         self.given: list[tuple[Cond, str]] = []
         self._unnamed = 0
 
-    def operand(self, described: object, label: str, contents: object = None) -> tuple[Type, Known]:
+    def operand(self, described: object, label: str, contents: object = None) -> tuple[Type, AbstractValue]:
         try:
             declared, value = self._value(described, label)
             if contents is None and isinstance(described, Components):
@@ -73,11 +73,13 @@ class Reader:
         found = []
         for index, described in enumerate(listed(results, "results")):
             declared, value = self.operand(described, f"result {index}")
-            named = [size if all(s.tier == Tier.NAMED for s in size.symbols) else None for size in value.dims or ()]
+            named = [
+                size if all(s.kind == SymbolKind.NAMED for s in size.symbols) else None for size in value.dims or ()
+            ]
             found.append(Declared(declared, named))
         return found
 
-    def _value(self, described: object, label: str) -> tuple[Type, Known]:
+    def _value(self, described: object, label: str) -> tuple[Type, AbstractValue]:
         if described is None or isinstance(described, list | tuple):
             described = Components(None if described is None else tuple(described))
         if isinstance(described, Components):
@@ -88,7 +90,7 @@ class Reader:
         declared = read_type(str(described))
         return declared, self._of_type(declared, label)
 
-    def _from_components(self, given: Components, label: str) -> tuple[Type, Known]:
+    def _from_components(self, given: Components, label: str) -> tuple[Type, AbstractValue]:
         if given.parts:
             parts = [self.operand(part, f"member {index}") for index, part in enumerate(listed(given.parts, "parts"))]
             return tuple_type([declared for declared, _ in parts]), known(parts=[value for _, value in parts])
@@ -101,9 +103,9 @@ class Reader:
             return parse_type(element), known()
         return shaped_type([size.value for size in dims], element, given.encoding or ""), known(dims)
 
-    def _of_type(self, declared: Type, label: str) -> Known:
+    def _of_type(self, declared: Type, label: str) -> AbstractValue:
         if declared.shape is None:
-            made: dict[int, Known] = {}
+            made: dict[int, AbstractValue] = {}
 
             def dims(rank: int) -> tuple[Expr, ...]:
                 if rank not in made:
@@ -116,7 +118,7 @@ class Reader:
 
     def _size(self, size: Size, label: str) -> Expr:
         if size is None:
-            return self._new(f"({label})", Tier.DIMENSION, 0, float("inf"))
+            return self._new(f"({label})", SymbolKind.DIMENSION, 0, float("inf"))
         formula = self._formula(size)
         read_integer(formula.value or 0, "a size", least=0)
         self.given.append((formula >= 0, f"{label} cannot be negative"))
@@ -124,20 +126,20 @@ class Reader:
 
     def _formula(self, size: int | str) -> Expr:
         def symbol(name: str) -> Expr:
-            return self.names.setdefault(name, Symbol(name, Tier.NAMED, (len(self.names),))).expr
+            return self.names.setdefault(name, Symbol(name, SymbolKind.NAMED, (len(self.names),))).expr
 
         return parse_formula(size, symbol) if isinstance(size, str) else lift(read_integer(size, "an element"))
 
-    def _new(self, name: str, tier: Tier, low: float, high: float) -> Expr:
+    def _new(self, name: str, kind: SymbolKind, low: float, high: float) -> Expr:
         self._unnamed += 1
-        return Symbol(name, tier, (-1, self._unnamed), low, high).expr
+        return Symbol(name, kind, (-1, self._unnamed), low, high).expr
 
-    def _with_contents(self, declared: Type, value: Known, contents: object) -> Known:
+    def _with_contents(self, declared: Type, value: AbstractValue, contents: object) -> AbstractValue:
         if not declared.width and declared.element != OPEN:
             raise InputError(f"only integers have contents, and this holds {declared.element}")
         low, high = value_range(declared if declared.width else parse_type("i64"))
         elements = [
-            self._new("?", Tier.DATA, low, high) if item in (None, "_", "?") else self._formula(item)
+            self._new("?", SymbolKind.DATA, low, high) if item in (None, "_", "?") else self._formula(item)
             for item in _flattened(contents, 0)
         ]
         for element in elements:

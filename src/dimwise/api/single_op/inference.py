@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dimwise.algebra import Cond, Expr, Symbol, Tier, map_exprs, show, unfold_quotients
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, map_exprs, show, unfold_quotients
 from dimwise.api.single_op.attributes import Attributes
 from dimwise.api.single_op.call import OPEN, Call
 from dimwise.api.single_op.described import Components, Described, Reader, Size, listed
-from dimwise.engine.requirements import minimise
 from dimwise.engine.state import State
 from dimwise.errors import InputError
 from dimwise.ir.types import Type, shaped_type
-from dimwise.rewrite.retyping import refined_type
+from dimwise.results.requirements import minimise
 from dimwise.rules.facts import Options
-from dimwise.rules.known import Known
 from dimwise.rules.op import Value
 from dimwise.rules.registry import bounds_of
 from dimwise.rules.users.gathering import Rules
+from dimwise.rules.values import AbstractValue
+from dimwise.transforms.retyping import refined_type
 
 
 def infer_op(
@@ -77,10 +77,12 @@ def _text(state: State, formula: Expr | Cond) -> str:
 
 
 def _is_named(formula: Expr | Cond) -> bool:
-    return all(symbol.tier == Tier.NAMED for symbol in formula.symbols)
+    return all(symbol.kind == SymbolKind.NAMED for symbol in formula.symbols)
 
 
-def _components(state: State, value: Value, stated: Known, bounded: str, requires: tuple[str, ...] = ()) -> Components:
+def _components(
+    state: State, value: Value, stated: AbstractValue, bounded: str, requires: tuple[str, ...] = ()
+) -> Components:
     def spelt(formula: Expr) -> Size:
         formula = unfold_quotients(formula)
         return formula.value if formula.value is not None else _text(state, formula) if _is_named(formula) else None
@@ -100,7 +102,7 @@ def bounds_dialect(types: Iterable[Type]) -> str:
     return next((declared.encoding[1:].partition(".")[0] for declared in types if bounds_of(declared)), "")
 
 
-def encoding_of(state: State, value: Value, result: Known, bounded: str) -> str | None:
+def encoding_of(state: State, value: Value, result: AbstractValue, bounded: str) -> str | None:
     """Where operands have bounds, the sizes that stay dynamic get theirs."""
     if result.dims is None or not value.shaped or not (bounded or value.encoding):
         return value.encoding

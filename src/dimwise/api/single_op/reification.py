@@ -8,7 +8,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from dimwise.algebra import Expr, Symbol, Tier, lift, unfold_quotients
+from dimwise.algebra import Expr, Symbol, SymbolKind, lift, unfold_quotients
 from dimwise.api.shapes import read_integer
 from dimwise.api.single_op.attributes import Attributes
 from dimwise.api.single_op.call import OPEN, Call, Declared
@@ -18,9 +18,9 @@ from dimwise.engine.single import Answer
 from dimwise.errors import InputError
 from dimwise.hosts.insertion import Inserter, as_value, inserter_for
 from dimwise.ir.types import Type, parse_type, shaped_type
-from dimwise.rewrite.sizes import INDEX, SizeBuilder
-from dimwise.rules.known import MAX_CONTENTS, Known, UnknownRank, element_count, known, scalar
 from dimwise.rules.users.gathering import Rules
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, element_count, known, scalar
+from dimwise.transforms.sizes import INDEX, SizeBuilder
 
 
 @dataclass(frozen=True)
@@ -124,12 +124,14 @@ class _Inputs:
         self.values: dict[str, Any] = {}
         self._readers: dict[Symbol, Callable[[SizeBuilder], str]] = {}
 
-    def _symbol(self, name: str, tier: Tier, read: Callable[[SizeBuilder], str], low: float, high: float = inf) -> Expr:
-        symbol = Symbol(name, tier, (-1, len(self._readers)), low, high)
+    def _symbol(
+        self, name: str, kind: SymbolKind, read: Callable[[SizeBuilder], str], low: float, high: float = inf
+    ) -> Expr:
+        symbol = Symbol(name, kind, (-1, len(self._readers)), low, high)
         self._readers[symbol] = read
         return symbol.expr
 
-    def describe(self, value: Any) -> tuple[Type, Known]:
+    def describe(self, value: Any) -> tuple[Type, AbstractValue]:
         name, of = f"%operand{len(self.values)}", parse_type(str(value.type))
         self.values[name] = value
 
@@ -138,7 +140,7 @@ class _Inputs:
             def read(ops: SizeBuilder) -> str:
                 return ops.emit(f"{of.kind}.dim", [(name, of), (ops.value(axis), INDEX)], INDEX)
 
-            return self._symbol(f"({name[1:]}, dimension {axis})", Tier.DIMENSION, read, 0)
+            return self._symbol(f"({name[1:]}, dimension {axis})", SymbolKind.DIMENSION, read, 0)
 
         if of.parts:
             return of, Reader().operand(of.text, "a tuple")[1]
@@ -167,7 +169,7 @@ class _Inputs:
             return held if element is INDEX else ops.emit(cast, [(held, element)], INDEX)
 
         low, high = (0 if of.unsigned else -inf), (1 if of.width == 1 else inf)
-        return self._symbol(f"({name[1:]}, element {position})", Tier.SCALAR, read, low, high)
+        return self._symbol(f"({name[1:]}, element {position})", SymbolKind.SCALAR, read, low, high)
 
     def size(self, given: object, what: str) -> Expr:
         if (value := as_value(given)) is None:
@@ -178,7 +180,7 @@ class _Inputs:
         return described.contents[0]
 
     def disguised(self, size: Expr) -> Expr:
-        return size if size.value is None else self._symbol("size", Tier.SCALAR, lambda ops: ops.value(size), 0)
+        return size if size.value is None else self._symbol("size", SymbolKind.SCALAR, lambda ops: ops.value(size), 0)
 
     def reify(self, call: Call, host: Inserter) -> list[Reified]:
         answer = call.solve()
@@ -193,8 +195,8 @@ class _Inputs:
         ops: SizeBuilder = SizeBuilder(lambda s: self._readers[s](ops), nonzero=lambda size: store.proves(size != 0))
         names = [[ops.value(size) if size.value is None else size.value for size in sizes] for sizes in shapes]
         for op in ops.take():
-            operands, result = [self.values[name] for name in op.operands], host.type(op.form.result_types[0].text)
-            self.values[op.results[0]] = host.insert(op.name, operands, result, op.form.texts)
+            operands, result = [self.values[name] for name in op.operands], host.type(op.key.result_types[0].text)
+            self.values[op.results[0]] = host.insert(op.name, operands, result, op.key.texts)
         return [
             Reified(of, [size if isinstance(size, int) else self.values[size] for size in sizes], host)
             for of, sizes in zip(types, names, strict=True)
@@ -214,6 +216,6 @@ class _Inputs:
             if not options:
                 why = next((s.source.why for s in settled.symbols if hasattr(s.source, "why")), "it cannot be read")
                 raise InputError(f"dimension {axis} of result {index} of {name} is not known before it runs: {why}")
-            from_integers = any(symbol.tier == Tier.SCALAR for symbol in options[0].symbols)
+            from_integers = any(symbol.kind == SymbolKind.SCALAR for symbol in options[0].symbols)
             formulas.append(options[0] if from_integers or settled.value is None else settled)
         return formulas

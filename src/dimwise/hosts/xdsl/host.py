@@ -12,7 +12,7 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect
 
 from dimwise.errors import Error, InputError
-from dimwise.hosts.host import Carried
+from dimwise.hosts.host import OwnRule
 from dimwise.hosts.source import Source
 from dimwise.hosts.xdsl import writer
 from dimwise.hosts.xdsl.parsing import Parsed, fault_in, parse
@@ -57,7 +57,7 @@ class XdslHost:
         return self._reading.module
 
     @property
-    def carried(self) -> dict[str, Carried]:
+    def own_rules(self) -> dict[str, OwnRule]:
         found = {}
         for name, op_class in self._vocabulary.classes.items():
             traits = op_class.get_traits_of_type(CarriesRule)
@@ -65,9 +65,9 @@ class XdslHost:
                 raise InputError(f"{name} has several InferShapes traits; give one trait all the rules")
             pure = op_class.get_trait(NoMemoryEffect) is not None
             if traits:
-                found[name] = Carried(traits[0].rule, None, pure)
+                found[name] = OwnRule(traits[0].rule, None, pure)
             elif has_only_patterns(op_class):
-                found[name] = Carried(None, partial(probe, self._vocabulary), pure)
+                found[name] = OwnRule(None, partial(probe, self._vocabulary), pure)
         return found
 
     def update(self, module: Module) -> bool:

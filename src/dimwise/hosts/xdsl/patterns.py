@@ -13,7 +13,7 @@ from dimwise.errors import Error
 from dimwise.hosts.messages import shorten
 from dimwise.hosts.xdsl.trait import CarriesRule
 from dimwise.hosts.xdsl.vocabulary import Vocabulary
-from dimwise.ir.graph import Form
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 
 _MAX_APPLICATIONS = 100  # to one op; patterns that undo each other would go on for ever
@@ -25,14 +25,14 @@ def has_only_patterns(op_class: type[ir.Operation]) -> bool:
     return not own and op_class.get_trait(HasShapeInferencePatternsTrait) is not None
 
 
-def probe(vocabulary: Vocabulary, form: Form, types: Sequence[Type]) -> Sequence[Type]:
+def probe(vocabulary: Vocabulary, op_key: OpKey, types: Sequence[Type]) -> Sequence[Type]:
     """What the patterns make of these types of operands and results, on a copy of the op that stands alone."""
-    count, op_class = len(form.operand_types), vocabulary.op_class(form.name)
+    count, op_class = len(op_key.operand_types), vocabulary.op_class(op_key.name)
     trait = op_class.get_trait(HasShapeInferencePatternsTrait)
     patterns = trait.get_shape_inference_patterns() if trait else ()
     given = [vocabulary.attribute(declared.text) for declared in types]
     block = ir.Block(arg_types=given[:count])
-    properties, attributes = vocabulary.entries(form)
+    properties, attributes = vocabulary.entries(op_key)
     op = op_class.create(operands=block.args, result_types=given[count:], properties=properties, attributes=attributes)
     block.add_op(op)
     for _ in range(_MAX_APPLICATIONS):

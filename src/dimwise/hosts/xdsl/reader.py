@@ -9,12 +9,12 @@ from xdsl import ir
 from xdsl.dialects.builtin import UnknownLoc, UnregisteredOp
 
 from dimwise.hosts.xdsl.vocabulary import Vocabulary
-from dimwise.ir.graph import Block, Form, Module, Operation, Region, make_form
+from dimwise.ir.graph import Block, Module, Operation, OpKey, Region, make_op_key
 
 Positions = Mapping[ir.Operation | ir.SSAValue, str]
 
 
-class Origin(NamedTuple):
+class ReadOp(NamedTuple):
     """An op as it was read, and the xDSL op that it was read from."""
 
     op: Operation
@@ -34,13 +34,13 @@ class Reading:
 
     def __init__(self, root: ir.Operation, vocabulary: Vocabulary, positions: Positions | None = None) -> None:
         self.vocabulary, self._positions = vocabulary, positions
-        self.origins: dict[str, Origin] = {}
+        self.origins: dict[str, ReadOp] = {}
         self.hints: dict[str, str] = {}
         self.arguments: dict[str, ir.BlockArgument] = {}
         self._names: dict[int, str] = {}
-        self._forms: dict[tuple[object, ...], Form] = {}
+        self._op_keys: dict[tuple[object, ...], OpKey] = {}
         self.module = Module(self._op(root))
-        self.module.forms = frozenset(self._forms.values())
+        self.module.op_keys = frozenset(self._op_keys.values())
 
     def _name(self, named: ir.SSAValue | ir.Block, sigil: str = "%") -> str:
         name = self._names.get(id(named))
@@ -61,12 +61,12 @@ class Reading:
             vocabulary.dictionary(source.properties) if source.properties else "",
             vocabulary.dictionary(source.attributes) if source.attributes else "",
         )
-        form = self._forms.get(key)
-        if form is None:
-            form = self._forms[key] = make_form(*key)
+        op_key = self._op_keys.get(key)
+        if op_key is None:
+            op_key = self._op_keys[key] = make_op_key(*key)
             vocabulary.classes[name] = type(source)
-        op = Operation(form, tuple(map(name_of, operands)), tuple(map(name_of, results)), self._location(source))
-        self.origins[op.location] = Origin(op, source)
+        op = Operation(op_key, tuple(map(name_of, operands)), tuple(map(name_of, results)), self._location(source))
+        self.origins[op.location] = ReadOp(op, source)
         if source.regions:
             op.regions = [self._region(region) for region in source.regions]
         if source.next_op is None and source.successors:

@@ -17,7 +17,7 @@ from xdsl.printer import Printer
 from dimwise.hosts.xdsl.contexts import full_context
 from dimwise.ir.attributes import join_dictionary, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS
-from dimwise.ir.graph import Form
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type, parse_function_type, parse_type
 
 OP_NAME = "op_name__"  # the attribute in which an unregistered op keeps its name
@@ -110,10 +110,10 @@ class Vocabulary:
     def op_class(self, name: str) -> type[ir.Operation]:
         return self.classes.get(name) or self.context.get_op(name)
 
-    def entries(self, form: Form) -> tuple[Attributes, Attributes]:
+    def entries(self, op_key: OpKey) -> tuple[Attributes, Attributes]:
         """The properties and the attributes. A rewrite adds properties, which xDSL may define as attributes."""
-        properties, attributes = dict(self._entries(form.properties)), dict(self._entries(form.attributes))
-        op_class = self.op_class(form.name)
+        properties, attributes = dict(self._entries(op_key.properties)), dict(self._entries(op_key.attributes))
+        op_class = self.op_class(op_key.name)
         if properties and issubclass(op_class, IRDLOperation):
             defined = op_class.get_irdl_definition().properties
             attributes |= {name: properties.pop(name) for name in list(properties) if name not in defined}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xdsl import ir
 from xdsl.rewriter import Rewriter
 
-from dimwise.hosts.xdsl.reader import Origin, Reading
+from dimwise.hosts.xdsl.reader import Reading, ReadOp
 from dimwise.hosts.xdsl.vocabulary import OP_NAME
 from dimwise.ir.graph import Block, Module, Operation
 from dimwise.ir.types import Type
@@ -42,7 +42,7 @@ class _Writer:
 
     def _op(self, op: Operation, reuse: bool) -> ir.Operation:
         origin, start = self._reading.origins.get(op.location), len(self._unconnected)
-        is_function = bool(op.regions) and "function_type" in op.form.texts
+        is_function = bool(op.regions) and "function_type" in op.key.texts
         if reuse and origin is not None and origin.op not in self._reused and _same_outline(op, origin.op):
             self._reused.add(origin.op)
             if is_function and op is origin.op and not op.results:
@@ -66,10 +66,10 @@ class _Writer:
                 target.successors = [self._blocks[label] for label in op.successors]
         del self._unconnected[start:]
 
-    def _created(self, op: Operation, origin: Origin | None) -> ir.Operation:
-        properties, attributes = self._vocabulary.entries(op.form)
+    def _created(self, op: Operation, origin: ReadOp | None) -> ir.Operation:
+        properties, attributes = self._vocabulary.entries(op.key)
         target = self._vocabulary.op_class(op.name).create(
-            result_types=self._types(op.form.result_types),
+            result_types=self._types(op.key.result_types),
             properties=properties,
             attributes=attributes,
             location=origin.source.location if origin else None,
@@ -99,13 +99,13 @@ class _Writer:
         if (hint := self._reading.hints.get(name)) is not None:
             named.name_hint = f"{hint}_0"  # xDSL cuts one number off a name, and the hint has lost its own already.
 
-    def _updated(self, op: Operation, origin: Origin) -> ir.Operation:
-        target, form, before = origin.source, op.form, origin.op.form
-        if (form.properties, form.attributes) != (before.properties, before.attributes):
+    def _updated(self, op: Operation, origin: ReadOp) -> ir.Operation:
+        target, op_key, before = origin.source, op.key, origin.op.key
+        if (op_key.properties, op_key.attributes) != (before.properties, before.attributes):
             kept = {OP_NAME: target.attributes[OP_NAME]} if OP_NAME in target.attributes else {}
-            target.properties, attributes = self._vocabulary.entries(form)
+            target.properties, attributes = self._vocabulary.entries(op_key)
             target.attributes = attributes | kept
-        self._retype(op.results, tuple(target.results), before.result_types, form.result_types)
+        self._retype(op.results, tuple(target.results), before.result_types, op_key.result_types)
         for region, old_region, target_region in zip(op.regions, origin.op.regions, target.regions, strict=True):
             for block, old_block, target_block in zip(region, old_region, target_region.blocks, strict=True):
                 self._blocks[block.label] = target_block

@@ -10,9 +10,9 @@ from importlib.resources import files
 from string import Template
 
 from dimwise.engine.run import room_to_work
-from dimwise.engine.signature import Signature
 from dimwise.hosts import Document
 from dimwise.present.page.content import content
+from dimwise.results.signature import Signature
 
 _SCRIPTS = ("formulas.js", "dom.js", "plot.js", "listing.js", "why.js", "main.js")
 

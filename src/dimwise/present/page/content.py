@@ -6,14 +6,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from dimwise.algebra import Symbol, Tier, show
+from dimwise.algebra import Symbol, SymbolKind, show
 from dimwise.costs.choices import Choices, legality
 from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import symbols_of, text_of
 from dimwise.costs.sizing import Sizing
-from dimwise.engine.inputs import Input
-from dimwise.engine.records import Unknown
-from dimwise.engine.signature import Signature, input_name
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
@@ -23,12 +20,15 @@ from dimwise.present.page.graph import Graph
 from dimwise.present.page.nodes import Nodes
 from dimwise.present.summary import headline, warnings
 from dimwise.present.wording import clipped, printable
+from dimwise.results.inputs import Input
+from dimwise.results.records import Unknown
+from dimwise.results.signature import Signature, input_name
 from dimwise.rules.facts import Kind
 
 _MAX_LINE = 600
 _MAX_FACTS = 5000
 _FIRST_SIZE, _OTHER_SIZES = 8, 128  # the first symbol is most often the batch
-_VERBS = {Kind.CHECK: "checks", Kind.NEED: "needs", Kind.GIVEN: "gives"}
+_VERBS = {Kind.CHECK: "checks", Kind.PRECONDITION: "needs", Kind.GIVEN: "gives"}
 
 
 def content(document: Document, signatures: Sequence[Signature], conflict: str | None) -> dict[str, Any]:
@@ -105,7 +105,7 @@ class _Function:
 
     def _fields(self) -> dict[Symbol, int]:
         """The symbols that sizes, conditions and costs depend on, each with a value to start from."""
-        symbols = {symbol for symbol in self._graph.size_symbols if symbol.tier != Tier.DATA}
+        symbols = {symbol for symbol in self._graph.size_symbols if symbol.kind != SymbolKind.DATA}
         symbols = symbols.union(*(condition.symbols for condition in self._signature.requires))
         if self._model is not None:
             symbols = symbols.union(*map(symbols_of, [*self._model.totals.values(), *self._model.lifetimes.sizes]))
@@ -131,7 +131,9 @@ class _Function:
         signature, numbers = self._signature, self._nodes.symbols
 
         def name(symbol: Symbol) -> str:
-            return signature.name(symbol) if symbol.tier == Tier.DATA and symbol in numbers else input_name(symbol)
+            return (
+                signature.name(symbol) if symbol.kind == SymbolKind.DATA and symbol in numbers else input_name(symbol)
+            )
 
         found = []
         for condition, origin in signature.facts[:_MAX_FACTS]:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dimwise.algebra import Expr, Symbol, Tier
+from dimwise.algebra import Expr, Symbol, SymbolKind
 from dimwise.costs.lifetimes import is_plain_call
 from dimwise.costs.quantities import text_of
 from dimwise.costs.sizing import Sizing
-from dimwise.engine import walk
-from dimwise.engine.records import Frame
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type
@@ -19,8 +17,10 @@ from dimwise.present.page.nodes import Nodes
 from dimwise.present.page.reasons import Reason, reasons
 from dimwise.present.summary import shape_text
 from dimwise.present.wording import clipped
-from dimwise.rules.known import Known
+from dimwise.results import walk
+from dimwise.results.records import Frame
 from dimwise.rules.registry import target_of
+from dimwise.rules.values import AbstractValue
 
 _MAX_ELEMENTS = 8
 ARGUMENT = "argument"
@@ -28,7 +28,7 @@ ARGUMENT = "argument"
 
 def _definitions(function: Operation) -> Iterator[tuple[Operation, str, Type]]:
     for op in function.walk():
-        yield from ((op, *pair) for pair in zip(op.results, op.form.result_types, strict=True))
+        yield from ((op, *pair) for pair in zip(op.results, op.key.result_types, strict=True))
         for block in (block for region in op.regions for block in region):
             yield from ((op, *pair) for pair in zip(block.arguments, block.types, strict=True))
 
@@ -51,7 +51,7 @@ class Graph:
         self.ops: list[list[Any]] = []
         self.texts: dict[str, int] = {}
         self.rules: dict[tuple[Reason, ...], int] = {(): 0}
-        self._shape_ids: dict[tuple[Known, Type, str | None], int] = {}
+        self._shape_ids: dict[tuple[AbstractValue, Type, str | None], int] = {}
         self._distinct: dict[object, int] = {}
         self._rule_ids: dict[tuple[object, ...], int] = {}
         self._shown: dict[Frame, Frame] = {}
@@ -80,14 +80,16 @@ class Graph:
         ids = self._value_ids[self._shown[frame]] if frame in self._shown else {}
         return [ids[name] for name in names if name in ids]
 
-    def shape(self, value: Known, declared: Type, op: Operation | None = None, bounds: str | None = None) -> int:
+    def shape(
+        self, value: AbstractValue, declared: Type, op: Operation | None = None, bounds: str | None = None
+    ) -> int:
         key = value, declared, bounds
         if key not in self._shape_ids:
             value = self._signature.settle(value)
             elements = (
                 value.contents if value.denominators is None and len(value.contents or ()) <= _MAX_ELEMENTS else None
             )
-            if any(symbol.tier == Tier.DATA for element in elements or () for symbol in element.symbols):
+            if any(symbol.kind == SymbolKind.DATA for element in elements or () for symbol in element.symbols):
                 elements = None
             distinct = value.parts, value.dims, elements, declared.element, declared.shaped, bounds
             self._shape_ids[key] = self._distinct.setdefault(distinct, len(self.shapes))
@@ -98,7 +100,7 @@ class Graph:
         return self._shape_ids[key]
 
     def _describe(
-        self, value: Known, declared: Type, elements: Sequence[Expr] | None, op: Operation | None
+        self, value: AbstractValue, declared: Type, elements: Sequence[Expr] | None, op: Operation | None
     ) -> dict[str, Any]:
         signature, nodes = self._signature, self._nodes
         size = self._sizing.bytes_of(value, declared, op)
@@ -119,7 +121,7 @@ class Graph:
         }
 
     def _is_bounded(self, size: Expr) -> bool:
-        bound = self._sizing.ceilings.above(size)
+        bound = self._sizing.upper_bounds.above(size)
         return bound is not None and bound is not size
 
     def _add_ops(self, frame: Frame) -> None:
@@ -127,7 +129,7 @@ class Graph:
         for op in frame.function.op.walk():
             ids[op] = len(self.ops)
             operands, results = self.value_ids(frame, op.operands), self.value_ids(frame, op.results)
-            name = " ".join(filter(None, [op.name, target_of(op.form)]))
+            name = " ".join(filter(None, [op.name, target_of(op.key)]))
             self._add(frame, op, name, self._rule(frame, op), operands, results, self._from_inside(frame, op))
             for block in (block for region in op.regions for block in region):
                 for position, argument in enumerate(block.arguments):
@@ -163,7 +165,7 @@ class Graph:
         callee = frame.callees.get(op)
         if not op.results or not (callee or op.regions):
             return []
-        rule = self._signature.state.rule(op.form)
+        rule = self._signature.state.rule(op.key)
         regions = [callee.function.body] if callee else op.regions if rule and rule.flow else []
         ends = [block.ops[-1] for region in regions for block in region if block.ops and not block.ops[-1].successors]
         return self.value_ids(callee or frame, [name for end in ends for name in end.operands])
@@ -172,7 +174,7 @@ class Graph:
         if op is frame.function.op:
             return 0
         operands = [self.values[i][1] for i in self.value_ids(frame, op.operands)]
-        key = (op.form, op in frame.callees, *operands)
+        key = (op.key, op in frame.callees, *operands)
         if key not in self._rule_ids:
             self._rule_ids[key] = self.rules.setdefault(tuple(reasons(self._signature, frame, op)), len(self.rules))
         return self._rule_ids[key]

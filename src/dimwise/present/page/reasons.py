@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dimwise.algebra import TRUE, Cond, Expr, Tier, TooLarge, map_exprs
-from dimwise.engine.records import Frame
-from dimwise.engine.signature import Signature
-from dimwise.engine.site import Site
-from dimwise.engine.walk import value_of
+from dimwise.algebra import TRUE, Cond, Expr, SymbolKind, TooLarge, map_exprs
+from dimwise.engine.context import OpContext
 from dimwise.errors import Error
 from dimwise.ir.graph import Operation
 from dimwise.present.wording import clipped, listed
+from dimwise.results.records import Frame
+from dimwise.results.signature import Signature
+from dimwise.results.walk import value_of
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Shape, Size
-from dimwise.rules.known import UnknownRank
 from dimwise.rules.registry import BUILT_IN
+from dimwise.rules.values import UnknownRank
 
 Reason = tuple[str, str]  # the words, and what they come to here
 _MAX_REASONS = 10
 
 
-class _Onlooker(Site):
+class _Onlooker(OpContext):
     def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
         return self.state.sizes_at(unranked, rank)
 
@@ -35,8 +35,8 @@ class _Onlooker(Site):
 class _Listener(Facts):
     """`axes` holds each reason for an equality, with the axes of the results that it settled."""
 
-    def __init__(self, site: Site) -> None:
-        super().__init__(site)
+    def __init__(self, context: OpContext) -> None:
+        super().__init__(context)
         self.axes: dict[str, set[int]] = {}
 
     def equal(self, left: Size | Shape, right: Size | Shape, reason: str = "") -> None:
@@ -49,19 +49,19 @@ class _Listener(Facts):
 
 def reasons(signature: Signature, frame: Frame, op: Operation) -> list[Reason]:
     state = signature.state
-    rule = state.rule(op.form)
+    rule = state.rule(op.key)
     if rule is None:
         return [("there is no rule for this op, so only its declared types are known", "")] if op.results else []
     found = [] if rule.source == BUILT_IN else [("the rule comes from", clipped(rule.source))]
     if rule.flow is not None or (shapes := rule.shapes) is None:
         inside = "function that it calls" if op in frame.callees else "regions"
         return [*found, (f"the results come from the {inside}", "")] if op in frame.callees or op.regions else found
-    operands = [value_of(frame, *pair) for pair in zip(op.operands, op.form.operand_types, strict=True)]
+    operands = [value_of(frame, *pair) for pair in zip(op.operands, op.key.operand_types, strict=True)]
     given = [state.normal(value) for value in operands if value is not None]
     if len(given) < len(operands):
         return found
     facts = _Listener(_Onlooker(state, frame, op, "page"))
-    seen = view(op.form, given, op.form.result_types, op.regions)
+    seen = view(op.key, given, op.key.result_types, op.regions)
     said: dict[str, dict[str, None]] = {}
     with suppress(Error, TooLarge):
         attempt(lambda: shapes(seen, facts), seen, facts)
@@ -78,4 +78,8 @@ def reasons(signature: Signature, frame: Frame, op: Operation) -> list[Reason]:
 
 def _shown(signature: Signature, condition: Cond) -> str:
     final = map_exprs(condition, signature.formula)
-    return "" if final is TRUE or any(symbol.tier == Tier.DATA for symbol in final.symbols) else signature.show(final)
+    return (
+        ""
+        if final is TRUE or any(symbol.kind == SymbolKind.DATA for symbol in final.symbols)
+        else signature.show(final)
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dimwise.errors import InputError
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Form
+from dimwise.ir.graph import OpKey
 from dimwise.rules.apply import attempt
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
@@ -58,15 +58,15 @@ class _WithUsersRules(Registry):
         super().__init__(builtin)
         self.rules, self._has_body = rules, has_body
 
-    def lookup(self, form: Form) -> Rule | None:
-        found = super().lookup(form)
-        general, target = builtin.find(form.name), target_of(form)
+    def lookup(self, op_key: OpKey) -> Rule | None:
+        found = super().lookup(op_key)
+        general, target = builtin.find(op_key.name), target_of(op_key)
         if found is not None and target in self.rules and general is not None:
             return replace(found, shapes=partial(_with_attributes, general, found))
-        callee = form.get("callee") if "callee" in form.texts else None
+        callee = op_key.get("callee") if "callee" in op_key.texts else None
         if isinstance(callee, SymbolRef):
             # Another op may do anything with its callee, such as apply it twice.
-            is_call = form.name.lower().endswith("call") or (found is not None and found.flow is not None)
+            is_call = op_key.name.lower().endswith("call") or (found is not None and found.flow is not None)
             if is_call and not self._has_body(callee.path[-1]):
                 found = self.rules.get(f"@{callee.path[-1]}", found)
             if found is not None and found.flow is None and (shapes := found.shapes) is not None:

@@ -1,0 +1,54 @@
+"""The cf dialect: assertions, and branches between blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, all_of
+from dimwise.ir.graph import OpKey
+from dimwise.rules.facts import Facts
+from dimwise.rules.integers import truth
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import edge_rule, rule
+from dimwise.rules.values import value_range
+
+Edges = Sequence[tuple[Cond, Sequence[Value]]]
+
+
+@rule("cf.assert", pure=False)
+def assertion(op: Op, facts: Facts) -> None:
+    facts.check(truth(facts.scalar(op.operand)), op.attr("msg", "") or "the assertion must hold")
+
+
+@edge_rule("cf.br")
+def jump(op: Op, facts: Facts) -> Edges:
+    return [(TRUE, op.operands)]
+
+
+@edge_rule("cf.cond_br")
+def conditional_jump(op: Op, facts: Facts) -> Edges:
+    _, then, otherwise = op.segments()
+    test = truth(facts.scalar(op.operand))
+    return [(test, then), (~test, otherwise)]
+
+
+def switch_guards(flag: Expr, cases: Sequence[int]) -> list[Cond]:
+    """When the default is taken, and then when each case is. Of equal cases the first wins."""
+    first = {case: i for i, case in reversed(list(enumerate(cases)))}
+    guards = [flag == case if first[case] == i else FALSE for i, case in enumerate(cases)]
+    return [all_of(flag != case for case in first), *guards]
+
+
+def switch_cases(op_key: OpKey) -> list[int]:
+    """The case values, held as the flag is."""
+    low, high = value_range(op_key.operand_types[0])
+    values = op_key.get("case_values").values if "case_values" in op_key.texts else ()
+    return [(int(case) - low) % (high - low + 1) + low for case in values]
+
+
+@edge_rule("cf.switch")
+def switch(op: Op, facts: Facts) -> Edges:
+    _, default, passed = op.segments()
+    groups = [passed[a:b] for a, b in pairwise(accumulate(op.ints("case_operand_segments"), initial=0))]
+    return list(zip(switch_guards(facts.scalar(op.operand), switch_cases(op.key)), [default, *groups], strict=True))

@@ -1,0 +1,5 @@
+"""The linalg dialect, on tensors and on memrefs."""
+
+from dimwise.dialects.linalg.rules import packing, structured, winograd
+
+__all__ = ["packing", "structured", "winograd"]

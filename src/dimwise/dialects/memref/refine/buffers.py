@@ -1,0 +1,54 @@
+"""Ops that allocate or pass on a buffer, and leave its layout as declared."""
+
+from __future__ import annotations
+
+from dimwise.dialects.memref.refine.layouts import castable
+from dimwise.dialects.tensor.refine.sizes import drop_settled_sizes, tie
+from dimwise.transforms.rewriter import OpRewriter, refiner
+
+_FIRST_SIZE = {"memref.alloc": 0, "memref.alloca": 0, "memref.realloc": 1, "memref.view": 2}
+
+
+@refiner(*_FIRST_SIZE)
+def sized_by_operands(rewriter: OpRewriter) -> None:
+    drop_settled_sizes(rewriter, _FIRST_SIZE[rewriter.name])
+
+
+@refiner("memref.cast")
+def cast(rewriter: OpRewriter) -> None:
+    if castable(rewriter.operands[0].type, rewriter.wanted[0]):
+        rewriter.replace(rewriter.operands)
+    else:
+        rewriter.keep_declared()
+
+
+@refiner("memref.load")
+def load(rewriter: OpRewriter) -> None:
+    """An element may be a memref too, whose type the outer one states."""
+    rewriter.types = list(rewriter.key.result_types)
+
+
+@refiner("memref.store")
+def store(rewriter: OpRewriter) -> None:
+    rewriter.retype(0, rewriter.key.operand_types[0])
+
+
+@refiner("memref.reshape")
+def reshape(rewriter: OpRewriter) -> None:
+    if rewriter.types[0].shape is None:
+        rewriter.retype(1, rewriter.key.operand_types[1])  # A shape of static length would call for a ranked result.
+
+
+@refiner("memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects")
+def same_shape(rewriter: OpRewriter) -> None:
+    """Each result has the shape of the operand in its place."""
+    types = rewriter.key.operand_types + rewriter.key.result_types
+    if any(declared.kind == "memref" and declared.shape is None for declared in types):
+        return rewriter.keep_declared()
+    for index in range(len(rewriter.types)):
+        tie(rewriter, index, index)
+
+
+@refiner("memref.alloca_scope")
+def alloca_scope(rewriter: OpRewriter) -> None:
+    rewriter.regions[0].yields = rewriter.types

@@ -1,0 +1,97 @@
+"""The memref dialect. A buffer can change, so nothing is ever said of its elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.dialects.tensor.rules import access, reshapes, slices
+from dimwise.dialects.tensor.rules.sizes import mixed_lists, size_result
+from dimwise.rules.affine_maps import apply_map
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import declare, flow_rule, rule
+
+declare(["memref.dim"], access.dim)
+declare(["memref.rank"], access.rank)
+declare(["memref.subview"], slices.extract_slice)
+declare(["memref.collapse_shape"], reshapes.collapse_shape)
+declare(["memref.expand_shape"], reshapes.expand_shape)
+declare(["memref.reshape"], reshapes.reshape, pure=False)  # It reads its shape from memory.
+declare(["memref.get_global", "memref.extract_aligned_pointer_as_index"])
+declare(["memref.alloca_scope.return", "memref.atomic_yield"])
+# A prefetch may point anywhere, and a transfer's extent is not tied to the shapes.
+declare(["memref.global", "memref.dealloc", "memref.prefetch", "memref.dma_start", "memref.dma_wait"], pure=False)
+
+
+@rule("memref.alloc", "memref.alloca", pure=False)
+def alloc(op: Op, facts: Facts) -> None:
+    size_result(op, facts, op.operands)
+
+
+@rule("memref.realloc", pure=False)
+def realloc(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    size_result(op, facts, op.operands[1:])
+
+
+@rule("memref.view")
+def view(op: Op, facts: Facts) -> None:
+    size_result(op, facts, op.operands[2:])
+
+
+@rule("memref.cast", "memref.memory_space_cast")
+def cast(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    facts.equal(op.result, op.operand, "a cast cannot change a size")
+
+
+@rule("memref.assume_alignment", "memref.distinct_objects")
+def same_buffers(op: Op, facts: Facts) -> None:
+    for result, operand in zip(op.results, op.operands, strict=False):
+        facts.copy(result, operand, "the result is the same buffer")
+
+
+@rule("memref.reinterpret_cast")
+def reinterpret_cast(op: Op, facts: Facts) -> None:
+    _, sizes, _ = mixed_lists(op, facts, op.operands[1:], *slices.SLICE_LISTS)
+    facts.element(op.result, op.operand)
+    facts.equal(op.result, sizes, "the result has the sizes given for it")
+
+
+@rule("memref.transpose")
+def transpose(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    facts.equal(op.result, apply_map(op.attr("permutation"), op.operand.shape), "the sizes follow the permutation")
+
+
+@rule("memref.extract_strided_metadata")
+def extract_strided_metadata(op: Op, facts: Facts) -> None:
+    for result, size in zip(op.results[2:], op.operand, strict=False):
+        facts.contents(result, [size])
+
+
+@rule("memref.copy", pure=False)
+def copy(op: Op, facts: Facts) -> None:
+    facts.equal(op.operands[0], op.operands[1], "a copy's source and target must have one shape")
+
+
+def _in_bounds(buffer: Value, indices: Sequence[Value], facts: Facts) -> None:
+    for axis, inside in enumerate(access.bounds_checks(buffer, indices, facts)):
+        facts.require(inside, f"the index must lie within dimension {axis}")
+
+
+@rule("memref.load", "memref.generic_atomic_rmw", pure=False)
+def load(op: Op, facts: Facts) -> None:
+    _in_bounds(op.operand, op.operands[1:], facts)
+
+
+@rule("memref.store", "memref.atomic_rmw", pure=False)
+def store(op: Op, facts: Facts) -> None:
+    _in_bounds(op.operands[1], op.operands[2:], facts)
+
+
+@flow_rule("memref.alloca_scope")
+def alloca_scope(op: Op, facts: Facts, flow: Flow) -> None:
+    for result, yielded in zip(op.results, flow.run(op.regions[0]), strict=False):
+        facts.copy(result, yielded)

@@ -1,0 +1,5 @@
+"""A token orders effects, and has no shape."""
+
+from dimwise.ir.types import SHAPELESS, type_models
+
+type_models("ml_program.token")(SHAPELESS)

@@ -1,0 +1,106 @@
+"""Loops and branches keep the types of their operands, regions and results in step."""
+
+from __future__ import annotations
+
+from dimwise.transforms.building import Slot
+from dimwise.transforms.keys import DYNAMIC, array
+from dimwise.transforms.retyping import join, meet
+from dimwise.transforms.rewriter import OpRewriter, refiner
+
+
+def branch(rewriter: OpRewriter, chosen: int | None) -> None:
+    """`chosen` is the region that runs, if that is settled."""
+    if chosen is None:
+        for region in rewriter.regions:
+            region.yields = rewriter.types
+    elif rewriter.regions[chosen].blocks:
+        rewriter.inline(chosen)
+    else:
+        rewriter.replace([])
+
+
+def carry(rewriter: OpRewriter, never_runs: bool) -> None:
+    """For a loop whose last operands, region arguments and results are the values that it carries.
+
+    Each has one type in all three places. What the body knows of a size does not hold if there is no iteration.
+    """
+    (body,), count = rewriter.regions, len(rewriter.types)
+    first, leading = len(rewriter.operands) - count, len(body.arguments) - count
+    if never_runs:
+        rewriter.replace(rewriter.operands[first:])
+        return
+    inside = body.refined[leading:]
+    carried = list(map(join, inside, (slot.type for slot in rewriter.operands[first:]), rewriter.wanted))
+    for index, declared in enumerate(carried, first):
+        rewriter.retype(index, declared)
+    rewriter.types = body.yields = body.arguments[leading:] = carried
+
+
+@refiner("scf.if")
+def if_(rewriter: OpRewriter) -> None:
+    test = rewriter.operands[0].constant
+    branch(rewriter, None if test is None else 1 - test[0])
+
+
+@refiner("scf.index_switch")
+def index_switch(rewriter: OpRewriter) -> None:
+    flag, cases = rewriter.operands[0].constant, rewriter.ints("cases")
+    branch(rewriter, None if flag is None else cases.index(flag[0]) + 1 if flag[0] in cases else 0)
+
+
+@refiner("scf.execute_region")
+def execute_region(rewriter: OpRewriter) -> None:
+    branch(rewriter, None)
+
+
+@refiner("scf.for")
+def for_(rewriter: OpRewriter) -> None:
+    start, end = (slot.constant for slot in rewriter.operands[:2])
+    signed = not rewriter.attr("unsignedCmp") and rewriter.operands[0].type.width > 1
+    carry(rewriter, never_runs=signed and start is not None and end is not None and start >= end)
+
+
+@refiner("scf.while")
+def while_(rewriter: OpRewriter) -> None:
+    test, body = rewriter.regions
+    entering = list(map(join, test.refined, (slot.type for slot in rewriter.operands)))
+    for index, declared in enumerate(entering):
+        rewriter.retype(index, declared)
+    test.arguments = body.yields = entering
+    rewriter.types = test.yields = body.arguments = list(
+        map(join, body.refined, rewriter.wanted) if body.runs else rewriter.wanted
+    )
+
+
+@refiner("scf.forall")
+def forall(rewriter: OpRewriter) -> None:
+    given, kept, counts = iter(rewriter.operands), list[Slot](), []
+    for name in ("staticLowerBound", "staticUpperBound", "staticStep"):
+        entries, before = rewriter.ints(name), len(kept)
+        for i, entry in enumerate(entries):
+            if entry == DYNAMIC:
+                slot = next(given)
+                if slot.constant is None:
+                    kept.append(slot)
+                else:
+                    entries[i] = slot.constant[0]
+        rewriter.set(name, array(entries))
+        counts.append(len(kept) - before)
+    outputs = [
+        rewriter.cast(slot, meet(slot.type, wanted)) for slot, wanted in zip(given, rewriter.wanted, strict=True)
+    ]
+    rewriter.operands, rewriter.types = kept + outputs, [slot.type for slot in outputs]
+    rewriter.set("operandSegmentSizes", array([*counts, len(outputs)], "i32"))
+    body = rewriter.regions[0]
+    body.arguments[len(body.arguments) - len(outputs) :] = rewriter.types
+
+
+@refiner("scf.forall.in_parallel")
+def in_parallel(rewriter: OpRewriter) -> None:
+    rewriter.regions[0].yields = None
+    rewriter.regions[0].effects_only = True
+
+
+@refiner("scf.reduce")
+def reduce(rewriter: OpRewriter) -> None:
+    rewriter.keep_declared()

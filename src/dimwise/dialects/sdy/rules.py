@@ -1,0 +1,83 @@
+"""Shardy. Outside a manual computation, values have their global shapes, which no sharding changes."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+from dimwise.algebra import Expr, lift
+from dimwise.dialects.stablehlo.rules.control import passes_on, yields
+from dimwise.dialects.stablehlo.rules.layout import constant
+from dimwise.ir.attributes import SymbolRef, decode
+from dimwise.ir.syntax import STRING, group_end, split_commas
+from dimwise.rules.facts import Facts
+from dimwise.rules.flow import Flow
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.values import AbstractValue, known
+
+_AXIS = re.compile(rf"({STRING})(?::\(\d+\)(\d+))?")
+_MESH_AXIS = re.compile(rf"({STRING})\s*=\s*(\d+)")
+
+declare(["sdy.constant"], constant)
+declare(["sdy.return"])
+declare(["sdy.mesh", "sdy.sharding_group"], pure=False)
+declare(
+    [f"sdy.{name}" for name in ("data_flow_edge", "func_data_flow_edge", "propagation_barrier", "sharding_constraint")],
+    passes_on,
+    pure=False,
+)
+
+
+@rule("sdy.all_gather", "sdy.all_slice", "sdy.all_to_all", "sdy.collective_permute", "sdy.reshard")
+@rule("sdy.all_reduce", "sdy.reduce_scatter", "sdy.replicated_to_unreduced", "sdy.sharded_to_unreduced")
+def keeps_shape(op: Op, facts: Facts) -> None:
+    """No contents: the next collective reads the result's sharding, which a constant in its place would lack."""
+    facts.element(op.result, op.operand)
+    facts.equal(op.operand, op.result, "the result has the operand's shape")
+
+
+@flow_rule("sdy.named_computation")
+def named_computation(op: Op, facts: Facts, flow: Flow) -> None:
+    yields(op, facts, flow.run(op.regions[0], op.operands))
+
+
+def _shard_counts(op: Op, facts: Facts, flow: Flow, name: str) -> list[list[Expr]]:
+    """For each value in a list of shardings, into how many pieces the manual axes cut each dimension."""
+    manual = set(re.findall(STRING, op.key.texts["manual_axes"]))
+    text = op.key.texts[name]
+    start = text.index("[")
+    counts = []
+    for sharding in split_commas(text[start + 1 : group_end(text, start) - 1]):
+        mesh, dimensions, *_ = split_commas(sharding[sharding.index("<") + 1 : -1])
+        if isinstance(reference := decode(mesh), SymbolRef):
+            definition = flow.definition(reference)
+            mesh = definition.texts.get("mesh", "") if definition else ""
+        sizes = dict(_MESH_AXIS.findall(mesh))
+        pieces = []
+        for dimension in split_commas(dimensions[1:-1]):
+            factors = [part or sizes.get(axis, "") for axis, part in _AXIS.findall(dimension) if axis in manual]
+            pieces.append(lift(prod(map(int, factors))) if all(factors) else facts.unknown("its mesh is not known", 1))
+        counts.append(pieces)
+    return counts
+
+
+@flow_rule("sdy.manual_computation")
+def manual_computation(op: Op, facts: Facts, flow: Flow) -> None:
+    """The body runs on each device, and sees only that device's piece of each value."""
+    arguments: list[Value | AbstractValue] = []
+    # Of an unreduced value, each device has one term of a sum.
+    unreduced = "unreduced=" in op.key.texts["in_shardings"]
+    for operand, counts in zip(op.operands, _shard_counts(op, facts, flow, "in_shardings"), strict=True):
+        if not unreduced and all(count.value == 1 for count in counts):
+            arguments.append(operand)
+            continue
+        pairs = list(zip(operand, counts, strict=True))
+        for size, count in pairs:
+            facts.require(size % count == 0, "a size must be a multiple of the number of devices that share it")
+        arguments.append(known(size // count for size, count in pairs))
+    pieces = flow.run(op.regions[0], arguments)
+    for result, piece, counts in zip(op.results, pieces, _shard_counts(op, facts, flow, "out_shardings"), strict=True):
+        if piece.dims is not None and len(piece.dims) == len(counts):
+            shape = [size * count for size, count in zip(piece.dims, counts, strict=True)]
+            facts.equal(result, shape, "the result joins the devices' pieces")

@@ -1,0 +1,5 @@
+"""The shape dialect."""
+
+from dimwise.dialects.shape.rules import extents, witnesses
+
+__all__ = ["extents", "witnesses"]

@@ -1,0 +1,5 @@
+"""Refiners for StableHLO and its mhlo twins."""
+
+from dimwise.dialects.stablehlo.refine import control, custom_calls, static_forms
+
+__all__ = ["control", "custom_calls", "static_forms"]

@@ -1,0 +1,187 @@
+"""Ops that make tensors, or lay out their elements anew."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import ONE, SymbolKind, equal_products, lift, product, total
+from dimwise.dialects.stablehlo.rules.common import (
+    axis_of,
+    check_axes,
+    hlo_rule,
+    replaced,
+    shape_from_operand,
+)
+from dimwise.dialects.stablehlo.rules.tables import Cell, Index, fill, move, small_shape, spread, table
+from dimwise.dialects.stablehlo.rules.types import moves_elements, quantized_dimension, same_element
+from dimwise.ir.attributes import Dense
+from dimwise.rules import floats
+from dimwise.rules.counts import leftover_size
+from dimwise.rules.facts import Facts, Size
+from dimwise.rules.integers import constant_contents, element_type, wrap
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import bounds_of
+from dimwise.rules.values import value_range
+
+
+@hlo_rule("constant")
+def constant(op: Op, facts: Facts) -> None:
+    value = op.attr("value")
+    if isinstance(value, Dense) and value.type.shape is not None:
+        if op.result.element is None:  # a quantized constant is written in its storage type
+            op.result.element = value.type.element
+        facts.equal(op.result, [size or 0 for size in value.type.shape], "the result has the value's shape")
+        constant_contents(facts, op.result, value)
+        floats.constant(op.result, value)
+
+
+@hlo_rule("iota dynamic_iota")
+def iota(op: Op, facts: Facts) -> None:
+    if op.operands:
+        shape_from_operand(facts, op.result, op.operand, "output_shape")
+    axis = axis_of(op, facts, "iota_dimension", op.result)
+    if (declared := element_type(op.result)) and declared.width > 1:
+        largest = value_range(declared)[1]
+        fill(facts, op.result, lambda index: (lift(index[axis]), ONE) if index[axis] <= largest else None)
+
+
+@hlo_rule("reshape dynamic_reshape")
+def reshape(op: Op, facts: Facts) -> None:
+    operand, result = op.operand, op.result
+    moves_elements(facts, result, operand)
+    if len(op.operands) > 1:
+        shape_from_operand(facts, result, op.operands[1], "output_shape")
+    before, after = operand.shape, [facts.resolve(size) for size in result]
+    reason = "a reshape must keep the number of elements"  # (C2)
+    if all(size.value is not None for size in (*before, *after)):
+        facts.equal(product(before), product(after), reason)
+    else:
+        if any(symbol.kind == SymbolKind.DATA for size in after for symbol in size.symbols):
+            leftover_size(facts, before, after, reason)
+        facts.require(equal_products(before, after), reason)
+    source, target = quantized_dimension(operand), quantized_dimension(result)
+    if source is not None and target is not None:  # (C3)
+        for old, new in ((before[:source], after[:target]), (before[source + 1 :], after[target + 1 :])):
+            facts.require(equal_products(old, new), "a reshape cannot move elements across the quantized dimension")
+    result.contents, result.fractions = operand.contents, operand.fractions
+
+
+@hlo_rule("broadcast")
+def broadcast(op: Op, facts: Facts) -> None:
+    sizes = op.ints("broadcast_sizes")
+    moves_elements(facts, op.result, op.operand)
+    if op.result.ranked:
+        facts.rank(op.operand, op.result.rank - len(sizes), "the result has the new dimensions and the operand's")
+    facts.equal(op.result, [*sizes, *op.operand], "the result has the new dimensions and then the operand's")
+    move(facts, op.result, op.operand, lambda index: index[len(sizes) :])
+
+
+@hlo_rule("broadcast_in_dim dynamic_broadcast_in_dim")
+def broadcast_in_dim(op: Op, facts: Facts) -> None:
+    operand, result, axes = op.operand, op.result, op.ints("broadcast_dimensions")
+    moves_elements(facts, result, operand)
+    facts.rank(operand, len(axes), "broadcast_dimensions has an entry for each dimension of the operand")  # (C2)
+    if len(op.operands) > 1:
+        shape_from_operand(facts, result, op.operands[1], "output_dimensions")
+        hints = op.ints("known_expanding_dimensions", ()) + op.ints("known_nonexpanding_dimensions", ())
+        check_axes(facts, hints, operand.rank, "the list of known dimensions")  # (C8) to (C10)
+    check_axes(facts, axes, result.rank, "broadcast_dimensions")  # (C3), (C4)
+    reason = "a size must be 1 or equal the size that it is broadcast to"  # (C5)
+    for axis, (size, target) in enumerate(zip(operand, map(facts.resolve, result.at(axes)), strict=True)):
+        # Only a bounded size can be dynamic in the static op, which then passes it on.
+        passed_on = len(op.operands) == 1 and target.value is None and _is_dynamic(operand, axis)
+        if (size is ONE and not passed_on) or size is target:
+            continue
+        if size.value is not None or target is ONE or passed_on:
+            facts.equal(size, target, reason)
+        else:
+            facts.require((size == 1) | (size == target), reason)
+    spread(facts, result, operand, axes)
+
+
+def _is_dynamic(value: Value, axis: int) -> bool:
+    return value.type is not None and value.type.shape is not None and value.type.shape[axis] is None
+
+
+@hlo_rule("transpose")
+def transpose(op: Op, facts: Facts) -> None:
+    order = op.ints("permutation")
+    moves_elements(facts, op.result, op.operand)
+    facts.rank(op.operand, len(order), "permutation has an entry for each dimension")
+    check_axes(facts, order, len(order), "permutation")  # (C2)
+    facts.equal(op.result, op.operand.at(order), "the result has the operand's sizes, permuted")  # (C3)
+    move(facts, op.result, op.operand, lambda index: [index[order.index(axis)] for axis in range(len(order))])
+
+
+@hlo_rule("reverse")
+def reverse(op: Op, facts: Facts) -> None:
+    axes = op.ints("dimensions")
+    moves_elements(facts, op.result, op.operand)
+    facts.equal(op.operand, op.result, "the result has the operand's shape")  # (C1)
+    check_axes(facts, axes, op.operand.rank, "dimensions")  # (C2), (C3)
+    if (shape := small_shape(facts, op.operand)) is not None:
+        move(facts, op.result, op.operand, lambda at: [shape[a] - 1 - i if a in axes else i for a, i in enumerate(at)])
+
+
+@hlo_rule("concatenate")
+def concatenate(op: Op, facts: Facts) -> None:
+    if not op.operands:
+        facts.fail("there must be one input at least")  # (C3)
+    same_element(facts, *op.operands)
+    moves_elements(facts, op.result, op.operand)
+    facts.same_rank(*op.operands, op.result)
+    axis = axis_of(op, facts, "dimension", op.result)  # (C4)
+    for other in [*op.operands[1:], op.result]:
+        facts.equal(op.operand.without(axis), other.without(axis), "sizes off the joined axis must match")  # (C2)
+    facts.equal(op.result[axis], total(operand[axis] for operand in op.operands), "joined sizes add up")  # (C6)
+    if small_shape(facts, op.result) and any(value.contents or value.fractions for value in op.operands):
+        _join(facts, op.result, op.operands, axis)
+
+
+def _join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> None:
+    if result.rank == 1 and (declared := element_type(result)) and declared.width >= 32:
+        # A shape is worth following even where only some of its sizes are known.
+        if all(small_shape(facts, piece) for piece in pieces):
+            facts.contents(result, [element for piece in pieces for element in facts.elements(piece)])
+        return
+    tables = [table(facts, piece) for piece in pieces]
+
+    def cell_at(index: Index) -> Cell | None:
+        at = list(index)
+        for cells in tables:
+            if cells is None or cells.holds(at):
+                return None if cells is None else cells[at]
+            at[axis] -= cells.shape[axis]
+        return None
+
+    fill(facts, result, cell_at)
+
+
+@hlo_rule("get_dimension_size")
+def get_dimension_size(op: Op, facts: Facts) -> None:
+    facts.element(op.result, "i32")
+    facts.rank(op.result, 0, "the result is a scalar")
+    size = op.operand[axis_of(op, facts, "dimension", op.operand)]  # (C1)
+    declared = element_type(op.result)
+    if declared and (held := size if size.value is None else wrap(facts, size, declared)) is not None:
+        facts.contents(op.result, [held])
+
+
+@hlo_rule("set_dimension_size")
+def set_dimension_size(op: Op, facts: Facts) -> None:
+    operand, size = op.operands
+    moves_elements(facts, op.result, operand)
+    facts.rank(size, 0, "the size must be a scalar")
+    facts.same_rank(operand, op.result)
+    axis, new = axis_of(op, facts, "dimension", operand), facts.scalar(size)
+    # The room is the operand's bound, which its present size may be short of.
+    room: Size | None = operand[axis]
+    if operand.type is not None and (operand.type.shape is None or operand.type.shape[axis] is None):
+        room = dict(enumerate(bounds_of(operand.type))).get(axis)
+    if room is not None:
+        facts.require(new <= room, "the new size must be within the operand's bound")
+    if op.result.type is not None and op.result.type.shape is not None and not _is_dynamic(op.result, axis):
+        # A static size here stands for the bound: XLA takes any new size up to it, and pads.
+        facts.require((new >= 0) & (new <= op.result[axis]), "the new size must be within the result's")
+        new = op.result[axis]
+    facts.equal(op.result, replaced(operand, axis, new), "the result has the operand's shape but for the new size")

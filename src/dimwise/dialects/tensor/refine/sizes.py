@@ -1,0 +1,70 @@
+"""Moving settled integers from operands into attributes and types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dimwise.ir.types import Type
+from dimwise.transforms.building import Slot
+from dimwise.transforms.keys import DYNAMIC, array
+from dimwise.transforms.retyping import meet
+from dimwise.transforms.rewriter import OpRewriter
+
+Entry = int | Slot  # a member of a list that is part attribute and part operands
+Shape = list[int | None]
+
+
+def shape_of(declared: Type) -> Shape:
+    return list(declared.shape or ())
+
+
+def static_part(entries: Iterable[Entry]) -> Shape:
+    return [entry if isinstance(entry, int) else None for entry in entries]
+
+
+def read_lists(rewriter: OpRewriter, start: int, *names: str) -> list[list[Entry]]:
+    """The named static lists, with the operands from `start` on in the places that they fill."""
+    operands = iter(rewriter.operands[start:])
+    return [[next(operands) if entry == DYNAMIC else entry for entry in rewriter.ints(name)] for name in names]
+
+
+def settled(entries: Iterable[Entry]) -> list[Entry]:
+    """The list with each operand that is a constant replaced by its value."""
+    return [e if isinstance(e, int) or not e.constant or e.constant[0] == DYNAMIC else e.constant[0] for e in entries]
+
+
+def informed(entries: Iterable[Entry], shape: Iterable[int | None]) -> list[Entry]:
+    """The list with the static sizes of a shape that it is known to equal."""
+    return [entry if size is None else size for entry, size in zip(entries, shape, strict=True)]
+
+
+def write_lists(rewriter: OpRewriter, start: int, **lists: Sequence[Entry]) -> None:
+    """The inverse of `read_lists`. Each list is one of the op's last groups of operands."""
+    groups = [[entry for entry in entries if isinstance(entry, Slot)] for entries in lists.values()]
+    rewriter.operands[start:] = [slot for group in groups for slot in group]
+    for name, entries in lists.items():
+        rewriter.set(name, array(DYNAMIC if size is None else size for size in static_part(entries)))
+    if segments := rewriter.ints("operandSegmentSizes"):
+        rewriter.set("operandSegmentSizes", array([*segments[: -len(groups)], *map(len, groups)], "i32"))
+
+
+def drop_settled_sizes(rewriter: OpRewriter, start: int) -> None:
+    """The operands from `start` on give the `?` of the result. Those that it no longer has go."""
+    pairs = zip(shape_of(rewriter.key.result_types[0]), shape_of(rewriter.types[0]), strict=True)
+    now = [size for declared, size in pairs if declared is None]
+    end = start + len(now)
+    kept = [slot for slot, size in zip(rewriter.operands[start:end], now, strict=True) if size is None]
+    rewriter.operands[start:end] = kept
+    if segments := rewriter.ints("operandSegmentSizes"):
+        rewriter.set("operandSegmentSizes", array([len(kept), *segments[1:]], "i32"))
+
+
+def reshape_operand(rewriter: OpRewriter, index: int, shape: Sequence[int | None]) -> None:
+    rewriter.retype(index, rewriter.operands[index].type.with_shape(shape))
+
+
+def tie(rewriter: OpRewriter, operand: int, result: int = 0) -> None:
+    """Gives an operand and a result one shape, with every size that either has. A memref op may lack the result."""
+    if result < len(rewriter.types):
+        rewriter.retype(operand, meet(rewriter.operands[operand].type, rewriter.types[result]))
+        rewriter.types[result] = meet(rewriter.types[result], rewriter.operands[operand].type)

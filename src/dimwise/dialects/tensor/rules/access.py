@@ -1,0 +1,135 @@
+"""Ops that read or write elements, ask for sizes, or change only the type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import Cond, Expr, all_of, any_of
+from dimwise.dialects.tensor.rules.contents import (
+    MAX_TABULATED,
+    flat_index,
+    holds_elements_like,
+    is_known_number,
+    keep_contents,
+    pick,
+    rearrange,
+    small_shape,
+)
+from dimwise.rules.facts import Facts
+from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import declare, rule
+
+declare(["tensor.yield"])
+
+
+def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[Cond]:
+    """For each index, that it lies within its dimension."""
+    facts.rank(value, len(indices), "there must be one index for each dimension")
+    return [(index >= 0) & (index < size) for index, size in zip(map(facts.scalar, indices), value, strict=True)]
+
+
+def _position(value: Value, indices: Sequence[Value], facts: Facts) -> Expr | None:
+    """The row-major position of an element, if it is known to exist.
+
+    That is not required: an access to a tensor may be hoisted above its guard, and its result then goes unused.
+    """
+    if any(index.contents is None for index in indices):
+        return None
+    if not facts.decide(all_of(bounds_checks(value, indices, facts))):
+        return None
+    return flat_index(value.shape, [facts.scalar(index) for index in indices])
+
+
+@rule("tensor.extract")
+def extract(op: Op, facts: Facts) -> None:
+    source, *indices = op.operands
+    facts.rank(source, len(indices), "there must be one index for each dimension")
+    if op.result.type is None:
+        facts.rank(op.result, 0)
+        facts.element(op.result, source)
+    holds_elements_like(facts, source, op.result)
+    count = len(source.fractions[0] if source.fractions else source.contents or ())
+    position = _position(source, indices, facts) if count else None
+    if position is not None and (position.value is not None or count <= MAX_TABULATED):
+        rearrange(op.result, [source], lambda elements: [pick(elements, position)])
+
+
+@rule("tensor.insert")
+def insert(op: Op, facts: Facts) -> None:
+    element, destination, *indices = op.operands
+    facts.rank(destination, len(indices), "there must be one index for each dimension")
+    like_destination(op.result, destination, facts)
+    if not is_known_number(element) or small_shape(facts, destination) is None:
+        return
+    position = _position(destination, indices, facts)
+    if position is None or position.value is None:
+        return
+    if all(size.value == 1 for size in destination):
+        keep_contents(op.result, element)
+    else:
+        at = position.value
+        rearrange(op.result, [element, destination], lambda new, old: [*old[:at], *new, *old[at + 1 :]])
+
+
+def like_destination(result: Value, destination: Value, facts: Facts) -> None:
+    facts.equal(result, destination, "the result must have the shape of its destination")
+    facts.element(result, destination)
+    if result.type is None:
+        result.encoding = destination.encoding
+
+
+@rule("tensor.dim")
+def dim(op: Op, facts: Facts) -> None:
+    source, axis = op.operand, facts.scalar(op.operands[1])
+    facts.rank(op.result, 0)
+    facts.element(op.result, "index")
+    if not source.ranked:
+        facts.contents(op.result, [facts.unknown("it is a size of a value of unknown rank")])
+    facts.require((axis >= 0) & (axis < source.rank), "the dimension must exist")
+    if source.rank:
+        facts.contents(op.result, [pick(source.shape, axis)])
+
+
+@rule("tensor.rank")
+def rank(op: Op, facts: Facts) -> None:
+    facts.rank(op.result, 0)
+    facts.element(op.result, "index")
+    if not op.operand.ranked:
+        facts.contents(op.result, [facts.unknown("it is the rank of a value of unknown rank")])
+    facts.contents(op.result, [op.operand.rank])
+
+
+@rule("tensor.cast")
+def cast(op: Op, facts: Facts) -> None:
+    facts.copy(op.result, op.operand, "a cast cannot change a size")
+
+
+@rule("tensor.bitcast")
+def bitcast(op: Op, facts: Facts) -> None:
+    facts.equal(op.result, op.operand, "a cast cannot change a size")
+
+
+def _gathered(op: Op, facts: Facts, whole: Value, indices: Value, slices: Value, attribute: str) -> None:
+    """`slices` holds one slice of `whole` for each tuple of coordinates. The indexed axes are 1, or left out."""
+    axes = op.ints(attribute)
+    facts.equal(indices[-1], len(axes), "there must be one coordinate for each indexed dimension")
+    batch = indices[:-1]
+    no_indices = any_of(size == 0 for size in batch)
+    for axis in axes:
+        facts.require(no_indices | (whole[axis] >= 1), f"dimension {axis} is indexed, so it cannot be empty")
+    reduced = slices.ranked and slices.rank < len(batch) + whole.rank
+    rest = whole.without(*axes) if reduced else [1 if axis in axes else size for axis, size in enumerate(whole)]
+    facts.equal(slices, [*batch, *rest], "there must be one whole slice for each tuple of coordinates")
+
+
+@rule("tensor.gather")
+def gather(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    _gathered(op, facts, op.operand, op.operands[1], op.result, "gather_dims")
+
+
+@rule("tensor.scatter")
+def scatter(op: Op, facts: Facts) -> None:
+    source, destination, indices = op.operands
+    like_destination(op.result, destination, facts)
+    _gathered(op, facts, destination, indices, source, "scatter_dims")

@@ -1,0 +1,67 @@
+"""Ops that keep the elements and their order, and change the shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dimwise.algebra import Expr, equal_products, product
+from dimwise.dialects.tensor.rules.contents import keep_contents
+from dimwise.dialects.tensor.rules.sizes import mixed_lists
+from dimwise.ir.types import MAX_RANK
+from dimwise.rules.counts import leftover_size
+from dimwise.rules.facts import Facts
+from dimwise.rules.op import Op
+from dimwise.rules.registry import rule
+
+
+def _same_count(facts: Facts, before: Sequence[Expr], after: Sequence[Expr], reason: str) -> None:
+    after = [facts.resolve(size) for size in after]
+    leftover_size(facts, before, after, reason)
+    if len(before) == 1 or all(size.value is not None for size in before):
+        facts.equal(product(before), product(after), reason)
+    else:
+        facts.require(equal_products(before, after), reason)
+
+
+def _same_elements(op: Op, facts: Facts) -> None:
+    facts.element(op.result, op.operand)
+    keep_contents(op.result, op.operand)
+
+
+@rule("tensor.reshape")
+def reshape(op: Op, facts: Facts) -> None:
+    source, shape = op.operands
+    _same_elements(op, facts)
+    if op.result.ranked:
+        facts.equal(shape, [op.result.rank], "a shape operand must have one element for each dimension")
+    if shape.contents is not None:
+        facts.equal(op.result, shape.contents, "the result has the shape that its operand gives")
+    elif not op.result.ranked:
+        length = facts.constant(shape[0])
+        if length is None or length > MAX_RANK:
+            return
+        facts.rank(op.result, length)
+    _same_count(facts, source.shape, op.result.shape, "a reshape must keep the number of elements")
+
+
+@rule("tensor.collapse_shape")
+def collapse_shape(op: Op, facts: Facts) -> None:
+    groups = op.attr("reassociation")
+    _same_elements(op, facts)
+    if not groups:
+        facts.equal(op.operand, [1] * op.operand.rank, "only sizes of 1 collapse to rank 0")
+    facts.equal(op.result, [product(op.operand.at(group)) for group in groups], "collapsed sizes multiply")
+
+
+@rule("tensor.expand_shape")
+def expand_shape(op: Op, facts: Facts) -> None:
+    groups = op.attr("reassociation")
+    (sizes,) = mixed_lists(op, facts, op.operands[1:], "static_output_shape")
+    _same_elements(op, facts)
+    facts.rank(op.operand, len(groups), "there must be one group for each dimension of the source")
+    facts.equal(op.result, sizes, "the result has the sizes of `output_shape`")
+    if not groups:
+        facts.equal(sizes, [1] * len(sizes), "rank 0 expands only to sizes of 1")
+    for axis, group in enumerate(groups):
+        reason = f"the sizes that dimension {axis} is split into must multiply to it"
+        _same_count(facts, [op.operand[axis]], [sizes[i] for i in group], reason)

@@ -1,0 +1,273 @@
+"""Regions of several blocks. Each block is a scope, entered under the condition for reaching it.
+
+In a cycle, symbols describe any one iteration, and facts leave only as they are on the first. Blocks after it see what
+the last iteration left: a formula where the iterations can be counted, and otherwise other symbols.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from dimwise.algebra import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Cond,
+    Expr,
+    Symbol,
+    SymbolKind,
+    TooLarge,
+    any_of,
+    substitute,
+    substitute_cond,
+)
+from dimwise.engine import worklist
+from dimwise.engine.context import OpContext
+from dimwise.engine.control import loops, scopes
+from dimwise.engine.control.iter_args import IterArgs, slots
+from dimwise.engine.control.recurrences import (
+    Recurrences,
+    at_iteration,
+    count_iterations,
+    iteration_symbol,
+    moment_of,
+    recurrences,
+)
+from dimwise.engine.state import is_local
+from dimwise.ir.cfg import BlockGraph
+from dimwise.ir.graph import Block, Region
+from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.rules.apply import attempt, view
+from dimwise.rules.facts import Facts, Kind
+from dimwise.rules.values import AbstractValue, known
+
+_MAX_GUARD = 100  # atoms; past this a symbol stands for reaching the block
+_Arrival = tuple[Cond, list[AbstractValue]]
+
+
+def run_blocks(
+    context: OpContext, frame: Frame, region: Region, arguments: Sequence[AbstractValue]
+) -> list[AbstractValue]:
+    graph = BlockGraph(region)
+    if not graph.reducible or not all(_has_edges(context, block) for block in graph.order):
+        return _run_blindly(context, frame, graph, arguments)
+    varying: dict[Block, set[object]] = {block: set() for block in graph.headers}
+    stable, ends = not varying, dict[Symbol, Expr]()
+    while not stable:
+        # A pass that took too much to be invariant proves nothing, so it runs in a scope that is thrown away.
+        count = sum(map(len, varying.values()))
+        with scopes.guarded(context, frame, region):
+            _Pass(context, frame, graph, varying, {}, ends := {}).run(arguments)
+        stable = count == sum(map(len, varying.values()))
+    return _Pass(context, frame, graph, varying, ends, {}).run(arguments)
+
+
+def _has_edges(context: OpContext, block: Block) -> bool:
+    rule = context.state.rule(block.ops[-1].key)
+    return not block.ops[-1].successors or (rule is not None and rule.edges is not None)
+
+
+def _run_blindly(
+    context: OpContext, frame: Frame, graph: BlockGraph, arguments: Sequence[AbstractValue]
+) -> list[AbstractValue]:
+    """Each block on its own, knowing only the types of its arguments."""
+    for block in graph.order:
+        with scopes.guarded(context, frame, [block]):
+            worklist.bind(context, frame, block, arguments if block is graph.order[0] else ())
+            worklist.run_block(context.state, frame, block, settle=True)
+    return []
+
+
+class _LastIteration:
+    """Renames what cycles made, so that facts about how they ended do not reach the iterations before."""
+
+    def __init__(self, context: OpContext, frame: Frame, graph: BlockGraph, ends: dict[Symbol, Expr]) -> None:
+        self.context, self.frame, self._ends = context, frame, ends
+        ops = [op for block in graph.in_cycle for op in block.ops]
+        self._places = {context.state.place(frame, inner) for op in ops for inner in op.walk()}
+        self._length = len(next(iter(self._places), ()))
+        self._graph = graph
+        self._loop_of = {
+            name: graph.outermost_loop(block)
+            for block in graph.in_cycle
+            for names in (block.arguments, *(op.results for op in block.ops))
+            for name in names
+        }
+
+    def _renaming(self, formula: Expr | Cond) -> dict[Symbol, Expr]:
+        own = [s for s in formula.symbols if s.kind == SymbolKind.DATA and s.place[: self._length] in self._places]
+        return {symbol: self._last(symbol) for symbol in own}
+
+    def _last(self, symbol: Symbol) -> Expr:
+        if (end := self._ends.get(symbol)) is not None:
+            # The pass that found this formula had none yet for what earlier loops left.
+            earlier = [other for other in self._ends if self._left(other).symbols <= end.symbols]
+            return substitute(end, self._renaming(end) | moment_of([(self._left(s), self._last(s)) for s in earlier]))
+        return self._left(symbol)
+
+    def _left(self, symbol: Symbol) -> Expr:
+        return self.context.fresh(("last", symbol), "it is what the last trip of a loop left", symbol.low, symbol.high)
+
+    def condition(self, condition: Cond) -> Cond:
+        return substitute_cond(condition, self._renaming(condition))
+
+    def value(self, value: AbstractValue) -> AbstractValue:
+        if value.parts:
+            return known(parts=map(self.value, value.parts))
+        if value.unranked is not None and value.unranked not in self.context.state.inputs.unranked:
+            return known(None, unranked=self.context.fresh_rank(("last", value.unranked), "it leaves a loop"))
+        return value.map(lambda formula: substitute(formula, self._renaming(formula)))
+
+    @contextmanager
+    def seen_from(self, block: Block) -> Iterator[None]:
+        """To a block, every loop but its own has ended."""
+        values, own = self.frame.values, self._graph.outermost_loop(block)
+        used = (name for op in block.ops for inner in op.walk() for name in inner.operands) if self._loop_of else ()
+        during = {name: values[name] for name in used if self._loop_of.get(name, own) is not own and name in values}
+        values.update({name: self.value(value) for name, value in during.items()})
+        try:
+            yield
+        finally:
+            values.update(during)
+
+
+class _Pass:
+    """`ends` has what the symbols of loops come to on the last iteration, as the last pass wrote them into `found`."""
+
+    def __init__(
+        self,
+        context: OpContext,
+        frame: Frame,
+        graph: BlockGraph,
+        varying: dict[Block, set[object]],
+        ends: dict[Symbol, Expr],
+        found: dict[Symbol, Expr],
+    ) -> None:
+        self.context, self.frame, self.graph, self.varying = context, frame, graph, varying
+        self.arrivals: dict[Block, list[_Arrival]] = {block: [] for block in graph.order}
+        self.guards: dict[Block, Cond] = {}
+        self.iter_args: dict[Block, IterArgs] = {}
+        self.exits: list[_Arrival] = []
+        self.last_iteration = _LastIteration(context, frame, graph, ends)
+        self.found = found
+        self._uncounted: list[tuple[IterArgs, Recurrences, Cond]] = []
+
+    def run(self, arguments: Sequence[AbstractValue]) -> list[AbstractValue]:
+        context = self.context
+        self.arrivals[self.graph.order[0]].append((TRUE, list(arguments)))
+        for block in self.graph.order:
+            guard = self.guards[block] = self._guard(block)
+            if guard is FALSE or not self.arrivals[block]:
+                scopes.forget(self.frame, [block])
+                continue
+            with self.last_iteration.seen_from(block):
+                if block in self.graph.in_cycle:
+                    self._export_first_iteration(block, self._run_guarded(block))
+                    self._count_iterations()
+                elif guard is TRUE:
+                    self._run_block(block)
+                else:
+                    scopes.export(context, guard, self._run_guarded(block).facts)
+        if not self.exits:
+            raise Conflict(
+                FALSE, Origin(Kind.PRECONDITION, "no path through its blocks can run", context.op, context.frame)
+            )
+        return self._join(context, self.exits)
+
+    def _run_guarded(self, block: Block) -> scopes.Visit:
+        with scopes.guarded(self.context, self.frame, [block]) as visit:
+            scopes.enter(self.context, self.guards[block])
+            self._run_block(block)
+        self._leave_scope(block)
+        return visit
+
+    def _simple_loop(self, block: Block) -> IterArgs | None:
+        """What the loop around the block carries, if `is_local` tells all that the loop makes from the rest."""
+        header, positions = self.graph.only_loop(block), self.frame.function.positions
+        if header not in self.iter_args:
+            return None
+        first = min(self.graph.members(header), key=lambda member: positions[member.ops[0]])
+        return self.iter_args[header] if first is header else None
+
+    def _export_first_iteration(self, block: Block, visit: scopes.Visit) -> None:
+        if iter_args := self._simple_loop(block):
+            first = at_iteration(iter_args, Recurrences(), iteration_symbol(iter_args.context, "trip"), ZERO)
+            reached = substitute_cond(self.guards[block], first)
+            if not is_local(reached, iter_args.context.place):
+                loops.export_iterations(iter_args.context, reached, visit.facts, [first])
+
+    def _go_round(self, block: Block, header: Block, going: Cond, passed: list[AbstractValue]) -> None:
+        iter_args = self.iter_args[header]
+        if iter_args.survive(passed) and self._simple_loop(block) is iter_args and self.graph.back_edges(header) == 1:
+            context, iteration = iter_args.context, iteration_symbol(iter_args.context, "trip")
+            with context.state.scope():
+                found = recurrences(iter_args, iter_args.at("during"), passed, iteration)
+            self._uncounted.append((iter_args, found, going))
+
+    def _count_iterations(self) -> None:
+        """Outside the scope of the block that goes round, whose facts do not hold if the loop makes no iteration."""
+        while self._uncounted:
+            iter_args, found, going = self._uncounted.pop()
+            trip_count = count_iterations(
+                iter_args.context, iter_args, found, going, iteration_symbol(iter_args.context, "trip")
+            )
+            if not is_local(trip_count, iter_args.context.place):
+                last = dict(slots(iter_args.at("after", found.after(iter_args, trip_count))))
+                self.found |= moment_of([(iter_args.symbol(slot, "during"), end) for slot, end in last.items()])
+
+    def _context(self, block: Block, purpose: str) -> OpContext:
+        return OpContext(self.context.state, self.frame, block.ops[0], purpose)
+
+    def _guard(self, block: Block) -> Cond:
+        twin = self.graph.always_with(block, completing=self.context.assumes_preconditions)
+        guard = self.guards[twin] if twin else any_of(guard for guard, _ in self.arrivals[block])
+        if guard.size > _MAX_GUARD:
+            return self._context(block, "guard").fresh("reached", "it depends on the path taken", 0, 1) == 1
+        return self.context.store.simplify_cond(guard)
+
+    def _leave_scope(self, block: Block) -> None:
+        """The conditions on the block's jumps are used where it may not have run."""
+        for arrivals in (self.arrivals[target] for target in self.graph.successors[block]):
+            for i, (guard, values) in enumerate(arrivals):
+                try:
+                    arrivals[i] = scopes.condition_outside(self.context, guard), values
+                except TooLarge:
+                    taken = self._context(block, "guard").fresh(("taken", guard), "it depends on the path taken", 0, 1)
+                    arrivals[i] = taken == 1, values
+
+    def _join(self, context: OpContext, arrivals: Sequence[_Arrival]) -> list[AbstractValue]:
+        guards = [guard for guard, _ in arrivals]
+        columns = zip(*(values for _, values in arrivals), strict=False)
+        return [scopes.join(context, ("blocks", i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)]
+
+    def _run_block(self, block: Block) -> None:
+        context, frame, state = self.context, self.frame, self.context.state
+        here = self._context(block, "entry")
+        values = self._join(here, self.arrivals[block])
+        if block in self.varying:
+            self.iter_args[block] = IterArgs(here, values, block.types, self.varying[block])
+            values = self.iter_args[block].at("during")
+        worklist.bind(here, frame, block, values)
+        worklist.run_block(state, frame, block, settle=True)
+        last, guard = block.ops[-1], self.guards[block]
+        operands = worklist.operands_of(state, frame, last)
+        rule = state.rule(last.key)
+        if not last.successors or rule is None or (edges := rule.edges) is None:
+            self.exits.append((guard, worklist.yielded_by(state, frame, last)))
+            return
+        seen, facts = view(last.key, operands, ()), Facts(OpContext(state, frame, last, "edges"))
+        taken: list[_Arrival] = []
+        attempt(
+            lambda: taken.extend((c, [v.known for v in vs if v.known]) for c, vs in edges(seen, facts)), seen, facts
+        )
+        for target, (condition, passed) in zip(self.graph.successors[block], taken, strict=True):
+            if context.store.decide(condition) is False:
+                continue
+            if target in self.iter_args and self.graph.dominates(target, block):
+                self._go_round(block, target, guard & condition, passed)
+            elif self.graph.outermost_loop(block) not in (None, self.graph.outermost_loop(target)):
+                renamed = [self.last_iteration.value(value) for value in passed]
+                self.arrivals[target].append((self.last_iteration.condition(guard & condition), renamed))
+            else:
+                self.arrivals[target].append((guard & condition, passed))

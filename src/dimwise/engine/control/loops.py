@@ -1,0 +1,193 @@
+"""Loops, by induction: a size is taken to stay as it came in until an iteration shows otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from dimwise.algebra import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Cond,
+    Expr,
+    Fact,
+    Symbol,
+    SymbolKind,
+    choice,
+    substitute,
+    substitute_cond,
+)
+from dimwise.engine import worklist
+from dimwise.engine.context import OpContext
+from dimwise.engine.control import scopes, unrolling
+from dimwise.engine.control.iter_args import SIZE, IterArgs, Slot, slots
+from dimwise.engine.control.recurrences import (
+    Recurrences,
+    at_iteration,
+    count_iterations,
+    iteration_symbol,
+    moment_of,
+    recurrences,
+)
+from dimwise.engine.state import is_local
+from dimwise.ir.graph import Region
+from dimwise.ir.types import Type
+from dimwise.results.records import Runs
+from dimwise.rules.facts import Kind
+from dimwise.rules.values import AbstractValue, known
+
+
+def _carry(
+    context: OpContext, initial: Sequence[AbstractValue], types: Sequence[Type], unchanged: Callable[[int], bool]
+) -> IterArgs:
+    conformed = [
+        context.conform(value, types[i], ("initial", i), "it enters a loop") for i, value in enumerate(initial)
+    ]
+    iter_args = IterArgs(context, conformed, types, context.state.varying.setdefault(context.place, set()))
+    iter_args.expect_elements_to_vary(but=unchanged)
+    return iter_args
+
+
+def _passed_on(region: Region, skipped_arguments: int, skipped_yields: int, i: int) -> bool:
+    arguments, yields = region[0].arguments[skipped_arguments:], region[-1].ops[-1].operands[skipped_yields:]
+    return i < min(len(arguments), len(yields)) and arguments[i] == yields[i]
+
+
+def export_iterations(
+    context: OpContext, runs: Cond, facts: Sequence[Fact], moments: Sequence[dict[Symbol, Expr]]
+) -> None:
+    """Facts that hold on every iteration hold at these moments, where they can be said without the loop's symbols."""
+    runs = context.store.simplify_cond(runs)
+    for condition, origin in facts:
+        if origin.kind is not Kind.GIVEN:
+            instances = {substitute_cond(condition, moment): None for moment in moments}
+            scopes.export(context, runs, [Fact(c, origin) for c in instances if not is_local(c, context.place)])
+
+
+def _finish(iter_args: IterArgs, found: Recurrences, trip_count: Expr) -> list[AbstractValue]:
+    iter_args.context.state.stuck += found.unsolved_sizes(iter_args)
+    after = found.after(iter_args, trip_count)
+
+    def formula(slot: Slot) -> Expr | None:
+        size = after(slot)
+        if (
+            size is not None
+            and slot[1] == SIZE
+            and any(symbol.kind > SymbolKind.DIMENSION for symbol in trip_count.symbols)
+        ):
+            return choice(found.steady(iter_args, slot), iter_args.start[slot], size)
+        return size
+
+    return [scopes.outside(iter_args.context, value) for value in iter_args.at("after", formula)]
+
+
+def counted_loop(
+    context: OpContext,
+    region: Region,
+    initial: Sequence[AbstractValue],
+    trip_count: Expr,
+    leading: Callable[[Expr], list[AbstractValue]],
+) -> list[AbstractValue]:
+    trip_count = context.store.simplify(trip_count)
+    if context.store.decide(trip_count <= 0):
+        context.frame.runs[region[0]] = Runs(FALSE)
+        scopes.forget(context.frame, region)
+        return list(initial)
+    skipped = len(region[0].types) - len(initial)
+    iter_args = _carry(context, initial, region[0].types[skipped:], lambda i: _passed_on(region, skipped, 0, i))
+    iteration, found, stable = iteration_symbol(context, "trip"), Recurrences(), False
+    while not stable:
+        stable = True
+        with scopes.guarded(context, context.frame, region) as visit:
+            scopes.enter(context, iteration < trip_count)
+            current = iter_args.at("during")
+            yielded = worklist.run_region(context, context.frame, region, [*leading(iteration), *current], settle=True)
+            stable = iter_args.survive(yielded)
+            if stable:
+                found = recurrences(iter_args, current, yielded, iteration)
+    context.frame.runs[region[0]] = Runs(TRUE, (iteration,), (trip_count,))
+    moments = [at_iteration(iter_args, found, iteration, number) for number in (ZERO, trip_count - 1)]
+    export_iterations(context, trip_count >= 1, visit.facts, moments)
+    if not visit.completes:
+        return list(initial)
+    if found.worth_unrolling(iter_args) and (
+        final := unrolling.counted_loop(context, region, initial, trip_count, leading)
+    ):
+        return final
+    return _finish(iter_args, found, trip_count)
+
+
+def while_loop(
+    context: OpContext, test: Region, body: Region, initial: Sequence[AbstractValue], forwards: bool
+) -> list[AbstractValue]:
+    def unchanged(i: int) -> bool:
+        return _passed_on(body, 0, 0, i) and (not forwards or _passed_on(test, 0, 1, i))
+
+    frame = context.frame
+    iter_args = _carry(context, initial, test[0].types, unchanged)
+    iteration, found, stable = iteration_symbol(context, "trip"), Recurrences(), False
+    going: Cond = TRUE
+    passed: list[AbstractValue] = []
+    while not stable:
+        stable, inner = True, scopes.Visit()
+        with scopes.guarded(context, frame, test) as outer:
+            current = iter_args.at("during")
+            verdict, *passed = worklist.run_region(context, frame, test, current, settle=True)
+            passed = passed if forwards else [frame.values[name] for name in test[0].arguments]
+            going = (verdict.contents or (context.fresh("going", "it is run-time data", 0, 1),))[0] != 0
+            with scopes.guarded(context, frame, body) as inner:
+                scopes.enter(context, going)
+                yielded = worklist.run_region(context, frame, body, passed, settle=True)
+                stable = iter_args.survive(yielded)
+                if stable:
+                    found = recurrences(iter_args, current, yielded, iteration)
+    first = at_iteration(iter_args, found, iteration, ZERO)
+    export_iterations(context, TRUE, outer.facts, [first])
+    if not outer.completes:
+        scopes.forget(frame, body)
+        return []
+    starts = substitute_cond(going, first)
+    never = context.store.decide(starts) is False
+    trip_count = count_iterations(context, iter_args, found, going, iteration) if inner.completes else ZERO
+    if not is_local(starts, context.place):
+        last = (
+            []
+            if is_local(trip_count, context.place) or trip_count is ZERO
+            else [at_iteration(iter_args, found, iteration, trip_count - 1)]
+        )
+        export_iterations(context, starts, inner.facts, [first, *last])
+    frame.runs[test[0]] = Runs(TRUE, (iteration,), (trip_count + 1,))
+    frame.runs[body[0]] = Runs(FALSE) if never else Runs(TRUE, (iteration,), (trip_count,))
+    changes = any(slot in iter_args.varying for slot in iter_args.start if slot[1] == SIZE)
+    worth = found.worth_unrolling(iter_args) or (changes and is_local(trip_count, context.place))
+    if worth and (left := unrolling.while_loop(context, test, body, iter_args.initial, forwards)):
+        return left
+    final = _finish(iter_args, found, trip_count) if inner.completes else list(iter_args.initial)
+    return _leave(iter_args, current, final, passed)
+
+
+def _leave(
+    iter_args: IterArgs,
+    current: Sequence[AbstractValue],
+    final: Sequence[AbstractValue],
+    passed: Sequence[AbstractValue],
+) -> list[AbstractValue]:
+    """What the test passes on when it runs for the last time."""
+    context, ends = iter_args.context, dict(slots(final))
+    moment = moment_of([(leaf, ends.get(slot)) for slot, leaf in slots(current) if slot in iter_args.varying])
+    ranks = {was.unranked: now for was, now in zip(current, final, strict=True) if was.unranked is not None}
+
+    def last(formula: Expr) -> Expr:
+        # The test's own symbols describe any iteration. Later facts about the results must not reach them.
+        own = [s for s in formula.symbols if s not in moment and is_local(s.expr, context.place)]
+        why = f"it is what the last trip of {context.op.name} left"
+        return substitute(formula, moment | {s: context.fresh(("last", s), why, s.low, s.high) for s in own})
+
+    def leave(value: AbstractValue, path: tuple[int, ...]) -> AbstractValue:
+        if value.parts:
+            return known(parts=[leave(part, (*path, i)) for i, part in enumerate(value.parts)])
+        if value.unranked is None:
+            return value.map(last)
+        return ranks.get(value.unranked) or known(None, unranked=context.fresh_rank(("last", path), "it leaves a loop"))
+
+    return [leave(value, (i,)) for i, value in enumerate(passed)]

@@ -1,0 +1,202 @@
+"""Code that may not run: its facts hold outside only under the condition for getting there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import inf
+
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, SymbolKind, TooLarge, all_of, any_of, choice, implies
+from dimwise.algebra.broadcasts import has_broadcast, in_cases
+from dimwise.algebra.transform import map_exprs
+from dimwise.engine.context import OpContext
+from dimwise.engine.state import State, is_local
+from dimwise.ir.graph import Block, Operation
+from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.rules.facts import Kind
+from dimwise.rules.values import AbstractValue, known
+
+_MAX_EXPORTED = 200  # atoms in a fact that leaves its scope
+
+
+@dataclass
+class Visit:
+    """What a scope showed. If it cannot complete, `facts` is the one fact FALSE."""
+
+    facts: list[Fact] = field(default_factory=list)
+    completes: bool = True
+
+
+@contextmanager
+def guarded(context: OpContext, frame: Frame, blocks: Sequence[Block]) -> Iterator[Visit]:
+    """A scope for these blocks. Start it with `enter`. A conflict inside ends the scope and not the analysis."""
+    state, visit = context.state, Visit()
+    with state.scope():
+        logged, traced = len(state.store.log), len(state.trace)
+        try:
+            yield visit
+        except Conflict as conflict:
+            if conflict.unconditional:
+                raise
+            entered = conflict.origin.kind is not Kind.GIVEN or conflict.origin.reason is not _ENTERING
+            visit.completes = False
+            visit.facts = [Fact(FALSE, conflict.origin._replace(kind=Kind.PRECONDITION))] if entered else []
+            state.open_checks += entered
+            state.scoped_facts.update(fact.condition for fact in visit.facts)
+            forget(frame, blocks)
+            return
+        learnt = [
+            fact for fact in state.store.log[logged:] + state.trace[traced:] if fact.origin.reason is not _ENTERING
+        ]
+        visit.facts = learnt
+        state.scoped_facts.update(fact.condition for fact in learnt if fact.origin.kind is not Kind.GIVEN)
+        if learnt and state.mode is Mode.FULL:
+            _normalise(state, frame, blocks)
+
+
+_ENTERING = "it is the condition for getting there"
+
+
+def enter(context: OpContext, guard: Cond) -> None:
+    context.state.assume(guard, Origin(Kind.GIVEN, _ENTERING, context.op, context.frame))
+
+
+def outside(context: OpContext, value: AbstractValue) -> AbstractValue:
+    """A value from code that may not have run. A broadcast in it must not vouch for its sizes out here."""
+    if not any(map(has_broadcast, value.leaves())):
+        return value
+    try:
+        return value.map(lambda formula: in_cases(formula, context.store.proves))
+    except TooLarge:
+        return value.map(lambda formula: _or_unknown(context, formula))
+
+
+def _or_unknown(context: OpContext, formula: Expr) -> Expr:
+    why = "its formula is too large"
+    return context.fresh(("outside", formula), why, -inf) if has_broadcast(formula) else formula
+
+
+def condition_outside(context: OpContext, condition: Cond) -> Cond:
+    if not has_broadcast(condition):
+        return condition
+    return map_exprs(condition, lambda formula: in_cases(formula, context.store.proves))
+
+
+def export(context: OpContext, guard: Cond, facts: Iterable[Fact]) -> None:
+    for condition, origin in facts:
+        try:
+            conditional = implies(guard, condition_outside(context, condition))
+        except TooLarge:
+            continue
+        if conditional.size <= _MAX_EXPORTED:
+            context.state.learn(conditional, origin)
+
+
+def export_either(context: OpContext, branches: Sequence[Sequence[Fact]]) -> None:
+    """Whichever branch the data picks, the inputs must suit one."""
+    needs = [
+        [fact for fact in facts if fact.origin.kind is not Kind.GIVEN and not is_local(fact.condition, context.place)]
+        for facts in branches
+    ]
+    if all(needs) and sum(fact.condition.size for facts in needs for fact in facts) <= _MAX_EXPORTED:
+        either = any_of(all_of(fact.condition for fact in facts) for facts in needs)
+        export(
+            context,
+            TRUE,
+            [Fact(either, Origin(Kind.PRECONDITION, "one of its branches must run", context.op, context.frame))],
+        )
+
+
+def _contents(blocks: Sequence[Block]) -> Iterator[tuple[Operation | None, Sequence[str]]]:
+    for block in blocks:
+        yield None, block.arguments
+        for outer in block.ops:
+            for op in outer.walk():
+                yield op, op.results
+                for region in op.regions:
+                    yield from ((None, inner.arguments) for inner in region)
+
+
+def forget(frame: Frame, blocks: Sequence[Block]) -> None:
+    for op, names in _contents(blocks):
+        for name in names:
+            frame.values.pop(name, None)
+        if op is not None:
+            frame.callees.pop(op, None)
+            frame.deeper.pop(op, None)
+            frame.checks.pop(op, None)
+
+
+def _normalise(state: State, frame: Frame, blocks: Sequence[Block]) -> None:
+    """Writes the scope's facts into its values, before they are forgotten."""
+    pending, seen = [(frame, blocks)], set()
+    while pending:
+        frame, blocks = pending.pop()
+        for op, names in _contents(blocks):
+            for name in names:
+                if name in frame.values:
+                    frame.values[name] = state.normal(frame.values[name])
+            callee = frame.callees.get(op) if op is not None else None
+            if callee is not None and callee not in seen:
+                seen.add(callee)
+                callee.results = [state.normal(value) for value in callee.results]
+                pending.append((callee, callee.function.body))
+
+
+def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, AbstractValue]]) -> AbstractValue:
+    """The value that is each option under its condition. Just one of the conditions holds."""
+    first = options[0][1]
+    if all(value is first for _, value in options):
+        return first
+    guards, values = [guard for guard, _ in options], [outside(context, value) for _, value in options]
+    why = f"the branches of {context.op.name} give different sizes, and run-time data picks one"
+    if first.parts:
+        columns = zip(*(value.parts for value in values), strict=False)
+        return known(parts=[join(context, (slot, i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)])
+    dims = _columns([value.dims for value in values])
+    if dims is None:
+        context.state.stuck += 1
+        return known(None, unranked=context.fresh_rank(slot, f"the branches of {context.op.name} give different ranks"))
+    sizes = [
+        _join_sizes(context, guards, column, lambda low, high, axis=axis: context.fresh((slot, axis), why, low, high))
+        for axis, column in enumerate(dims)
+    ]
+    contents = None if any(value.denominators for value in values) else _columns([v.contents for v in values])
+    return known(sizes, None if contents is None else [_select(guards, column) for column in contents])
+
+
+def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
+    present = [row for row in rows if row is not None]
+    return list(zip(*present, strict=True)) if len(present) == len(rows) and len(set(map(len, present))) == 1 else None
+
+
+def _select(guards: Sequence[Cond], values: Sequence[Expr]) -> Expr:
+    result = values[-1]
+    for guard, value in zip(guards[-2::-1], values[-2::-1], strict=True):
+        result = choice(guard, value, result)
+    return result
+
+
+def _join_sizes(context: OpContext, guards: Sequence[Cond], sizes: Sequence[Expr], fresh: Callable[..., Expr]) -> Expr:
+    store = context.store
+    for candidate in sorted(set(sizes), key=lambda size: size.key):
+        if all(store.proves(implies(guard, size == candidate)) for guard, size in zip(guards, sizes, strict=True)):
+            return candidate
+    kind = max((symbol.kind for guard in guards for symbol in guard.symbols), default=SymbolKind.NAMED)
+    if kind <= SymbolKind.DIMENSION:
+        return _select(guards, sizes)
+    agreed = all_of(size == sizes[0] for size in sizes)
+    if kind == SymbolKind.SCALAR:
+        picked = _select(guards, sizes)
+        return picked if any(s.kind == SymbolKind.DATA for s in agreed.symbols) else choice(agreed, sizes[0], picked)
+    unknown = fresh(0, inf)
+    context.state.alternatives.setdefault(unknown, set()).update(sizes)
+    ends = [store.bounds(size) for size in sizes]
+    lows, highs = [low or 0 for low, _ in ends], [high for _, high in ends if high is not None]
+    # The symbol matters only where the sizes differ, so these bounds rule out no run.
+    within = (unknown >= min(lows)) & (unknown <= max(highs) if len(highs) == len(ends) else TRUE)
+    context.state.learn(
+        within, Origin(Kind.GIVEN, "it is the size from one of the branches", context.op, context.frame)
+    )
+    return choice(agreed, sizes[0], unknown)

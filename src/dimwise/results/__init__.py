@@ -1,0 +1,1 @@
+"""What an analysis found. Rewrites, costs and presentation read this, and never the engine."""

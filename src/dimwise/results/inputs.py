@@ -1,0 +1,96 @@
+"""Symbols for the arguments of an entry function, and the user's assumptions about them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift
+from dimwise.ir.functions import Function
+from dimwise.ir.types import Type
+from dimwise.results.records import Unknown
+from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
+
+
+class Input(NamedTuple):
+    """The source of a symbol that is a size of an argument, or with no axis, its integer value."""
+
+    argument: int
+    axis: int | None
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """`named` holds the user's own symbols, each with its definition from the inputs."""
+
+    ranks: dict[int, int] = field(default_factory=dict)
+    facts: tuple[tuple[Cond, str], ...] = ()
+    named: dict[Symbol, Expr] = field(default_factory=dict)
+
+
+class Inputs:
+    """Shared by all analyses of one function, so that their formulas can be compared."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.types = function.type.inputs
+        self.symbols: dict[Input, Symbol] = {}
+        self._data: dict[tuple[int, ...], Expr] = {}
+        self.unranked: dict[UnknownRank, int] = {}
+        for argument, declared in enumerate(self.types):
+            for axis, size in enumerate(declared.shape or ()):
+                if size is None:
+                    self._dimension(argument, axis, f"s{len(self.symbols)}")
+        self.arguments = [self._argument(argument, declared) for argument, declared in enumerate(self.types)]
+
+    def dims(self, argument: int, rank: int) -> tuple[Expr, ...]:
+        """The sizes of an argument, which has the given rank if its type leaves that open."""
+        shape = self.types[argument].shape or (None,) * rank
+        return tuple(
+            self._dimension(argument, axis, f"s{argument}_{axis}") if size is None else lift(size)
+            for axis, size in enumerate(shape)
+        )
+
+    def _dimension(self, argument: int, axis: int, name: str) -> Expr:
+        source = Input(argument, axis)
+        if source not in self.symbols:
+            self.symbols[source] = Symbol(name, SymbolKind.DIMENSION, (argument, axis), low=0, source=source)
+        return self.symbols[source].expr
+
+    def _argument(self, argument: int, declared: Type) -> AbstractValue:
+        if declared.parts:
+            return self._opaque(declared, (argument,))
+        if declared.shape is None:
+            unranked = UnknownRank(partial(self.dims, argument))
+            self.unranked[unranked] = argument
+            return known(None, unranked=unranked)
+        if declared.shape == () and declared.width > 1 and declared.kind in ("scalar", "tensor"):
+            source = Input(argument, None)
+            low, high = value_range(declared)
+            symbol = self.symbols[source] = Symbol(f"n{argument}", SymbolKind.SCALAR, (argument,), source=source)
+            # The ends of a wide type are left out: sizes are taken to stay far from them.
+            if declared.width < 32 or declared.unsigned:
+                symbol.low = low
+            if declared.width < 32:
+                symbol.high = high
+            return known((), [symbol.expr])
+        contents = None
+        if names_its_elements(declared, declared.shape):
+            count, ends = element_count(declared.shape) or 0, value_range(declared)
+            contents = [self._datum((argument, i), f"it is data in argument {argument}", *ends) for i in range(count)]
+        return known(self.dims(argument, len(declared.shape)), contents)
+
+    def _opaque(self, declared: Type, path: tuple[int, ...]) -> AbstractValue:
+        def size(axis: int) -> Expr:
+            return self._datum((*path, axis), f"it is a size inside the tuple argument {path[0]}", 0, float("inf"))
+
+        if declared.shape is None:
+            return known(None, unranked=UnknownRank(lambda rank: tuple(map(size, range(rank)))))
+        dims = [size(axis) if n is None else lift(n) for axis, n in enumerate(declared.shape)]
+        return known(dims, parts=[self._opaque(part, (*path, i)) for i, part in enumerate(declared.parts)])
+
+    def _datum(self, path: tuple[int, ...], why: str, low: float, high: float) -> Expr:
+        if path not in self._data:
+            self._data[path] = Symbol("data", SymbolKind.DATA, (-1, *path), low, high, Unknown(why)).expr
+        return self._data[path]

@@ -1,0 +1,55 @@
+"""The legal sizes nearest to one that is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from dimwise.algebra import Cond, Contradiction, Symbol, holds, lift, substitute_cond
+from dimwise.results.requirements import knowing
+
+_REACH = 4096
+
+
+def _bearing_on(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> list[Cond]:
+    """Those on the moving symbols, and on any without a value that they are tied to."""
+    reached = set(moving)
+    while True:
+        found = [c for c in conditions if not c.symbols.isdisjoint(reached)]
+        tied = {symbol for c in found for symbol in c.symbols if symbol not in values}
+        if tied <= reached:
+            return found
+        reached |= tied
+
+
+def others_must_change(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> bool:
+    """Whether the values that stay are illegal by themselves."""
+    fixed = {symbol: lift(value) for symbol, value in values.items()}
+    return knowing(substitute_cond(c, fixed) for c in conditions if c.symbols.isdisjoint(moving)) is None
+
+
+def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> list[int]:
+    """The closest value below and the closest above, for symbols that move together while the others stay."""
+    lead, given = moving[0], values[moving[0]]
+    fixed = {symbol: lift(value) for symbol, value in values.items()} | dict.fromkeys(moving, lead.expr)
+    relevant = [substitute_cond(c, fixed) for c in _bearing_on(conditions, values, moving)]
+    if (store := knowing(relevant)) is None:
+        return []
+    low, high = store.bounds(lead.expr)
+    low, high = low or 0, given + _REACH + (low or 0) if high is None else high
+
+    def is_legal(value: int) -> bool:
+        if not all(holds(c, {lead: value}) for c in relevant if c.symbols <= {lead}):
+            return False
+        with store.scope():
+            try:
+                store.assume(lead.expr == value)
+            except Contradiction:
+                return False
+            return True
+
+    if is_legal(given):
+        return []
+    below = range(min(given - 1, high), low - 1, -1)[:_REACH]
+    above = range(max(given + 1, low), high + 1)[:_REACH]
+    return [value for side in (below, above) for value in islice(filter(is_legal, side), 1)]

@@ -1,0 +1,107 @@
+"""What an analysis leaves behind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from dimwise.algebra import TRUE, Cond, Expr
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Block, Operation
+from dimwise.rules.facts import Kind
+from dimwise.rules.values import AbstractValue
+
+if TYPE_CHECKING:
+    from dimwise.engine.demands import Demands
+
+
+class Mode(Enum):
+    FULL = "full"  # Every fact is used, in both directions. The answers hold on runs that complete.
+    FORWARD = "forward"  # Only types, assumptions and earlier checks are used. The answers hold once a value exists.
+    TRACE = "trace"  # Facts are written down and not used, so each is in terms of the inputs.
+
+
+class Check(NamedTuple):
+    """A run-time check. In FORWARD mode, `proved` says that it cannot fail, given the unproved ones before it.
+
+    `basis` holds the facts in force there, if the analysis was asked to keep them.
+    """
+
+    condition: Cond
+    message: str
+    proved: bool
+    basis: tuple[tuple[Cond, Origin | None], ...] = ()
+
+
+class Runs(NamedTuple):
+    """How often a region runs each time that its op does: if `guard` holds, once for each index below each count."""
+
+    guard: Cond = TRUE
+    indices: tuple[Expr, ...] = ()
+    counts: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """One function, analysed for one set of arguments. Calls with the same arguments may share it.
+
+    A value is missing from `values` if its region never runs, or holds nothing dynamic.
+    `runs` is keyed by the first block of a region, and leaves out a region that may run any number of times.
+    `deeper` has frames that are listed and never rewritten: that of an indirect call, and for a recursive call that
+    was not followed, one that describes each call from there on.
+    """
+
+    function: Function
+    caller: Frame | None = None
+    call: Operation | None = None
+    depth: int = 0
+    values: dict[str, AbstractValue] = field(default_factory=dict)
+    callees: dict[Operation, Frame] = field(default_factory=dict)
+    deeper: dict[Operation, Frame] = field(default_factory=dict)
+    checks: dict[Operation, Check] = field(default_factory=dict)
+    runs: dict[Block, Runs] = field(default_factory=dict)
+    results: list[AbstractValue] = field(default_factory=list)
+    place: tuple[int, ...] | None = None
+    demands: Demands | None = None  # set where the function has values whose types carry bounds
+
+
+class Watcher(Protocol):
+    """Looks on while the facts of each place are in force. An op may be visited again; the last visit counts."""
+
+    def follows(self, op: Operation) -> bool:
+        """Whether to run the op's regions even if they have no bearing on shapes."""
+
+    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
+        """The arguments of a block that `op` runs have their values."""
+
+    def visited(self, frame: Frame, op: Operation) -> None:
+        """The op's results have their values."""
+
+
+class Origin(NamedTuple):
+    """Where a fact came from. An assumption has no op."""
+
+    kind: Kind
+    reason: str
+    op: Operation | None = None
+    frame: Frame | None = None
+    sides: tuple[Expr, Expr] | None = None
+
+
+class Unknown(NamedTuple):
+    """The source of a symbol that the inputs do not define."""
+
+    why: str
+    op: Operation | None = None
+    frame: Frame | None = None
+
+
+class Conflict(Exception):
+    """A fact does not fit those before it."""
+
+    unconditional = False  # whether the program is refused even if it never gets there
+
+    def __init__(self, condition: Cond, origin: Origin) -> None:
+        super().__init__(origin.reason)
+        self.condition, self.origin = condition, origin

@@ -1,0 +1,59 @@
+"""Going over the values of a finished analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dimwise.algebra import lift
+from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type
+from dimwise.results.records import Frame
+from dimwise.rules.values import AbstractValue, known
+
+
+def frames(root: Frame, deeper: bool = False) -> Iterator[Frame]:
+    """The frame and all that it calls, each once, in the order of the calls.
+
+    `deeper` adds those of indirect calls and of the rest of a recursion, so that each value of a run is in one.
+    """
+    pending, seen = [root], {root}
+    while pending:
+        frame = pending.pop()
+        yield frame
+        callees = frame.callees | frame.deeper if deeper else frame.callees
+        ordered = [callees[op] for op in frame.function.op.walk() if op in callees] if callees else []
+        fresh = [callee for callee in dict.fromkeys(ordered) if callee not in seen]
+        seen.update(fresh)
+        pending += reversed(fresh)
+
+
+def side_by_side(first: Frame, second: Frame) -> Iterator[tuple[Frame, Frame]]:
+    """The frames that two analyses of one function made for the same calls."""
+    pending, seen = [(first, second)], {(first, second)}
+    while pending:
+        ours, theirs = pending.pop()
+        yield ours, theirs
+        callees = {(frame, theirs.callees[op]) for op, frame in ours.callees.items() if op in theirs.callees}
+        pending += callees - seen
+        seen |= callees
+
+
+def distinct(root: Frame) -> set[AbstractValue]:
+    """What is known of the values of the frame and of all that it calls."""
+    return {value for frame, _ in side_by_side(root, root) for value in set(frame.values.values())}
+
+
+def value_of(frame: Frame, name: str, declared: Type) -> AbstractValue | None:
+    """None for a dynamic value in a region that never runs."""
+    found = frame.values.get(name)
+    if found is None and not declared.dynamic:
+        found = known([lift(size or 0) for size in declared.shape or ()])
+    return found
+
+
+def results(frame: Frame) -> Iterator[tuple[Operation, str, Type, AbstractValue]]:
+    """Each result of each op in the function, in the order of the text."""
+    for op in frame.function.op.walk():
+        for name, declared in zip(op.results, op.key.result_types, strict=True):
+            if (value := value_of(frame, name, declared)) is not None:
+                yield op, name, declared, value

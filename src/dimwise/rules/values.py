@@ -1,0 +1,123 @@
+"""What is known of one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from math import prod
+from weakref import WeakValueDictionary
+
+from dimwise.algebra import Expr
+from dimwise.ir.types import Type
+
+MAX_CONTENTS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class UnknownRank:
+    """Stands for one shape of unknown rank. `dims(rank)` gives its sizes, should the rank become known."""
+
+    dims: Callable[[int], tuple[Expr, ...]]
+
+
+class AbstractValue:
+    """Immutable and interned: build it with `known`.
+
+    Attributes:
+        dims: the sizes, `()` for anything that has no shape, or None with `unranked` set.
+        contents: the elements of an integer, a small integer tensor or a shape, in row-major order. Signless
+            integers are held as signed, booleans and witnesses as 0 or 1.
+        denominators: set for floats alone, whose exact values are `contents[i] / denominators[i]`.
+        parts: the members of a tuple.
+        static_shape: `dims` as a type would have them, with None for a size that is not constant.
+    """
+
+    __slots__ = ("__weakref__", "contents", "denominators", "dims", "parts", "static_shape", "unranked")
+
+    def __init__(
+        self,
+        dims: tuple[Expr, ...] | None,
+        unranked: UnknownRank | None,
+        contents: tuple[Expr, ...] | None,
+        denominators: tuple[Expr, ...] | None,
+        parts: tuple[AbstractValue, ...],
+    ) -> None:
+        self.dims, self.unranked, self.parts = dims, unranked, parts
+        self.contents, self.denominators = contents, denominators
+        self.static_shape = None if dims is None else tuple([size.value for size in dims])
+
+    def leaves(self) -> Iterator[Expr]:
+        """Every formula in it, in the order that `map` visits them."""
+        for group in (self.dims, self.contents, self.denominators):
+            yield from group or ()
+        for part in self.parts:
+            yield from part.leaves()
+
+    def sizes(self) -> Iterator[Expr | None]:
+        """Its own and its members', with one None for each unknown rank."""
+        yield from [None] if self.dims is None else self.dims
+        for part in self.parts:
+            yield from part.sizes()
+
+    def map(self, change: Callable[[Expr], Expr]) -> AbstractValue:
+        dims, contents, denominators = (
+            None if group is None else tuple(map(change, group))
+            for group in (self.dims, self.contents, self.denominators)
+        )
+        return known(dims, contents, self.unranked, denominators, [part.map(change) for part in self.parts])
+
+    @property
+    def constant(self) -> list[int] | None:
+        """The contents, if they are all constant integers."""
+        if self.contents is None or self.denominators is not None:
+            return None
+        values = [element.value for element in self.contents if element.value is not None]
+        return values if len(values) == len(self.contents) else None
+
+    def __repr__(self) -> str:
+        return f"AbstractValue({self.parts or self.dims}{'' if self.contents is None else f' = {list(self.contents)}'})"
+
+
+_interned: WeakValueDictionary[tuple[object, ...], AbstractValue] = WeakValueDictionary()
+
+
+def known(
+    dims: Iterable[Expr] | None = (),
+    contents: Iterable[Expr] | None = None,
+    unranked: UnknownRank | None = None,
+    denominators: Iterable[Expr] | None = None,
+    parts: Iterable[AbstractValue] = (),
+) -> AbstractValue:
+    key = (
+        None if dims is None else tuple(dims),
+        unranked,
+        None if contents is None else tuple(contents),
+        None if denominators is None else tuple(denominators),
+        tuple(parts),
+    )
+    found = _interned.get(key)
+    if found is None:
+        found = _interned[key] = AbstractValue(*key)
+    return found
+
+
+def scalar(value: Expr) -> AbstractValue:
+    return known((), (value,))
+
+
+def element_count(shape: tuple[int | None, ...] | None) -> int | None:
+    return None if shape is None or None in shape else prod(size or 0 for size in shape)
+
+
+def names_its_elements(declared: Type, shape: tuple[int | None, ...] | None) -> bool:
+    """Whether unknown elements get symbols of their own, as they may turn out to be sizes or conditions."""
+    count = element_count(shape) if declared.width else None
+    if count is None or declared.kind not in ("scalar", "tensor") or len(shape or ()) > 1:
+        return False
+    return count == 1 if declared.width == 1 else declared.width >= 32 and not declared.unsigned and count <= 16
+
+
+def value_range(declared: Type) -> tuple[int, int]:
+    """The least and greatest value of an integer element."""
+    span = 1 << declared.width
+    return (0, span - 1) if declared.unsigned else (-span // 2, span // 2 - 1)

@@ -1,0 +1,267 @@
+"""Rewrites the body of one function for one frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from dimwise.algebra import FALSE
+from dimwise.ir.cfg import BlockGraph
+from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.ir.types import Type
+from dimwise.results.records import Frame, Runs
+from dimwise.transforms.jumps import argument_types, without_dead_blocks
+from dimwise.transforms.keys import edited
+from dimwise.transforms.plans import Plan, Planner, Typed, foldable
+from dimwise.transforms.rewriter import OpRewriter, RegionRewriter
+
+
+class FactSource(NamedTuple):
+    """Where the facts for a stretch of ops come from."""
+
+    frame: Frame
+    planner: Planner
+
+
+# Refines a call: given the callee's frame, it returns what adjusts the op, and what to tell of the new op.
+Caller = Callable[[FactSource, Operation], tuple[Callable[[OpRewriter], None], Callable[[Operation], None]]]
+
+
+class BodyWriter:
+    """Every value ends up with exactly its refined type. Values keep their names unless another takes their place."""
+
+    def __init__(self, caller: Caller, ops: Iterable[Operation]) -> None:
+        self._caller = caller
+        self.typed: dict[str, Typed] = {}
+        self._renamed: dict[str, str] = {}
+        self._before_cast: dict[tuple[str, Type], str] = {}
+        # The function's ops may come from an earlier refinement, and have names that were made here.
+        made = (name[2:] for op in ops for name in op.results if name.startswith("%r"))
+        self._count = 1 + max((int(number) for number in made if number.isdecimal()), default=-1)
+
+    def region(
+        self, source: FactSource, region: Region, arguments: Sequence[Type], yields: Sequence[Type] | None
+    ) -> Region:
+        """`yields` are the types for the terminators that leave the region; None leaves them to their refiner."""
+
+        def refined(name: str, declared: Type) -> Typed:
+            return source.planner.refined(declared, source.frame.values.get(name))
+
+        def understood(jump: Operation) -> bool:
+            rule = source.planner.registry.lookup(jump.key)
+            return rule is not None and rule.edges is not None
+
+        region = without_dead_blocks(region, refined)
+        types = argument_types(region, refined, understood) if len(region) > 1 else {}
+        blocks = {b.label: self.open(source, b, arguments if b is region[0] else types[b.label]) for b in region}
+        for block in region if len(region) <= 1 else BlockGraph(region).order:
+            new, analysed = blocks[block.label], is_analysed(source.frame, block)
+            self.ops(source, block.ops[:-1], new.ops, analysed)
+            for last in block.ops[-1:]:
+                if last.successors:
+                    passed = [t for label in last.successors for t in blocks[label].types]
+                    self.terminator(source, last, new.ops, passed if understood(last) else ())
+                elif yields is None or last.results or last.regions:
+                    self.ops(source, [last], new.ops, analysed)
+                else:
+                    returns = source.planner.registry.returns_operands(last.key)
+                    self.terminator(source, last, new.ops, yields if returns else ())
+        return list(blocks.values())
+
+    def open(self, source: FactSource, block: Block, types: Sequence[Type] | None) -> Block:
+        """A new block with these argument types, or by default the refined ones."""
+        planner = source.planner
+        refined = [
+            planner.refined(t, source.frame.values.get(n)) for n, t in zip(block.arguments, block.types, strict=True)
+        ]
+        new = Block(block.label, block.arguments, list(types or [t.type for t in refined]), [], block.locations)
+        for name, declared, actual, best in zip(block.arguments, block.types, new.types, refined, strict=True):
+            self.typed[name] = planner.typed(actual, best.known)
+            if (elements := foldable(best, declared)) is not None:
+                self._bind([name], planner.constant(best, elements), [], new.ops, "")
+        return new
+
+    def ops(self, source: FactSource, ops: Sequence[Operation], out: list[Operation], analysed: bool) -> None:
+        (frame, planner), typed, renamed = source, self.typed, self._renamed
+        plans, calls, typed_get, known_get = planner.plans, frame.callees, typed.get, frame.values.get
+        untouched = renamed.keys().isdisjoint
+        for op in ops:
+            operands, results = op.operands, op.results
+            key: tuple[object, ...]
+            if len(results) == 1 == len(operands):  # Spelling out the common cases saves a third of this loop's time.
+                key = op.key, analysed, typed_get(operands[0]), known_get(results[0])
+            elif len(results) == 1 and len(operands) == 2:
+                key = op.key, analysed, typed_get(operands[0]), typed_get(operands[1]), known_get(results[0])
+            else:
+                key = op.key, analysed, *map(typed_get, operands), *map(known_get, results)
+            plan = plans.get(key)
+            if plan is None or op in calls or (op.regions and not self._is_closed(op)):
+                self._rewrite(source, op, out, analysed, key)
+                continue
+            if not untouched(operands):
+                operands = [renamed.get(name, name) for name in operands]
+            step = plan.single
+            if step is None:
+                self._bind(results, plan, operands, out, op.location, op.regions)
+                continue
+            if plan.leading is None:
+                operands = [operands[i] for i in step.operands]
+            elif plan.leading != len(operands):
+                operands = operands[: plan.leading]
+            regions = op.regions if step.regions is None else step.regions
+            out.append(Operation(step.key, operands, results, op.location, regions))
+            if len(results) == 1:
+                typed[results[0]] = plan.typed[0]
+            else:
+                typed.update(zip(results, plan.typed, strict=True))
+
+    def _is_closed(self, op: Operation) -> bool:
+        """Whether its regions can be shared as they are: they use nothing from outside, and all is static."""
+        for region in op.regions:
+            for block in region:
+                defined = set(block.arguments)
+                for inner in block.ops:
+                    if inner.regions or not inner.operands or not defined.issuperset(inner.operands):
+                        return False
+                    if "@" in inner.key.properties or any(t.dynamic for t in inner.key.result_types):
+                        return False
+                    defined.update(inner.results)
+                if any(t.dynamic for t in block.types):
+                    return False
+        return True
+
+    def _rewrite(
+        self, source: FactSource, op: Operation, out: list[Operation], analysed: bool, key: tuple[object, ...]
+    ) -> None:
+        frame, planner = source
+        operands = [self._typed(planner, *pair) for pair in zip(op.operands, op.key.operand_types, strict=True)]
+        rewriters = [self._rewriter(source, region) for region in op.regions]
+        adjust, created = self._caller(source, op) if op in frame.callees else (None, None)
+        plan = planner.plan(op.key, operands, [frame.values.get(n) for n in op.results], rewriters, analysed, adjust)
+        if plan.inlined is not None:
+            (block,) = op.regions[plan.inlined]
+            self.ops(source, block.ops[:-1], out, analysed)
+            for name, yielded, typed in zip(op.results, block.ops[-1].operands, plan.typed, strict=True):
+                self._renamed[name], self.typed[name] = self._as(source, yielded, typed.type, out, op.location), typed
+            return
+        shared = not op.regions or (self._is_closed(op) and _keeps_types(op, rewriters))
+        if shared and adjust is None and not any(step.regions for step in plan.steps) and self._is_plain(source, op):
+            planner.plans[key] = plan
+        regions = op.regions
+        if not shared and any(step.regions is None for step in plan.steps):
+            regions = [
+                _passing_through(r, d.arguments) if d.passes_through else self.region(source, r, d.arguments, d.yields)
+                for r, d in zip(op.regions, rewriters, strict=True)
+            ]
+            for block in (b for r, d in zip(regions, rewriters, strict=True) if d.effects_only for b in r):
+                out += [inner for inner in block.ops if inner.results]
+                block.ops = [inner for inner in block.ops if not inner.results]
+        names = [self._renamed.get(name, name) for name in op.operands]
+        main = self._bind(op.results, plan, names, out, op.location, regions)
+        if created is not None and main is not None:
+            created(main)
+
+    @staticmethod
+    def _is_plain(source: FactSource, op: Operation) -> bool:
+        """The plan of a branch or loop depends on which regions run, which the key does not tell."""
+        rule = source.planner.registry.lookup(op.key)
+        return not op.regions or (rule is not None and rule.flow is None)
+
+    def _typed(self, planner: Planner, name: str, declared: Type) -> Typed:
+        return self.typed.get(name) or planner.typed(declared, None)
+
+    def _rewriter(self, source: FactSource, region: Region) -> RegionRewriter:
+        if not region:
+            return RegionRewriter([], [], None, False, 0)
+        entry, get = region[0], source.frame.values.get
+        refined = [source.planner.refined(t, get(n)).type for n, t in zip(entry.arguments, entry.types, strict=True)]
+        last = next((block.ops[-1] for block in region if block.ops and not block.ops[-1].successors), None)
+        yields = None if last is None else list(last.key.operand_types)
+        never = source.frame.runs.get(entry, Runs()).guard is FALSE
+        return RegionRewriter(list(entry.types), refined, yields, is_analysed(source.frame, entry), len(region), never)
+
+    def terminator(
+        self, source: FactSource, op: Operation, out: list[Operation], types: Sequence[Type] | None
+    ) -> list[Type]:
+        """Casts the last operands to `types` and the others to their declared types; with None, casts nothing."""
+        declared = op.key.operand_types
+        if types is None:
+            wanted = [self._typed(source.planner, *pair).type for pair in zip(op.operands, declared, strict=True)]
+        else:
+            wanted = [*declared[: max(0, len(declared) - len(types))], *types][: len(declared)]
+        names = [self._as(source, name, t, out, op.location) for name, t in zip(op.operands, wanted, strict=True)]
+        out.append(Operation(edited(op.key, operand_types=wanted), names, (), op.location, (), op.successors))
+        return wanted
+
+    def _as(self, source: FactSource, name: str, wanted: Type, out: list[Operation], location: str) -> str:
+        value, name = self._typed(source.planner, name, wanted), self._renamed.get(name, name)
+        if value.type is wanted:
+            return name
+        return self._play(source.planner.conversion(value, wanted), [name], out, location, ())[0][0]
+
+    def _bind(
+        self,
+        results: Sequence[str],
+        plan: Plan,
+        operands: Sequence[str],
+        out: list[Operation],
+        location: str,
+        regions: Sequence[Region] = (),
+    ) -> Operation | None:
+        self.typed.update(zip(results, plan.typed, strict=True))
+        if (step := plan.single) is not None:
+            kept = regions if step.regions is None else step.regions
+            out.append(Operation(step.key, [operands[i] for i in step.operands], results, location, kept))
+            return out[-1]
+        names, main = self._play(plan, operands, out, location, regions, results)
+        self._renamed.update((old, new) for old, new in zip(results, names, strict=True) if old != new)
+        return main
+
+    def _play(
+        self,
+        plan: Plan,
+        operands: Sequence[str],
+        out: list[Operation],
+        location: str,
+        regions: Sequence[Region],
+        results: Sequence[str] = (),
+    ) -> tuple[list[str], Operation | None]:
+        """Adds the plan's ops. Returns the names of its results, and the op that the old one became."""
+        names, main = list(operands), None
+        for op_key, positions, own_regions, reversible in plan.steps:
+            taken = [names[i] for i in positions]
+            is_cast = own_regions is not None and op_key.name.endswith((".cast", ".convert")) and _only_reshapes(op_key)
+            is_cast |= reversible
+            if is_cast and (earlier := self._before_cast.get((taken[0], op_key.result_types[0]))):
+                names.append(earlier)
+                continue
+            made: Sequence[str] = results
+            if own_regions is not None or len(results) != len(op_key.result_types):
+                made = [f"%r{self._count + i}" for i in range(len(op_key.result_types))]
+                self._count += len(made)
+            out.append(Operation(op_key, taken, made, location, regions if own_regions is None else own_regions))
+            main = out[-1] if own_regions is None else main
+            if is_cast:
+                self._before_cast[made[0], op_key.operand_types[0]] = taken[0]
+            names += made
+        return [names[i] for i in plan.results], main
+
+
+def _passing_through(region: Region, types: Sequence[Type]) -> Region:
+    block, last = region[0], region[0].ops[-1]
+    end = Operation(edited(last.key, operand_types=types), block.arguments, (), last.location)
+    return [Block(block.label, block.arguments, list(types), [end], block.locations)]
+
+
+def _only_reshapes(op_key: OpKey) -> bool:
+    return len(op_key.operand_types) == 1 and op_key.operand_types[0].element == op_key.result_types[0].element
+
+
+def _keeps_types(op: Operation, rewriters: Sequence[RegionRewriter]) -> bool:
+    return all(not r or list(r[0].types) == d.arguments for r, d in zip(op.regions, rewriters, strict=True))
+
+
+def is_analysed(frame: Frame, block: Block) -> bool:
+    """A block that defines no value counts as analysed: it uses only what is known outside."""
+    names = block.arguments or next((op.results for op in block.ops if op.results), ())
+    return not names or names[0] in frame.values

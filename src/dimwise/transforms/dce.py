@@ -1,0 +1,70 @@
+"""Removing the ops that a rewrite has left without a use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.rules.registry import Registry
+from dimwise.transforms.symbols import refers
+
+
+class Purity:
+    """Whether an op does nothing but give its results. `calls` answers for the ops whose callee is known."""
+
+    def __init__(self, registry: Registry, calls: Callable[[Operation], bool | None]) -> None:
+        self._registry, self._calls = registry, calls
+        self._op_keys: dict[OpKey, bool] = {}
+
+    def of_key(self, op_key: OpKey) -> bool:
+        """Leaves out regions, and is False for whatever names a function or touches a buffer or token."""
+        found = self._op_keys.get(op_key)
+        if found is None:
+            rule = self._registry.lookup(op_key)
+            stateful = any(t.kind == "memref" or t.text.endswith(".token") for t in op_key.result_types)
+            stateful |= "has_side_effect = true" in op_key.properties + op_key.attributes
+            found = self._op_keys[op_key] = rule is not None and rule.pure and not stateful and not refers(op_key)
+        return found
+
+    def __call__(self, op: Operation) -> bool:
+        return all(self.of_key(inner.key) or self._calls(inner) for inner in op.walk())
+
+
+def remove_dead_code(body: Region, removable: Callable[[Operation], bool], owner: str) -> None:
+    """Drops unused ops that `removable` allows. The blocks of `body` must be the rewrite's own.
+
+    `owner` names the op that holds it. The body of another dialect's function may be a graph, in any order.
+    """
+    (_dce_region if owner == "func.func" else _dce_unordered)(body, set(), removable)
+
+
+def _dce_region(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
+    if len(region) == 1:
+        _dce_block(region[0], live, removable)
+    else:
+        _dce_unordered(region, live, removable)
+
+
+def _dce_unordered(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
+    """A use anywhere counts, until nothing more goes."""
+    count = -1
+    while count != (count := sum(len(block.ops) for block in region)):
+        used = {name for block in region for op in block.ops for inner in op.walk() for name in inner.operands}
+        for block in region:
+            _dce_block(block, used, removable)
+    live |= used if region else set()
+
+
+def _dce_block(block: Block, live: set[str], removable: Callable[[Operation], bool]) -> None:
+    kept = []
+    unused, use = live.isdisjoint, live.update
+    for op in reversed(block.ops):
+        if op.results and unused(op.results) and removable(op):
+            continue
+        kept.append(op)
+        use(op.operands)
+        if op.regions:
+            for region in op.regions:
+                _dce_region(region, live, removable)
+    if len(kept) < len(block.ops):
+        block.ops = kept[::-1]

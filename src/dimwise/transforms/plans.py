@@ -1,0 +1,167 @@
+"""Decides what becomes of one op, once for all ops with the same form and the same facts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dimwise.ir.attributes import SymbolRef, join_dictionary
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import OpKey, make_op_key
+from dimwise.ir.syntax import split_commas
+from dimwise.ir.types import Type
+from dimwise.rules.registry import BUILT_IN, Registry
+from dimwise.rules.values import AbstractValue, element_count
+from dimwise.transforms.building import Builder, Slot, Step
+from dimwise.transforms.dce import Purity
+from dimwise.transforms.retyping import UpperBound, refined_type
+from dimwise.transforms.rewriter import OpRewriter, RegionRewriter, find_refiner
+
+_TAKE_ANY_SIZES = ("tensor.extract",)  # so they need no facts, and no cast in the body of a loop with no iterations
+_SHARDING = "sdy.sharding"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Typed:
+    """A value's type in the new program, and what is known of it. Interned by its planner."""
+
+    type: Type
+    known: AbstractValue | None
+    has_constants: bool  # whether there is an op that gives a constant of this type
+
+
+@dataclass(slots=True)
+class Plan:
+    """`single` is set where the op just becomes one op, with the same results and some of its operands.
+
+    `leading` counts those operands if they are the first ones, in order.
+    """
+
+    steps: list[Step]
+    results: list[int]
+    typed: list[Typed]
+    single: Step | None
+    regions: list[RegionRewriter]
+    inlined: int | None
+    leading: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.single is not None and self.single.operands == tuple(range(len(self.single.operands))):
+            self.leading = len(self.single.operands)
+
+
+class Planner:
+    """`settle` gives the final form of a value in a frame, and `bound` the greatest value of a size."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        purity: Purity,
+        hlo: str | None,
+        settle: Callable[[AbstractValue], AbstractValue] = lambda value: value,
+        bound: UpperBound | None = None,
+    ) -> None:
+        self.registry, self.purity, self.hlo, self._settle, self._bound = registry, purity, hlo, settle, bound
+        self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
+        self.plans: dict[tuple[object, ...], Plan] = {}
+        self._typed: dict[tuple[Type, AbstractValue | None], Typed] = {}
+
+    def typed(self, declared: Type, value: AbstractValue | None) -> Typed:
+        found = self._typed.get((declared, value))
+        if found is None:
+            # `arith.constant` takes only signless integers, and StableHLO's takes unsigned ones too.
+            sign = declared.element[:2]
+            has_constants = sign != "si" and (sign != "ui" or Builder(0, self.hlo).is_hlo(declared))
+            found = self._typed[declared, value] = Typed(declared, value, has_constants)
+        return found
+
+    def refined(self, declared: Type, value: AbstractValue | None) -> Typed:
+        value = value and self._settle(value)
+        return self.typed(refined_type(declared, value, self._bound, self.hlo), value)
+
+    def plan(
+        self,
+        op_key: OpKey,
+        operands: Sequence[Typed],
+        results: Sequence[AbstractValue | None],
+        regions: list[RegionRewriter],
+        analysed: bool,
+        adjust: Callable[[OpRewriter], None] | None = None,
+    ) -> Plan:
+        """`adjust` takes the place of the op's refiner."""
+        typed = [self.refined(*pair) for pair in zip(op_key.result_types, results, strict=True)]
+        slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
+        rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.hlo)
+        folded = [foldable(t, declared) for t, declared in zip(typed, op_key.result_types, strict=True)]
+        computes = bool(operands or regions or adjust)
+        if computes and folded and None not in folded and not regions and self.purity.of_key(op_key):
+            rewriter.replace([rewriter.constant(values or [], t.type) for values, t in zip(folded, typed, strict=True)])
+        elif adjust is not None:
+            adjust(rewriter)
+        else:
+            self._refine(rewriter, analysed)
+        if rewriter.inlined is not None:
+            return Plan([], [], typed, None, regions, rewriter.inlined)
+        kept = rewriter.replacement is None
+        final = rewriter.finish()
+        if kept and computes:
+            final = [
+                slot if v is None else rewriter.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)
+            ]
+        if _SHARDING in op_key.attributes:
+            _pass_on_shardings(op_key, rewriter, final)
+        positions = [slot.position for slot in final]
+        own = list(range(len(operands), len(operands) + len(final)))
+        single = len(rewriter.steps) == 1 and positions == own and len(rewriter.steps[0].key.result_types) == len(own)
+        single = single and not rewriter.steps[0].reversible
+        return Plan(rewriter.steps, positions, typed, rewriter.steps[0] if single else None, regions, None)
+
+    def _refine(self, rewriter: OpRewriter, analysed: bool) -> None:
+        rule = self.registry.lookup(rewriter.key)
+        rewriter.rule, rewriter.function = rule, self.function
+        # An op that takes and gives nothing needs no facts, and may hold a region that allows no casts.
+        analysed = analysed or not (rewriter.key.operand_types or rewriter.key.result_types)
+        analysed = analysed or rewriter.key.name in _TAKE_ANY_SIZES
+        # A user's rule does not say how the op's regions depend on its types.
+        analysed = analysed and not (rule and rule.source != BUILT_IN and rewriter.regions)
+        refine = find_refiner(rewriter.key) if rule and analysed else None
+        if refine is not None:
+            refine(rewriter)
+        elif rule is None or rule.flow is not None or not analysed:
+            rewriter.keep_declared()
+
+    def conversion(self, value: Typed, wanted: Type) -> Plan:
+        builder = Builder(1, self.hlo)
+        result = builder.cast(Slot(0, value.type), wanted)
+        return Plan(builder.steps, [result.position], [self.typed(wanted, value.known)], None, [], None)
+
+    def constant(self, value: Typed, elements: Sequence[int]) -> Plan:
+        builder = Builder(0, self.hlo)
+        result = builder.constant(elements, value.type)
+        return Plan(builder.steps, [result.position], [value], None, [], None)
+
+
+def _pass_on_shardings(op_key: OpKey, builder: Builder, results: Sequence[Slot]) -> None:
+    """A cast or constant in a result's place takes its sharding, which Shardy's collectives look for there."""
+    listed = split_commas(op_key.texts.get(_SHARDING, "").partition("<[")[2][:-2])
+    position = len(op_key.operand_types)
+    shardings = {slot.position: sharding for slot, sharding in zip(results, listed, strict=False)}
+    for i, step in enumerate(builder.steps):
+        if position in shardings and len(step.key.result_types) == 1 and not step.key.attributes:
+            entry = join_dictionary({_SHARDING: f"#sdy.sharding_per_value<[{shardings[position]}]>"})
+            old = step.key
+            builder.steps[i] = step._replace(
+                key=make_op_key(old.name, old.operand_types, old.result_types, old.properties, entry)
+            )
+        position += len(step.key.result_types)
+
+
+def foldable(value: Typed, declared: Type) -> list[int] | None:
+    """The elements, if this is settled shape arithmetic. Tensors of data are left for a compiler to fold."""
+    new = value.type
+    if value.known is None or not new.width or new.kind not in ("scalar", "tensor") or new.encoding:
+        return None
+    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index") or not value.has_constants:
+        return None
+    elements = value.known.constant
+    return elements if elements is not None and len(elements) == element_count(new.shape) else None

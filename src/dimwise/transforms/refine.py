@@ -1,0 +1,186 @@
+"""Writes an analysis into a program: types, static forms, callees, and no settled shape work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+from dimwise.engine.run import Solution, room_to_work
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Module, Operation, Region
+from dimwise.ir.syntax import split_commas
+from dimwise.ir.types import FunctionType, Type
+from dimwise.results.records import Frame, Mode
+from dimwise.rules.registry import bounds_of, symbol_attributes
+from dimwise.transforms.bodies import BodyWriter, FactSource
+from dimwise.transforms.bounds import returned_types, with_types
+from dimwise.transforms.building import tensor_dialect
+from dimwise.transforms.dce import Purity, remove_dead_code
+from dimwise.transforms.keys import edited
+from dimwise.transforms.linking import Instance, link
+from dimwise.transforms.plans import Planner, foldable
+from dimwise.transforms.rewriter import OpRewriter
+
+_PLAIN_CALL = "func.call"  # the one caller whose operands may be dropped with its callee's arguments
+_BOUNDED_DIALECTS = {"builtin", "func", "stablehlo", "mhlo", "chlo"}
+
+
+class Evidence(NamedTuple):
+    """The analyses of one entry function, at the sizes to be written into it.
+
+    A type or constant that came from a run-time check, or from what follows it, could make that check vacuous.
+    So up to the last check that stays, only `forward` is used. `full` is None where `forward` settled everything.
+    """
+
+    forward: Solution
+    full: Solution | None
+
+
+def refine(module: Module, entries: Sequence[Evidence]) -> Module:
+    with room_to_work():
+        refinement = _Refinement(module, entries[0].forward)
+        instances = [refinement.entry(evidence) for evidence in entries]
+        return link(module, entries[0].forward.problem.table, instances, refinement.reached)
+
+
+class _Refinement:
+    def __init__(self, module: Module, any_solution: Solution) -> None:
+        self._module, self._registry = module, any_solution.problem.registry
+        self._hlo = tensor_dialect(module)
+        self._callees: dict[Operation, Instance] = {}
+        self._purity = Purity(self._registry, self._calls_pure_function)
+        self._pure: dict[Instance, bool] = {}
+        self._instances: dict[tuple[Frame, bool], Instance] = {}
+        self._distinct: dict[Function, dict[object, Instance]] = {}
+        self.reached: set[Function] = set()
+
+    def _calls_pure_function(self, op: Operation) -> bool:
+        callee = self._callees.get(op)
+        if callee is not None and callee not in self._pure:
+            self._pure[callee] = all(self._purity(inner) for block in callee.op.regions[0] for inner in block.ops)
+        return callee is not None and self._pure[callee]
+
+    def _source(self, solution: Solution) -> FactSource:
+        state = solution.state
+        if state.mode is not Mode.FULL:
+            planner = Planner(self._registry, self._purity, self._hlo)
+        else:
+            bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
+            planner = Planner(self._registry, self._purity, self._hlo, state.normal, bound)
+        planner.function = lambda symbol: state.table.resolve(solution.frame.function, symbol)
+        return FactSource(solution.frame, planner)
+
+    def _writes_bounds(self) -> bool:
+        """Bounds are written only into programs that have some already, and whose ops all accept them."""
+        op_keys = self._module.op_keys
+        types = {declared for op_key in op_keys for declared in op_key.operand_types + op_key.result_types}
+        return any(map(bounds_of, types)) and {op_key.name.partition(".")[0] for op_key in op_keys} <= _BOUNDED_DIALECTS
+
+    def entry(self, evidence: Evidence) -> Instance:
+        early = self._source(evidence.forward)
+        if evidence.full is None:
+            return self._write(early, early, 0, False)
+        late, count = self._source(evidence.full), evidence.forward.checked_until
+        return self._write(early if count else late, late, count, False)
+
+    def _callee(self, source: FactSource, drops: bool) -> Instance:
+        key = source.frame, drops
+        if key not in self._instances:
+            instance = self._write(source, source, 0, drops)
+            twins = self._distinct.setdefault(instance.function, {})
+            if None in twins:
+                first = twins.pop(None)
+                twins[self._outline(first.op)] = first
+            # Most functions have one instance, which then needs no outline.
+            self._instances[key] = twins.setdefault(self._outline(instance.op) if twins else None, instance)
+        return self._instances[key]
+
+    def _outline(self, op: Operation) -> object:
+        return tuple(
+            (o.key, tuple(o.operands), tuple(o.results), tuple(o.successors), self._callees.get(o), _types(o.regions))
+            for o in op.walk()
+        )
+
+    def _write(self, early: FactSource, late: FactSource, count: int, drops: bool) -> Instance:
+        """The first `count` ops take their facts from `early`."""
+        function = early.frame.function
+        self.reached.add(function)
+        calls: dict[Operation, Instance] = {}
+        writer = BodyWriter(lambda source, op: self._call(source, op, calls), function.positions)
+        entry = function.body[0]
+        if len(function.body) == 1 and entry.ops and self._registry.returns_operands(entry.ops[-1].key):
+            body = [writer.open(early, entry, None)]
+            writer.ops(early, entry.ops[:-1][:count], body[0].ops, True)
+            writer.ops(late, entry.ops[count:-1], body[0].ops, True)
+            results = writer.terminator(late, entry.ops[-1], body[0].ops, None)
+        else:
+            pairs = zip(function.type.results, early.frame.results, strict=True)
+            results = [early.planner.refined(*pair).type for pair in pairs]
+            body = writer.region(early, function.body, [], results)
+        remove_dead_code(body, self._removable(function, writer), function.op.name)
+        if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
+            body = with_types(body, bounds)
+            results = returned_types(body, bounds, results)
+        kept = [i for i in range(len(entry.arguments)) if not (drops and _is_settled_symbol(function, writer, i))]
+        return Instance(function, _function_op(function, body, kept, results), calls, kept)
+
+    def _call(
+        self, source: FactSource, op: Operation, calls: dict[Operation, Instance]
+    ) -> tuple[Callable[[OpRewriter], None], Callable[[Operation], None]]:
+        drops = op.name == _PLAIN_CALL and "arg_attrs" not in op.key.texts
+        callee = self._callee(FactSource(source.frame.callees[op], source.planner), drops)
+        signature: FunctionType = callee.op.key.get("function_type")
+
+        def adjust(rewriter: OpRewriter) -> None:
+            pairs = zip(callee.kept_arguments, signature.inputs, strict=True)
+            rewriter.operands = [rewriter.cast(rewriter.operands[i], declared) for i, declared in pairs]
+            rewriter.types = list(signature.results)
+
+        def created(call: Operation) -> None:
+            calls[call] = self._callees[call] = callee
+
+        return adjust, created
+
+    def _removable(self, function: Function, writer: BodyWriter) -> Callable[[Operation], bool]:
+        """Ops that had no use to begin with are the user's business, unless they are shape arithmetic."""
+        used = cache(lambda: set(chain.from_iterable(op.operands for op in function.positions)))
+        purity = self._purity
+
+        def removable(op: Operation) -> bool:
+            if not op.operands and op.key.name.endswith(".constant") and op.key.result_types[0].width:
+                return True
+            if not (purity(op) if op.regions or op in self._callees else purity.of_key(op.key)):
+                return False
+            typed = writer.typed.get(op.results[0])
+            if typed is None:
+                return op not in function.positions  # A region that is shared with the old program must not change.
+            if typed.known is not None and typed.known.contents is not None:
+                return True
+            return not used().isdisjoint(op.results)
+
+        return removable
+
+
+def _types(regions: Sequence[Region]) -> object:
+    return tuple(tuple((block.label, *block.types) for block in region) for region in regions)
+
+
+def _is_settled_symbol(function: Function, writer: BodyWriter, index: int) -> bool:
+    block = function.body[0]
+    named = not symbol_attributes.isdisjoint(function.argument_attributes[index])
+    return named and foldable(writer.typed[block.arguments[index]], block.types[index]) is not None
+
+
+def _function_op(function: Function, body: Region, kept: Sequence[int], results: Sequence[Type]) -> Operation:
+    entry, op_key = body[0], function.op.key
+    changes: dict[str, str | None] = {}
+    if len(kept) < len(entry.arguments):
+        attributes = split_commas(op_key.texts["arg_attrs"][1:-1])
+        changes["arg_attrs"] = f"[{', '.join(attributes[i] for i in kept)}]"
+        entry.arguments, entry.types = [entry.arguments[i] for i in kept], [entry.types[i] for i in kept]
+        entry.locations = [entry.locations[i] for i in kept] if entry.locations else ()
+    changes["function_type"] = FunctionType(tuple(entry.types), tuple(results)).text
+    regions = [body, *function.op.regions[1:]]
+    return Operation(edited(op_key, changes), function.op.operands, function.op.results, function.op.location, regions)

@@ -1,0 +1,127 @@
+"""Proofs from a list of facts, and the few facts behind each for an explanation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import TypeVar
+
+from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Fact, Store, all_of
+from dimwise.algebra.cond import AND
+from dimwise.ir.graph import Operation
+from dimwise.results import walk
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Conflict, Frame
+from dimwise.transforms.simplify.body import Body
+from dimwise.transforms.simplify.kinds import BROADCASTABLE, EQUAL
+from dimwise.transforms.simplify.observer import Observer
+from dimwise.transforms.simplify.reach import View
+from dimwise.transforms.simplify.statistics import Fate, Tested, Verdict
+
+_MAX_FACTS = 64
+_SIGNED_PREDICATES = ("==", "!=", "<", "<=", ">", ">=")  # by the number in arith.cmpi
+_DIRECTIONS = dict(zip(("EQ", "NE", "LT", "LE", "GT", "GE"), _SIGNED_PREDICATES, strict=True))
+_T = TypeVar("_T")
+
+
+def related(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
+    """The facts that shared symbols link to the goal, the nearest if there are many, in their given order."""
+    symbols, chosen = set(goal.symbols), set[int]()
+    while len(chosen) < _MAX_FACTS:
+        near = [i for i, fact in enumerate(facts) if i not in chosen and not symbols.isdisjoint(fact.condition.symbols)]
+        if not near:
+            break
+        chosen.update(near[: _MAX_FACTS - len(chosen)])
+        symbols.update(*(facts[i].condition.symbols for i in near))
+    return [facts[i] for i in sorted(chosen)]
+
+
+def follows(facts: Sequence[Fact], goal: Cond) -> bool:
+    if goal is TRUE or goal is FALSE:
+        return goal is TRUE
+    store = Store()
+    try:
+        for fact in related(facts, goal):
+            store.assume(fact.condition)
+    except Contradiction:
+        return True
+    return store.proves(goal)
+
+
+def needed(items: Sequence[_T], suffice: Callable[[Sequence[_T]], bool]) -> list[_T]:
+    """Items that suffice, none of them needless. Earlier ones are preferred."""
+    kept = list(items)
+    for position in reversed(range(len(kept))):
+        if suffice(rest := kept[:position] + kept[position + 1 :]):
+            kept = rest
+    return kept
+
+
+class Explainer:
+    """The analysis has put the facts into its formulas, so a proved condition mostly reads `True` there.
+
+    A second analysis, with no assumption and no trust in checks, says what each check tests in terms of the inputs.
+    It must run before the round edits anything.
+    """
+
+    def __init__(self, observers: Sequence[Observer]) -> None:
+        self._twins: dict[Frame, View] = {}
+        for observer in observers:
+            solution = observer.solution
+            bare = Observer(solution.problem, Assumptions(solution.assumptions.ranks), reads_elements=False)
+            bare.state.trusts_checks = False
+            bare.state.share_symbols(observer.state)
+            with suppress(Conflict):
+                pairs = walk.side_by_side(solution.frame, bare.run().solution.frame)
+                self._twins.update({frame: View(bare, twin) for frame, twin in pairs})
+
+    def proof(self, body: Body, op: Operation) -> Verdict:
+        """Of a check that is proved. With several views, it is the proof in the first."""
+        view = body.views[0]
+        finding = view.observer.finding(view.frame, op)
+        statement = statement_of(body, self._twins[view.frame], op) if view.frame in self._twins else None
+        assert finding is not None
+        if statement is None:
+            return Verdict(Fate.PROVED, statement_of(body, view, op), finding.basis[-_MAX_FACTS:])
+        facts, goal = related(finding.basis, statement.condition), statement.condition
+        if not follows(facts, goal):
+            # The proof went step by step through the program, and is too long to find again in one piece.
+            return Verdict(Fate.PROVED, statement, facts or finding.basis[-_MAX_FACTS:])
+        return Verdict(Fate.PROVED, statement, _trimmed(facts, goal))
+
+
+def _trimmed(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
+    """The facts that the proof needs, each without the parts that it does not."""
+
+    def suffice(some: Sequence[Fact]) -> bool:
+        return follows(some, goal)
+
+    whole = needed(facts, suffice)
+    parts = [Fact(part, origin) for c, origin in whole for part in (c.parts if c.kind == AND else [c])]
+    if not suffice(parts):
+        return whole
+    groups = groupby(needed(parts, suffice), key=lambda fact: id(fact.origin))
+    return [Fact(all_of(c for c, _ in group), group[0].origin) for group in (list(run) for _, run in groups)]
+
+
+def statement_of(body: Body, view: View, op: Operation) -> Tested | None:
+    finding = view.observer.finding(view.frame, op)
+    if finding is None or finding.condition is None:
+        return None
+    relation, test = {EQUAL: "equal", BROADCASTABLE: "broadcastable"}.get(op.name), op
+    if relation is None and (maker := body.definitions.get(op.operands[0])) is not None:
+        relation, test = _comparison(maker), maker
+    operands = [
+        value for name in test.operands if (value := view.frame.values.get(name)) and value.contents is not None
+    ]
+    if relation is None or len(operands) < len(test.operands):
+        return Tested(finding.condition)
+    return Tested(finding.condition, relation, operands)
+
+
+def _comparison(op: Operation) -> str | None:
+    if op.name == "arith.cmpi" and op.key.get("predicate") < len(_SIGNED_PREDICATES):
+        return _SIGNED_PREDICATES[int(op.key.get("predicate"))]
+    compares_integers = op.name.endswith("hlo.compare") and op.key.operand_types[0].width
+    return _DIRECTIONS.get(op.key.get("comparison_direction")) if compares_integers else None
