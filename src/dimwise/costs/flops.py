@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator
 from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
 from dimwise.algebra.atoms import Min
 from dimwise.algebra.expr import Atom
-from dimwise.costs.contractions import Factors, counter_for
+from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, roles
 from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
 from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.graph import Operation, Region
 from dimwise.results.records import Frame, Runs
 from dimwise.results.walk import value_of
 from dimwise.rules.op import Op, RankUnknown, Value
-
-_SCANS = ("chlo.scan", "mhlo.scan")
 
 
 class Flops:
@@ -51,12 +49,12 @@ class Flops:
         return changed(work, self._sizing.not_negative)
 
     def _op(self, frame: Frame, op: Operation) -> Iterator[Quantity]:
-        if (counter := counter_for(op)) is not None:
+        if (counter := multiply_adds.find(op.name)) is not None:
             yield self._contraction(frame, op, counter)
             return
         if op in frame.callees:
             yield self._frame(frame.callees[op])
-        elif op.name == "func.call":
+        elif roles.find(op.name) is Role.CALL:
             self._sizing.note(Gap.OPAQUE, op)
         alternatives = []
         for region in filter(None, op.regions):
@@ -78,14 +76,11 @@ class Flops:
             yield greatest(alternatives)
 
     def _runs(self, frame: Frame, op: Operation, region: Region) -> Runs | None:
-        if op.name not in _SCANS:
+        if (counter := iterations.find(op.name)) is None:
             return frame.runs.get(region[0])
-        # Shapes need only one step of a scan, so the analysis does not count them.
         view = self._view(frame, op)
-        scanned = [] if view is None else [value for value in view.segments()[0] if value.ranked]
-        if view is None or not scanned:
-            return None
-        return Runs(TRUE, (Symbol("step").expr,), (scanned[0][view.int("dimension")],))
+        count = None if view is None else counter(view)
+        return None if count is None else Runs(TRUE, (Symbol("step").expr,), (count,))
 
     def _view(self, frame: Frame, op: Operation) -> Op | None:
         """None if the op never runs."""
@@ -94,10 +89,10 @@ class Flops:
             if (value := value_of(frame, name, declared)) is None:
                 return None
             values.append(Value(declared, self._signature.settle(value)))
-        return Op(op.key, values[: len(op.operands)], values[len(op.operands) :])
+        return Op(op.key, values[: len(op.operands)], values[len(op.operands) :], op.regions)
 
     def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors]) -> Quantity:
-        key = (op.key, *map(frame.values.get, [*op.operands, *op.results]))
+        key = (op if op.regions else op.key, *map(frame.values.get, [*op.operands, *op.results]))
         if key not in self._ops:
             view = self._view(frame, op)
             try:

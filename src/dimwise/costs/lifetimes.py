@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Cond, indicator
+from dimwise.costs.hooks import Role, roles
 from dimwise.costs.quantities import Quantity, multiply
 from dimwise.costs.sizing import Sizing
 from dimwise.errors import InputError
@@ -15,17 +16,12 @@ from dimwise.ir.types import Type
 from dimwise.results.records import Frame
 from dimwise.results.requirements import on_inputs
 from dimwise.results.walk import value_of
-from dimwise.rules.registry import BUILT_IN
+from dimwise.rules.registry import BUILT_IN, target_of
 from dimwise.rules.values import AbstractValue
 
 Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
 _NOTHING = 0  # the buffer of whatever takes no memory
 _MAX_OPS = 2_000_000
-_HLO = ("stablehlo", "mhlo")
-_RENAMING = {"tensor.cast", "sdy.sharding_constraint", *(f"{hlo}.optimization_barrier" for hlo in _HLO)}
-_TUPLE = {f"{hlo}.tuple" for hlo in _HLO}
-_MEMBER = {f"{hlo}.get_tuple_element" for hlo in _HLO}
-_COPYING = {"memref.realloc", "bufferization.clone"}  # other ops that give a memref for a memref give a view
 
 
 class _View(tuple[int, ...]):
@@ -39,7 +35,7 @@ def _width(declared: Type) -> int:
 def is_plain_call(frame: Frame, op: Operation) -> bool:
     """Whether the op hands its operands to a function that was followed, and gives that function's results."""
     callee = frame.callees.get(op)
-    if callee is None or op.name.endswith("custom_call"):
+    if callee is None or target_of(op.key):
         return False
     return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
 
@@ -213,15 +209,15 @@ class Lifetimes:
 
 def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     """The results that are no new buffers."""
-    name, op_key = op.name, op.key
-    if name in _RENAMING:
+    role, op_key = roles.find(op.name), op.key
+    if role is Role.RENAME:
         return dict(enumerate(operands))
-    if name in _TUPLE:
+    if role is Role.TUPLE:
         return {0: sum(operands, ())}
-    if name in _MEMBER:
+    if role is Role.MEMBER:
         start = sum(map(_width, op_key.operand_types[0].parts[: op_key.get("index")]))
         return {0: operands[0][start : start + _width(op_key.result_types[0])]}
-    if not op_key.result_types or op_key.result_types[0].kind != "memref" or name in _COPYING:
+    if not op_key.result_types or op_key.result_types[0].kind != "memref" or role is Role.COPY:
         return {}
     viewed = sum((held for held, of in zip(operands, op_key.operand_types, strict=True) if of.kind == "memref"), ())
     return {0: _View(viewed)} if viewed else {}

@@ -16,7 +16,6 @@ from dimwise.results.upper_bounds import UpperBounds
 from dimwise.rules.values import AbstractValue, element_count
 
 _NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
-_EMPTY = re.compile(r"!(?:\w+\.(?:token|shape)\b|shape\.|quant\.)")  # other dialects' types may hold any amount
 _QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<\s*(\w+)")
 
 
@@ -97,7 +96,7 @@ class Sizing:
         return self._bytes[key]
 
     def _measure(self, value: AbstractValue, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
-        if not declared.shaped and (declared.parts or not declared.text.startswith("!") or _EMPTY.match(declared.text)):
+        if not declared.shaped and not (declared.item and declared.item.shaped):
             parts = [self.bytes_of(*pair, op, sure) for pair in zip(value.parts, declared.parts, strict=False)]
             known = [part for part in parts if part is not None]
             return add(known) if len(known) == len(parts) else None

@@ -1,31 +1,37 @@
-"""How many multiply-adds each kind of contraction and convolution does."""
+"""The costs of StableHLO's ops, and of their twins in mhlo."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import gcd
 
 from dimwise.algebra import Expr, ceildiv, lift, maximum, minimum, total
-from dimwise.dialects.linalg.rules.indexing import STRUCTURED_OPS, indexing_maps, loop_of
-from dimwise.dialects.linalg.rules.structured import loop_ranges
+from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, roles
 from dimwise.dialects.stablehlo.rules.common import fields, twins
 from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
-from dimwise.ir.graph import Operation
 from dimwise.rules.op import Op
 
-Factors = Sequence[Expr]
 _MAX_LISTED = 32  # positions along one axis whose taps get a term each
 _MAX_COUNTED = 1 << 14  # the same, where every term is a number
 
+roles(*twins("optimization_barrier"))(Role.RENAME)
+roles(*twins("tuple"))(Role.TUPLE)
+roles(*twins("get_tuple_element"))(Role.MEMBER)
+multiply_adds(*twins("dot"))(lambda op: [*op.result, op.operand[-1]])
 
-def _dot(op: Op) -> Factors:
-    return [*op.result, op.operand[-1]]
+
+@iterations("chlo.scan", "mhlo.scan")
+def _scan(op: Op) -> Expr | None:
+    """Shapes need only one step of a scan, so the analysis does not count them."""
+    return next((value[op.int("dimension")] for value in op.segments()[0] if value.ranked), None)
 
 
+@multiply_adds(*twins("dot_general"))
 def _dot_general(op: Op) -> Factors:
     return [*op.result, *op.operand.at(fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ()))]
 
 
+@multiply_adds("chlo.ragged_dot", "mhlo.ragged_dot")
 def _ragged_dot(op: Op) -> Factors:
     """Each element of the left operand meets one group."""
     given = fields(op, "ragged_dot_dimension_numbers")
@@ -34,6 +40,7 @@ def _ragged_dot(op: Op) -> Factors:
     return [*op.operand, *op.operands[1].without(*matched, *given.get("rhs_group_dimensions", ()))]
 
 
+@multiply_adds(*twins("einsum"))
 def _einsum(op: Op) -> Factors:
     inputs, _, output = op.attr("einsum_config").replace(" ", "").partition("->")
     summed: dict[str, Expr] = {}
@@ -47,6 +54,7 @@ def _einsum(op: Op) -> Factors:
     return [*op.result, *summed.values()]
 
 
+@multiply_adds(*twins("convolution dynamic_conv"))
 def _convolution(op: Op) -> Factors:
     """As in XLA, a tap that falls on padding, or between the elements of a dilated input, is not counted."""
     image, kernel, *dynamic = op.operands
@@ -83,42 +91,3 @@ def _taps(size: Expr, spacing: int, before: Expr, sweeps: Sequence[tuple[Expr, i
             last = minimum((count - 1 - first) // period, ((size - 1) * spacing - start) // (period * step))
             terms.append(maximum(0, last + 1 - maximum(0, ceildiv(-start, period * step))))
     return total(terms)
-
-
-def _vector_contract(op: Op) -> Factors:
-    pairs = zip(op.operands[:2], op.attr("indexing_maps"), strict=False)
-    return list({loop_of(e): value[axis] for value, at in pairs for axis, e in enumerate(at.results)}.values())
-
-
-_NAMED = ("matmul", "matvec", "vecmat", "mmt4d", "conv_", "contract", ".dot")
-_COUNTS: dict[str, Callable[[Op], Factors]] = {
-    **dict.fromkeys([*twins("dot"), "tosa.matmul", "tosa.matmul_t_block_scaled"], _dot),
-    **dict.fromkeys(twins("dot_general"), _dot_general),
-    **dict.fromkeys(twins("einsum"), _einsum),
-    **dict.fromkeys(["chlo.ragged_dot", "mhlo.ragged_dot"], _ragged_dot),
-    **dict.fromkeys(twins("convolution dynamic_conv"), _convolution),
-    **dict.fromkeys([name for name in STRUCTURED_OPS if any(word in name for word in _NAMED)], loop_ranges),
-    **dict.fromkeys(["tosa.conv2d", "tosa.conv3d"], lambda op: [*op.result, *op.operands[1][1:]]),
-    "tosa.depthwise_conv2d": lambda op: [*op.result, *op.operands[1][:2]],
-    "tosa.transpose_conv2d": lambda op: [*op.operand, *op.operands[1][:3]],
-    "vector.contract": _vector_contract,
-}
-
-
-def _generic(op: Op) -> Factors:
-    """Nothing, unless a loop is summed over."""
-    kept = {loop_of(expr) for expr in indexing_maps(op)[-1].results}
-    ranges = loop_ranges(op)
-    return ranges if len(kept) < len(ranges) else [lift(0)]
-
-
-def _multiplies_and_adds(op: Operation) -> bool:
-    kinds = {inner.name.partition(".")[2][:3] for inner in op.regions[0][0].ops}
-    return len(op.operands) >= 3 and ({"mul", "add"} <= kinds or "fma" in kinds)
-
-
-def counter_for(op: Operation) -> Callable[[Op], Factors] | None:
-    """What gives the factors of the op's count, from a view of it whose results have their shapes."""
-    if op.name == "linalg.generic" and _multiplies_and_adds(op):
-        return _generic
-    return _COUNTS.get(op.name)

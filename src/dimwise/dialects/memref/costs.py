@@ -1,0 +1,5 @@
+"""The costs of the memref dialect's ops."""
+
+from dimwise.costs.hooks import Role, roles
+
+roles("memref.realloc")(Role.COPY)
