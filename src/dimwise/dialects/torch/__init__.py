@@ -1,0 +1,1 @@
+"""torch-mlir's dialect: PyTorch's ops, as they are exported."""
