@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dimwise.algebra import FALSE
 from dimwise.ir.cfg import BlockGraph
-from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame, Runs
 from dimwise.transforms.jumps import argument_types, without_dead_blocks
@@ -228,10 +228,8 @@ class BodyWriter:
     ) -> tuple[list[str], Operation | None]:
         """Adds the plan's ops. Returns the names of its results, and the op that the old one became."""
         names, main = list(operands), None
-        for op_key, positions, own_regions, reversible in plan.steps:
+        for op_key, positions, own_regions, is_cast in plan.steps:
             taken = [names[i] for i in positions]
-            is_cast = own_regions is not None and op_key.name.endswith((".cast", ".convert")) and _only_reshapes(op_key)
-            is_cast |= reversible
             if is_cast and (earlier := self._before_cast.get((taken[0], op_key.result_types[0]))):
                 names.append(earlier)
                 continue
@@ -251,10 +249,6 @@ def _passing_through(region: Region, types: Sequence[Type]) -> Region:
     block, last = region[0], region[0].ops[-1]
     end = Operation(edited(last.key, operand_types=types), block.arguments, (), last.location)
     return [Block(block.label, block.arguments, list(types), [end], block.locations)]
-
-
-def _only_reshapes(op_key: OpKey) -> bool:
-    return len(op_key.operand_types) == 1 and op_key.operand_types[0].element == op_key.result_types[0].element
 
 
 def _keeps_types(op: Operation, rewriters: Sequence[RegionRewriter]) -> bool:

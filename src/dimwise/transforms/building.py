@@ -1,22 +1,24 @@
-"""A recipe of ops that takes the place of one op. It names no SSA value, so equal ops can share it."""
+"""Building new ops. Casts, constants and size arithmetic are left to the dialect that owns the type."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from dimwise.ir.attributes import join_dictionary
-from dimwise.ir.graph import Module, OpKey, Region, make_op_key
-from dimwise.ir.types import Type
+from dimwise.ir.dialects import Hook, dialect_of
+from dimwise.ir.graph import OpKey, Region, make_op_key
+from dimwise.ir.types import Type, parse_type
 from dimwise.rules.values import AbstractValue
-from dimwise.transforms.keys import literal
 from dimwise.transforms.retyping import join
+
+INDEX, BOOL = parse_type("index"), parse_type("i1")
 
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """A value in a recipe. The op's operands come first, then the results of the steps."""
+    """A value that a builder can use, by its number there."""
 
     position: int
     type: Type
@@ -24,14 +26,14 @@ class Slot:
 
     @property
     def constant(self) -> list[int] | None:
-        """Its elements, if they are all settled."""
+        """Its elements, if they are all constants."""
         return None if self.known is None else self.known.constant
 
 
 class Step(NamedTuple):
-    """`regions` are used as they are. None stands for the regions of the op that is being rewritten.
+    """One op of a recipe. `regions` of None stands for the regions of the op that is being rewritten.
 
-    A `reversible` step is treated as a cast of its first operand: another that leads back gives that operand.
+    A `reversible` step acts as a cast of its first operand: a second one, back to that type, gives that operand.
     """
 
     key: OpKey
@@ -40,10 +42,43 @@ class Step(NamedTuple):
     reversible: bool = False
 
 
-def tensor_dialect(module: Module) -> str | None:
-    """The HLO dialect that the module speaks, if any. New casts and constants are then written in it."""
-    dialects = {op_key.name.partition(".")[0] for op_key in module.op_keys}
-    return next((dialect for dialect in ("stablehlo", "mhlo") if dialect in dialects), None)
+class Materializer:
+    """The ops of one dialect that a rewrite may add. A method that cannot serve adds nothing, and gives None.
+
+    Attributes:
+        takes_builtin_types: in a program that has ops of this dialect, it is asked first for builtin types too.
+            That keeps a StableHLO program free of `tensor.cast` and `arith.constant`.
+        size_type: the type that `size` gives, and that `compute` works in.
+    """
+
+    takes_builtin_types = False
+    size_type = INDEX
+
+    def cast(self, builder: Builder, value: Slot, wanted: Type) -> Slot | None:
+        """The same value with a type that states more or fewer of its sizes."""
+
+    def constant(self, builder: Builder, elements: Sequence[int], declared: Type) -> Slot | None:
+        """An integer, or a static tensor or list of integers."""
+
+    def size(self, builder: Builder, value: Slot, axis: int) -> Slot | None:
+        """One size of a shaped value, read at run time."""
+
+    def compute(self, builder: Builder, operator: str, *operands: Slot) -> Slot | None:
+        """One of `+ - * // min max`, `== != <= >=`, `and or` and `select`. `//` rounds down, and never gets a 0."""
+
+
+materializers = Hook[Materializer]("refine")  # by dialect, as in "torch.*"
+_NO_OPS = Materializer()
+
+
+def materializer(dialect: str) -> Materializer:
+    return materializers.find(dialect) or _NO_OPS
+
+
+def native_dialect(op_names: Iterable[str]) -> str:
+    """The dialect whose ops a program with these ops prefers for builtin types."""
+    dialects = sorted(set(map(dialect_of, op_names)), reverse=True)  # StableHLO goes before mhlo.
+    return next((dialect for dialect in dialects if materializer(dialect).takes_builtin_types), "builtin")
 
 
 def _clash(a: Type, b: Type) -> bool:
@@ -55,10 +90,15 @@ def _clash(a: Type, b: Type) -> bool:
 
 
 class Builder:
-    def __init__(self, operand_count: int, hlo: str | None) -> None:
-        self.hlo = hlo
+    """Makes a recipe of ops that names no SSA value, so that equal ops can share it.
+
+    The first slots are the inputs, and the results of the steps follow. `native` is from `native_dialect`.
+    """
+
+    def __init__(self, input_count: int, native: str) -> None:
+        self.native = native
         self.steps: list[Step] = []
-        self._count = operand_count
+        self._count = input_count
 
     def add(self, op_key: OpKey, operands: Sequence[Slot], regions: Sequence[Region] | None = ()) -> list[Slot]:
         self.steps.append(Step(op_key, tuple(slot.position for slot in operands), regions))
@@ -86,28 +126,29 @@ class Builder:
         if slot.type is wanted:
             return slot
         if _clash(slot.type, wanted):
-            # Only code that never runs asks for this, but it must still verify.
+            # Only code that never runs asks for tensor<2xf32> as a tensor<3xf32>, but it must still verify.
             slot = self.cast(slot, join(slot.type, wanted))
-        if wanted.kind == "tuple":
-            hlo, parts = self.hlo or "stablehlo", []
-            for i, (member, target) in enumerate(zip(slot.type.parts, wanted.parts, strict=True)):
-                (part,) = self.emit(f"{hlo}.get_tuple_element", [slot], [member], {"index": f"{i} : i32"})
-                parts.append(self.cast(part, target))
-            (result,) = self.emit(f"{hlo}.tuple", parts, [wanted])
-        elif wanted.parts:  # StableHLO has no cast for a future
-            (result,) = self.emit("builtin.unrealized_conversion_cast", [slot], [wanted])
-        elif self.is_hlo(wanted) and self.is_hlo(slot.type):
-            (result,) = self.emit(f"{self.hlo}.convert", [slot], [wanted])
-        else:
-            (result,) = self.emit(f"{wanted.kind}.cast", [slot], [wanted])
+        before = len(self.steps)
+        result = next(filter(None, (ops.cast(self, slot, wanted) for ops in self._materializers(wanted))))
+        if len(self.steps) == before + 1:
+            self.mark_reversible()
         return Slot(result.position, wanted, slot.known)
 
-    def constant(self, values: Sequence[int], declared: Type) -> Slot:
-        """An integer scalar or static tensor."""
-        name = f"{self.hlo}.constant" if self.is_hlo(declared) else "arith.constant"
-        return self.emit(name, [], [declared], {"value": literal(values, declared)})[0]
+    def try_constant(self, elements: Sequence[int], declared: Type) -> Slot | None:
+        """None if no op gives such a constant."""
+        return next(
+            filter(None, (ops.constant(self, elements, declared) for ops in self._materializers(declared))), None
+        )
 
-    def is_hlo(self, declared: Type) -> bool:
-        plain = declared.element != "index" and not declared.element.startswith("!")
-        sized = declared.width in (0, 1, 2, 4, 8, 16, 32, 64)
-        return self.hlo is not None and declared.kind == "tensor" and declared.shape is not None and plain and sized
+    def constant(self, elements: Sequence[int], declared: Type) -> Slot:
+        """For a type that is known to have constants."""
+        result = self.try_constant(elements, declared)
+        assert result is not None, declared
+        return result
+
+    def _materializers(self, declared: Type) -> list[Materializer]:
+        """The builtin dialect comes last, as it can cast between any two types."""
+        return [
+            materializer(self.native if declared.dialect == "builtin" else declared.dialect),
+            materializer("builtin"),
+        ]

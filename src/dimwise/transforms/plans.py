@@ -57,11 +57,11 @@ class Planner:
         self,
         registry: Registry,
         purity: Purity,
-        hlo: str | None,
+        native: str,
         settle: Callable[[AbstractValue], AbstractValue] = lambda value: value,
         bound: UpperBound | None = None,
     ) -> None:
-        self.registry, self.purity, self.hlo, self._settle, self._bound = registry, purity, hlo, settle, bound
+        self.registry, self.purity, self.native, self._settle, self._bound = registry, purity, native, settle, bound
         self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
         self.plans: dict[tuple[object, ...], Plan] = {}
         self._typed: dict[tuple[Type, AbstractValue | None], Typed] = {}
@@ -69,15 +69,18 @@ class Planner:
     def typed(self, declared: Type, value: AbstractValue | None) -> Typed:
         found = self._typed.get((declared, value))
         if found is None:
-            # `arith.constant` takes only signless integers, and StableHLO's takes unsigned ones too.
-            sign = declared.element[:2]
-            has_constants = sign != "si" and (sign != "ui" or Builder(0, self.hlo).is_hlo(declared))
-            found = self._typed[declared, value] = Typed(declared, value, has_constants)
+            found = self._typed[declared, value] = Typed(declared, value, self._has_constant(declared, value))
         return found
+
+    def _has_constant(self, declared: Type, value: AbstractValue | None) -> bool:
+        elements = value.constant if value else None
+        if elements is None or len(elements) != element_count(declared.shape) or not declared.width:
+            return False
+        return Builder(0, self.native).try_constant(elements, declared) is not None
 
     def refined(self, declared: Type, value: AbstractValue | None) -> Typed:
         value = value and self._settle(value)
-        return self.typed(refined_type(declared, value, self._bound, self.hlo), value)
+        return self.typed(refined_type(declared, value, self._bound, self.native), value)
 
     def plan(
         self,
@@ -91,7 +94,7 @@ class Planner:
         """`adjust` takes the place of the op's refiner."""
         typed = [self.refined(*pair) for pair in zip(op_key.result_types, results, strict=True)]
         slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
-        rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.hlo)
+        rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.native)
         folded = [foldable(t, declared) for t, declared in zip(typed, op_key.result_types, strict=True)]
         computes = bool(operands or regions or adjust)
         if computes and folded and None not in folded and not regions and self.purity.of_key(op_key):
@@ -131,12 +134,12 @@ class Planner:
             rewriter.keep_declared()
 
     def conversion(self, value: Typed, wanted: Type) -> Plan:
-        builder = Builder(1, self.hlo)
+        builder = Builder(1, self.native)
         result = builder.cast(Slot(0, value.type), wanted)
         return Plan(builder.steps, [result.position], [self.typed(wanted, value.known)], None, [], None)
 
     def constant(self, value: Typed, elements: Sequence[int]) -> Plan:
-        builder = Builder(0, self.hlo)
+        builder = Builder(0, self.native)
         result = builder.constant(elements, value.type)
         return Plan(builder.steps, [result.position], [value], None, [], None)
 

@@ -16,12 +16,13 @@ from dimwise.results.records import Frame, Mode
 from dimwise.rules.registry import bounds_of, symbol_attributes
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.bounds import returned_types, with_types
-from dimwise.transforms.building import tensor_dialect
+from dimwise.transforms.building import native_dialect
 from dimwise.transforms.dce import Purity, remove_dead_code
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, link
 from dimwise.transforms.plans import Planner, foldable
 from dimwise.transforms.rewriter import OpRewriter
+from dimwise.transforms.traits import CONSTANT
 
 _PLAIN_CALL = "func.call"  # the one caller whose operands may be dropped with its callee's arguments
 _BOUNDED_DIALECTS = {"builtin", "func", "stablehlo", "mhlo", "chlo"}
@@ -48,7 +49,7 @@ def refine(module: Module, entries: Sequence[Evidence]) -> Module:
 class _Refinement:
     def __init__(self, module: Module, any_solution: Solution) -> None:
         self._module, self._registry = module, any_solution.problem.registry
-        self._hlo = tensor_dialect(module)
+        self._native = native_dialect(op_key.name for op_key in module.op_keys)
         self._callees: dict[Operation, Instance] = {}
         self._purity = Purity(self._registry, self._calls_pure_function)
         self._pure: dict[Instance, bool] = {}
@@ -65,10 +66,10 @@ class _Refinement:
     def _source(self, solution: Solution) -> FactSource:
         state = solution.state
         if state.mode is not Mode.FULL:
-            planner = Planner(self._registry, self._purity, self._hlo)
+            planner = Planner(self._registry, self._purity, self._native)
         else:
             bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
-            planner = Planner(self._registry, self._purity, self._hlo, state.normal, bound)
+            planner = Planner(self._registry, self._purity, self._native, state.normal, bound)
         planner.function = lambda symbol: state.table.resolve(solution.frame.function, symbol)
         return FactSource(solution.frame, planner)
 
@@ -149,7 +150,7 @@ class _Refinement:
         purity = self._purity
 
         def removable(op: Operation) -> bool:
-            if not op.operands and op.key.name.endswith(".constant") and op.key.result_types[0].width:
+            if not op.operands and op.key in CONSTANT and op.key.result_types[0].width:
                 return True
             if not (purity(op) if op.regions or op in self._callees else purity.of_key(op.key)):
                 return False

@@ -28,7 +28,7 @@ def refined_type(
     if shape is None or (declared.shape is None and declared.kind != "tensor"):
         return declared
     limits = list(bounds_of(declared))
-    if bound is not None and hlo is not None and declared.kind == "tensor" and (limits or not declared.encoding):
+    if bound is not None and hlo in _BOUNDS and declared.kind == "tensor" and (limits or not declared.encoding):
         found = [bound(size) for size in value.dims or ()]
         pairs = zip(found, limits or found, strict=True)
         limits = [min((limit for limit in pair if limit is not None), default=None) for pair in pairs]

@@ -64,9 +64,9 @@ class OpRewriter(Builder):
         results: Sequence[AbstractValue | None],
         wanted: Sequence[Type],
         regions: list[RegionRewriter],
-        hlo: str | None,
+        native: str,
     ) -> None:
-        super().__init__(len(operands), hlo)
+        super().__init__(len(operands), native)
         self.key, self.name = op_key, op_key.name
         self.operands, self.results, self.regions = operands, results, regions
         self.wanted, self.types = tuple(wanted), list(wanted)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.stablehlo.refine.materializer import is_hlo
 from dimwise.ir.types import Type
 from dimwise.rules.registry import bounds_of
 from dimwise.transforms.retyping import join, meet
 from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.traits import CONSTANT
+
+CONSTANT.declare("arith.constant")
 
 
 @refiner("arith.*")
@@ -26,8 +30,8 @@ def elementwise(rewriter: OpRewriter) -> None:
 @refiner("arith.constant")
 def constant(rewriter: OpRewriter) -> None:
     """torch-mlir leaves these in its StableHLO, whose consumers need not know `arith`."""
-    if rewriter.is_hlo(rewriter.types[0]) and rewriter.key.texts["value"].startswith("dense"):
-        rewriter.name = f"{rewriter.hlo}.constant"
+    if is_hlo(rewriter, rewriter.types[0]) and rewriter.key.texts["value"].startswith("dense"):
+        rewriter.name = f"{rewriter.native}.constant"
 
 
 @refiner("arith.select")

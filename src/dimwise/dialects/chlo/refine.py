@@ -2,5 +2,7 @@
 
 from dimwise.dialects.stablehlo.refine.control import scan
 from dimwise.transforms.rewriter import refiner
+from dimwise.transforms.traits import CONSTANT
 
+CONSTANT.declare("chlo.constant")
 refiner("chlo.scan")(scan)

@@ -9,7 +9,7 @@ from dimwise.dialects.shape.encoding import SHAPE, SIZE, WITNESS
 from dimwise.ir.graph import Block, Operation, Region, make_op_key
 from dimwise.ir.types import Type, shaped_type
 from dimwise.rules.values import AbstractValue
-from dimwise.transforms.building import Builder
+from dimwise.transforms.building import Builder, materializer
 from dimwise.transforms.keys import array, edited, literal
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.simplify.identities import CASTS, DYNAMIC_BROADCASTS, same_kind
@@ -173,6 +173,6 @@ def _constant_op(dialect: str, declared: Type, elements: Sequence[int]) -> tuple
     if declared.dynamic or declared.encoding or len(declared.shape or ()) > 1:
         return None
     value = f"value = {literal(elements, declared)}"
-    if dialect.endswith("hlo") and Builder(0, dialect).is_hlo(declared):
+    if dialect.endswith("hlo") and materializer(dialect).constant(Builder(0, dialect), elements, declared):
         return f"{dialect}.constant", value
     return ("arith.constant", value) if declared.element.startswith("i") else None

@@ -1,5 +1,5 @@
 """Refiners for StableHLO and its mhlo twins."""
 
-from dimwise.dialects.stablehlo.refine import control, custom_calls, static_forms
+from dimwise.dialects.stablehlo.refine import control, custom_calls, materializer, static_forms
 
-__all__ = ["control", "custom_calls", "static_forms"]
+__all__ = ["control", "custom_calls", "materializer", "static_forms"]

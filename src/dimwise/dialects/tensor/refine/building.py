@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.stablehlo.refine.materializer import is_hlo
 from dimwise.dialects.tensor.refine.sizes import (
     Shape,
     drop_settled_sizes,
@@ -38,10 +39,10 @@ def from_elements(rewriter: OpRewriter) -> None:
     """Floats computed from settled sizes become a constant, as integers do, so that plain StableHLO is left."""
     (declared,), numbers = rewriter.types, [exact_number(slot.known) for slot in rewriter.operands]
     # The sign of a zero is not tracked.
-    if rewriter.is_hlo(declared) and len(declared.shape or ()) <= 1 and numbers and all(numbers):
+    if is_hlo(rewriter, declared) and len(declared.shape or ()) <= 1 and numbers and all(numbers):
         listed = ", ".join(f"{number:.17e}" for number in numbers)
         value = f"dense<{listed if len(numbers) == 1 else f'[{listed}]'}> : {declared}"
-        rewriter.replace(rewriter.emit(f"{rewriter.hlo}.constant", [], [declared], {"value": value}))
+        rewriter.replace(rewriter.emit(f"{rewriter.native}.constant", [], [declared], {"value": value}))
 
 
 @refiner("tensor.insert")

@@ -1,0 +1,5 @@
+"""The index dialect."""
+
+from dimwise.transforms.traits import CONSTANT
+
+CONSTANT.declare("index.constant", "index.bool.constant")
