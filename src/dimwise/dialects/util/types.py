@@ -1,0 +1,5 @@
+"""Pointers and host strings have no shape. A list, an object or a variant may hold a tensor, and so stays opaque."""
+
+from dimwise.ir.types import SHAPELESS, type_models
+
+type_models("util.buffer", "util.ptr", "util.unused")(SHAPELESS)
