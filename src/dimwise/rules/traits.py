@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dimwise.rules.arithmetic.broadcasts import broadcast_values
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
@@ -88,20 +89,8 @@ def elementwise(op: Op, facts: Facts) -> None:
 def broadcastable(op: Op, facts: Facts) -> None:
     if {"tensor", "vector"} <= set(map(_kind, op.operands + op.results)):
         facts.fail("a vector cannot be broadcast with a tensor")
-    ranked = [operand for operand in op.operands if operand.ranked]
-    common = facts.broadcast_shapes(*ranked)
-    for result in op.results if op.operands else ():
-        if len(ranked) == len(op.operands):
-            facts.equal(result, common, "the result must have the broadcast shape")
-            continue
-        facts.stuck = True
-        if len(op.operands) - len(ranked) == 1 and not common:
-            facts.equal(result, next(operand for operand in op.operands if not operand.ranked))
-        elif result.ranked:
-            if result.rank < len(common):
-                facts.fail("the result's rank is less than an operand's")
-            for size, part in zip(reversed(result.shape), reversed(common), strict=False):
-                facts.require((part == 1) | (part == size), "an operand must broadcast to the result")
+    if op.operands:
+        broadcast_values(facts, op.operands, op.results)
 
 
 TRAITS: dict[str, ShapeRule] = {

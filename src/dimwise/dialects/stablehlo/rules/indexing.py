@@ -15,9 +15,9 @@ from dimwise.dialects.stablehlo.rules.common import (
     hlo_rule,
     vector,
 )
-from dimwise.dialects.stablehlo.rules.slicing import clamped
 from dimwise.dialects.stablehlo.rules.tables import Cell, Index, fill, table
 from dimwise.dialects.stablehlo.rules.types import moves_elements
+from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
@@ -108,7 +108,7 @@ def _gather_contents(op: Op, facts: Facts, numbers: _Numbers, sizes: Sequence[Ex
             where = [*batch[: numbers.vector_axis], element, *batch[numbers.vector_axis :]][: len(starts.shape)]
             if not starts.holds(where):
                 return None
-            at[axis] = clamped(starts[where][0], sizes[axis], op.operand[axis])
+            at[axis] = clamped_start(starts[where][0], sizes[axis], op.operand[axis])
         for place, axis in zip(numbers.window, numbers.kept(len(sizes)), strict=True):
             at[axis] += index[place]
         return cells.pick(at)

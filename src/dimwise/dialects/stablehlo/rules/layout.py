@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ONE, SymbolKind, equal_products, lift, product, total
+from dimwise.algebra import ONE, equal_products, lift, total
 from dimwise.dialects.stablehlo.rules.common import (
     axis_of,
     check_axes,
@@ -16,7 +16,8 @@ from dimwise.dialects.stablehlo.rules.tables import Cell, Index, fill, move, sma
 from dimwise.dialects.stablehlo.rules.types import moves_elements, quantized_dimension, same_element
 from dimwise.ir.attributes import Dense
 from dimwise.rules import floats
-from dimwise.rules.counts import leftover_size
+from dimwise.rules.arithmetic.broadcasts import expands_to
+from dimwise.rules.arithmetic.reshapes import same_count
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import constant_contents, element_type, wrap
 from dimwise.rules.op import Op, Value
@@ -52,13 +53,7 @@ def reshape(op: Op, facts: Facts) -> None:
     if len(op.operands) > 1:
         shape_from_operand(facts, result, op.operands[1], "output_shape")
     before, after = operand.shape, [facts.resolve(size) for size in result]
-    reason = "a reshape must keep the number of elements"  # (C2)
-    if all(size.value is not None for size in (*before, *after)):
-        facts.equal(product(before), product(after), reason)
-    else:
-        if any(symbol.kind == SymbolKind.DATA for size in after for symbol in size.symbols):
-            leftover_size(facts, before, after, reason)
-        facts.require(equal_products(before, after), reason)
+    same_count(facts, before, after)  # (C2)
     source, target = quantized_dimension(operand), quantized_dimension(result)
     if source is not None and target is not None:  # (C3)
         for old, new in ((before[:source], after[:target]), (before[source + 1 :], after[target + 1 :])):
@@ -86,16 +81,12 @@ def broadcast_in_dim(op: Op, facts: Facts) -> None:
         hints = op.ints("known_expanding_dimensions", ()) + op.ints("known_nonexpanding_dimensions", ())
         check_axes(facts, hints, operand.rank, "the list of known dimensions")  # (C8) to (C10)
     check_axes(facts, axes, result.rank, "broadcast_dimensions")  # (C3), (C4)
-    reason = "a size must be 1 or equal the size that it is broadcast to"  # (C5)
-    for axis, (size, target) in enumerate(zip(operand, map(facts.resolve, result.at(axes)), strict=True)):
-        # Only a bounded size can be dynamic in the static op, which then passes it on.
-        passed_on = len(op.operands) == 1 and target.value is None and _is_dynamic(operand, axis)
-        if (size is ONE and not passed_on) or size is target:
-            continue
-        if size.value is not None or target is ONE or passed_on:
-            facts.equal(size, target, reason)
+    for axis, (size, target) in enumerate(zip(operand, result.at(axes), strict=True)):
+        if len(op.operands) == 1 and facts.resolve(target).value is None and _is_dynamic(operand, axis):
+            # Only a bounded size can be dynamic in the static op, which then passes it on.
+            facts.equal(size, target, "a bounded size cannot be expanded")
         else:
-            facts.require((size == 1) | (size == target), reason)
+            expands_to(facts, size, target)  # (C5)
     spread(facts, result, operand, axes)
 
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from dimwise.algebra import Expr
 from dimwise.dialects.stablehlo.rules.common import check_axes, check_count, fields, hlo_rule
 from dimwise.dialects.stablehlo.rules.types import real_part, same_element
+from dimwise.rules.arithmetic.contractions import CONTRACTED, einsum, matmul
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
-
-_CONTRACTED = "the contracted sizes must match"
 
 
 @hlo_rule("dot")
@@ -20,8 +17,7 @@ def dot(op: Op, facts: Facts) -> None:
     left, right = op.operands
     if left.rank not in (1, 2) or right.rank not in (1, 2):
         facts.fail("the operands must be vectors or matrices")
-    facts.equal(left[-1], right[0], _CONTRACTED)
-    facts.equal(op.result, left[:-1] + right[1:], "the result has the sizes that are not contracted")
+    facts.equal(op.result, matmul(facts, left.shape, right.shape), "the result has the sizes that are not contracted")
 
 
 def _contract(op: Op, facts: Facts, given: Mapping[str, Any]) -> list[list[int]]:
@@ -36,7 +32,7 @@ def _contract(op: Op, facts: Facts, given: Mapping[str, Any]) -> list[list[int]]
     check_axes(facts, left_batch + left_inner, left.rank, "the list for the left operand")  # (C3), (C5), (C6)
     check_axes(facts, right_batch + right_inner, right.rank, "the list for the right operand")  # (C4), (C7), (C8)
     facts.equal(left.at(left_batch), right.at(right_batch), "the batch sizes must match")  # (C9)
-    facts.equal(left.at(left_inner), right.at(right_inner), _CONTRACTED)  # (C10)
+    facts.equal(left.at(left_inner), right.at(right_inner), CONTRACTED)  # (C10)
     return lists
 
 
@@ -49,29 +45,10 @@ def dot_general(op: Op, facts: Facts) -> None:
 
 
 @hlo_rule("einsum unary_einsum")
-def einsum(op: Op, facts: Facts) -> None:
-    config = op.attr("einsum_config").replace(" ", "")
-    inputs, _, output = config.partition("->")
-    terms = inputs.split(",")
-    if not re.fullmatch(r"[A-Za-z.,]*->[A-Za-z.]*", config) or len(terms) != len(op.operands):
+def einsum_(op: Op, facts: Facts) -> None:
+    config = op.attr("einsum_config")
+    if "->" not in config or (shape := einsum(facts, config, op.operands)) is None:
         return facts.no_rule(op.name)  # the specification gives this attribute no grammar
-    sizes: dict[str, Expr] = {}
-    batches = []
-    for term, operand in zip(terms, op.operands, strict=True):
-        before, dots, after = term.partition("...")
-        if not dots:
-            facts.rank(operand, len(term), "an operand has a dimension for each of its labels")
-        end = operand.rank - len(after)
-        if end < len(before):
-            facts.fail("an operand has more labels than dimensions")
-        batches.append(operand[len(before) : end])
-        for label, size in zip(before + after, operand[: len(before)] + operand[end:], strict=True):
-            sizes[label] = facts.broadcast(sizes.get(label, 1), size, f"the sizes labelled {label} must match, or be 1")
-    before, dots, after = output.partition("...")
-    if not sizes.keys() >= set(before + after):
-        facts.fail("the result has a label that no operand has")
-    middle = facts.broadcast_shapes(*batches) if dots else ()
-    shape = [*(sizes[label] for label in before), *middle, *(sizes[label] for label in after)]
     facts.equal(op.result, shape, "the result has the sizes of its labels")
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ONE, Expr, ceildiv, lift, maximum, minimum
+from dimwise.algebra import ONE, Expr, ceildiv, lift, maximum
 from dimwise.dialects.stablehlo.rules.arithmetic import is_data
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, vector
 from dimwise.dialects.stablehlo.rules.tables import Cell, Index, constants, fill, table
 from dimwise.dialects.stablehlo.rules.types import moves_elements, same_element
+from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import unwrapped
 from dimwise.rules.op import Op, Value
@@ -25,11 +26,6 @@ def _per_axis(op: Op, facts: Facts, given: Sequence[Value], *names: str) -> list
     for entries, name in zip(lists, names, strict=True):
         facts.rank(op.operand, len(entries), f"{name} has an entry for each dimension of the operand")
     return [[lift(entry) for entry in entries] for entries in lists]
-
-
-def clamped(start: Expr, size: Size, room: Expr) -> Expr:
-    """Where a slice of this size really starts: it is moved to lie within the room."""
-    return minimum(maximum(start, 0), room - size)
 
 
 def _take(facts: Facts, result: Value, source: Value, starts: Sequence[Expr], strides: Sequence[Size]) -> None:
@@ -74,7 +70,7 @@ def _real_starts(starts: Sequence[Value], sizes: Sequence[Size], operand: Value)
     given = [start.contents[0] for start in starts if start.contents]
     if len(given) < len(starts):
         return None
-    return [clamped(start, size, room) for start, size, room in zip(given, sizes, operand, strict=True)]
+    return [clamped_start(start, size, room) for start, size, room in zip(given, sizes, operand, strict=True)]
 
 
 @hlo_rule("dynamic_slice")

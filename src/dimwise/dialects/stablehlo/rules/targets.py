@@ -9,7 +9,7 @@ from dimwise.dialects.stablehlo.rules.common import check_axes, replaced, shape_
 from dimwise.dialects.stablehlo.rules.custom_calls import custom_call, stated_shapes
 from dimwise.dialects.stablehlo.rules.random import rng_bit_generator
 from dimwise.dialects.stablehlo.rules.reductions import top_k
-from dimwise.dialects.stablehlo.rules.windows import Window, padding_operand, pool, reduction_inputs
+from dimwise.dialects.stablehlo.rules.windows import padding_operand, pool, reduction_inputs, windows
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op
 from dimwise.rules.registry import rule
@@ -115,11 +115,8 @@ def dynamic_reduce_window(op: Op, facts: Facts) -> None:
     count = 2 * len(op.results)
     operand = reduction_inputs(facts, op.operands[:count], op.results)
     *lists, padding = op.operands[count : count + 5]
-    sizes, strides, spacings, dilations = (
-        vector(facts, value, "a list of the window", operand.rank) for value in lists
-    )
-    window = Window(sizes, strides, spacings, dilations, padding_operand(facts, padding, operand.rank))
-    pool(facts, operand, window, op.results)
+    entries = [vector(facts, value, "a list of the window", operand.rank) for value in lists]
+    pool(facts, operand, windows(*entries, padding=padding_operand(facts, padding, operand.rank)), op.results)
 
 
 @rule("@stablehlo.dynamic_rng_bit_generator")

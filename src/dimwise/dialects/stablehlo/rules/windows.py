@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from dimwise.algebra import ONE, Expr, all_of, any_of, lift, maximum
+from dimwise.algebra import Expr, all_of, any_of, maximum
 from dimwise.dialects.stablehlo.rules.common import accumulates, check_axes, check_count, fields, halves, hlo_rule
 from dimwise.ir.attributes import Dense, Struct, decode
+from dimwise.rules.arithmetic.windows import Window
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Op, Value
 from dimwise.rules.traits import same_shape
@@ -17,28 +18,18 @@ from dimwise.rules.traits import same_shape
 _MOST_OPTIONS = 64
 
 
-class Window(NamedTuple):
-    """An entry for each dimension; `padding` has the low and the high amount of each in turn."""
+def windows(*lists: Sequence[Size], padding: Sequence[Size]) -> list[Window]:
+    """From the sizes, strides, base dilations and window dilations. `padding` has each low and high amount in turn."""
+    return [
+        Window(size, stride, dilation, padding[2 * axis], padding[2 * axis + 1], spacing)
+        for axis, (size, stride, spacing, dilation) in enumerate(zip(*lists, strict=True))
+    ]
 
-    sizes: Sequence[Size]
-    strides: Sequence[Size]
-    base_dilations: Sequence[Size]
-    dilations: Sequence[Size]
-    padding: Sequence[Size]
 
-    def positions(self, facts: Facts, shape: Sequence[Expr]) -> list[Expr]:
-        """How many times it fits along each dimension: 0 where it is wider than the padded input."""
-        counts = []
-        for axis, size in enumerate(shape):
-            width, stride, spacing, dilation = (lift(entries[axis]) for entries in self[:4])
-            # The specification gives a size for an empty kernel, but StableHLO's verifier, and so XLA, refuses one.
-            facts.require(width >= 1, "a window cannot be empty")
-            facts.require(stride >= 1, "a window's stride must be positive")
-            facts.require((spacing >= 1) & (dilation >= 1), "a dilation must be positive")
-            dilated = size if spacing is ONE else maximum((size - 1) * spacing + 1, 0)
-            padded = dilated + self.padding[2 * axis] + self.padding[2 * axis + 1]
-            counts.append(maximum((padded - (width - 1) * dilation - 1) // stride + 1, 0))
-        return counts
+def _positions(facts: Facts, window: Sequence[Window], shape: Sequence[Expr]) -> list[Expr]:
+    """A window wider than the padded input gives 0. The specification also gives a size for an empty window, but
+    StableHLO's verifier, and so XLA, refuses one."""
+    return [maximum(along.positions(facts, size), 0) for along, size in zip(window, shape, strict=True)]
 
 
 def _each(op: Op, facts: Facts, name: str, count: int) -> list[int]:
@@ -123,17 +114,16 @@ def convolution(op: Op, facts: Facts) -> None:
         _each(op, facts, n, count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
     )
     padding = padding_operand(facts, dynamic[0], count) if dynamic else _padding(op, facts, count)
-    window = Window(kernel.at(weights.spatial), strides, spacings, dilations, padding)
-    positions = window.positions(facts, image.at(ins.spatial))
+    window = windows(kernel.at(weights.spatial), strides, spacings, dilations, padding=padding)
+    positions = _positions(facts, window, image.at(ins.spatial))
     facts.equal(result.at(outs.spatial), positions, "the result has an element for each position of the kernel")
 
 
-def _window(op: Op, facts: Facts, operand: Value) -> Window:
+def _window(op: Op, facts: Facts, operand: Value) -> list[Window]:
     if op.has("window_dimensions"):
         facts.rank(operand, len(op.ints("window_dimensions")), "window_dimensions has an entry for each dimension")
     names = ("window_dimensions", "window_strides", "base_dilations", "window_dilations")
-    sizes, strides, spacings, dilations = (_each(op, facts, name, operand.rank) for name in names)
-    return Window(sizes, strides, spacings, dilations, _padding(op, facts, operand.rank))
+    return windows(*(_each(op, facts, name, operand.rank) for name in names), padding=_padding(op, facts, operand.rank))
 
 
 def reduction_inputs(facts: Facts, operands: Sequence[Value], results: Sequence[Value]) -> Value:
@@ -153,8 +143,8 @@ def initial_values(op: Op, facts: Facts, allowed: Sequence[Size]) -> None:
                 facts.require(fits, "an initial value must be a scalar, or have sizes that the reduction keeps")
 
 
-def pool(facts: Facts, operand: Value, window: Window, results: Sequence[Value]) -> None:
-    positions = window.positions(facts, operand.shape)
+def pool(facts: Facts, operand: Value, window: Sequence[Window], results: Sequence[Value]) -> None:
+    positions = _positions(facts, window, operand.shape)
     for result in results:
         facts.equal(result, positions, "the result has an element for each position of the window")
 
@@ -165,7 +155,7 @@ def reduce_window(op: Op, facts: Facts) -> None:
     operand = reduction_inputs(facts, op.operands, op.results)  # (C1), (C2)
     window = _window(op, facts, operand)
     pool(facts, operand, window, op.results)  # (C4) to (C15)
-    initial_values(op, facts, window.sizes)
+    initial_values(op, facts, [along.size for along in window])
 
 
 @hlo_rule("select_and_scatter")
@@ -173,6 +163,6 @@ def select_and_scatter(op: Op, facts: Facts) -> None:
     operand, source, initial = op.operands
     accumulates(op, op.results)
     facts.rank(initial, 0, "the initial value must be a scalar")
-    positions = _window(op, facts, operand).positions(facts, operand.shape)
+    positions = _positions(facts, _window(op, facts, operand), operand.shape)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C11)
     facts.equal(source, positions, "the source must have an element for each position of the window")  # (C2)

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dimwise.algebra import Expr, equal_products, product
+from dimwise.algebra import product
 from dimwise.dialects.tensor.rules.contents import keep_contents
 from dimwise.dialects.tensor.rules.sizes import mixed_lists
 from dimwise.ir.types import MAX_RANK
-from dimwise.rules.counts import leftover_size
+from dimwise.rules.arithmetic.reshapes import same_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.registry import rule
-
-
-def _same_count(facts: Facts, before: Sequence[Expr], after: Sequence[Expr], reason: str) -> None:
-    after = [facts.resolve(size) for size in after]
-    leftover_size(facts, before, after, reason)
-    if len(before) == 1 or all(size.value is not None for size in before):
-        facts.equal(product(before), product(after), reason)
-    else:
-        facts.require(equal_products(before, after), reason)
 
 
 def _same_elements(op: Op, facts: Facts) -> None:
@@ -41,7 +30,7 @@ def reshape(op: Op, facts: Facts) -> None:
         if length is None or length > MAX_RANK:
             return
         facts.rank(op.result, length)
-    _same_count(facts, source.shape, op.result.shape, "a reshape must keep the number of elements")
+    same_count(facts, source.shape, op.result.shape)
 
 
 @rule("tensor.collapse_shape")
@@ -64,4 +53,4 @@ def expand_shape(op: Op, facts: Facts) -> None:
         facts.equal(sizes, [1] * len(sizes), "rank 0 expands only to sizes of 1")
     for axis, group in enumerate(groups):
         reason = f"the sizes that dimension {axis} is split into must multiply to it"
-        _same_count(facts, [op.operand[axis]], [sizes[i] for i in group], reason)
+        same_count(facts, [op.operand[axis]], [sizes[i] for i in group], reason)
