@@ -165,7 +165,7 @@ class Run:
         while True:
             self.bind(block.arguments, block.types, arguments)
             for op in block.ops[:-1]:
-                self.bind(op.results, op.form.result_types, self.op(op, *[self.values[name] for name in op.operands]))
+                self.bind(op.results, op.key.result_types, self.op(op, *[self.values[name] for name in op.operands]))
             last, self.fuel = block.ops[-1], self.fuel - 1
             arguments = [self.values[name] for name in last.operands]
             if self.fuel < 0:
@@ -174,14 +174,14 @@ class Run:
                 return arguments
             taken = 0
             if last.name == "cf.cond_br":
-                taken, split = 1 - arguments[0], 1 + last.form.get("operandSegmentSizes")[1]
+                taken, split = 1 - arguments[0], 1 + last.key.get("operandSegmentSizes")[1]
                 arguments = arguments[split:] if taken else arguments[1:split]
             block = blocks[last.successors[taken]]
 
     def op(self, op, *given):
         match op.name:
             case "arith.constant":
-                return [int(op.form.get("value"))]
+                return [int(op.key.get("value"))]
             case "cf.assert":
                 if not given[0]:
                     raise Fails
@@ -191,7 +191,7 @@ class Run:
             case "tensor.dim":
                 return [given[0][0]]
             case "tensor.empty":
-                return [given or op.form.result_types[0].shape]
+                return [given or op.key.result_types[0].shape]
             case "tensor.concat":
                 return [(given[0][0] + given[1][0],)]
             case "tensor.cast" | "arith.addf":
@@ -203,7 +203,7 @@ class Run:
                 return [a + b if op.name == "arith.addi" else a ^ b if op.name == "arith.xori" else a // b]
             case "arith.cmpi":
                 a, b = given
-                return [int({0: a == b, 1: a != b, 2: a < b, 5: a >= b}[op.form.get("predicate")])]
+                return [int({0: a == b, 1: a != b, 2: a < b, 5: a >= b}[op.key.get("predicate")])]
             case "scf.if":
                 return self.region(op.regions[1 - given[0]], [])
             case "scf.execute_region":
