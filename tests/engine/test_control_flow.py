@@ -243,7 +243,7 @@ def test_nested_loops_do_not_multiply_the_work(grows):
             }}"""
         analysis = dimwise.load(program(body.replace("%t0)", "%x)").replace("%n0 ", "%r "))).infer()
         assert results_at(analysis.to_dict()["functions"]["main"], (1,), (2,)) == [(1 + grows * 2 ** (depth + 1),)]
-        return analysis._signatures[0].solution.state.steps
+        return analysis._signatures[0].solution.steps
 
     assert steps(10) <= (4 if grows else 2) * steps(5)
 

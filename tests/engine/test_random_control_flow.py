@@ -27,14 +27,14 @@ def completing_runs(program, rng):
 
 def check_claims(analysis, sizes, run):
     solution = analysis._signatures[0].solution
-    inputs = {solution.state.inputs.symbols[Input(i, 0)]: size for i, size in enumerate(sizes)}
+    inputs = {solution.problem.inputs.symbols[Input(i, 0)]: size for i, size in enumerate(sizes)}
     for name, taken in run.seen.items():
         assert name in solution.frame.values, f"{name} is said never to be computed"
-        for formula in map(unfold_quotients, solution.state.normal(solution.frame.values[name]).leaves()):
+        for formula in map(unfold_quotients, solution.normal(solution.frame.values[name]).leaves()):
             if formula.symbols <= inputs.keys():
                 claimed = evaluate(formula, inputs)
                 assert taken <= {claimed, (claimed,)}, (name, formula, sizes)
-    for condition in solution.state.store.conditions():
+    for condition in solution.store.conditions():
         assert not condition.symbols <= inputs.keys() or holds(condition, inputs), (condition, sizes)
 
 

@@ -7,7 +7,7 @@ from support import EXAMPLES
 
 import dimwise
 from dimwise.api.analysis import Analysis
-from dimwise.engine import worklist
+from dimwise.engine.interpreter import Interpreter
 from dimwise.engine.run import solve
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Mode
@@ -37,15 +37,15 @@ TANGLED = f"""func.func @main(%a: {V}, %b: {V}, %c: {V}, %d: {V}, %ten: tensor<1
 def test_shuffling_the_worklist_changes_no_answer(source, monkeypatch):
     program = dimwise.load(source)
     analysis = program.infer()
-    problem, orders, run_ops = analysis._signatures[0].solution.problem, set(), worklist.run_ops
+    problem, orders, run_ops = analysis._signatures[0].solution.problem, set(), Interpreter._run_ops
 
-    def recording(state, frame, ops):
+    def recording(interpreter, frame, ops):
         orders.update([tuple(ops)] if len(ops) == len(frame.function.body[0].ops) and frame.caller is None else [])
-        return run_ops(state, frame, ops)
+        return run_ops(interpreter, frame, ops)
 
-    monkeypatch.setattr(worklist, "run_ops", recording)
+    monkeypatch.setattr(Interpreter, "_run_ops", recording)
     for seed in range(8):
-        shuffled = Signature(solve(problem, Assumptions(), Mode.FULL, Random(seed)))
+        shuffled = Signature(solve(problem, Assumptions(), Mode.FULL, shuffle=Random(seed)))
         assert Analysis(program._document, [shuffled]).to_dict() == analysis.to_dict()
     assert len(orders) > 4
 

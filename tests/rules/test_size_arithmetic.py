@@ -57,10 +57,10 @@ def analysed(text):
     contents = solution.frame.results[0].contents
 
     def at(*arguments):
-        values = {solution.state.inputs.symbols[Input(i, None)]: value for i, value in enumerate(arguments)}
+        values = {solution.problem.inputs.symbols[Input(i, None)]: value for i, value in enumerate(arguments)}
         if contents is None or not contents[0].symbols <= values.keys():
             return None
-        assert all(holds(fact.condition, values) for fact in solution.state.trace), "an input that runs is refused"
+        assert all(holds(fact.condition, values) for fact in solution.trace), "an input that runs is refused"
         return evaluate(unfold_quotients(contents[0]), values)
 
     return at

@@ -68,7 +68,7 @@ def test_neither_bounds_nor_messages_depend_on_the_order_of_visits(seed, monkeyp
 
     expected = outcome()
     for order in range(3):
-        monkeypatch.setattr("dimwise.api.entry.solve", lambda *given, order=order: solve(*given, Random(order)))
+        monkeypatch.setattr("dimwise.api.entry.solve", lambda *given, order=order: solve(*given, shuffle=Random(order)))
         assert outcome() == expected
 
 
@@ -77,7 +77,7 @@ def test_a_pipeline_takes_one_visit_for_each_op_that_passes_on_a_demand(monkeypa
 
     visits, visit = [], Demands.visit
     monkeypatch.setattr(
-        Demands, "visit", lambda self, ticket, queue: visits.append(ticket) or visit(self, ticket, queue)
+        Demands, "visit", lambda self, work, worklist: visits.append(work) or visit(self, work, worklist)
     )
     assert "!stencil.temp<[-100,64]xf64>" in ours(chain(100, margin=100))
     assert len(visits) == 2 * 100 + 2

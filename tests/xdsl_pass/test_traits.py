@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import PassFailedException
 from xdsl_pass.running import ours, theirs, types
 
 import dimwise
-from dimwise.engine import worklist
+from dimwise.engine.interpreter import Interpreter
 from dimwise.engine.run import solve
 from dimwise.rules.demands import Shift
 from dimwise.xdsl import InferShapes, forward
@@ -156,10 +156,10 @@ def test_a_shape_crosses_three_dialects_forward_and_backward(toy):
 
 def test_it_resolves_only_because_shapes_and_demands_share_the_worklist(toy, monkeypatch):
     assert "temp<[" not in theirs(THREE_DIALECTS, toy, GRID)
-    settle = worklist._settle
+    settle = Interpreter._settle
     # Shapes settle by themselves, and then demands do.
     monkeypatch.setattr(
-        worklist, "_settle", lambda state, frame, ops, waiting, demands: settle(state, frame, ops, waiting)
+        Interpreter, "_settle", lambda self, frame, ops, waiting, demands: settle(self, frame, ops, waiting, None)
     )
     found = types(THREE_DIALECTS, toy, GRID)
     assert (found["source1"], found["source2"], found["answer"]) == ("!stencil.temp<[-1,4]x[0,9]xf64>", T, ANY)
@@ -169,7 +169,7 @@ def test_it_resolves_only_because_shapes_and_demands_share_the_worklist(toy, mon
 def test_a_shape_is_made_from_bounds_only_once_they_are_final(order, toy, monkeypatch):
     """The demand on %edges2 is 3x3 at first, and grows when %first is known."""
     small = f'%small = "test.op"() : () -> tensor<3x3xf64>\n"grid.write_like"(%edges2, %small) : ({T}, tensor<3x3xf64>) -> ()'
-    monkeypatch.setattr("dimwise.api.entry.solve", lambda *given: solve(*given, Random(order)))
+    monkeypatch.setattr("dimwise.api.entry.solve", lambda *given: solve(*given, shuffle=Random(order)))
     assert (
         types(THREE_DIALECTS.replace("func.return", f"{small}\nfunc.return"), toy, GRID)["second"] == "tensor<10x8xf64>"
     )

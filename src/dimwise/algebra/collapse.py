@@ -8,14 +8,14 @@ from contextlib import suppress
 from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import Cond
 from dimwise.algebra.expr import Expr, SymbolKind, TooLarge
-from dimwise.algebra.store import Contradiction, Store
+from dimwise.algebra.store import Contradiction, Prover
 
 _MAX_SPLITS = 5
 _MAX_SIZE = 150
 _MAX_CANDIDATES = 4
 
 
-def collapse(store: Store, expr: Expr) -> Expr:
+def collapse(store: Prover, expr: Expr) -> Expr:
     """One of the formula's cases, if it is proved to cover them all. Else the formula itself.
 
     This undoes a floor division or remainder that was spelt as a truncating one with a correction.
@@ -36,7 +36,7 @@ def collapse(store: Store, expr: Expr) -> Expr:
     return expr
 
 
-def _in_each_case(store: Store, expr: Expr, splits: int) -> Iterator[Expr]:
+def _in_each_case(store: Prover, expr: Expr, splits: int) -> Iterator[Expr]:
     """Yields the formula's form in each possible case, with that case assumed."""
     expr = store.simplify(expr)
     test = _innermost_test(expr) if splits else None
@@ -44,11 +44,7 @@ def _in_each_case(store: Store, expr: Expr, splits: int) -> Iterator[Expr]:
         yield expr
         return
     for case in (test, ~test):
-        with store.scope():
-            try:
-                store.assume(case)
-            except Contradiction:
-                continue
+        with suppress(Contradiction), store.supposing(case):
             yield from _in_each_case(store, expr, splits - 1)
 
 

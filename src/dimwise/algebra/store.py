@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
 from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, implies
@@ -35,6 +35,25 @@ class Contradiction(Exception):
 class Fact(NamedTuple):
     condition: Cond
     origin: Any
+
+
+class Prover(Protocol):
+    """A store that can only be asked. `Store` describes the members."""
+
+    @property
+    def log(self) -> Sequence[Fact]: ...
+    @property
+    def version(self) -> int: ...
+    @property
+    def depth(self) -> int: ...
+    def simplify(self, expr: Expr) -> Expr: ...
+    def simplify_cond(self, condition: Cond) -> Cond: ...
+    def decide(self, condition: Cond) -> bool | None: ...
+    def bounds(self, expr: Expr) -> tuple[int | None, int | None]: ...
+    def proves(self, condition: Cond) -> bool: ...
+    def proves_nonzero(self, divisor: Expr, tests: tuple[Cond, ...]) -> bool: ...
+    def conditions(self) -> list[Cond]: ...
+    def supposing(self, condition: Cond) -> AbstractContextManager[None]: ...
 
 
 class Store:
@@ -187,6 +206,13 @@ class Store:
                     table[key] = old
             del self.log[log:]
             self.version, self._simplifier = version, simplifier
+
+    @contextmanager
+    def supposing(self, condition: Cond) -> Iterator[None]:
+        """Answers as if it held, for a while. Raises Contradiction if it cannot."""
+        with self.scope():
+            self.assume(condition)
+            yield
 
     def put(self, table: dict[Any, Any], key: Any, value: Any = _ABSENT) -> None:
         """Sets or deletes an entry of any table as a change of state, undone when the scope ends."""

@@ -6,13 +6,13 @@ from dimwise.algebra.atoms import Compound, FloorDiv, Max, Min
 from dimwise.algebra.expr import Atom, Expr, TooLarge
 from dimwise.algebra.piecewise import extreme
 from dimwise.algebra.printing import show
-from dimwise.algebra.store import Store
+from dimwise.algebra.store import Prover
 from dimwise.algebra.transform import map_atoms, rebuild
 
 _MAX_SIZE = 80
 
 
-def tidy(store: Store, expr: Expr) -> Expr:
+def tidy(store: Prover, expr: Expr) -> Expr:
     """Moves arithmetic into a minimum or maximum if the text gets no longer: `n - max(0, n - 8)` is `min(8, n)`."""
 
     def inside(atom: Atom) -> Expr:

@@ -9,13 +9,13 @@ from functools import cache
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.recorded import recorded
 from dimwise.api.shapes import ShapeLike
-from dimwise.engine.run import Problem, solve
+from dimwise.engine.run import solve
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
-from dimwise.results.cells import Shortfall, Unmet
 from dimwise.results.inputs import Assumptions
-from dimwise.results.records import Conflict, Mode
+from dimwise.results.records import Conflict, Mode, Shortfall, Unmet
 from dimwise.results.signature import Signature
+from dimwise.results.solution import Problem
 
 
 @contextmanager
@@ -36,8 +36,8 @@ def explaining(document: Document, problem: Problem, assumptions: Assumptions) -
 def analyse(document: Document, problem: Problem, assumptions: Assumptions) -> Signature:
     with explaining(document, problem, assumptions):
         solution = solve(problem, assumptions, Mode.FULL)
-    if problem.options.strict and solution.state.unknown_ops:
-        labels = sorted(solution.state.unknown_ops)
+    if problem.options.strict and solution.unknown_ops:
+        labels = sorted(solution.unknown_ops)
         raise InputError(f"there is no rule for {', '.join(labels[:8])}; give one with --rule or --rules")
     return Signature(solution)
 

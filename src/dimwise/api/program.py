@@ -12,10 +12,9 @@ from dimwise import hosts
 from dimwise.api import entry as entries
 from dimwise.api.own_rules import with_own_rules
 from dimwise.api.shapes import ShapeLike
-from dimwise.engine.run import Problem
+from dimwise.engine.run import pose
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
-from dimwise.results.inputs import Inputs
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import Rules, registry_for
 
@@ -72,7 +71,7 @@ class Program:
             raise several_entries(functions)
         options = Options(strict, strict_scalars)
         registry = with_own_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
-        problems = [Problem(self._table, Inputs(function), registry, options) for function in functions]
+        problems = [pose(self._table, function, registry, options) for function in functions]
         found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
         return Analysis(self._document, found)
 

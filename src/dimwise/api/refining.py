@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
 from dimwise.api.program import Program
-from dimwise.engine.run import Solution, room_to_work, solve
-from dimwise.engine.state import State
+from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
-from dimwise.results.records import Frame, Mode, Origin
+from dimwise.results.records import Frame, Mode
 from dimwise.results.signature import Signature, input_name
-from dimwise.rules.facts import Kind
+from dimwise.results.solution import Solution
+from dimwise.runtime import room_to_work
 from dimwise.transforms.refine import Evidence, refine
 
 
@@ -37,17 +37,17 @@ def gather(document: Document, base: Signature, assumptions: Assumptions) -> tup
     """Also returns the full analysis at these sizes, if anything stays dynamic. `assumptions` extends the base's."""
     problem = base.solution.problem
     with assumed(document, base, assumptions):
-        settled = _settled_inputs(base.state, assumptions)
+        settled = _settled_inputs(base.solution, assumptions)
     with explaining(document, problem, assumptions):
         forward = solve(problem, settled, Mode.FORWARD)
-        if forward.state.overflows:
+        if forward.overflows:
             with assumed(document, base, assumptions):
                 _compare(document, base, forward)
         if _is_static(forward.frame):
             return Evidence(forward, None), None
         full = base if assumptions == base.solution.assumptions else analyse(document, problem, assumptions)
         # With ranks given, the full analysis can settle sizes that the base could not.
-        more = _settled_inputs(full.state, assumptions)
+        more = _settled_inputs(full.solution, assumptions)
         if more != settled:
             forward = solve(problem, more, Mode.FORWARD)
     return Evidence(forward, full.solution), full
@@ -56,21 +56,17 @@ def gather(document: Document, base: Signature, assumptions: Assumptions) -> tup
 @contextmanager
 def assumed(document: Document, base: Signature, assumptions: Assumptions) -> Iterator[None]:
     """For a while, the base's store also holds the further assumptions."""
-    state = base.state
-    with explaining(document, base.solution.problem, assumptions), state.scope():
-        for unranked, argument in state.inputs.unranked.items():
-            if argument in assumptions.ranks:
-                state.give_rank(unranked, assumptions.ranks[argument], argument)
-        for condition, text in assumptions.facts[len(base.solution.assumptions.facts) :]:
-            state.assume(condition, Origin(Kind.GIVEN, text))
+    with explaining(document, base.solution.problem, assumptions), base.solution.assuming(assumptions):
         yield
 
 
-def _settled_inputs(state: State, assumptions: Assumptions) -> Assumptions:
+def _settled_inputs(solution: Solution, assumptions: Assumptions) -> Assumptions:
     """The constant sizes of the arguments, which their new types will enforce, and the integers that the user gave."""
-    inputs, facts = state.inputs, list[tuple[Cond, str]]()
+    inputs, facts = solution.problem.inputs, list[tuple[Cond, str]]()
     ranks = {
-        argument: state.ranks[unranked] for unranked, argument in inputs.unranked.items() if unranked in state.ranks
+        argument: solution.ranks[unranked]
+        for unranked, argument in inputs.unranked.items()
+        if unranked in solution.ranks
     }
     for argument, rank in ranks.items():
         inputs.dims(argument, rank)
@@ -80,7 +76,7 @@ def _settled_inputs(state: State, assumptions: Assumptions) -> Assumptions:
         given.assume(condition)
     for (argument, axis), symbol in inputs.symbols.items():
         exists = axis is None or inputs.types[argument].shape is not None or axis < ranks.get(argument, 0)
-        value = (given if axis is None else state.store).simplify(symbol.expr).value
+        value = (given if axis is None else solution.store).simplify(symbol.expr).value
         if exists and value is not None:
             facts.append((symbol.expr == value, f"{input_name(symbol)} is {value}"))
     return Assumptions(ranks, tuple(facts))
@@ -94,9 +90,9 @@ def _compare(document: Document, base: Signature, forward: Solution) -> None:
     """An integer wrapped at these sizes. That is an error if it changes a shape from what the formulas say."""
     for symbolic, concrete in walk.side_by_side(base.solution.frame, forward.frame):
         for name in symbolic.values.keys() & concrete.values.keys():
-            expected, found = base.state.normal(symbolic.values[name]), concrete.values[name]
+            expected, found = base.solution.normal(symbolic.values[name]), concrete.values[name]
             pairs = zip(expected.static_shape or (), found.static_shape or (), strict=False)
             if any(None not in pair and pair[0] != pair[1] for pair in pairs):
                 from dimwise.present.conflicts import overflow
 
-                raise ShapeError(overflow(document, forward.state))
+                raise ShapeError(overflow(document, forward.overflows))

@@ -9,11 +9,11 @@ from typing import BinaryIO
 from dimwise.algebra import Expr, Symbol, SymbolKind
 from dimwise.api.program import Program
 from dimwise.api.refining import assumed, gather, refined
-from dimwise.engine.run import room_to_work
 from dimwise.errors import Error
 from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
 from dimwise.results.signature import Signature
+from dimwise.runtime import room_to_work
 from dimwise.transforms.refine import refine
 from dimwise.transforms.templates import Formulas, Template, may_have_template
 
@@ -48,7 +48,7 @@ class Series:
 
     def __init__(self, document: Document, base: Signature) -> None:
         self._document, self._base = document, base
-        self._suits = base.state.steps >= MIN_STEPS and may_have_template(document.module)
+        self._suits = base.solution.steps >= MIN_STEPS and may_have_template(document.module)
         self._first: tuple[Assumptions, Program] | None = None
         self._template: Template | None = None
         self._tried = False
@@ -77,7 +77,7 @@ class Series:
             return None
         formulas = self._formulas
         with assumed(self._document, self._base, assumptions):
-            return formulas.values(self._base.state.store)
+            return formulas.values(self._base.solution.store)
 
     def _make_template(self, assumptions: Assumptions, program: Program, wanted: dict[Expr, int]) -> Template | None:
         """Kept only if it gives, to the letter, the text that the whole way gives at other sizes."""

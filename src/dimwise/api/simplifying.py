@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from dimwise.api.program import Program
 from dimwise.api.recorded import ATTRIBUTE, to_record
-from dimwise.engine.run import Solution
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.attributes import quote
 from dimwise.present.simplification import notes, refutation
 from dimwise.results.inputs import Assumptions
+from dimwise.results.solution import Solution
 from dimwise.transforms.simplify.rounds import EntryPoint, Refuted, simplify
 
 
@@ -28,7 +28,7 @@ def simplified(document: Document, solutions: Sequence[Solution], explain: bool)
 
 def _with_implied_ranks(solution: Solution) -> Assumptions:
     """An assumption about a size of an unranked argument also promises the rank at which that size got its name."""
-    assumptions, inputs, found = solution.assumptions, solution.problem.inputs, solution.state.ranks
+    assumptions, inputs, found = solution.assumptions, solution.problem.inputs, solution.ranks
     mentioned = {symbol for condition, _ in assumptions.facts for symbol in condition.symbols}
     arguments = {source.argument for source, symbol in inputs.symbols.items() if symbol in mentioned}
     implied = {i: found[unranked] for unranked, i in inputs.unranked.items() if i in arguments and unranked in found}

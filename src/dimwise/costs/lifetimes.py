@@ -55,7 +55,7 @@ class Lifetimes:
     """
 
     def __init__(self, sizing: Sizing) -> None:
-        self._sizing, self._state = sizing, sizing.signature.state
+        self._sizing, self._solution = sizing, sizing.signature.solution
         root = sizing.signature.solution.frame
         if _inlined_ops(root, {}) > _MAX_OPS:
             raise InputError(f"with its calls inlined the program has over {_MAX_OPS:,} ops, the limit for costs")
@@ -122,12 +122,12 @@ class Lifetimes:
 
     def _is_understood(self, op: Operation) -> bool:
         """A call that is not followed may give new buffers, as may an op without a rule."""
-        rule = self._state.rule(op.key)
+        rule = self._solution.rule(op.key)
         return rule is not None and rule.flow is None and rule.source == BUILT_IN
 
     def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> dict[int, Held]:
         """Returns the results that are operands which a loop carried unchanged."""
-        rule = self._state.rule(op.key)
+        rule = self._solution.rule(op.key)
         if rule is not None and rule.flow is None:
             # A body that works on single elements is part of its op.
             for inner in op.walk():

@@ -9,11 +9,11 @@ from dimwise.costs.lifetimes import Lifetimes
 from dimwise.costs.peak import peak_bytes
 from dimwise.costs.quantities import Quantity, add
 from dimwise.costs.sizing import Gap, Sizing
-from dimwise.engine.run import room_to_work
 from dimwise.ir.types import Type
 from dimwise.results import walk
 from dimwise.results.signature import Signature
 from dimwise.rules.values import AbstractValue
+from dimwise.runtime import room_to_work
 
 
 class CostModel:
@@ -24,11 +24,11 @@ class CostModel:
         declared = signature.solution.frame.function.type
         with room_to_work():
             self.lifetimes = Lifetimes(self.sizing)
-            self.peak_bytes = peak_bytes(self.lifetimes, signature.state.store)
+            self.peak_bytes = peak_bytes(self.lifetimes, signature.solution.store)
             self.flops = Flops(self.sizing).total
         self.argument_bytes = self._bytes(signature.arguments, declared.inputs)
         self.result_bytes = self._bytes(signature.results, declared.results)
-        for op in signature.state.unknown_ops.values():
+        for op in signature.solution.unknown_ops.values():
             self.sizing.note(Gap.OPAQUE, op)
         for frame in walk.frames(signature.solution.frame):
             for op in frame.deeper:

@@ -8,7 +8,7 @@ from itertools import combinations
 from operator import ge
 from random import Random
 
-from dimwise.algebra import Expr, Store, TooLarge
+from dimwise.algebra import Expr, Prover, TooLarge
 from dimwise.algebra.transform import map_atoms
 from dimwise.costs.lifetimes import Lifetimes
 from dimwise.costs.quantities import Quantity, Tree, add, greatest, multiply
@@ -19,7 +19,7 @@ _MAX_COMPARED = 64
 _MAX_PROVED = 24
 
 
-def peak_bytes(lifetimes: Lifetimes, store: Store) -> Quantity:
+def peak_bytes(lifetimes: Lifetimes, store: Prover) -> Quantity:
     axes: dict[object, int] = {}
     terms = [[(axes.setdefault(key, len(axes)), n) for key, n in _terms(size, store)] for size in lifetimes.sizes]
     live = [0] * len(axes)
@@ -61,7 +61,7 @@ def _live_at(lifetimes: Lifetimes, steps: set[int]) -> Iterator[Quantity]:
         counts[kind] += sign
 
 
-def _terms(size: Quantity, store: Store) -> list[tuple[object, int]]:
+def _terms(size: Quantity, store: Prover) -> list[tuple[object, int]]:
     """Each factor is counted from its lower bound, which shows for one that `b*s` is at least `b`."""
     if isinstance(size, Tree):
         return [(size, 1)]
@@ -107,7 +107,7 @@ def _between(point: Point, a: Point, b: Point) -> bool:
     return low * high_scale <= high * low_scale
 
 
-def _at_least(a: Quantity, b: Quantity, store: Store) -> bool:
+def _at_least(a: Quantity, b: Quantity, store: Prover) -> bool:
     try:
         return isinstance(a, Expr) and isinstance(b, Expr) and store.decide(a >= b) is True
     except TooLarge:

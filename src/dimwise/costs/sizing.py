@@ -68,7 +68,7 @@ class Sizing:
         self.gaps.setdefault(gap, op)
 
     def condition(self, condition: Cond) -> Cond:
-        return map_exprs(self.signature.state.store.simplify_cond(condition), self.signature.formula)
+        return map_exprs(self.signature.solution.store.simplify_cond(condition), self.signature.formula)
 
     def bounded(self, formula: Expr, op: Operation | None) -> Expr:
         bound = self.upper_bounds.above(formula)
@@ -79,7 +79,7 @@ class Sizing:
     def not_negative(self, formula: Expr) -> Expr:
         """In code that may not run, a size can be negative on legal inputs: those that never get there."""
         try:
-            return formula if self.signature.state.store.decide(formula >= 0) else maximum(formula, 0)
+            return formula if self.signature.solution.store.decide(formula >= 0) else maximum(formula, 0)
         except TooLarge:
             return formula
 

@@ -1,63 +1,97 @@
-"""One visit to one op: what its rule may ask of the engine."""
+"""One visit to one op: what its rule, and the control flow that it starts, may ask of the interpreter."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager
+from math import inf
+from typing import Protocol
 
 from dimwise.algebra import Expr
-from dimwise.ir.graph import Operation
+from dimwise.engine.effects import Effect
+from dimwise.engine.knowledge import Knowledge
+from dimwise.engine.progress import Findings, Progress
+from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.results.records import Frame, Mode
+from dimwise.results.records import Frame, Mode, Overflow
+from dimwise.results.solution import Problem
+from dimwise.results.symbols import DataSymbols, Place, place_of
 from dimwise.rules.apply import attempt, conclude
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
+from dimwise.rules.registry import Rule
 from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
 
-if TYPE_CHECKING:
-    from dimwise.engine.state import State
+Values = Sequence[AbstractValue]
+
+
+class Runner(Protocol):
+    """The interpreter, as control flow sees it. `Interpreter` describes the methods."""
+
+    problem: Problem
+    knowledge: Knowledge
+    symbols: DataSymbols
+    findings: Findings
+    progress: Progress
+
+    def rule(self, op_key: OpKey) -> Rule | None: ...
+    def run_function(self, frame: Frame, arguments: Values, settle: bool) -> None: ...
+    def run_region(self, context: OpContext, region: Region, arguments: Values, settle: bool) -> Values: ...
+    def run_block(self, context: OpContext, block: Block, arguments: Values, settle: bool) -> None: ...
+    def operands_of(self, frame: Frame, op: Operation) -> list[AbstractValue]: ...
+    def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]: ...
+    def unwatched(self) -> AbstractContextManager[None]: ...
 
 
 class OpContext:
     """Implements `rules.facts.Context`. `purpose` keeps apart the symbols of different things made at one op."""
 
-    def __init__(self, state: State, frame: Frame, op: Operation, purpose: object = None) -> None:
-        self.state, self.frame, self.op, self.purpose = state, frame, op, purpose
-        self.store, self.options, self.wraps = state.store, state.options, state.wraps
+    def __init__(self, runner: Runner, frame: Frame, op: Operation, purpose: object = None) -> None:
+        self.runner, self.frame, self.op, self.purpose = runner, frame, op, purpose
+        self.knowledge, self.options = runner.knowledge, runner.problem.options
+        self.store, self.wraps, self.note = self.knowledge.store, self.knowledge.wraps, self.knowledge.effects.note
 
     @property
     def assumes_preconditions(self) -> bool:
-        return self.state.mode is not Mode.FORWARD
+        return self.knowledge.mode is not Mode.FORWARD
 
     @property
     def indices(self) -> Sequence[Expr]:
-        return self.state.indices
+        return self.knowledge.indices
 
     @property
-    def place(self) -> tuple[int, ...]:
-        return self.state.place(self.frame, self.op)
+    def place(self) -> Place:
+        return place_of(self.frame, self.op)
 
-    def fresh(self, slot: object, why: str, low: float = 0, high: float = float("inf")) -> Expr:
-        return self.state.fresh(self.frame, self.op, (self.purpose, slot), why, low, high)
+    def run(self, region: Region, arguments: Values = (), settle: bool = True) -> list[AbstractValue]:
+        """Analyses one of the op's regions, and returns what it yields."""
+        return list(self.runner.run_region(self, region, arguments, settle))
+
+    def fresh(self, slot: object, why: str, low: float = 0, high: float = inf) -> Expr:
+        self.note(Effect.OWN_SYMBOL)
+        return self.runner.symbols.symbol(self.frame, self.op, (self.purpose, slot), why, low, high)
 
     def fresh_rank(self, slot: object, why: str) -> UnknownRank:
-        return self.state.fresh_rank(self.frame, self.op, (self.purpose, slot), why)
+        self.note(Effect.OWN_SYMBOL)
+        return self.runner.symbols.rank(self.frame, self.op, (self.purpose, slot), why)
 
     def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
-        state = self.state
-        if state.mode is Mode.FULL and unranked not in state.ranks:
-            self.store.put(state.ranks, unranked, rank)
-            if self.store.depth and unranked in state.inputs.unranked:
+        knowledge, of_argument = self.knowledge, unranked in self.runner.problem.inputs.unranked
+        self.note(Effect.OWN_SYMBOL, rank > 0 and not of_argument)
+        if knowledge.mode is Mode.FULL and unranked not in knowledge.ranks:
+            self.store.put(knowledge.ranks, unranked, rank)
+            if self.store.depth and of_argument:
                 # Outside this scope the argument may lack these dimensions, so no answer can be in terms of them.
                 why = "it is a size of an argument whose rank is known only here"
-                self.store.put(state.scoped_sizes, unranked, [self.fresh((unranked, i), why) for i in range(rank)])
-        return state.sizes_at(unranked, rank)
+                self.store.put(knowledge.scoped_sizes, unranked, [self.fresh((unranked, i), why) for i in range(rank)])
+        return knowledge.sizes_at(unranked, rank)
 
     def wrapped(self, value: int, width: int) -> None:
-        self.state.overflows.append((self.op, value, width))
+        self.note(Effect.OVERFLOW)
+        self.runner.findings.overflows.append(Overflow(self.op, value, width))
 
     def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
-        self.state.taken_to_fit.add((value, within))
+        self.runner.findings.taken_to_fit.add((value, within))
 
     def name_elements(self, value: AbstractValue, declared: Type, slot: object) -> AbstractValue:
         """Gives symbols to unknown integers, so that two uses of one are seen to agree."""
@@ -71,11 +105,24 @@ class OpContext:
         """A value as seen through a declared type, such as a block argument's. None stands for any value."""
         if given is not None and declared.shape == given.static_shape and not declared.encoding and not declared.parts:
             return self.name_elements(given, declared, slot)
-        context = OpContext(self.state, self.frame, self.op, (self.purpose, slot))
+        context = OpContext(self.runner, self.frame, self.op, (self.purpose, slot))
         facts, value = Facts(context), Value(declared, None, (0,))
         if given is not None:
             view = Op(self.op.key, [], [value])
             attempt(lambda: facts.copy(value, given, "a value must fit its declared type"), view, facts)
         outcome = conclude([value], facts, why)
-        self.state.commit(outcome.statements, self.op, self.frame)
-        return self.name_elements(self.state.normal(outcome.results[0]), declared, slot)
+        self.knowledge.commit(outcome.statements, self.op, self.frame)
+        return self.name_elements(self.knowledge.normal(outcome.results[0]), declared, slot)
+
+
+class Onlooker(OpContext):
+    """For running a rule again after the analysis, which must stay as it is."""
+
+    def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
+        return self.knowledge.sizes_at(unranked, rank)
+
+    def wrapped(self, value: int, width: int) -> None:
+        pass
+
+    def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
+        pass

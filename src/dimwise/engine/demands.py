@@ -1,27 +1,27 @@
 """Moves the demands of one frame, on the worklist that also moves its shapes.
 
-Each op has a ticket on that worklist, a negative number that is least for the last op. So demands go first and
-backward, and a pipeline takes one visit for each op. Demands only grow, so the result does not depend on the order.
+The last op has the first turn, so demands move backward and a pipeline takes one visit for each op. Demands only
+grow, so the result does not depend on the order.
 Shapes cannot be taken back, so a rule that makes a shape from bounds waits until these can grow no more.
 """
 
 from __future__ import annotations
 
-import heapq
 from collections import Counter
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from dimwise.engine import worklist
 from dimwise.engine.context import OpContext
-from dimwise.engine.state import State
+from dimwise.engine.effects import Effect
+from dimwise.engine.worklist import Task, Work, Worklist
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.results.cells import Cell, Cells, Edge, Shortfall, Unmet
-from dimwise.results.records import Frame
+from dimwise.results.cells import Cell, Cells, Edge
+from dimwise.results.records import Shortfall, Unmet
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Argument, Box, Domain, Holder, Transfer, hull, overhang
@@ -34,7 +34,7 @@ Place = int | Argument | Domain  # a number counts through an op's operands and 
 
 
 class _Stated(NamedTuple):
-    """What a rule said, in terms that fit every op of its form. If it is `stuck` it may say more later."""
+    """What a rule said, in terms that fit every op of its key. If it is `stuck` it may say more later."""
 
     needs: list[tuple[Place, Box]]
     carried: list[tuple[Place, Place, Transfer]]
@@ -45,33 +45,31 @@ class _Stated(NamedTuple):
 _bounded_keys: WeakKeyDictionary[SymbolTable, frozenset[OpKey]] = WeakKeyDictionary()
 
 
-def begin(state: State, frame: Frame) -> Demands | None:
+def begin(context: OpContext, shuffle: Random | None) -> Demands | None:
     """None, at no cost, for a program that has no value of a bounded type."""
-    op_keys = _bounded_keys.get(state.table)
+    table = context.runner.problem.table
+    op_keys = _bounded_keys.get(table)
     if op_keys is None:
-        op_keys = _bounded_keys[state.table] = frozenset(
-            op_key for op_key in state.table.op_keys if any(map(bounded, op_key.operand_types + op_key.result_types))
+        op_keys = _bounded_keys[table] = frozenset(
+            op_key for op_key in table.op_keys if any(map(bounded, op_key.operand_types + op_key.result_types))
         )
-    demands = Demands(state, frame, op_keys) if op_keys else None
+    demands = Demands(context, op_keys, shuffle) if op_keys else None
     return demands if demands is not None and demands.cells.of else None
 
 
 class Demands:
-    def __init__(self, state: State, frame: Frame, op_keys: frozenset[OpKey]) -> None:
+    def __init__(self, context: OpContext, op_keys: frozenset[OpKey], shuffle: Random | None) -> None:
         self.cells = Cells()
-        self._state, self._frame, self._op_keys = state, frame, op_keys
+        self._runner, self._frame, self._op_keys = context.runner, context.frame, op_keys
         self._parents: dict[Operation, Operation] = {}
         self._positions: dict[Operation, int] = {}
-        self._collect(frame.function.body, frame.function.op)
-        # The ops whose rules may have more to say, and the cells that this could still make grow.
-        self._unsettled = list(self._positions)
-        self._open: set[Cell] | None = None
-        self._tickets = [-1 - position for position in range(len(self._positions))]
-        if state.shuffle is not None:
-            state.shuffle.shuffle(self._tickets)
-        self._edges: dict[int, list[Edge]] = {}
-        self._queued: set[int] = set()
-        self._visits: Counter[int] = Counter()
+        self._collect(context.frame.function.body, context.op)
+        self._unsettled = list(self._positions)  # the ops whose rules may have more to say
+        self._work = [Work(Task.DEMANDS, turn) for turn in reversed(range(len(self._positions)))]
+        if shuffle is not None:
+            shuffle.shuffle(self._work)
+        self._edges: dict[Work, list[Edge]] = {}
+        self._visits: Counter[Work] = Counter()
         self._stated: dict[tuple[object, ...], _Stated] = {}
         self._readers: dict[Operation, str] = {}
 
@@ -94,34 +92,33 @@ class Demands:
 
     # The worklist
 
-    def restate(self, queue: list[int]) -> None:
+    def restate(self, worklist: Worklist) -> None:
         """Takes in what the rules say with the shapes known now, and queues the ops that have something to pass on."""
         ops, self._unsettled = self._unsettled, []
         for op in ops:
             stated = self._run_rule(op)
             if stated.stuck:
                 self._unsettled.append(op)
-            self._record(op, stated, queue)
+            self._record(op, stated, worklist)
 
-    def visit(self, ticket: int, queue: list[int]) -> None:
-        self._queued.discard(ticket)
-        self._visits[ticket] += 1
-        for edge in self._edges[ticket]:
+    def visit(self, work: Work, worklist: Worklist) -> None:
+        self._visits[work] += 1
+        for edge in self._edges[work]:
             if (asked := self.cells.asked(edge)) is None:
                 continue
             cell = self.cells.of[edge.target]
             self._same_rank(edge.op, len(cell.box) if cell.box else cell.rank if cell.grows else None, len(asked))
             if (box := hull(cell.box, asked)) != cell.box:
-                if self._visits[ticket] > _MAX_VISITS:
+                if self._visits[work] > _MAX_VISITS:
                     raise Unmet(self._frame, edge.op, "what it demands comes back to it, and grows without limit")
                 cell.box = box
-                self._wake(cell.outflow, queue)
+                self._wake(cell.outflow, worklist)
 
     def release(self) -> list[Operation]:
         """For an empty worklist. Returns the outermost ops around those that waited for bounds which are now final."""
         held = [name for op in self._unsettled for name in self._held_by(op)]
-        self._open = self.cells.downstream([self.cells.of[name] for name in held if name in self.cells.of])
-        ready = [op for op, name in self._readers.items() if self.bounds(name) is not None]
+        self.cells.open = self.cells.downstream([self.cells.of[name] for name in held if name in self.cells.of])
+        ready = [op for op, name in self._readers.items() if self.cells.bounds(name) is not None]
         outermost = []
         for op in ready:
             del self._readers[op]
@@ -132,50 +129,25 @@ class Demands:
 
     def finish(self) -> None:
         """Moves what the worklist left, which is everything where shapes are not gone over again. Raises Conflict."""
-        queue: list[int] = []
-        self.restate(queue)
-        while queue:
-            self.visit(heapq.heappop(queue), queue)
+        self.restate(worklist := Worklist())
+        for work in worklist:
+            self.visit(work, worklist)
         self.release()
         self._check_edges()
         self._check_limits()
         self._check_crossings()
 
-    def _wake(self, edges: Sequence[Edge], queue: list[int]) -> None:
+    def _wake(self, edges: Sequence[Edge], worklist: Worklist) -> None:
         for edge in edges:
-            if (ticket := self._tickets[edge.position]) not in self._queued:
-                self._queued.add(ticket)
-                heapq.heappush(queue, ticket)
-
-    # Answers
-
-    def bounds(self, name: str) -> Box | None:
-        """The final bounds of a value, if it has any."""
-        cell = self.cells.of.get(name)
-        if cell is not None and not cell.grows:
-            return cell.limit
-        return self.demanded(name)
-
-    def demanded(self, name: str) -> Box | None:
-        """The final hull of the demands on a value. For all but storage, that is its bounds."""
-        cell = self.cells.of.get(name)
-        return None if cell is None or self._open is None or cell in self._open else cell.box
-
-    def new_types(self) -> dict[str, Type]:
-        """For the values whose bounds are not the declared ones."""
-        return {
-            name: declared.resized(box)
-            for name, declared in self.cells.declared.items()
-            if declared.resized is not None and (box := self.demanded(name)) is not None and box != declared.box
-        }
+            worklist.add(self._work[edge.position])
 
     def reader(self, op: Operation, seen: Op) -> Callable[[Value], Box | None]:
         """What the op's rule calls to have final bounds."""
 
         def final(value: Value) -> Box | None:
             name = (*op.operands, *op.results)[(seen.operands + seen.results).index(value)]
-            self._state.minted += 1  # The answer is this op's own, so it must not be remembered for its form.
-            if (found := self.bounds(name)) is None:
+            self._runner.knowledge.effects.note(Effect.OWN_SYMBOL)  # A like op on like operands has other bounds.
+            if (found := self.cells.bounds(name)) is None:
                 self._readers[op] = name
             return found
 
@@ -184,18 +156,18 @@ class Demands:
     # Running rules
 
     def _run_rule(self, op: Operation) -> _Stated:
-        state = self._state
+        runner = self._runner
         terminators = [last.key for region in op.regions for block in region for last in block.ops[-1:]]
         key = (op.key, *terminators, *map(self._frame.values.get, op.operands))
         if key in self._stated:
             return self._stated[key]
-        rule = state.rule(op.key)
+        rule = runner.rule(op.key)
         if rule is None or (shapes := rule.shapes) is None:
             return _Stated([], [], [], False)
         # The op may be in a branch, so what its rule says of shapes here must not last.
-        with state.scope():
-            facts = Facts(OpContext(state, self._frame, op, "demands"))
-            seen = view(op.key, worklist.operands_of(state, self._frame, op), op.key.result_types, op.regions)
+        with runner.knowledge.scope():
+            facts = Facts(OpContext(runner, self._frame, op, "demands"))
+            seen = view(op.key, runner.operands_of(self._frame, op), op.key.result_types, op.regions)
             facts.demands.final = _stop
             attempt(lambda: shapes(seen, facts), seen, facts)
         values, said = seen.operands + seen.results, facts.demands
@@ -213,7 +185,7 @@ class Demands:
             self._stated[key] = stated
         return stated
 
-    def _record(self, op: Operation, stated: _Stated, queue: list[int]) -> None:
+    def _record(self, op: Operation, stated: _Stated, worklist: Worklist) -> None:
         position, cells = self._positions[op], self.cells
         edges = [Edge(position, op, None, self._name(op, place), box=box) for place, box in stated.needs]
         edges += [Edge(position, op, self._name(op, a), self._name(op, b), how) for a, b, how in stated.carried]
@@ -225,8 +197,8 @@ class Demands:
                     edges += [Edge(position, op, names[0], name), Edge(position, op, name, names[0])]
                 elif a is not b:
                     self._same_rank(op, a.rank, b.rank)
-                    self._wake(cells.merge(a, b), queue)
-        known = self._edges.setdefault(self._tickets[position], [])
+                    self._wake(cells.merge(a, b), worklist)
+        known = self._edges.setdefault(self._work[position], [])
         if known:
             # A rule that was stuck repeats what it said before.
             said = {(edge.source, edge.target, edge.box, edge.transfer.text) for edge in known}
@@ -234,7 +206,7 @@ class Demands:
         for edge in edges:
             cells.connect(edge)
         known += edges
-        self._wake(edges, queue)
+        self._wake(edges, worklist)
 
     def _name(self, op: Operation, place: Place) -> str:
         if place is Domain.OWN or place is Domain.COVERED:
@@ -274,7 +246,7 @@ class Demands:
     def _check_edges(self) -> None:
         for edges in self._edges.values():
             for edge in edges:
-                box = None if edge.source is None else self.demanded(edge.source)
+                box = None if edge.source is None else self.cells.demanded(edge.source)
                 if box is not None and (objection := edge.transfer.objection(box)) is not None:
                     raise Unmet(self._frame, edge.op, objection)
 
@@ -289,7 +261,7 @@ class Demands:
         body = self._frame.function.body
         crossings = []
         for op in self._positions:
-            if (rule := self._state.rule(op.key)) is not None and (rule.flow or rule.edges):
+            if (rule := self._runner.rule(op.key)) is not None and (rule.flow or rule.edges):
                 crossings.append((op.name, self._held_by(op)))
         crossings += [("a jump", list(block.arguments)) for block in body[1:]]
         if self._frame.caller is not None:

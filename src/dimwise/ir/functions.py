@@ -75,6 +75,10 @@ class SymbolTable:
             elif op.regions:
                 pending.append((op, f"{prefix}{name}::" if isinstance(name, str) else prefix, _children(op)))
 
+    @cached_property
+    def op_count(self) -> int:
+        return sum(1 for function in self.functions.values() for _ in function.op.walk())
+
     def resolve(self, caller: Function, ref: SymbolRef) -> Function | None:
         return self.resolve_in(caller.scope, ref)
 

@@ -109,7 +109,7 @@ def _value_rows(document: Document, root: Frame) -> Iterator[str]:
     for frame in walk.frames(root):
         if frame.demands is None:
             continue
-        declared = frame.demands.cells.declared
+        declared = frame.demands.declared
         for op in frame.function.op.walk():
             groups: dict[Box | None, list[str]] = {}
             for name in op.results:

@@ -7,15 +7,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, map_exprs, show
-from dimwise.engine.run import Problem, finish, solve, start
-from dimwise.engine.state import State
 from dimwise.hosts import Document
 from dimwise.present.wording import cited, clipped, input_place, listed, op_place, printable
 from dimwise.results.blame import clashing
 from dimwise.results.inputs import Assumptions, Input
 from dimwise.results.nearest import nearest_legal, others_must_change
-from dimwise.results.records import Conflict, Mode, Origin
+from dimwise.results.records import Conflict, Mode, Origin, Overflow
 from dimwise.results.signature import Signature, input_name
+from dimwise.results.solution import Problem
 from dimwise.rules.facts import Kind
 
 _MAX_OPS = 5
@@ -38,7 +37,7 @@ def explain(document: Document, problem: Problem, assumptions: Assumptions, conf
         lines = [f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)]
     elif assumed:
         with suppress(Conflict):
-            base = Signature(solve(problem, Assumptions(assumptions.ranks), Mode.FULL))
+            base = Signature(problem.solve(Assumptions(assumptions.ranks), Mode.FULL))
             lines = _against_signature(document, base, assumed)
     lines = lines or _within_program(document, problem, assumptions, assumed, conflict)
     return printable("\n".join(lines))
@@ -73,9 +72,9 @@ def _against_signature(document: Document, base: Signature, assumed: list[Fact])
         lines.append(f"  argument {culprit.source.argument} must have the shape ({', '.join(map(base.show, shape))})")
     lines += _cite(document, [fact for fact in core if fact not in assumed], input_name)
     if culprit is not None:
-        same = base.state.store.simplify(culprit.expr)
+        same = base.solution.store.simplify(culprit.expr)
         equal = [symbol for symbol, value in values.items() if value == values[culprit]]
-        twins = [symbol for symbol in equal if base.state.store.simplify(symbol.expr) is same]
+        twins = [symbol for symbol in equal if base.solution.store.simplify(symbol.expr) is same]
         conditions = [demand.condition for demand in demands]
         noun = "size" if culprit.kind == SymbolKind.DIMENSION else "value"
         for moving, proviso in ((twins, ""), (equal, f", in the place of each {values[culprit]} that was given")):
@@ -120,14 +119,11 @@ def _within_program(
 ) -> list[str]:
     """The ops clash with each other, or with sizes in a way that the signature does not show."""
     core: list[Fact] = []
-    state = None
     try:
-        solution = start(problem, assumptions, Mode.TRACE)
-        state = solution.state
-        finish(solution)
-        core = clashing([*state.store.log, *state.trace])
+        solution = problem.solve(assumptions, Mode.TRACE)
+        core, overflows = clashing([*solution.store.log, *solution.trace]), solution.overflows
     except Conflict as direct:
-        conflict = direct
+        conflict, overflows = direct, direct.overflows
     from_ops = [fact for fact in core if fact.origin.op is not None] or [Fact(conflict.condition, conflict.origin)]
     if conflict.origin.op is None and not core:
         return [clipped(conflict.origin.reason) + ("" if conflict.condition is FALSE else ", which the types rule out")]
@@ -141,7 +137,7 @@ def _within_program(
     else:
         about = f": no size fits {'; '.join(input_place(symbol) for symbol in inputs[:3])}" if inputs else ""
         headline = f"@{name} cannot run on any input{about}"
-    wrapped = [f"  {overflow(document, state)}"] if state is not None and state.overflows else []
+    wrapped = [f"  {overflow(document, overflows)}"] if overflows else []
     return [headline, *_cite(document, from_ops, input_name), *wrapped]
 
 
@@ -164,6 +160,6 @@ def _cite(document: Document, facts: Sequence[Fact], name: Callable[[Symbol], st
     return lines + ([f"  and {len(facts) - _MAX_OPS} earlier ops"] if len(facts) > _MAX_OPS else [])
 
 
-def overflow(document: Document, state: State) -> str:
-    op, value, width = state.overflows[0]
+def overflow(document: Document, overflows: Sequence[Overflow]) -> str:
+    op, value, width = overflows[0]
     return printable(f"at these sizes {op_place(document, op)} gives {value}, which overflows {width} bits")

@@ -39,7 +39,7 @@ def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:
 
 def assumptions(signature: Signature) -> list[str]:
     assumed = [text for _, text in signature.solution.assumptions.facts]
-    return [*assumed, NO_OVERFLOW] if signature.state.assumed_no_overflow else assumed
+    return [*assumed, NO_OVERFLOW] if signature.solution.assumed_no_overflow else assumed
 
 
 class _Description:
@@ -64,7 +64,7 @@ class _Description:
             "requires": [signature.show(condition) for condition in signature.requires],
             "assumes": assumptions(signature),
             "values": values,
-            "unknown_ops": sorted(signature.state.unknown_ops),
+            "unknown_ops": sorted(signature.solution.unknown_ops),
             "unknown_sizes": {signature.name(s): s.source.why for s in symbols if isinstance(s.source, Unknown)},
             "data_facts": [signature.show(condition) for condition in data_facts],
         }

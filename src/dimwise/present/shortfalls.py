@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dimwise.hosts import Document
 from dimwise.present.wording import cited, clipped, count, op_place, printable
-from dimwise.results.cells import Link, Shortfall, Unmet
+from dimwise.results.cells import Link
+from dimwise.results.records import Shortfall, Unmet
 from dimwise.rules.demands import LOW, box_text, hull
 
 _NEAREST, _FURTHEST = 5, 3  # the steps shown of a long chain, counted from the field
@@ -21,7 +22,7 @@ def explain_demand(document: Document, conflict: Shortfall | Unmet) -> str:
 def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
     frame, cell, axis, side = conflict.frame, conflict.cell, conflict.axis, conflict.side
     assert frame.demands is not None and cell.box is not None and cell.limit is not None
-    noun, name = frame.demands.cells.declared[conflict.name].noun, document.value_name(frame.function.op, conflict.name)
+    noun, name = frame.demands.declared[conflict.name].noun, document.value_name(frame.function.op, conflict.name)
     excess = abs(cell.box[axis][side] - cell.limit[axis][side])
     lines = [
         f"{noun} {name} in @{frame.function.name} is too small: it has {box_text(cell.limit)}"
@@ -32,8 +33,8 @@ def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
     steps = [s for i, s in enumerate(conflict.chain) if i == 0 or s.edge.source is None or s.edge.transfer.text]
     steps.reverse()
     if conflict.chain[-1].edge.source is not None and not _ends_at_cut(conflict):
-        source = frame.demands.cells.of[conflict.chain[-1].edge.source]
-        declared = frame.demands.cells.declared
+        source = frame.demands.of[conflict.chain[-1].edge.source]
+        declared = frame.demands.declared
         own = next((n for n in source.names if n in declared and declared[n].box == source.box), None)
         owner = own or next((n for n in source.names if n in declared and declared[n].box), None)
         if owner is not None:

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Symbol, SymbolKind, map_exprs, show, unfold_quotients
-from dimwise.engine.run import Problem
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present.wording import cited, clipped, count, listed, op_place, printable
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict
 from dimwise.results.signature import input_name
+from dimwise.results.solution import Problem
 from dimwise.rules.facts import Kind
 from dimwise.transforms.simplify.statistics import Fate, Statistics, Tested, Verdict, Work
 

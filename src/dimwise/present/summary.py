@@ -74,8 +74,8 @@ def summary(document: Document, signature: Signature) -> str:
             rows.append(("where", f"{signature.name(symbol)} = {text}"))
     rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.kind == SymbolKind.DATA]
     rows += bounds_rows(document, signature)
-    if signature.state.unknown_ops:
-        rows.append(("no rule", clipped(", ".join(sorted(signature.state.unknown_ops)))))
+    if signature.solution.unknown_ops:
+        rows.append(("no rule", clipped(", ".join(sorted(signature.solution.unknown_ops)))))
     labels = [label if i == 0 or rows[i - 1][0] != label else "" for i, (label, _) in enumerate(rows)]
     return printable(
         "\n".join([headline(signature), *(f"  {label:9}{row[1]}" for label, row in zip(labels, rows, strict=True))])
@@ -107,7 +107,7 @@ def _why(document: Document, signature: Signature, symbol: Symbol) -> str:
     source, name = symbol.source, signature.name(symbol)
     if not isinstance(source, Unknown):
         return f"{name} ({definition_text(signature, symbol)}) was not given"
-    high = signature.state.store.bounds(symbol.expr)[1]
+    high = signature.solution.store.bounds(symbol.expr)[1]
     limit = f" (at most {high})" if high is not None and high < (1 << 31) - 1 else ""
     where = document.where(source.op) if source.op is not None else None
     return f"{name}{limit}: {source.why}" + (f", at {where}" if where else "")
@@ -141,7 +141,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[str]:
     """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
     by_op: dict[object, list[Forced]] = {}
     for forced in forced_sizes(signature):
-        if not (forced.fact.origin.kind is Kind.CHECK and signature.state.names):
+        if not (forced.fact.origin.kind is Kind.CHECK and signature.solution.names):
             by_op.setdefault(forced.fact.origin.op, []).append(forced)
     for group in list(by_op.values())[:_MAX_NOTES]:
         told = [f"{input_place(f.symbol)} is declared ? but must {_target(f.to)}" for f in group[:3]]
@@ -149,7 +149,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[str]:
     if len(by_op) > _MAX_NOTES:
         yield f"{count(len(by_op) - _MAX_NOTES, 'more op')} force sizes that are declared ?"
     yield from stray_stores(document, signature)
-    for label, op in list(signature.state.unknown_ops.items())[:_MAX_NOTES]:
+    for label, op in list(signature.solution.unknown_ops.items())[:_MAX_NOTES]:
         yield printable(
             f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"
         )

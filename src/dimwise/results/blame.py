@@ -56,7 +56,7 @@ def _forced(signature: Signature, symbols: Sequence[Symbol]) -> Iterator[Forced]
     first: dict[Expr, Symbol] = {}
     ties: dict[Symbol, Expr] = {}
     for symbol in symbols:
-        value = signature.state.store.simplify(symbol.expr)
+        value = signature.solution.store.simplify(symbol.expr)
         if value.value is not None:
             ties[symbol] = value
         elif first.setdefault(value, symbol) is not symbol:

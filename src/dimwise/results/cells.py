@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dimwise.algebra import FALSE
 from dimwise.ir.graph import Operation
-from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.ir.types import Type
 from dimwise.rules.bounded import Bounded
 from dimwise.rules.demands import SAME, Box, Transfer, hull
-from dimwise.rules.facts import Kind
 
 
 class Edge(NamedTuple):
@@ -45,34 +43,13 @@ class Link(NamedTuple):
     box: Box
 
 
-class Shortfall(Conflict):
-    """More is demanded of a value than it has. `chain` leads from the value to the op that first asked."""
-
-    unconditional = True
-
-    def __init__(self, frame: Frame, name: str, cell: Cell, axis: int, side: int, chain: list[Link]) -> None:
-        super().__init__(
-            FALSE, Origin(Kind.PRECONDITION, "it reads beyond the bounds of its operand", chain[0].edge.op, frame)
-        )
-        self.frame, self.name, self.cell, self.axis, self.side, self.chain = frame, name, cell, axis, side, chain
-
-
-class Unmet(Conflict):
-    """An op cannot pass on what is demanded of it."""
-
-    unconditional = True
-
-    def __init__(self, frame: Frame, op: Operation, reason: str) -> None:
-        super().__init__(FALSE, Origin(Kind.PRECONDITION, reason, op, frame))
-        self.frame = frame
-
-
 class Cells:
     """`declared` has each value of a bounded type, in the order of the text."""
 
     def __init__(self) -> None:
         self.declared: dict[str, Bounded] = {}
         self.of: dict[str, Cell] = {}
+        self.open: set[Cell] | None = None  # those that may still grow; None while that is not known
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(dict.fromkeys(self.of.values()))
@@ -137,3 +114,23 @@ class Cells:
             cell, axis = self.of[edge.source], earlier
             seen.add(cell)
         return steps
+
+    def bounds(self, name: str) -> Box | None:
+        """The final bounds of a value, if it has any."""
+        cell = self.of.get(name)
+        if cell is not None and not cell.grows:
+            return cell.limit
+        return self.demanded(name)
+
+    def demanded(self, name: str) -> Box | None:
+        """The final hull of the demands on a value. For all but storage, that is its bounds."""
+        cell = self.of.get(name)
+        return None if cell is None or self.open is None or cell in self.open else cell.box
+
+    def new_types(self) -> dict[str, Type]:
+        """For the values whose bounds are not the declared ones."""
+        return {
+            name: declared.resized(box)
+            for name, declared in self.declared.items()
+            if declared.resized is not None and (box := self.demanded(name)) is not None and box != declared.box
+        }

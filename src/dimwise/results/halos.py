@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 from typing import NamedTuple
 
-from dimwise.engine.demands import Demands
 from dimwise.results.cells import Cell, Cells, Edge
 from dimwise.rules.demands import HIGH, LOW, Box, hull
 
@@ -19,11 +18,11 @@ class Halo(NamedTuple):
     widths: tuple[tuple[int, int], ...] | None
 
 
-def halos(demands: Demands) -> list[Halo]:
-    cells, found = demands.cells, []
+def halos(cells: Cells) -> list[Halo]:
+    found = []
     cores = _without_offsets(cells)
     for name in cells.declared:
-        cell, needed = cells.of[name], demands.demanded(name)
+        cell, needed = cells.of[name], cells.demanded(name)
         if cell.grows or cell.outflow or needed is None:
             continue
         widths = None
@@ -32,14 +31,13 @@ def halos(demands: Demands) -> list[Halo]:
             widths = tuple(
                 (max(0, inner[LOW] - outer[LOW]), max(0, outer[HIGH] - inner[HIGH])) for outer, inner in pairs
             )
-        found.append(Halo(name, needed, extent(demands, name), widths))
+        found.append(Halo(name, needed, extent(cells, name), widths))
     return found
 
 
-def extent(demands: Demands, name: str) -> Box | None:
+def extent(cells: Cells, name: str) -> Box | None:
     """The bounds of a value. Storage that leaves them open has those of its views, if these agree."""
-    cells = demands.cells
-    if (box := demands.bounds(name)) is not None or name not in cells.declared:
+    if (box := cells.bounds(name)) is not None or name not in cells.declared:
         return box
     sources = [cells.of[edge.source] for edge in cells.of[name].inflow if edge.source is not None]
     limits = {source.limit for source in sources if not source.grows}

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
-from dimwise.algebra import TRUE, Cond, Expr
+from dimwise.algebra import FALSE, TRUE, Cond, Expr
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
+from dimwise.results.cells import Cell, Cells, Link
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue
-
-if TYPE_CHECKING:
-    from dimwise.engine.demands import Demands
 
 
 class Mode(Enum):
@@ -63,20 +62,15 @@ class Frame:
     runs: dict[Block, Runs] = field(default_factory=dict)
     results: list[AbstractValue] = field(default_factory=list)
     place: tuple[int, ...] | None = None
-    demands: Demands | None = None  # set where the function has values whose types carry bounds
+    demands: Cells | None = None  # set where the function has values whose types carry bounds
 
 
-class Watcher(Protocol):
-    """Looks on while the facts of each place are in force. An op may be visited again; the last visit counts."""
+class Overflow(NamedTuple):
+    """At the sizes given, `op` computes an integer that does not fit in its type."""
 
-    def follows(self, op: Operation) -> bool:
-        """Whether to run the op's regions even if they have no bearing on shapes."""
-
-    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
-        """The arguments of a block that `op` runs have their values."""
-
-    def visited(self, frame: Frame, op: Operation) -> None:
-        """The op's results have their values."""
+    op: Operation
+    value: int
+    width: int
 
 
 class Origin(NamedTuple):
@@ -101,7 +95,30 @@ class Conflict(Exception):
     """A fact does not fit those before it."""
 
     unconditional = False  # whether the program is refused even if it never gets there
+    overflows: Sequence[Overflow] = ()  # those met on the way here, which may be the cause
 
     def __init__(self, condition: Cond, origin: Origin) -> None:
         super().__init__(origin.reason)
         self.condition, self.origin = condition, origin
+
+
+class Shortfall(Conflict):
+    """More is demanded of a value than it has. `chain` leads from the value to the op that first asked."""
+
+    unconditional = True
+
+    def __init__(self, frame: Frame, name: str, cell: Cell, axis: int, side: int, chain: list[Link]) -> None:
+        super().__init__(
+            FALSE, Origin(Kind.PRECONDITION, "it reads beyond the bounds of its operand", chain[0].edge.op, frame)
+        )
+        self.frame, self.name, self.cell, self.axis, self.side, self.chain = frame, name, cell, axis, side, chain
+
+
+class Unmet(Conflict):
+    """An op cannot pass on what is demanded of it."""
+
+    unconditional = True
+
+    def __init__(self, frame: Frame, op: Operation, reason: str) -> None:
+        super().__init__(FALSE, Origin(Kind.PRECONDITION, reason, op, frame))
+        self.frame = frame

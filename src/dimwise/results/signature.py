@@ -23,9 +23,9 @@ from dimwise.algebra.division import unit_quotient
 from dimwise.algebra.equations import isolate
 from dimwise.algebra.parsing import RESERVED, as_python_reads
 from dimwise.algebra.tidying import tidy
-from dimwise.engine.run import Solution
 from dimwise.results.inputs import Input
 from dimwise.results.requirements import minimise, on_inputs
+from dimwise.results.solution import Solution
 from dimwise.rules.values import AbstractValue
 
 
@@ -38,19 +38,19 @@ class Signature:
     """
 
     def __init__(self, solution: Solution) -> None:
-        self.solution, self.state = solution, solution.state
+        self.solution = solution
         self._inputs = solution.problem.inputs
-        self._logged = len(self.state.store.log)
+        self._logged = len(self.solution.store.log)
         self._exported: dict[Symbol, Expr] = {}
         self._names: dict[Symbol, str] = {symbol: symbol.name for symbol in solution.assumptions.named}
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._congruences: list[Cond] = []
         self._data_names = 0
-        self._nonzero = cache(self.state.store.proves_nonzero)
+        self._nonzero = cache(self.solution.store.proves_nonzero)
         self._settled: dict[AbstractValue, AbstractValue] = {}
         # Names of plain sizes come first, so that the others are defined in terms of those.
-        simplify = self.state.store.simplify
-        for name, (_, meant) in sorted(self.state.names.items(), key=lambda e: (simplify(e[1][1]).size, e[0])):
+        simplify = self.solution.store.simplify
+        for name, (_, meant) in sorted(self.solution.names.items(), key=lambda e: (simplify(e[1][1]).size, e[0])):
             self._take_name(name, meant)
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)
@@ -61,7 +61,7 @@ class Signature:
                 self.show(size)  # So that these get the first names.
 
     def _take_name(self, name: str, value: Expr) -> None:
-        store = self.state.store
+        store = self.solution.store
         name = as_python_reads(name)
         name = f"{name}_" if keyword.iskeyword(name) or name in RESERVED else name
         meaning = self.over_inputs(value)
@@ -79,7 +79,7 @@ class Signature:
         free = [symbol for symbol in value.symbols if symbol not in self._names and symbol.kind == SymbolKind.DIMENSION]
         if not free:
             return
-        # Symbols that have their names already must outlive this equation, so they step down a tier.
+        # Symbols that have their names already must outlive this equation, so they step down a kind.
         for symbol in value.symbols.intersection(self._names):
             if symbol.kind == SymbolKind.DIMENSION:
                 self._stand_in(self._names[symbol], symbol.expr, symbol.place)
@@ -96,11 +96,11 @@ class Signature:
             own.quotient_of = symbol, times, offset % times
             self._exported[symbol], self._names[symbol] = meaning, name
             self._congruences.append(symbol.expr % times == offset % times)
-            self.state.store.assume(quotient.expr == own.expr - offset // times)
+            self.solution.define(quotient.expr == own.expr - offset // times)
 
     def _stand_in(self, name: str, value: Expr, place: tuple[int, ...]) -> None:
         """Makes a symbol equal to `value`, if that lets an unnamed one be put in terms of it."""
-        symbol, store = Symbol(name, SymbolKind.NAMED, place), self.state.store
+        symbol, store = Symbol(name, SymbolKind.NAMED, place), self.solution.store
         equation = symbol.expr - value
         quotient = unit_quotient(value)
         if quotient:
@@ -112,19 +112,19 @@ class Signature:
         if solution is not None and solution[0] is not symbol:
             self._exported[symbol], self._names[symbol] = self.over_inputs(value), name
             with suppress(Contradiction):
-                store.assume(equation == 0)
+                self.solution.define(equation == 0)
 
     # Formulas
 
     def formula(self, size: Expr) -> Expr:
         """The final form of a size. Symbols that have a meaning of their own are not put in terms of a quotient."""
-        store = self.state.store
+        store = self.solution.store
         return unfold_quotients(tidy(store, store.simplify(size)), lambda whole: whole.kind != SymbolKind.DIMENSION)
 
     def settle(self, value: AbstractValue) -> AbstractValue:
         found = self._settled.get(value)
         if found is None:
-            found = self._settled[value] = self.state.normal(value).map(self.formula)
+            found = self._settled[value] = self.solution.normal(value).map(self.formula)
         return found
 
     def over_inputs(self, formula: Expr) -> Expr:
@@ -144,7 +144,7 @@ class Signature:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        return [Fact(map_exprs(c, unfold_quotients), origin) for c, origin in self.state.store.log[: self._logged]]
+        return [Fact(map_exprs(c, unfold_quotients), origin) for c, origin in self.solution.store.log[: self._logged]]
 
     # Names
 
@@ -183,7 +183,7 @@ class Signature:
         return [c for c in self._conditions() if any(symbol.kind == SymbolKind.DATA for symbol in c.symbols)]
 
     def _conditions(self) -> Iterator[Cond]:
-        for condition in self.state.store.conditions():
+        for condition in self.solution.store.conditions():
             yield map_exprs(
                 condition, lambda expr: unfold_quotients(expr, lambda whole: whole.kind != SymbolKind.DIMENSION)
             )
@@ -192,7 +192,7 @@ class Signature:
         """A size that was solved for shows in `arguments`. An integer argument or a user's symbol cannot."""
         scalars = [symbol for symbol in self._inputs.symbols.values() if symbol.kind == SymbolKind.SCALAR]
         for symbol in (*self.solution.assumptions.named, *scalars):
-            value = self.state.store.simplify(symbol.expr)
+            value = self.solution.store.simplify(symbol.expr)
             yield symbol.expr == self.formula(value)
             for quotient in value.symbols:
                 if quotient.quotient_of and quotient.quotient_of[0] is symbol:

@@ -33,7 +33,7 @@ class UpperBounds:
     """Takes and gives formulas in their final form. `given` are data symbols whose values are at hand."""
 
     def __init__(self, signature: Signature, given: Collection[Symbol] = ()) -> None:
-        self._signature, self._store, self._given = signature, signature.state.store, given
+        self._signature, self._store, self._given = signature, signature.solution.store, given
         self._found: dict[Expr, Expr | None] = {}
         self._facts: dict[Symbol, list[Expr]] = {}
         self._indices: set[Symbol] = set()
@@ -119,7 +119,7 @@ class UpperBounds:
     def _symbol(self, symbol: Symbol, side: int, through: tuple[Symbol, ...]) -> Expr | None:
         options = [self._constant(symbol.expr, side)]
         usable = symbol not in through and len(through) < _MAX_DEPTH
-        if usable and (sizes := self._signature.state.alternatives.get(symbol.expr)):
+        if usable and (sizes := self._signature.solution.alternatives.get(symbol.expr)):
             options.append(self._either([*map(self._signature.formula, sizes)], side, (*through, symbol)))
         limiting = (
             (slack, times)

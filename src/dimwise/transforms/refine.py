@@ -7,13 +7,14 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from dimwise.engine.run import Solution, room_to_work
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Module, Operation, Region
 from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import FunctionType, Type
 from dimwise.results.records import Frame, Mode
+from dimwise.results.solution import Solution
 from dimwise.rules.registry import bounds_of, symbol_attributes
+from dimwise.runtime import room_to_work
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.bounds import returned_types, with_types
 from dimwise.transforms.building import native_dialect
@@ -64,13 +65,12 @@ class _Refinement:
         return callee is not None and self._pure[callee]
 
     def _source(self, solution: Solution) -> FactSource:
-        state = solution.state
-        if state.mode is not Mode.FULL:
+        if solution.mode is not Mode.FULL:
             planner = Planner(self._registry, self._purity, self._native)
         else:
-            bound = (lambda size: state.store.bounds(size)[1]) if self._writes_bounds() else None
-            planner = Planner(self._registry, self._purity, self._native, state.normal, bound)
-        planner.function = lambda symbol: state.table.resolve(solution.frame.function, symbol)
+            bound = (lambda size: solution.store.bounds(size)[1]) if self._writes_bounds() else None
+            planner = Planner(self._registry, self._purity, self._native, solution.normal, bound)
+        planner.function = lambda symbol: solution.problem.table.resolve(solution.frame.function, symbol)
         return FactSource(solution.frame, planner)
 
     def _writes_bounds(self) -> bool:

@@ -127,7 +127,7 @@ class ShapeFunction:
 
     def unknown_rank(self, path: tuple[int, ...]) -> InputError:
         unranked = any(value.dims is None for value in self.arguments)
-        ops = sorted(self.signature.state.unknown_ops)
+        ops = sorted(self.signature.solution.unknown_ops)
         hint = f"; there is no rule for {', '.join(ops[:4])}" if ops else ""
         hint += "; give the arguments' ranks with --arg" if unranked else ""
         return InputError(f"@{self.function.name}: the rank of {place('result', path)} is not known{hint}")

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Store, Symbol, SymbolKind, evaluate, holds
-from dimwise.engine.run import Solution
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Prover, Symbol, SymbolKind, evaluate, holds
 from dimwise.ir.graph import Module, Operation
 from dimwise.results import walk
 from dimwise.results.records import Frame
+from dimwise.results.solution import Solution
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import MAX_CONTENTS, AbstractValue
 
@@ -65,18 +65,18 @@ class Formulas:
     """All that a refinement can read from a symbolic analysis."""
 
     def __init__(self, module: Module, base: Solution) -> None:
-        self._module, self._base, self._state = module, base, base.state
-        values = set(map(self._state.normal, walk.distinct(base.frame)))
+        self._module, self._base = module, base
+        values = set(map(self._base.normal, walk.distinct(base.frame)))
         self._sizes = {size for value in values for size in value.sizes()}
         self.formulas = {leaf for value in values for leaf in _written(value) if _on_sizes_alone(leaf)}
-        self._conditions = {fact.condition for fact in self._state.store.log} | self._state.scoped_facts
+        self._conditions = {fact.condition for fact in self._base.store.log} | self._base.scoped_facts
 
     @property
     def suit_a_template(self) -> bool:
-        settled = not self._state.unknown_ops and all(s is not None and _on_sizes_alone(s) for s in self._sizes)
+        settled = not self._base.unknown_ops and all(s is not None and _on_sizes_alone(s) for s in self._sizes)
         deciding = any(op_key.name in _DECIDE_ON_SIZES for op_key in self._module.op_keys)
         # A check such as `d % 7 < n` goes at large sizes. The formulas cannot show that, as they take it to pass.
-        checks = (condition for condition, origin in self._state.store.log if origin and origin.kind is Kind.CHECK)
+        checks = (condition for condition, origin in self._base.store.log if origin and origin.kind is Kind.CHECK)
         settled = settled and all(map(_on_sizes_alone, checks))
         return settled and not (deciding and any(map(self._decides_on_sizes, walk.frames(self._base.frame))))
 
@@ -85,7 +85,7 @@ class Formulas:
         read = [frame.values[name] for op in ops for name in op.operands if name in frame.values]
         return any(s.kind != SymbolKind.DATA for value in read for leaf in value.leaves() for s in leaf.symbols)
 
-    def values(self, store: Store) -> dict[Expr, int] | None:
+    def values(self, store: Prover) -> dict[Expr, int] | None:
         """Under the facts in force. None unless they settle all, to sizes at which nothing is special or wrong."""
         for condition in self._conditions:
             verdict = store.simplify_cond(condition)
@@ -101,9 +101,11 @@ class Formulas:
 
     def probes(self, wanted: Sequence[Mapping[Expr, int]]) -> list[Probe]:
         """Legal sizes whose templates would fit the last of the wanted values, the most telling first."""
-        store, rng, taken = self._state.store, Random(0), self._numbers_in_use()
+        store, rng, taken = self._base.store, Random(0), self._numbers_in_use()
         inputs = {
-            s: store.simplify(s.expr) for s in self._state.inputs.symbols.values() if s.kind == SymbolKind.DIMENSION
+            s: store.simplify(s.expr)
+            for s in self._base.problem.inputs.symbols.values()
+            if s.kind == SymbolKind.DIMENSION
         }
         free = sorted({symbol for formula in inputs.values() for symbol in formula.symbols}, key=lambda s: s.key)
         ends = {symbol: store.bounds(symbol.expr) for symbol in free}
@@ -155,7 +157,7 @@ class Formulas:
                 return False  # It may test a loop's index, or data, against a size.
             pairs.update(zip(symbolic.values.values(), map(concrete.values.__getitem__, symbolic.values), strict=True))
         for general, special in pairs:
-            formulas, leaves = list(_written(self._state.normal(general))), list(_written(special))
+            formulas, leaves = list(_written(self._base.normal(general))), list(_written(special))
             if [values.get(formula) for formula in formulas] != [leaf.value for leaf in leaves]:
                 return False
         return True

@@ -13,7 +13,7 @@ from xdsl.utils.exceptions import PassFailedException
 from dimwise.api.entry import analyse
 from dimwise.api.own_rules import with_own_rules
 from dimwise.api.refining import gather
-from dimwise.engine.run import Problem, room_to_work
+from dimwise.engine.run import pose
 from dimwise.errors import Error
 from dimwise.hosts import Document
 from dimwise.hosts.xdsl.host import XdslHost
@@ -21,11 +21,12 @@ from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module
 from dimwise.ir.types import Type
 from dimwise.results import walk
-from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import registry_for
+from dimwise.runtime import room_to_work
 from dimwise.transforms.bounds import write_bounds
 from dimwise.transforms.refine import refine
 from dimwise.transforms.retyping import refined_type
@@ -72,7 +73,7 @@ def _analyses(document: Document, options: Options) -> Iterator[Signature]:
     reached: set[Function] = set()
     for function in sorted(defined, key=lambda function: (not function.public, function in called)):
         if function.public or function not in reached:
-            signature = analyse(document, Problem(table, Inputs(function), registry, options), Assumptions())
+            signature = analyse(document, pose(table, function, registry, options), Assumptions())
             reached.update(frame.function for frame in walk.frames(signature.solution.frame))
             yield signature
 
@@ -113,4 +114,4 @@ def _has_new_shape(signature: Signature, frame: Frame) -> bool:
         for name, declared in zip(op.results, op.key.result_types, strict=True):
             if declared.dynamic and name in frame.values:
                 typed.append((declared, frame.values[name]))
-    return any(refined_type(declared, signature.state.normal(value)) is not declared for declared, value in typed)
+    return any(refined_type(declared, signature.solution.normal(value)) is not declared for declared, value in typed)

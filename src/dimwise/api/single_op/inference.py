@@ -8,10 +8,10 @@ from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, map_exprs, show, unf
 from dimwise.api.single_op.attributes import Attributes
 from dimwise.api.single_op.call import OPEN, Call
 from dimwise.api.single_op.described import Components, Described, Reader, Size, listed
-from dimwise.engine.state import State
 from dimwise.errors import InputError
 from dimwise.ir.types import Type, shaped_type
 from dimwise.results.requirements import minimise
+from dimwise.results.solution import Solution
 from dimwise.rules.facts import Options
 from dimwise.rules.op import Value
 from dimwise.rules.registry import bounds_of
@@ -50,30 +50,30 @@ def infer_op(
     values = [reader.operand(operand, f"operand {i}", contents.get(i)) for i, operand in enumerate(described)]
     declared, options = reader.results(results), Options(strict_scalars=strict_scalars)
     answer = Call(name, values, attributes, declared, regions, rules, options, reader.given).solve()
-    conditions = filter(_is_named, _conditions(answer.state, reader.names.values()))
+    conditions = filter(_is_named, _conditions(answer.solution, reader.names.values()))
     needed = minimise(conditions, [fact for fact, _ in reader.given if _is_named(fact)])
-    requires = tuple(_text(answer.state, condition) for condition in needed)
+    requires = tuple(_text(answer.solution, condition) for condition in needed)
     bounded = bounds_dialect(declared for declared, _ in values)
     return [
-        _components(answer.state, value, result, bounded, requires)
+        _components(answer.solution, value, result, bounded, requires)
         for value, result in zip(answer.values, answer.stated[-1], strict=True)
     ]
 
 
-def _conditions(state: State, names: Iterable[Symbol]) -> Iterator[Cond]:
-    for condition in state.store.conditions():
+def _conditions(solution: Solution, names: Iterable[Symbol]) -> Iterator[Cond]:
+    for condition in solution.store.conditions():
         yield map_exprs(condition, unfold_quotients)
     for symbol in names:
-        value = state.store.simplify(symbol.expr)
+        value = solution.store.simplify(symbol.expr)
         yield symbol.expr == unfold_quotients(value)
         for quotient in value.symbols:
             if quotient.quotient_of and quotient.quotient_of[0] is symbol:
                 yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
 
 
-def _text(state: State, formula: Expr | Cond) -> str:
+def _text(solution: Solution, formula: Expr | Cond) -> str:
     """Python can evaluate it wherever the op can run."""
-    return show(formula, nonzero=state.store.proves_nonzero)
+    return show(formula, nonzero=solution.store.proves_nonzero)
 
 
 def _is_named(formula: Expr | Cond) -> bool:
@@ -81,20 +81,20 @@ def _is_named(formula: Expr | Cond) -> bool:
 
 
 def _components(
-    state: State, value: Value, stated: AbstractValue, bounded: str, requires: tuple[str, ...] = ()
+    solution: Solution, value: Value, stated: AbstractValue, bounded: str, requires: tuple[str, ...] = ()
 ) -> Components:
     def spelt(formula: Expr) -> Size:
         formula = unfold_quotients(formula)
-        return formula.value if formula.value is not None else _text(state, formula) if _is_named(formula) else None
+        return formula.value if formula.value is not None else _text(solution, formula) if _is_named(formula) else None
 
     if stated.parts:
-        parts = tuple(_components(state, *pair, bounded) for pair in zip(value.parts, stated.parts, strict=True))
+        parts = tuple(_components(solution, *pair, bounded) for pair in zip(value.parts, stated.parts, strict=True))
         return Components((), parts=parts, requires=requires)
-    result = state.normal(stated)
+    result = solution.normal(stated)
     shape = None if result.dims is None else tuple(map(spelt, result.dims))
     elements = tuple(map(spelt, result.contents or ())) if result.denominators is None else ()
     contents = elements if any(element is not None for element in elements) else None
-    return Components(shape, value.element, encoding_of(state, value, result, bounded), contents, (), requires)
+    return Components(shape, value.element, encoding_of(solution, value, result, bounded), contents, (), requires)
 
 
 def bounds_dialect(types: Iterable[Type]) -> str:
@@ -102,9 +102,9 @@ def bounds_dialect(types: Iterable[Type]) -> str:
     return next((declared.encoding[1:].partition(".")[0] for declared in types if bounds_of(declared)), "")
 
 
-def encoding_of(state: State, value: Value, result: AbstractValue, bounded: str) -> str | None:
+def encoding_of(solution: Solution, value: Value, result: AbstractValue, bounded: str) -> str | None:
     """Where operands have bounds, the sizes that stay dynamic get theirs."""
     if result.dims is None or not value.shaped or not (bounded or value.encoding):
         return value.encoding
     blank = shaped_type([None] * len(result.dims), OPEN, value.encoding or "")
-    return refined_type(blank, result, lambda size: state.store.bounds(size)[1], bounded or None).encoding
+    return refined_type(blank, result, lambda size: solution.store.bounds(size)[1], bounded or None).encoding

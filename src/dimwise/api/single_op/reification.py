@@ -184,11 +184,11 @@ class _Inputs:
 
     def reify(self, call: Call, host: Inserter) -> list[Reified]:
         answer = call.solve()
-        store, bounded = answer.state.store, bounds_dialect(of for of, _ in call.operands)
+        store, bounded = answer.solution.store, bounds_dialect(of for of, _ in call.operands)
         shapes = [self._formulas(call.name, answer, index) for index in range(len(answer.values))]
         types = []
         for value, sizes in zip(answer.values, shapes, strict=True):
-            encoding = encoding_of(answer.state, value, known(sizes), bounded) or ""
+            encoding = encoding_of(answer.solution, value, known(sizes), bounded) or ""
             of = shaped_type([size.value for size in sizes], value.element or OPEN, encoding)
             types.append(None if value.element is None else host.type(of.text))
         # Where a divisor is 0 the op that these sizes are for is undefined as well.
@@ -204,7 +204,7 @@ class _Inputs:
 
     def _formulas(self, name: str, answer: Answer, index: int) -> list[Expr]:
         """The sizes of one result, over symbols that can be read."""
-        final = answer.state.normal(answer.stated[-1][index])
+        final = answer.solution.normal(answer.stated[-1][index])
         if final.parts:
             raise InputError(f"result {index} of {name} is a tuple, which has no sizes of its own")
         if final.dims is None:

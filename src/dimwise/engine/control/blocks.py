@@ -22,10 +22,9 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
-from dimwise.engine import worklist
 from dimwise.engine.context import OpContext
 from dimwise.engine.control import loops, scopes
-from dimwise.engine.control.iter_args import IterArgs, slots
+from dimwise.engine.control.iter_args import IterArgs, fixed_point, slots
 from dimwise.engine.control.recurrences import (
     Recurrences,
     at_iteration,
@@ -34,10 +33,10 @@ from dimwise.engine.control.recurrences import (
     moment_of,
     recurrences,
 )
-from dimwise.engine.state import is_local
 from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Region
 from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.results.symbols import is_local, place_of
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.values import AbstractValue, known
@@ -46,25 +45,25 @@ _MAX_GUARD = 100  # atoms; past this a symbol stands for reaching the block
 _Arrival = tuple[Cond, list[AbstractValue]]
 
 
-def run_blocks(
-    context: OpContext, frame: Frame, region: Region, arguments: Sequence[AbstractValue]
-) -> list[AbstractValue]:
-    graph = BlockGraph(region)
+def run_blocks(context: OpContext, region: Region, arguments: Sequence[AbstractValue]) -> list[AbstractValue]:
+    frame, graph = context.frame, BlockGraph(region)
     if not graph.reducible or not all(_has_edges(context, block) for block in graph.order):
         return _run_blindly(context, frame, graph, arguments)
     varying: dict[Block, set[object]] = {block: set() for block in graph.headers}
-    stable, ends = not varying, dict[Symbol, Expr]()
-    while not stable:
+
+    def trial() -> dict[Symbol, Expr]:
         # A pass that took too much to be invariant proves nothing, so it runs in a scope that is thrown away.
-        count = sum(map(len, varying.values()))
+        ends: dict[Symbol, Expr] = {}
         with scopes.guarded(context, frame, region):
-            _Pass(context, frame, graph, varying, {}, ends := {}).run(arguments)
-        stable = count == sum(map(len, varying.values()))
+            _Pass(context, frame, graph, varying, {}, ends).run(arguments)
+        return ends
+
+    ends = fixed_point(varying.values(), trial) if varying else {}
     return _Pass(context, frame, graph, varying, ends, {}).run(arguments)
 
 
 def _has_edges(context: OpContext, block: Block) -> bool:
-    rule = context.state.rule(block.ops[-1].key)
+    rule = context.runner.rule(block.ops[-1].key)
     return not block.ops[-1].successors or (rule is not None and rule.edges is not None)
 
 
@@ -74,8 +73,7 @@ def _run_blindly(
     """Each block on its own, knowing only the types of its arguments."""
     for block in graph.order:
         with scopes.guarded(context, frame, [block]):
-            worklist.bind(context, frame, block, arguments if block is graph.order[0] else ())
-            worklist.run_block(context.state, frame, block, settle=True)
+            context.runner.run_block(context, block, arguments if block is graph.order[0] else (), settle=True)
     return []
 
 
@@ -85,7 +83,7 @@ class _LastIteration:
     def __init__(self, context: OpContext, frame: Frame, graph: BlockGraph, ends: dict[Symbol, Expr]) -> None:
         self.context, self.frame, self._ends = context, frame, ends
         ops = [op for block in graph.in_cycle for op in block.ops]
-        self._places = {context.state.place(frame, inner) for op in ops for inner in op.walk()}
+        self._places = {place_of(frame, inner) for op in ops for inner in op.walk()}
         self._length = len(next(iter(self._places), ()))
         self._graph = graph
         self._loop_of = {
@@ -115,7 +113,7 @@ class _LastIteration:
     def value(self, value: AbstractValue) -> AbstractValue:
         if value.parts:
             return known(parts=map(self.value, value.parts))
-        if value.unranked is not None and value.unranked not in self.context.state.inputs.unranked:
+        if value.unranked is not None and value.unranked not in self.context.runner.problem.inputs.unranked:
             return known(None, unranked=self.context.fresh_rank(("last", value.unranked), "it leaves a loop"))
         return value.map(lambda formula: substitute(formula, self._renaming(formula)))
 
@@ -201,7 +199,7 @@ class _Pass:
         iter_args = self.iter_args[header]
         if iter_args.survive(passed) and self._simple_loop(block) is iter_args and self.graph.back_edges(header) == 1:
             context, iteration = iter_args.context, iteration_symbol(iter_args.context, "trip")
-            with context.state.scope():
+            with context.knowledge.scope():
                 found = recurrences(iter_args, iter_args.at("during"), passed, iteration)
             self._uncounted.append((iter_args, found, going))
 
@@ -217,7 +215,7 @@ class _Pass:
                 self.found |= moment_of([(iter_args.symbol(slot, "during"), end) for slot, end in last.items()])
 
     def _context(self, block: Block, purpose: str) -> OpContext:
-        return OpContext(self.context.state, self.frame, block.ops[0], purpose)
+        return OpContext(self.context.runner, self.frame, block.ops[0], purpose)
 
     def _guard(self, block: Block) -> Cond:
         twin = self.graph.always_with(block, completing=self.context.assumes_preconditions)
@@ -242,21 +240,20 @@ class _Pass:
         return [scopes.join(context, ("blocks", i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)]
 
     def _run_block(self, block: Block) -> None:
-        context, frame, state = self.context, self.frame, self.context.state
+        context, frame, runner = self.context, self.frame, self.context.runner
         here = self._context(block, "entry")
         values = self._join(here, self.arrivals[block])
         if block in self.varying:
             self.iter_args[block] = IterArgs(here, values, block.types, self.varying[block])
             values = self.iter_args[block].at("during")
-        worklist.bind(here, frame, block, values)
-        worklist.run_block(state, frame, block, settle=True)
+        runner.run_block(here, block, values, settle=True)
         last, guard = block.ops[-1], self.guards[block]
-        operands = worklist.operands_of(state, frame, last)
-        rule = state.rule(last.key)
+        operands = runner.operands_of(frame, last)
+        rule = runner.rule(last.key)
         if not last.successors or rule is None or (edges := rule.edges) is None:
-            self.exits.append((guard, worklist.yielded_by(state, frame, last)))
+            self.exits.append((guard, runner.yielded_by(frame, last)))
             return
-        seen, facts = view(last.key, operands, ()), Facts(OpContext(state, frame, last, "edges"))
+        seen, facts = view(last.key, operands, ()), Facts(OpContext(runner, frame, last, "edges"))
         taken: list[_Arrival] = []
         attempt(
             lambda: taken.extend((c, [v.known for v in vs if v.known]) for c, vs in edges(seen, facts)), seen, facts

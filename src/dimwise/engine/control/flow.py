@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, SymbolKind, all_of
-from dimwise.engine import worklist
 from dimwise.engine.context import OpContext
 from dimwise.engine.control import calls, loops, scopes
 from dimwise.ir.attributes import SymbolRef
@@ -29,7 +28,7 @@ class Flow:
 
     def _start(self, operands: Operands, *regions: Region) -> list[AbstractValue]:
         context = self._context
-        context.state.commit(take_statements(self._facts), context.op, context.frame)
+        context.knowledge.commit(take_statements(self._facts), context.op, context.frame)
         self._run += regions
         return self._known(operands)
 
@@ -39,7 +38,7 @@ class Flow:
 
     def _known(self, operands: Operands) -> list[AbstractValue]:
         given = [operand.known if isinstance(operand, Value) else operand for operand in operands]
-        return [self._context.state.normal(value) for value in given if value is not None]
+        return [self._context.knowledge.normal(value) for value in given if value is not None]
 
     def call(self, callee: SymbolRef, operands: Operands) -> list[AbstractValue] | None:
         return calls.call(self._context, callee, self._start(operands))
@@ -51,11 +50,11 @@ class Flow:
         return results
 
     def definition(self, symbol: SymbolRef) -> OpKey | None:
-        found = self._context.state.table.find(self._context.frame.function, symbol)
+        found = self._context.runner.problem.table.find(self._context.frame.function, symbol)
         return found.key if found else None
 
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
-        return self._context.state.table.resolve(user or self._context.frame.function, symbol)
+        return self._context.runner.problem.table.resolve(user or self._context.frame.function, symbol)
 
     def operand_names(self) -> Sequence[str]:
         return self._context.op.operands
@@ -63,13 +62,11 @@ class Flow:
     def trace(self, name: str) -> tuple[AbstractValue | None, Operation | None]:
         frame = self._context.frame
         value = frame.values.get(name)
-        return value and self._context.state.normal(value), frame.function.makers.get(name)
+        return value and self._context.knowledge.normal(value), frame.function.makers.get(name)
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         self._note(region, Runs())
-        return worklist.run_region(
-            self._context, self._context.frame, region, self._start(arguments, region), settle=False
-        )
+        return self._context.run(region, self._start(arguments, region), settle=False)
 
     def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[AbstractValue]:
         self._start((), *(region for _, region in options))
@@ -86,7 +83,7 @@ class Flow:
         for guard, region in live:
             with scopes.guarded(context, context.frame, region) as visit:
                 scopes.enter(context, guard)
-                yields.append((guard, worklist.run_region(context, context.frame, region, (), settle=True)))
+                yields.append((guard, context.run(region)))
             visits.append(visit)
         for (guard, _), visit in zip(live, visits, strict=True):
             scopes.export(context, guard, visit.facts)
@@ -118,8 +115,8 @@ class Flow:
             scopes.enter(
                 context, runs & all_of(index < count for index, count in zip(indices, counts or (), strict=True))
             )
-            context.state.indices = indices
-            yielded = worklist.run_region(context, context.frame, region, self._start(arguments(indices)), settle=True)
+            context.knowledge.indices = indices
+            yielded = context.run(region, self._start(arguments(indices)))
         if counts is not None:
             self._note(region, Runs(TRUE, tuple(indices), tuple(counts)))
             symbols = [index.atom for index in indices if isinstance(index.atom, Symbol)]

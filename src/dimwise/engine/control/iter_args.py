@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from math import inf
+from typing import TypeVar
 
-from dimwise.algebra import (
-    Expr,
-)
+from dimwise.algebra import Expr
 from dimwise.engine.context import OpContext
 from dimwise.ir.types import Type
 from dimwise.rules.integers import is_data
@@ -17,6 +16,15 @@ from dimwise.rules.values import AbstractValue, known, names_its_elements, value
 Slot = tuple[tuple[int, ...], str, int]
 _RANK, SIZE, ELEMENT, _CONTENTS = "rank", "size", "element", "contents"
 _LARGEST_STEP = 1 << 20  # a larger one is more likely a hash than a size
+_T = TypeVar("_T")
+
+
+def fixed_point(varying: Collection[set[object]], one_pass: Callable[[], _T]) -> _T:
+    """The outcome of the first pass that finds no more slots to vary. Each earlier pass took too much for granted."""
+    while True:
+        count, outcome = sum(map(len, varying)), one_pass()
+        if count == sum(map(len, varying)):
+            return outcome
 
 
 class IterArgs:
@@ -91,9 +99,9 @@ class IterArgs:
         return len(self.varying) == count
 
     def _compare(self, path: tuple[int, ...], start: AbstractValue, end: AbstractValue) -> None:
-        start = self.context.state.normal(start) if start.dims is not None else start
+        start = self.context.knowledge.normal(start) if start.dims is not None else start
         if start.dims is None:
-            if self.context.state.normal(start) is not self.context.state.normal(end):
+            if self.context.knowledge.normal(start) is not self.context.knowledge.normal(end):
                 self.varying.add((path, _RANK, 0))
         elif end.dims is None or len(start.dims) != len(end.dims):
             self.varying.add((path, _RANK, 0))

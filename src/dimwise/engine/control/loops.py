@@ -17,10 +17,9 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
-from dimwise.engine import worklist
 from dimwise.engine.context import OpContext
 from dimwise.engine.control import scopes, unrolling
-from dimwise.engine.control.iter_args import SIZE, IterArgs, Slot, slots
+from dimwise.engine.control.iter_args import SIZE, IterArgs, Slot, fixed_point, slots
 from dimwise.engine.control.recurrences import (
     Recurrences,
     at_iteration,
@@ -29,10 +28,11 @@ from dimwise.engine.control.recurrences import (
     moment_of,
     recurrences,
 )
-from dimwise.engine.state import is_local
+from dimwise.engine.effects import Effect
 from dimwise.ir.graph import Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Runs
+from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue, known
 
@@ -43,7 +43,7 @@ def _carry(
     conformed = [
         context.conform(value, types[i], ("initial", i), "it enters a loop") for i, value in enumerate(initial)
     ]
-    iter_args = IterArgs(context, conformed, types, context.state.varying.setdefault(context.place, set()))
+    iter_args = IterArgs(context, conformed, types, context.runner.progress.varying.setdefault(context.place, set()))
     iter_args.expect_elements_to_vary(but=unchanged)
     return iter_args
 
@@ -65,7 +65,7 @@ def export_iterations(
 
 
 def _finish(iter_args: IterArgs, found: Recurrences, trip_count: Expr) -> list[AbstractValue]:
-    iter_args.context.state.stuck += found.unsolved_sizes(iter_args)
+    iter_args.context.note(Effect.STUCK, found.unsolved_sizes(iter_args))
     after = found.after(iter_args, trip_count)
 
     def formula(slot: Slot) -> Expr | None:
@@ -79,6 +79,18 @@ def _finish(iter_args: IterArgs, found: Recurrences, trip_count: Expr) -> list[A
         return size
 
     return [scopes.outside(iter_args.context, value) for value in iter_args.at("after", formula)]
+
+
+def _iterate(
+    iter_args: IterArgs, body: Region, iteration: Expr, going: Cond, arguments: Callable[[], list[AbstractValue]]
+) -> tuple[scopes.Visit, Recurrences]:
+    """Runs the body for any one iteration on which `going` holds."""
+    context, current, found = iter_args.context, iter_args.at("during"), Recurrences()
+    with scopes.guarded(context, context.frame, body) as visit:
+        scopes.enter(context, going)
+        if iter_args.survive(yielded := context.run(body, arguments())):
+            found = recurrences(iter_args, current, yielded, iteration)
+    return visit, found
 
 
 def counted_loop(
@@ -95,16 +107,14 @@ def counted_loop(
         return list(initial)
     skipped = len(region[0].types) - len(initial)
     iter_args = _carry(context, initial, region[0].types[skipped:], lambda i: _passed_on(region, skipped, 0, i))
-    iteration, found, stable = iteration_symbol(context, "trip"), Recurrences(), False
-    while not stable:
-        stable = True
-        with scopes.guarded(context, context.frame, region) as visit:
-            scopes.enter(context, iteration < trip_count)
-            current = iter_args.at("during")
-            yielded = worklist.run_region(context, context.frame, region, [*leading(iteration), *current], settle=True)
-            stable = iter_args.survive(yielded)
-            if stable:
-                found = recurrences(iter_args, current, yielded, iteration)
+    iteration = iteration_symbol(context, "trip")
+
+    def arguments() -> list[AbstractValue]:
+        return [*leading(iteration), *iter_args.at("during")]
+
+    visit, found = fixed_point(
+        [iter_args.varying], lambda: _iterate(iter_args, region, iteration, iteration < trip_count, arguments)
+    )
     context.frame.runs[region[0]] = Runs(TRUE, (iteration,), (trip_count,))
     moments = [at_iteration(iter_args, found, iteration, number) for number in (ZERO, trip_count - 1)]
     export_iterations(context, trip_count >= 1, visit.facts, moments)
@@ -125,22 +135,17 @@ def while_loop(
 
     frame = context.frame
     iter_args = _carry(context, initial, test[0].types, unchanged)
-    iteration, found, stable = iteration_symbol(context, "trip"), Recurrences(), False
-    going: Cond = TRUE
-    passed: list[AbstractValue] = []
-    while not stable:
-        stable, inner = True, scopes.Visit()
+    iteration = iteration_symbol(context, "trip")
+
+    def one_pass() -> tuple[scopes.Visit, Cond, list[AbstractValue], scopes.Visit, Recurrences]:
         with scopes.guarded(context, frame, test) as outer:
-            current = iter_args.at("during")
-            verdict, *passed = worklist.run_region(context, frame, test, current, settle=True)
+            verdict, *passed = context.run(test, iter_args.at("during"))
             passed = passed if forwards else [frame.values[name] for name in test[0].arguments]
             going = (verdict.contents or (context.fresh("going", "it is run-time data", 0, 1),))[0] != 0
-            with scopes.guarded(context, frame, body) as inner:
-                scopes.enter(context, going)
-                yielded = worklist.run_region(context, frame, body, passed, settle=True)
-                stable = iter_args.survive(yielded)
-                if stable:
-                    found = recurrences(iter_args, current, yielded, iteration)
+            return outer, going, passed, *_iterate(iter_args, body, iteration, going, passed.copy)
+        return outer, TRUE, [], scopes.Visit(), Recurrences()  # The test met a conflict.
+
+    outer, going, passed, inner, found = fixed_point([iter_args.varying], one_pass)
     first = at_iteration(iter_args, found, iteration, ZERO)
     export_iterations(context, TRUE, outer.facts, [first])
     if not outer.completes:
@@ -163,7 +168,7 @@ def while_loop(
     if worth and (left := unrolling.while_loop(context, test, body, iter_args.initial, forwards)):
         return left
     final = _finish(iter_args, found, trip_count) if inner.completes else list(iter_args.initial)
-    return _leave(iter_args, current, final, passed)
+    return _leave(iter_args, iter_args.at("during"), final, passed)
 
 
 def _leave(

@@ -29,7 +29,7 @@ class Period(NamedTuple):
 def periods(
     starts: Mapping[Symbol, Expr], updates: Mapping[Symbol, Expr], varies: Callable[[Symbol], bool]
 ) -> dict[Symbol, Period]:
-    """Each iteration gives every symbol its update. Those that depend on anything else that `varies` get no orbit."""
+    """Each iteration gives every symbol its update. Those that depend on anything else that `varies` get no period."""
     # Only values that move are followed. One that is computed from itself seldom repeats, and its formula grows.
     closed = {s: end for s, end in updates.items() if isinstance(end.atom, Symbol) or not any(map(varies, end.symbols))}
     while stray := [s for s, end in closed.items() if any(varies(o) and o not in closed for o in end.symbols)]:

@@ -23,8 +23,8 @@ from dimwise.algebra import (
 from dimwise.engine.context import OpContext
 from dimwise.engine.control.iter_args import ELEMENT, SIZE, IterArgs, Slot, slots
 from dimwise.engine.control.periodic import Period, periods
-from dimwise.engine.state import is_local
 from dimwise.results.records import Mode, Origin
+from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue
 
@@ -104,11 +104,11 @@ def recurrences(
             end = substitute(updates[symbol], stepping)
             if formula := _by_trip_count(context, iter_args.start[slot], end - symbol.expr, end, iteration):
                 found.by_trip_count[slot] = formula
-    if context.state.mode is Mode.FULL:
+    if context.knowledge.mode is Mode.FULL:
         origin = Origin(Kind.GIVEN, "each trip changes it by the same amount", context.op, context.frame)
         for slot, step in found.steps.items():
             if slot[1] == SIZE:
-                context.state.assume(before[slot] == iter_args.start[slot] + step * iteration, origin)
+                context.knowledge.assume(before[slot] == iter_args.start[slot] + step * iteration, origin)
     return found
 
 

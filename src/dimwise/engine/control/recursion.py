@@ -7,11 +7,11 @@ the function keeps to it whenever the calls that it makes do.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from dimwise.algebra import FALSE, Expr, Symbol, substitute
 from dimwise.engine.context import OpContext
 from dimwise.engine.control import scopes
+from dimwise.engine.progress import Summary
 from dimwise.ir.functions import Function
 from dimwise.results.records import Conflict, Frame, Origin
 from dimwise.rules.facts import Kind
@@ -20,27 +20,20 @@ from dimwise.rules.values import AbstractValue, known
 _WHY = "it comes out of a recursive call"
 
 
-class Summary(NamedTuple):
-    """`sizes` is keyed by result and axis. It is None while no call is taken to return."""
-
-    function: Function
-    arguments: list[AbstractValue]
-    sizes: dict[tuple[int, int], Expr] | None
-
-    def results(self, context: OpContext, operands: Sequence[AbstractValue]) -> list[AbstractValue]:
-        if self.sizes is None:
-            raise Conflict(FALSE, Origin(Kind.PRECONDITION, "the recursion must end", context.op, context.frame))
-        meant: dict[Symbol, Expr] = {}
-        for argument, operand in zip(self.arguments, operands, strict=True):
-            for names, given in ((argument.dims, operand.dims), (argument.contents, operand.contents)):
-                pairs = zip(names or (), given or (), strict=False)
-                meant |= {name.atom: value for name, value in pairs if isinstance(name.atom, Symbol)}
-        sizes = {key: substitute(size, meant) for key, size in self.sizes.items() if size.symbols <= meant.keys()}
-        results = [context.conform(None, t, ("recursion", i), _WHY) for i, t in enumerate(self.function.type.results)]
-        return [
-            known([sizes.get((i, axis), size) for axis, size in enumerate(value.dims)]) if value.dims else value
-            for i, value in enumerate(results)
-        ]
+def results(context: OpContext, summary: Summary, operands: Sequence[AbstractValue]) -> list[AbstractValue]:
+    if summary.sizes is None:
+        raise Conflict(FALSE, Origin(Kind.PRECONDITION, "the recursion must end", context.op, context.frame))
+    meant: dict[Symbol, Expr] = {}
+    for argument, operand in zip(summary.arguments, operands, strict=True):
+        for names, given in ((argument.dims, operand.dims), (argument.contents, operand.contents)):
+            pairs = zip(names or (), given or (), strict=False)
+            meant |= {name.atom: value for name, value in pairs if isinstance(name.atom, Symbol)}
+    sizes = {key: substitute(size, meant) for key, size in summary.sizes.items() if size.symbols <= meant.keys()}
+    results = [context.conform(None, t, ("recursion", i), _WHY) for i, t in enumerate(summary.function.type.results)]
+    return [
+        known([sizes.get((i, axis), size) for axis, size in enumerate(value.dims)]) if value.dims else value
+        for i, value in enumerate(results)
+    ]
 
 
 def summarise(context: OpContext, function: Function, analyse: Callable[[Sequence[AbstractValue]], Frame]) -> Summary:
@@ -59,20 +52,24 @@ def _kept_to(
     context: OpContext, summary: Summary, analyse: Callable[[Sequence[AbstractValue]], Frame]
 ) -> tuple[dict[tuple[int, int], Expr], Frame | None]:
     """The formulas that hold if the inner calls keep to the summary, and the frame, unless it cannot complete."""
-    state, kept, frame = context.state, {}, None
-    outer = state.active, state.active_depth, state.summaries
-    state.active, state.active_depth, state.summaries = {}, {}, {**state.summaries, summary.function: summary}
+    progress, kept, frame = context.runner.progress, {}, None
+    outer = progress.active, progress.active_depth, progress.summaries
+    progress.active, progress.active_depth, progress.summaries = (
+        {},
+        {},
+        {**progress.summaries, summary.function: summary},
+    )
     try:
-        with state.unwatched(), scopes.guarded(context, context.frame, ()):
+        with context.runner.unwatched(), scopes.guarded(context, context.frame, ()):
             frame = analyse(summary.arguments)
-            results = [state.normal(value) for value in frame.results]
+            results = [context.knowledge.normal(value) for value in frame.results]
             found = {(i, axis): size for i, value in enumerate(results) for axis, size in enumerate(value.dims or ())}
             if summary.sizes is None:
                 own = {symbol for value in summary.arguments for leaf in value.leaves() for symbol in leaf.symbols}
                 kept = {key: size for key, size in found.items() if size.symbols <= own}
             else:
                 claims = summary.sizes.items()
-                kept = {key: size for key, size in claims if key in found and state.store.proves(found[key] == size)}
+                kept = {key: size for key, size in claims if key in found and context.store.proves(found[key] == size)}
     finally:
-        state.active, state.active_depth, state.summaries = outer
+        progress.active, progress.active_depth, progress.summaries = outer
     return kept, frame

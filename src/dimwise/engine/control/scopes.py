@@ -11,9 +11,11 @@ from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, SymbolKind, TooLarge,
 from dimwise.algebra.broadcasts import has_broadcast, in_cases
 from dimwise.algebra.transform import map_exprs
 from dimwise.engine.context import OpContext
-from dimwise.engine.state import State, is_local
+from dimwise.engine.effects import Effect
+from dimwise.engine.knowledge import Knowledge
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue, known
 
@@ -31,9 +33,9 @@ class Visit:
 @contextmanager
 def guarded(context: OpContext, frame: Frame, blocks: Sequence[Block]) -> Iterator[Visit]:
     """A scope for these blocks. Start it with `enter`. A conflict inside ends the scope and not the analysis."""
-    state, visit = context.state, Visit()
-    with state.scope():
-        logged, traced = len(state.store.log), len(state.trace)
+    knowledge, visit = context.knowledge, Visit()
+    with knowledge.scope():
+        logged, traced = len(knowledge.store.log), len(knowledge.trace)
         try:
             yield visit
         except Conflict as conflict:
@@ -42,28 +44,36 @@ def guarded(context: OpContext, frame: Frame, blocks: Sequence[Block]) -> Iterat
             entered = conflict.origin.kind is not Kind.GIVEN or conflict.origin.reason is not _ENTERING
             visit.completes = False
             visit.facts = [Fact(FALSE, conflict.origin._replace(kind=Kind.PRECONDITION))] if entered else []
-            state.open_checks += entered
-            state.scoped_facts.update(fact.condition for fact in visit.facts)
+            context.note(Effect.MAY_STOP, entered)
+            context.runner.findings.scoped_facts.update(fact.condition for fact in visit.facts)
             forget(frame, blocks)
             return
         learnt = [
-            fact for fact in state.store.log[logged:] + state.trace[traced:] if fact.origin.reason is not _ENTERING
+            fact
+            for fact in knowledge.store.log[logged:] + knowledge.trace[traced:]
+            if fact.origin.reason is not _ENTERING
         ]
         visit.facts = learnt
-        state.scoped_facts.update(fact.condition for fact in learnt if fact.origin.kind is not Kind.GIVEN)
-        if learnt and state.mode is Mode.FULL:
-            _normalise(state, frame, blocks)
+        context.runner.findings.scoped_facts.update(
+            fact.condition for fact in learnt if fact.origin.kind is not Kind.GIVEN
+        )
+        if learnt and knowledge.mode is Mode.FULL:
+            _normalise(knowledge, frame, blocks)
 
 
 _ENTERING = "it is the condition for getting there"
 
 
 def enter(context: OpContext, guard: Cond) -> None:
-    context.state.assume(guard, Origin(Kind.GIVEN, _ENTERING, context.op, context.frame))
+    context.knowledge.assume(guard, Origin(Kind.GIVEN, _ENTERING, context.op, context.frame))
 
 
 def outside(context: OpContext, value: AbstractValue) -> AbstractValue:
-    """A value from code that may not have run. A broadcast in it must not vouch for its sizes out here."""
+    """A value from code that may not have run, with each broadcast(a, b) spelt out in cases.
+
+    Inside a branch, broadcast(a, b) may assume that a and b are compatible. Outside, the branch may not have run:
+        scf.if %c { chlo.broadcast_add %a, %b }     // says nothing of %a and %b when %c is false
+    """
     if not any(map(has_broadcast, value.leaves())):
         return value
     try:
@@ -90,17 +100,17 @@ def export(context: OpContext, guard: Cond, facts: Iterable[Fact]) -> None:
         except TooLarge:
             continue
         if conditional.size <= _MAX_EXPORTED:
-            context.state.learn(conditional, origin)
+            context.knowledge.learn(conditional, origin)
 
 
 def export_either(context: OpContext, branches: Sequence[Sequence[Fact]]) -> None:
     """Whichever branch the data picks, the inputs must suit one."""
-    needs = [
+    preconditions = [
         [fact for fact in facts if fact.origin.kind is not Kind.GIVEN and not is_local(fact.condition, context.place)]
         for facts in branches
     ]
-    if all(needs) and sum(fact.condition.size for facts in needs for fact in facts) <= _MAX_EXPORTED:
-        either = any_of(all_of(fact.condition for fact in facts) for facts in needs)
+    if all(preconditions) and sum(fact.condition.size for facts in preconditions for fact in facts) <= _MAX_EXPORTED:
+        either = any_of(all_of(fact.condition for fact in facts) for facts in preconditions)
         export(
             context,
             TRUE,
@@ -128,7 +138,7 @@ def forget(frame: Frame, blocks: Sequence[Block]) -> None:
             frame.checks.pop(op, None)
 
 
-def _normalise(state: State, frame: Frame, blocks: Sequence[Block]) -> None:
+def _normalise(knowledge: Knowledge, frame: Frame, blocks: Sequence[Block]) -> None:
     """Writes the scope's facts into its values, before they are forgotten."""
     pending, seen = [(frame, blocks)], set()
     while pending:
@@ -136,11 +146,11 @@ def _normalise(state: State, frame: Frame, blocks: Sequence[Block]) -> None:
         for op, names in _contents(blocks):
             for name in names:
                 if name in frame.values:
-                    frame.values[name] = state.normal(frame.values[name])
+                    frame.values[name] = knowledge.normal(frame.values[name])
             callee = frame.callees.get(op) if op is not None else None
             if callee is not None and callee not in seen:
                 seen.add(callee)
-                callee.results = [state.normal(value) for value in callee.results]
+                callee.results = [knowledge.normal(value) for value in callee.results]
                 pending.append((callee, callee.function.body))
 
 
@@ -156,7 +166,7 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
         return known(parts=[join(context, (slot, i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)])
     dims = _columns([value.dims for value in values])
     if dims is None:
-        context.state.stuck += 1
+        context.note(Effect.STUCK)
         return known(None, unranked=context.fresh_rank(slot, f"the branches of {context.op.name} give different ranks"))
     sizes = [
         _join_sizes(context, guards, column, lambda low, high, axis=axis: context.fresh((slot, axis), why, low, high))
@@ -191,12 +201,12 @@ def _join_sizes(context: OpContext, guards: Sequence[Cond], sizes: Sequence[Expr
         picked = _select(guards, sizes)
         return picked if any(s.kind == SymbolKind.DATA for s in agreed.symbols) else choice(agreed, sizes[0], picked)
     unknown = fresh(0, inf)
-    context.state.alternatives.setdefault(unknown, set()).update(sizes)
+    context.runner.findings.alternatives.setdefault(unknown, set()).update(sizes)
     ends = [store.bounds(size) for size in sizes]
     lows, highs = [low or 0 for low, _ in ends], [high for _, high in ends if high is not None]
     # The symbol matters only where the sizes differ, so these bounds rule out no run.
     within = (unknown >= min(lows)) & (unknown <= max(highs) if len(highs) == len(ends) else TRUE)
-    context.state.learn(
+    context.knowledge.learn(
         within, Origin(Kind.GIVEN, "it is the size from one of the branches", context.op, context.frame)
     )
     return choice(agreed, sizes[0], unknown)

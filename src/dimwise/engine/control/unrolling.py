@@ -10,11 +10,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from dimwise.algebra import TRUE, Expr, lift
-from dimwise.engine import worklist
 from dimwise.engine.context import OpContext
 from dimwise.engine.control import scopes
-from dimwise.engine.state import is_local
 from dimwise.ir.graph import Region
+from dimwise.results.symbols import is_local
 from dimwise.rules.values import AbstractValue, known
 
 MOST_OPS = 10_000  # in all the iterations and recursive calls that one analysis follows
@@ -25,17 +24,17 @@ class _Iterations:
 
     def __init__(self, context: OpContext) -> None:
         frame = replace(context.frame, values=dict(context.frame.values), callees={}, deeper={}, checks={}, runs={})
-        self._context = OpContext(context.state, frame, context.op, context.purpose)
+        self._context = OpContext(context.runner, frame, context.op, context.purpose)
 
     def run(self, region: Region, arguments: Callable[[], Sequence[AbstractValue]]) -> list[AbstractValue] | None:
         """What the region yields. None if a size in that depends on data, or there are no more ops to spare."""
-        context, state = self._context, self._context.state
-        state.unrolled += _op_count(region)
-        if state.unrolled > MOST_OPS:
+        context, progress = self._context, self._context.runner.progress
+        progress.unrolled += _op_count(region)
+        if progress.unrolled > MOST_OPS:
             return None
         yielded: list[AbstractValue] = []
-        with state.unwatched(), scopes.guarded(context, context.frame, region) as visit:
-            yielded = worklist.run_region(context, context.frame, region, arguments(), settle=True)
+        with context.runner.unwatched(), scopes.guarded(context, context.frame, region) as visit:
+            yielded = context.run(region, arguments())
         scopes.export(context, TRUE, [fact for fact in visit.facts if not is_local(fact.condition, context.place)])
         # A symbol that the body makes stands for another value on each iteration.
         sizes = [size for value in yielded for size in value.sizes()]
@@ -63,7 +62,7 @@ def counted_loop(
     if (
         trip_count.value is None
         or context.frame.demands
-        or context.state.unrolled + trip_count.value * _op_count(region) > MOST_OPS
+        or context.runner.progress.unrolled + trip_count.value * _op_count(region) > MOST_OPS
     ):
         return None
     runner, values = _Iterations(context), list(initial)

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
-from dimwise.engine.run import room_to_work
 from dimwise.hosts import Document
 from dimwise.present.page.content import content
 from dimwise.results.signature import Signature
+from dimwise.runtime import room_to_work
 
 _SCRIPTS = ("formulas.js", "dom.js", "plot.js", "listing.js", "why.js", "main.js")
 

@@ -72,7 +72,7 @@ class _Function:
             "conditions": conditions,
             "assumes": assumptions(signature),
             "warnings": self._warnings,
-            "unknownOps": sorted(signature.state.unknown_ops),
+            "unknownOps": sorted(signature.solution.unknown_ops),
             "costs": self._costs(self._model) if self._model else None,
             "shapes": graph.shapes,
             "values": graph.values,

@@ -165,7 +165,7 @@ class Graph:
         callee = frame.callees.get(op)
         if not op.results or not (callee or op.regions):
             return []
-        rule = self._signature.state.rule(op.key)
+        rule = self._signature.solution.rule(op.key)
         regions = [callee.function.body] if callee else op.regions if rule and rule.flow else []
         ends = [block.ops[-1] for region in regions for block in region if block.ops and not block.ops[-1].successors]
         return self.value_ids(callee or frame, [name for end in ends for name in end.operands])

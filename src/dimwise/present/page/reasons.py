@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dimwise.algebra import TRUE, Cond, Expr, SymbolKind, TooLarge, map_exprs
-from dimwise.engine.context import OpContext
+from dimwise.algebra import TRUE, Cond, SymbolKind, TooLarge, map_exprs
 from dimwise.errors import Error
 from dimwise.ir.graph import Operation
 from dimwise.present.wording import clipped, listed
@@ -13,29 +12,17 @@ from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
 from dimwise.results.walk import value_of
 from dimwise.rules.apply import attempt, view
-from dimwise.rules.facts import Facts, Shape, Size
+from dimwise.rules.facts import Context, Facts, Shape, Size
 from dimwise.rules.registry import BUILT_IN
-from dimwise.rules.values import UnknownRank
 
 Reason = tuple[str, str]  # the words, and what they come to here
 _MAX_REASONS = 10
 
 
-class _Onlooker(OpContext):
-    def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
-        return self.state.sizes_at(unranked, rank)
-
-    def wrapped(self, value: int, width: int) -> None:
-        pass
-
-    def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
-        pass
-
-
 class _Listener(Facts):
     """`axes` holds each reason for an equality, with the axes of the results that it settled."""
 
-    def __init__(self, context: OpContext) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.axes: dict[str, set[int]] = {}
 
@@ -48,8 +35,8 @@ class _Listener(Facts):
 
 
 def reasons(signature: Signature, frame: Frame, op: Operation) -> list[Reason]:
-    state = signature.state
-    rule = state.rule(op.key)
+    solution = signature.solution
+    rule = solution.rule(op.key)
     if rule is None:
         return [("there is no rule for this op, so only its declared types are known", "")] if op.results else []
     found = [] if rule.source == BUILT_IN else [("the rule comes from", clipped(rule.source))]
@@ -57,10 +44,10 @@ def reasons(signature: Signature, frame: Frame, op: Operation) -> list[Reason]:
         inside = "function that it calls" if op in frame.callees else "regions"
         return [*found, (f"the results come from the {inside}", "")] if op in frame.callees or op.regions else found
     operands = [value_of(frame, *pair) for pair in zip(op.operands, op.key.operand_types, strict=True)]
-    given = [state.normal(value) for value in operands if value is not None]
+    given = [solution.normal(value) for value in operands if value is not None]
     if len(given) < len(operands):
         return found
-    facts = _Listener(_Onlooker(state, frame, op, "page"))
+    facts = _Listener(solution.onlooker(frame, op))
     seen = view(op.key, given, op.key.result_types, op.regions)
     said: dict[str, dict[str, None]] = {}
     with suppress(Error, TooLarge):

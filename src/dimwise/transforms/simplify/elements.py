@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, TooLarge, all_of, lift, substitute_cond
 from dimwise.algebra.expr import by_key
-from dimwise.engine.state import State
 from dimwise.ir.attributes import AffineMap, Dense
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Frame, Origin
+from dimwise.results.solution import Vantage
+from dimwise.results.symbols import place_of
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue, value_range
 from dimwise.transforms.simplify.kinds import GENERIC
@@ -51,15 +52,15 @@ def is_permutation(indexing: AffineMap) -> bool:
 class ElementFacts:
     """Describes tensors where they are made, and tells the store of an element where it is read."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, vantage: Vantage) -> None:
+        self._vantage = vantage
         self._known: dict[tuple[Frame, str], Elements] = {}
         self._bodies: dict[Operation, tuple[Operation, int]] = {}
 
     def entered(self, frame: Frame, op: Operation, block: Block) -> None:
         if op.name != GENERIC:
             return
-        log = self._state.store.log
+        log = self._vantage.store.log
         has_guard = bool(log) and log[-1].origin.op is op and log[-1].origin.frame is frame
         self._bodies[block.ops[-1]] = op, len(log) - has_guard
         for name in op.results:
@@ -106,16 +107,16 @@ class ElementFacts:
 
     def _yielded(self, frame: Frame, last: Operation, generic: Operation, logged: int) -> None:
         """An element exists only if the body ran to its end, so all that the body learnt holds of it."""
-        state, count = self._state, len(generic.results)
-        place = state.place(frame, generic)
+        vantage, count = self._vantage, len(generic.results)
+        place = place_of(frame, generic)
         maps = generic.key.get("indexing_maps")[-count:] if count else []
         for name, yielded, indexing in zip(generic.results, last.operands, maps, strict=False):
             value = integer(frame.values.get(yielded))
             if value is None or not is_permutation(indexing):
                 continue
-            facts = [_ELEMENT.expr == value, *(fact.condition for fact in state.store.log[logged:])]
+            facts = [_ELEMENT.expr == value, *(fact.condition for fact in vantage.store.log[logged:])]
             if sum(fact.size for fact in facts) > _MAX_CONDITION:
-                self._set(frame, name, _between(*state.store.bounds(value)))
+                self._set(frame, name, _between(*vantage.store.bounds(value)))
                 continue
             condition = all_of(facts)
             own = [s for s in condition.symbols if s.kind == SymbolKind.DATA and s.place >= place]
@@ -125,7 +126,7 @@ class ElementFacts:
         sizes = frame.values[op.operands[0]].dims
         indices = [integer(frame.values.get(name)) for name in op.operands[1:]]
         return sizes is not None and all(
-            index is not None and self._state.store.proves((index >= lift(0)) & (index < size))
+            index is not None and self._vantage.store.proves((index >= lift(0)) & (index < size))
             for index, size in zip(indices, sizes, strict=True)
         )
 
@@ -135,11 +136,11 @@ class ElementFacts:
             return
         why = "it tells which element was read"
         renaming = {
-            symbol: self._state.fresh(frame, op, ("hidden", name, i), why, symbol.low, symbol.high)
+            symbol: self._vantage.fresh(frame, op, ("hidden", name, i), why, symbol.low, symbol.high)
             for i, symbol in enumerate(elements.hidden)
         }
         try:
             condition = substitute_cond(elements.condition, {**renaming, _ELEMENT: value})
         except TooLarge:
             return
-        self._state.assume(condition, Origin(Kind.GIVEN, "of each element that it reads", op, frame))
+        self._vantage.assume(condition, Origin(Kind.GIVEN, "of each element that it reads", op, frame))

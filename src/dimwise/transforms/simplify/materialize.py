@@ -54,7 +54,7 @@ class Sources:
             self._add(name, declared, values)
             if frame.caller is None:
                 # An assumption may have put this argument's own symbols in terms of others.
-                self._add(name, declared, (observer.state.inputs.arguments[position],))
+                self._add(name, declared, (observer.solution.problem.inputs.arguments[position],))
 
     def _add(self, name: str, declared: Type, values: Sequence[AbstractValue]) -> None:
         self._shapes.setdefault(_shape_key(values), (name, declared))

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dimwise.algebra import FALSE, TRUE, Cond, Fact
-from dimwise.engine.run import Problem, finish, start
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.results.solution import Problem, Solution, Vantage, Watch
+from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
 from dimwise.transforms.simplify import elements, identities
 from dimwise.transforms.simplify.kinds import ALL, CONSTRAINTS, GENERIC
@@ -24,21 +25,19 @@ class Finding(NamedTuple):
 
 
 class Observer:
-    """One analysis of one entry function. Implements `engine.records.Watcher`.
+    """One analysis of one entry function. Implements `results.solution.Watcher`.
 
     Attributes:
         copies: for an op whose result is just some other value, that value.
     """
 
-    def __init__(self, problem: Problem, assumptions: Assumptions, reads_elements: bool) -> None:
-        self.solution = start(problem, assumptions, Mode.FORWARD)
-        self.reads_elements = reads_elements
-        self.state = self.solution.state
-        self.state.watcher, self.state.keep_basis = self, True
+    solution: Solution
+
+    def __init__(self, reads_elements: bool, trusts_checks: bool = True) -> None:
+        self.reads_elements, self._trusts_checks = reads_elements, trusts_checks
         self.copies: dict[tuple[Frame, Operation], tuple[str, ...]] = {}
         self.hints: dict[tuple[Frame, Operation], identities.Hints] = {}
         self._witnesses: dict[tuple[Frame, Operation], Finding] = {}
-        self._elements = elements.ElementFacts(self.state)
         self._reads: dict[Operation, Operation] = {}
         self._in_place: dict[tuple[Frame, Operation], bool] = {}
         self._cast_from: dict[tuple[Frame, str], str] = {}
@@ -50,10 +49,13 @@ class Observer:
             GENERIC: self._generic,
         }
 
-    def run(self) -> Observer:
+    def run(self, problem: Problem, assumptions: Assumptions, symbols: DataSymbols | None = None) -> Observer:
         """Raises Conflict."""
-        finish(self.solution)
+        self.solution = problem.solve(assumptions, Mode.FORWARD, Watch(self, self._trusts_checks, symbols))
         return self
+
+    def started(self, vantage: Vantage) -> None:
+        self._vantage, self._elements = vantage, elements.ElementFacts(vantage)
 
     def finding(self, frame: Frame, op: Operation) -> Finding | None:
         """None if the op's region never runs, or never completes."""
@@ -83,18 +85,18 @@ class Observer:
     def _proves(self, condition: Cond) -> bool:
         if condition is TRUE or condition is FALSE:
             return condition is TRUE
-        store = self.state.store
+        store = self._vantage.store
         key = store.version, condition
         if key not in self._answers:
             self._answers[key] = store.proves(condition)
         return self._answers[key]
 
     def _witness(self, frame: Frame, op: Operation) -> None:
-        store, contents = self.state.store, frame.values[op.results[0]].contents
+        store, contents = self._vantage.store, frame.values[op.results[0]].contents
         condition = contents[0] != 0 if contents else None
         proved = condition is not None and self._proves(condition)
         # Lowering turns a constraint into an assertion where it stands, whether or not its witness is used.
-        is_sure_to_run = op.name != ALL and not store.depth and self.state.trusts_checks
+        is_sure_to_run = op.name != ALL and not store.depth and self._trusts_checks
         if condition is not None and not proved and is_sure_to_run and self._proves(~condition):
             raise Conflict(condition, Origin(Kind.CHECK, op.key.get("msg", "the constraint must hold"), op, frame))
         self._witnesses[frame, op] = Finding(condition, proved, tuple(store.log))
@@ -116,7 +118,7 @@ class Observer:
 
     def _extract(self, frame: Frame, op: Operation) -> None:
         if op in self._reads:
-            self._in_place[frame, op] = identities.reads_in_place(frame, op, self.state.indices, self._proves)
+            self._in_place[frame, op] = identities.reads_in_place(frame, op, self._vantage.indices, self._proves)
 
     def _generic(self, frame: Frame, op: Operation) -> None:
         source, read = identities.copied_input(op), identities.gathered_read(op)

@@ -69,11 +69,10 @@ class Explainer:
         self._twins: dict[Frame, View] = {}
         for observer in observers:
             solution = observer.solution
-            bare = Observer(solution.problem, Assumptions(solution.assumptions.ranks), reads_elements=False)
-            bare.state.trusts_checks = False
-            bare.state.share_symbols(observer.state)
+            bare = Observer(reads_elements=False, trusts_checks=False)
             with suppress(Conflict):
-                pairs = walk.side_by_side(solution.frame, bare.run().solution.frame)
+                bare.run(solution.problem, Assumptions(solution.assumptions.ranks), solution.symbols)
+                pairs = walk.side_by_side(solution.frame, bare.solution.frame)
                 self._twins.update({frame: View(bare, twin) for frame, twin in pairs})
 
     def proof(self, body: Body, op: Operation) -> Verdict:

@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dimwise.engine.run import Problem, room_to_work
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module, Operation
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict
+from dimwise.results.solution import Problem
+from dimwise.runtime import room_to_work
 from dimwise.transforms.dce import remove_dead_code
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, copy_op, link
@@ -124,7 +125,7 @@ class _Simplification:
         inputs = copy.copy(problem.inputs)  # It keeps the symbols that the assumptions are about.
         inputs.function = self._roots[position]
         try:
-            return Observer(replace(problem, table=self._table, inputs=inputs), assumptions, reads_elements).run()
+            return Observer(reads_elements).run(replace(problem, table=self._table, inputs=inputs), assumptions)
         except Conflict as conflict:
             origin = conflict.origin._replace(op=conflict.origin.op and self.statistics.original(conflict.origin.op))
             raise Refuted(position, Conflict(conflict.condition, origin)) from None

@@ -1,0 +1,221 @@
+"""Runs rules over functions, regions and blocks to a fixed point.
+
+Facts flow backward through the store: solving a symbol changes every value that mentions it. So an op is visited
+again only if its rule was stuck, if it made a symbol or a scope, or if what is known of an operand has changed in kind.
+Demands, which do flow backward from op to op, are on the same worklist: see `demands`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from random import Random
+
+from dimwise.algebra import FALSE, Expr
+from dimwise.engine import demands
+from dimwise.engine.context import OpContext, Values
+from dimwise.engine.control import blocks, calls
+from dimwise.engine.effects import SETTLED_LATER, UNREPEATABLE_OP, Effect
+from dimwise.engine.knowledge import Knowledge
+from dimwise.engine.progress import Findings, Progress
+from dimwise.engine.visits import visit
+from dimwise.engine.worklist import Task, Work, Worklist, shuffled, uses
+from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.results.records import Frame, Mode, Origin
+from dimwise.results.solution import Problem, Watch
+from dimwise.results.symbols import DataSymbols
+from dimwise.rules.facts import Kind
+from dimwise.rules.registry import BUILT_IN, Rule
+from dimwise.rules.values import AbstractValue
+
+_MAX_ROUNDS = 1000
+_MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
+
+
+class Interpreter:
+    """One analysis. Implements `context.Runner`, and `solution.Vantage` for a watcher.
+
+    `last_checking` is the outermost op around the latest place where the program may stop.
+    """
+
+    def __init__(self, problem: Problem, mode: Mode, watch: Watch, shuffle: Random | None = None) -> None:
+        self.problem, self._watcher, self._shuffle = problem, watch.watcher, shuffle
+        self.knowledge, self.symbols = Knowledge(mode, watch), watch.symbols or DataSymbols()
+        self.store, self.assume = self.knowledge.store, self.knowledge.assume
+        self.findings, self.progress = Findings(), Progress({problem.inputs.function: 1}, {problem.inputs.function: 0})
+        self.last_checking: Operation | None = None
+        self._lookup, self._is_plain = cache(problem.registry.lookup), cache(self._has_no_bearing)
+        self._demands: dict[Frame, demands.Demands] = {}
+        if watch.watcher is not None:
+            watch.watcher.started(self)
+
+    def rule(self, op_key: OpKey) -> Rule | None:
+        return self._lookup(op_key)
+
+    # For a watcher
+
+    @property
+    def indices(self) -> Sequence[Expr]:
+        return self.knowledge.indices
+
+    def fresh(self, frame: Frame, op: Operation, slot: object, why: str, low: float, high: float) -> Expr:
+        return OpContext(self, frame, op, "watcher").fresh(slot, why, low, high)
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """For visits that are not the ones to count."""
+        watcher, self._watcher = self._watcher, None
+        try:
+            yield
+        finally:
+            self._watcher = watcher
+
+    # The first pass. With `settle`, a block's ops are then visited again until nothing changes.
+
+    def run_function(self, frame: Frame, arguments: Values, settle: bool) -> None:
+        context = OpContext(self, frame, frame.function.op)
+        calls.note_names(context, arguments)
+        if (moving := demands.begin(context, self._shuffle)) is not None:
+            self._demands[frame], frame.demands = moving, moving.cells
+        returned = self.run_region(context, frame.function.body, arguments, settle)
+        if moving is not None:
+            moving.finish()
+        frame.results = [
+            context.conform(returned[i] if i < len(returned) else None, declared, ("result", i), "nothing is returned")
+            for i, declared in enumerate(frame.function.type.results)
+        ]
+
+    def run_region(self, context: OpContext, region: Region, arguments: Values, settle: bool) -> Values:
+        """What the region yields. `context` is the op that runs it."""
+        if len(region) != 1:
+            return blocks.run_blocks(context, region, arguments) if region else []
+        self.run_block(context, region[0], arguments, settle)
+        return self.yielded_by(context.frame, region[0].ops[-1]) if region[0].ops else []
+
+    def run_block(self, context: OpContext, block: Block, arguments: Values, settle: bool) -> None:
+        """Of arguments past those given, only the types are known."""
+        frame, why = context.frame, f"it is passed to a region of {context.op.name}"
+        for i, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
+            frame.values[name] = context.conform(arguments[i] if i < len(arguments) else None, declared, name, why)
+        if self._watcher is not None:
+            self._watcher.entered(frame, context.op, block)
+        ops = block.ops if self._shuffle is None else shuffled(block.ops, self._shuffle)
+        waiting = self._run_ops(frame, ops)
+        if self.knowledge.mode is Mode.FULL:
+            if frame in self._demands and frame.function.body == [block]:
+                self._settle(frame, ops, waiting, self._demands[frame])
+            elif settle and self.store.depth <= _MAX_SETTLING_DEPTH and set(waiting.values()) - {self.store.version}:
+                self._settle(frame, ops, waiting, None)
+
+    def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]:
+        """Empty where nothing is known of what leaves the region."""
+        return self.operands_of(frame, terminator) if self.problem.registry.returns_operands(terminator.key) else []
+
+    def operands_of(self, frame: Frame, op: Operation) -> list[AbstractValue]:
+        found = []
+        for name, declared in zip(op.operands, op.key.operand_types, strict=True):
+            value = frame.values.get(name)
+            if value is None:
+                # Only a graph region uses a value before it is defined.
+                value = OpContext(self, frame, op).conform(None, declared, name, "it is used before it is defined")
+            found.append(self.knowledge.normal(value))
+        return found
+
+    def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> dict[Operation, int]:
+        """Visits each op once. Returns those that may have more to say, with the version of the store that they saw."""
+        knowledge, values, waiting = self.knowledge, frame.values, {}
+        get, memo, watcher = values.get, knowledge.memo.results, self._watcher
+        self.progress.steps += len(ops)
+        for op in ops:
+            operands = op.operands
+            key: tuple[object, ...]
+            if len(operands) == 1:  # Spelling out the common cases saves a third of this loop's time.
+                key = op.key, get(operands[0])
+            elif len(operands) == 2:
+                key = op.key, get(operands[0]), get(operands[1])
+            else:
+                key = op.key, *map(get, operands)
+            results = memo.get(key)
+            if results is None or (op.regions and not self._inert(op)):
+                version = self.store.version
+                with knowledge.effects.of_visit() as effects:
+                    results, repeatable = visit(self, frame, op, self._demands.get(frame), self._inert)
+                memo = knowledge.memo.results
+                if repeatable and not effects & UNREPEATABLE_OP:
+                    memo[key] = results
+                if Effect.STUCK in effects or (effects & SETTLED_LATER and not self.store.depth):
+                    waiting[op] = version
+                if Effect.MAY_STOP in effects:
+                    self.last_checking = op
+            if len(results) == 1:
+                values[op.results[0]] = results[0]
+            else:
+                values.update(zip(op.results, results, strict=True))
+            if watcher is not None:
+                watcher.visited(frame, op)
+                memo = knowledge.memo.results
+        return waiting
+
+    def _inert(self, op: Operation) -> bool:
+        """Whether its regions hold nothing that bears on shapes, like the body of a sum."""
+        if self._watcher is not None and self._watcher.follows(op):
+            return False
+        inside = (inner for region in op.regions for block in region for inner in block.ops)
+        return all(not inner.regions and self._is_plain(inner.key) for inner in inside)
+
+    def _has_no_bearing(self, op_key: OpKey) -> bool:
+        """Whether such an op is static, and checks nothing."""
+        rule = self.rule(op_key)
+        plain = rule is not None and rule.pure and rule.flow is None and rule.source == BUILT_IN
+        static = not any(declared.dynamic for declared in op_key.operand_types + op_key.result_types)
+        return plain and static and not self.problem.options.strict_scalars
+
+    # Later passes
+
+    def _settle(
+        self, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int], moving: demands.Demands | None
+    ) -> None:
+        work_of = {op: Work(Task.SHAPES, turn) for turn, op in enumerate(ops)}
+        users: dict[str, set[Work]] = {}
+        for op in ops:
+            for name in uses(op):
+                users.setdefault(name, set()).add(work_of[op])
+        normal, worklist = self.knowledge.normal, Worklist()
+        for _ in range(_MAX_ROUNDS):
+            for op, version in waiting.items():
+                if version != self.store.version:
+                    worklist.add(work_of[op])
+            if moving is not None:
+                moving.restate(worklist)
+                for op in () if worklist.waiting else moving.release():
+                    worklist.add(work_of[op])
+            if not worklist.waiting:
+                return
+            visited = set()  # In a graph region ops may feed each other, so each has one visit in a round.
+            for work in worklist:
+                if moving is not None and work.task is Task.DEMANDS:
+                    moving.visit(work, worklist)
+                    continue
+                visited.add(work)
+                waiting.pop(op := ops[work.turn], None)
+                earlier = [frame.values[name] for name in op.results]
+                waiting |= self._run_ops(frame, [op])
+                for name, old in zip(op.results, earlier, strict=True):
+                    self._reconcile(frame, op, old, frame.values[name])
+                    if normal(old) is not normal(frame.values[name]):
+                        for user in users.get(name, set()) - visited:
+                            worklist.add(user)
+
+    def _reconcile(self, frame: Frame, op: Operation, old: AbstractValue, new: AbstractValue) -> None:
+        """Two answers for one value are both true, so what was learnt of the first carries over."""
+        origin = Origin(Kind.PRECONDITION, "the result has one shape", op, frame)
+        old, new = self.knowledge.normal(old), self.knowledge.normal(new)
+        for was, now in ((old.dims, new.dims), (old.contents, new.contents)):
+            if was is not None and now is not None and old.denominators is None and new.denominators is None:
+                if len(was) != len(now):
+                    self.assume(FALSE, origin._replace(reason=f"its rank is {len(now)} but is used as {len(was)}"))
+                for a, b in zip(was, now, strict=True):
+                    self.assume(a == b, origin)
+        for was_part, now_part in zip(old.parts, new.parts, strict=False):
+            self._reconcile(frame, op, was_part, now_part)

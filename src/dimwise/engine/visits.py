@@ -1,0 +1,95 @@
+"""One visit to one op: its rule runs, and what it states is taken in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dimwise.engine.context import OpContext, Runner
+from dimwise.engine.control import scopes
+from dimwise.engine.control.flow import Flow
+from dimwise.engine.demands import Demands
+from dimwise.engine.effects import Effect
+from dimwise.ir.graph import Operation
+from dimwise.results.records import Frame
+from dimwise.rules.apply import attempt, conclude, view
+from dimwise.rules.facts import Facts
+from dimwise.rules.op import Op
+from dimwise.rules.registry import BUILT_IN, Rule, target_of
+from dimwise.rules.values import AbstractValue, names_its_elements
+
+
+def visit(
+    runner: Runner, frame: Frame, op: Operation, demands: Demands | None, inert: Callable[[Operation], bool]
+) -> tuple[list[AbstractValue], bool]:
+    """The results, and whether they depend on nothing but the op's key and operands, as far as its rule goes."""
+    rule, operands, knowledge = runner.rule(op.key), runner.operands_of(frame, op), runner.knowledge
+    follows_regions = bool(rule and rule.flow)
+    # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
+    context = OpContext(runner, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
+    seen, facts = _apply(context, rule, operands, demands)
+    if facts.unknowns and not (op.regions and follows_regions):
+        # A rule's symbols go by their order. Once it asks for more or fewer, they stand for other things.
+        asked = facts.unknowns, facts.stuck
+        if runner.symbols.asked.setdefault((context.place, context.purpose), asked) != asked:
+            seen, facts = _apply(OpContext(runner, frame, op, (context.purpose, asked)), rule, operands, demands)
+    label = facts.unknown_op
+    outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, facts))
+    knowledge.commit(outcome.statements, op, frame)
+    context.note(Effect.STUCK, facts.stuck)
+    if label:
+        runner.findings.unknown_ops.setdefault(label, op)
+    if label or (rule and rule.source != BUILT_IN and not rule.pure):
+        # For all that is known, it tests the integers that it is given.
+        context.note(Effect.MAY_STOP, any(value.contents is not None for value in operands))
+    results = [knowledge.normal(value) for value in outcome.results]
+    if op.regions and not follows_regions and not inert(op):
+        _run_bodies(OpContext(runner, frame, op, "body"), rule, operands)
+        # A rewrite casts an op's operands to fit its results, so those must not rest on a check in the op's own body.
+        if context.assumes_preconditions:
+            results = [knowledge.normal(value) for value in results]
+    for i, declared in enumerate(op.key.result_types):
+        if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
+            results[i] = context.name_elements(results[i], declared, i)
+    return results, not follows_regions and op not in frame.checks and bool(rule or label)
+
+
+def run_rule(context: OpContext, rule: Rule, seen: Op, facts: Facts) -> None:
+    if (through := rule.flow) is not None:
+        attempt(lambda: through(seen, facts, Flow(context, facts)), seen, facts)
+    elif (shapes := rule.shapes) is not None:
+        attempt(lambda: shapes(seen, facts), seen, facts)
+
+
+def _apply(
+    context: OpContext, rule: Rule | None, operands: list[AbstractValue], demands: Demands | None
+) -> tuple[Op, Facts]:
+    op, facts = context.op, Facts(context)
+    seen = view(op.key, operands, op.key.result_types, op.regions)
+    if demands is not None:
+        facts.demands.final = demands.reader(op, seen)
+    if rule is not None:
+        run_rule(context, rule, seen, facts)
+        return seen, facts
+    is_last = op in context.frame.function.body[-1].ops[-1:]
+    if op.results or op.regions or not (is_last and context.runner.problem.registry.returns_operands(op.key)):
+        facts.no_rule(target_of(op.key) or op.name)
+    return seen, facts
+
+
+def _why(op: Operation, facts: Facts) -> str:
+    return f"{op.name} needs more to be known of its operands" if facts.stuck else f"{op.name} does not determine it"
+
+
+def _run_bodies(context: OpContext, rule: Rule | None, operands: list[AbstractValue]) -> None:
+    facts, frame = Facts(context), context.frame
+    flow = Flow(context, facts)
+    if rule is not None and (body := rule.body) is not None:
+        seen = view(context.op.key, operands, (), context.op.regions)
+        attempt(lambda: body(seen, facts, flow), seen, facts)
+    for region in context.op.regions:
+        if not flow.has_run(region):
+            # It may be a graph region, where a use before the definition would see the value of an earlier visit.
+            scopes.forget(frame, region)
+            defined = (op.key.get("sym_name") for block in region for op in block.ops if "sym_name" in op.key.texts)
+            context.runner.progress.hidden.update((frame.function, str(name)) for name in defined)
+            flow.repeat(region)

@@ -1,0 +1,114 @@
+"""A question for the engine, and its answer. Rewrites, costs and presentation see no more of the engine than this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from dimwise.algebra import Cond, Expr, Fact, Prover
+from dimwise.ir.functions import SymbolTable
+from dimwise.ir.graph import Block, Operation, OpKey
+from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.records import Frame, Mode, Origin, Overflow
+from dimwise.results.symbols import DataSymbols
+from dimwise.rules.facts import Context, Options
+from dimwise.rules.registry import Registry, Rule
+from dimwise.rules.values import AbstractValue, UnknownRank
+
+
+class Vantage(Protocol):
+    """What a watcher may see and do where the analysis now stands. `indices` are those of the loop around it."""
+
+    @property
+    def store(self) -> Prover: ...
+    @property
+    def indices(self) -> Sequence[Expr]: ...
+    def fresh(self, frame: Frame, op: Operation, slot: object, why: str, low: float, high: float) -> Expr: ...
+    def assume(self, condition: Cond, origin: Origin) -> None: ...
+
+
+class Watcher(Protocol):
+    """Looks on while the facts of each place are in force. An op may be visited again; the last visit counts."""
+
+    def started(self, vantage: Vantage) -> None: ...
+
+    def follows(self, op: Operation) -> bool:
+        """Whether to run the op's regions even if they have no bearing on shapes."""
+
+    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
+        """The arguments of a block that `op` runs have their values."""
+
+    def visited(self, frame: Frame, op: Operation) -> None:
+        """The op's results have their values."""
+
+
+class Watch(NamedTuple):
+    """`trusts_checks` says whether, in FORWARD mode, what a check tests is known after it."""
+
+    watcher: Watcher | None = None
+    trusts_checks: bool = True
+    symbols: DataSymbols | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A function to analyse, and the rules to do it with. `engine.run.pose` makes one."""
+
+    table: SymbolTable
+    inputs: Inputs
+    registry: Registry
+    options: Options
+    solver: Callable[[Problem, Assumptions, Mode, Watch], Solution]
+
+    def solve(self, assumptions: Assumptions, mode: Mode, watch: Watch | None = None) -> Solution:
+        """Raises Conflict."""
+        return self.solver(self, assumptions, mode, watch or Watch())
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A finished analysis.
+
+    Attributes:
+        checked_until: in FORWARD mode, counts the ops of the entry block up to the last that may stop the program.
+        steps: how many ops were visited.
+        normal: gives a value of a frame its final form. In FULL mode, facts found later bear on earlier values.
+        assuming: while this is open, the answers also rest on assumptions that extend its own. Raises Conflict.
+        define: takes in an equation that defines a new symbol, and so rules out no run.
+        onlooker: a context in which to run an op's rule again, without effect.
+        names: the names that an exporter gave to integers, each with the depth of the call where it did.
+        alternatives: for a size that data picks among branches, the sizes that it may be.
+        scoped_facts: what code that may not run asks for, without the condition for getting there.
+        taken_to_fit: integers that were assumed not to overflow, each with the range of its type.
+        trace: in TRACE mode, the facts that were met.
+    """
+
+    problem: Problem
+    assumptions: Assumptions
+    mode: Mode
+    frame: Frame
+    checked_until: int
+    steps: int
+    store: Prover
+    ranks: Mapping[UnknownRank, int]
+    symbols: DataSymbols
+    trace: Sequence[Fact]
+    normal: Callable[[AbstractValue], AbstractValue]
+    rule: Callable[[OpKey], Rule | None]
+    assuming: Callable[[Assumptions], AbstractContextManager[None]]
+    define: Callable[[Cond], None]
+    onlooker: Callable[[Frame, Operation], Context]
+    unknown_ops: Mapping[str, Operation]
+    names: Mapping[str, tuple[int, Expr]]
+    overflows: Sequence[Overflow]
+    alternatives: Mapping[Expr, Set[Expr]]
+    scoped_facts: Set[Cond]
+    taken_to_fit: Set[tuple[Expr, tuple[int, int]]]
+
+    @property
+    def assumed_no_overflow(self) -> bool:
+        """False if all that was taken to fit its type has since turned out to be a constant that does."""
+        settled = ((self.store.simplify(value).value, within) for value, within in self.taken_to_fit)
+        return any(value is None or not low <= value <= high for value, (low, high) in settled)
