@@ -38,7 +38,7 @@ class Document:
     @property
     def own_rules(self) -> dict[str, OwnRule]:
         """By op name. Only xDSL's ops carry anything."""
-        return getattr(self._host, "carried", {})
+        return getattr(self._host, "own_rules", {})
 
     def text(self) -> str:
         """The verified program in custom syntax, with its weights. Prefer `write` where those are large."""
