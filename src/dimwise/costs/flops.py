@@ -15,6 +15,7 @@ from dimwise.ir.graph import Operation, Region
 from dimwise.results.records import Frame, Runs
 from dimwise.results.walk import value_of
 from dimwise.rules.op import Op, RankUnknown, Value
+from dimwise.rules.registry import target_of
 
 
 class Flops:
@@ -49,12 +50,12 @@ class Flops:
         return changed(work, self._sizing.not_negative)
 
     def _op(self, frame: Frame, op: Operation) -> Iterator[Quantity]:
-        if (counter := multiply_adds.find(op.name)) is not None:
+        if (counter := multiply_adds.find(op.name, target_of(op.key))) is not None:
             yield self._contraction(frame, op, counter)
             return
         if op in frame.callees:
             yield self._frame(frame.callees[op])
-        elif roles.find(op.name) is Role.CALL:
+        elif roles.find(op.name, target_of(op.key)) is Role.CALL:
             self._sizing.note(Gap.OPAQUE, op)
         alternatives = []
         for region in filter(None, op.regions):
@@ -76,7 +77,7 @@ class Flops:
             yield greatest(alternatives)
 
     def _runs(self, frame: Frame, op: Operation, region: Region) -> Runs | None:
-        if (counter := iterations.find(op.name)) is None:
+        if (counter := iterations.find(op.name, target_of(op.key))) is None:
             return frame.runs.get(region[0])
         view = self._view(frame, op)
         count = None if view is None else counter(view)

@@ -15,7 +15,7 @@ from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame
 from dimwise.results.requirements import on_inputs
-from dimwise.results.walk import value_of
+from dimwise.results.walk import is_plain_call, value_of
 from dimwise.rules.registry import BUILT_IN, target_of
 from dimwise.rules.values import AbstractValue
 
@@ -30,14 +30,6 @@ class _View(tuple[int, ...]):
 
 def _width(declared: Type) -> int:
     return sum(map(_width, declared.parts)) if declared.kind == "tuple" or declared.parts else 1
-
-
-def is_plain_call(frame: Frame, op: Operation) -> bool:
-    """Whether the op hands its operands to a function that was followed, and gives that function's results."""
-    callee = frame.callees.get(op)
-    if callee is None or target_of(op.key):
-        return False
-    return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
 
 
 def _inlined_ops(frame: Frame, counted: dict[Frame, int]) -> int:
@@ -209,7 +201,7 @@ class Lifetimes:
 
 def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     """The results that are no new buffers."""
-    role, op_key = roles.find(op.name), op.key
+    role, op_key = roles.find(op.name, target_of(op.key)), op.key
     if role is Role.RENAME:
         return dict(enumerate(operands))
     if role is Role.TUPLE:

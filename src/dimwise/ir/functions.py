@@ -55,7 +55,7 @@ class SymbolTable:
     """`functions` holds every function by its name, in the order of the text."""
 
     def __init__(self, module: Module) -> None:
-        self.op_keys = module.op_keys
+        self.op_keys, self._locations = module.op_keys, module.locations
         self.functions: dict[str, Function] = {}
         self._by_op: dict[Operation, Function] = {}
         self._members: dict[tuple[Operation, str], Operation] = {}
@@ -78,6 +78,15 @@ class SymbolTable:
     @cached_property
     def op_count(self) -> int:
         return sum(1 for function in self.functions.values() for _ in function.op.walk())
+
+    def location(self, text: str) -> str:
+        """The text of a location, or if that is an alias such as `#loc3`, the text that it stands for."""
+        return self._aliases.get(text, text) if text.startswith("#") else text
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        definitions = (line.partition(" = loc(") for line in self._locations.splitlines())
+        return {alias: text[:-1] for alias, _, text in definitions}
 
     def resolve(self, caller: Function, ref: SymbolRef) -> Function | None:
         return self.resolve_in(caller.scope, ref)

@@ -8,6 +8,7 @@ from dimwise.algebra import lift
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame
+from dimwise.rules.registry import target_of
 from dimwise.rules.values import AbstractValue, known
 
 
@@ -25,6 +26,14 @@ def frames(root: Frame, deeper: bool = False) -> Iterator[Frame]:
         fresh = [callee for callee in dict.fromkeys(ordered) if callee not in seen]
         seen.update(fresh)
         pending += reversed(fresh)
+
+
+def is_plain_call(frame: Frame, op: Operation) -> bool:
+    """Whether the op hands its operands to a function that was followed, and gives that function's results."""
+    callee = frame.callees.get(op)
+    if callee is None or target_of(op.key):
+        return False
+    return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
 
 
 def side_by_side(first: Frame, second: Frame) -> Iterator[tuple[Frame, Frame]]:

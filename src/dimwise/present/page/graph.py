@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dimwise.algebra import Expr, Symbol, SymbolKind
-from dimwise.costs.lifetimes import is_plain_call
 from dimwise.costs.quantities import text_of
 from dimwise.costs.sizing import Sizing
 from dimwise.hosts import Document
@@ -19,6 +18,7 @@ from dimwise.present.summary import shape_text
 from dimwise.present.wording import clipped
 from dimwise.results import walk
 from dimwise.results.records import Frame
+from dimwise.results.walk import is_plain_call
 from dimwise.rules.registry import target_of
 from dimwise.rules.values import AbstractValue
 

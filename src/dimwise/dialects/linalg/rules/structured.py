@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from dimwise.algebra import ZERO, Cond, Expr, any_of, lift
-from dimwise.dialects.linalg.rules.counting import counted_element, holds_indices
 from dimwise.dialects.linalg.rules.destinations import destination_of, is_container, pure_on_tensors
 from dimwise.dialects.linalg.rules.indexing import STRUCTURED_OPS, indexing_maps, loop_of
 from dimwise.dialects.tensor.rules.access import like_destination
@@ -15,15 +15,18 @@ from dimwise.dialects.tensor.rules.building import fill_contents
 from dimwise.dialects.tensor.rules.contents import element_at, may_hold_sizes, tabulate
 from dimwise.ir.affine import AffineExpr, AffineMap
 from dimwise.ir.graph import OpKey
+from dimwise.ir.types import Type
 from dimwise.rules.affine_maps import apply_expr, apply_map
+from dimwise.rules.arithmetic.positions import Budget, Tracer, is_wide
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.integers import element_type
+from dimwise.rules.integers import element_type, wrap
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts, body_rule, declare, rule
 from dimwise.rules.values import AbstractValue, known, scalar
 
 _FAR = lift(1 << 20)  # an index at which to see whether an expression rises or falls
+_MAX_TRACED = 48  # ops looked at for one element
 
 Indexed = Sequence[tuple[Value, AffineMap]]
 
@@ -102,13 +105,16 @@ def _of_scalars(indexed: Indexed) -> Indexed:
 
 @body_rule(*STRUCTURED_OPS)
 def loop_body(op: Op, facts: Facts, flow: Flow) -> None:
+    def counted(name: str, declared: Type | None, point: Sequence[Expr]) -> Expr | None:
+        """With this, a check on each index in a table lookup becomes a condition on the number of positions."""
+        if declared is None or declared.kind != "tensor" or not is_wide(declared):
+            return None
+        return Tracer(flow.trace, partial(wrap, facts), Budget(_MAX_TRACED)).find(name, declared, point)
+
     def arguments(indices: list[Expr]) -> list[AbstractValue]:
         # A destination may hold what an earlier iteration wrote, so only the inputs count.
         inputs = zip(flow.operand_names(), _of_scalars(_indexed(op)[: len(op.segments()[0])]), strict=False)
-        elements = (
-            counted_element(facts, flow, name, apply_map(indexing, indices)) if holds_indices(value.type) else None
-            for name, (value, indexing) in inputs
-        )
+        elements = (counted(name, value.type, apply_map(indexing, indices)) for name, (value, indexing) in inputs)
         return [known() if element is None else scalar(element) for element in elements]
 
     flow.repeat(op.regions[0], loop_ranges(op), arguments if op.name == "linalg.generic" else lambda indices: ())

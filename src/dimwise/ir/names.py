@@ -1,0 +1,61 @@
+"""The names that an exporter gave to the arguments and results of a function."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dimwise.ir.attributes import SymbolRef, unquote
+from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.syntax import STRING
+
+# A string under one of these keys of `arg_attrs` or `res_attrs` is the name. A host whose format has names writes them
+# under the first, so they also outlast a rewrite.
+NAME_ATTRIBUTES = (
+    *("dimwise.name", "onnx.name", "iree.abi.name", "ml_program.identifier"),
+    *("jax.arg_info", "jax.result_info", "jax.global_constant"),
+)
+_NAMED_PLACE = re.compile(rf"({STRING})(?:\(.*\))?", re.DOTALL)
+
+
+class Names(NamedTuple):
+    """None where there is no name. No two arguments have the same one."""
+
+    arguments: Sequence[str | None]
+    results: Sequence[str | None]
+
+
+def names_of(table: SymbolTable, function: Function) -> Names:
+    arguments = _own_names(table, function)
+    if None in arguments:
+        # JAX's `main` checks the shapes, and hands its arguments to a function that has their names.
+        positions = {name: i for i, name in enumerate(function.body[0].arguments)}
+        for op in function.body[0].ops:
+            callee = op.key.get("callee")
+            inner = table.resolve(function, callee) if isinstance(callee, SymbolRef) else None
+            if inner is not None and inner.name.startswith("_wrapped_jax_export_main"):
+                for operand, name in zip(op.operands, _own_names(table, inner), strict=False):
+                    if operand in positions:
+                        arguments[positions[operand]] = arguments[positions[operand]] or name
+    uses = Counter(arguments)
+    results = _from_attributes(function, "res_attrs", len(function.type.results))
+    return Names([name if uses[name] == 1 else None for name in arguments], results)
+
+
+def _own_names(table: SymbolTable, function: Function) -> list[str | None]:
+    names = _from_attributes(function, "arg_attrs", len(function.type.inputs))
+    for position, location in enumerate(function.body[0].locations[: len(names)] if function.body else ()):
+        if names[position] is None and (named := _NAMED_PLACE.fullmatch(table.location(location))):
+            names[position] = unquote(named[1]) or None
+    return names
+
+
+def _from_attributes(function: Function, key: str, count: int) -> list[str | None]:
+    def name(attributes: Any) -> str | None:
+        found = (attributes.get(key) for key in NAME_ATTRIBUTES) if isinstance(attributes, dict) else ()
+        return next((text for text in found if isinstance(text, str) and text), None)
+
+    listed = function.op.key.get(key)
+    return [*map(name, listed)] if isinstance(listed, list) and len(listed) == count else [None] * count

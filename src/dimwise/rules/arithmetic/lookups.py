@@ -1,0 +1,81 @@
+"""The limit that counted positions put on a table: `wpe[arange(s) + past]` has rows only while `past + s <= 1024`.
+
+A dialect's `lookups` part says which ops look up, and gives `positions.position_rules` for those that count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from dimwise.algebra import ONE, ZERO, Cond, Expr, all_of, lift
+from dimwise.ir.dialects import Hook
+from dimwise.ir.graph import Operation, OpKey
+from dimwise.rules.arithmetic.positions import Tracer
+from dimwise.rules.op import Op
+from dimwise.rules.registry import target_of
+
+
+class Overrun(Enum):
+    """What an op does with a position past the end. Only FAILS makes such an input illegal."""
+
+    FAILS = "fails"
+    CLAMPS = "uses the last rows in their place"
+    SKIPS = "leaves them out"
+    UNCHECKED = "reads whatever lies there"
+
+
+class Lookup(NamedTuple):
+    """Each element of an operand is where `width` rows start, in a dimension that has `rows`.
+
+    Attributes:
+        operand: the position of that operand, a tensor or a scalar.
+        column: where the operand holds coordinates for several dimensions, the axis along which they lie and the
+            index of this one.
+    """
+
+    operand: int
+    rows: Expr
+    width: Expr = ONE
+    column: tuple[int, int] | None = None
+
+
+class LookupRule(NamedTuple):
+    overrun: Overrun
+    lookups: Callable[[Op], Iterable[Lookup]]
+
+
+_rules = Hook[LookupRule]("lookups")
+
+
+def looks_up(*names: str, overrun: Overrun) -> Callable[[Callable[[Op], Iterable[Lookup]]], LookupRule]:
+    """Registers a function that lists an op's lookups. The op's values have their shapes."""
+    return lambda lookups: _rules(*names)(LookupRule(overrun, lookups))
+
+
+def lookup_rule(op_key: OpKey) -> LookupRule | None:
+    return _rules.find(op_key.name, target_of(op_key))
+
+
+class Reach(NamedTuple):
+    """Where `when` holds, the op uses the rows before `end`, of `rows`."""
+
+    when: Cond
+    end: Expr
+    rows: Expr
+
+
+def reaches(tracer: Tracer, op: Operation, rule: LookupRule) -> Iterator[Reach]:
+    """For the first and the last position of each lookup. Those between may reach further, so this may miss a limit."""
+    view = tracer.view(op)
+    for lookup in rule.lookups(view):
+        positions = view.operands[lookup.operand]
+        sizes = [*positions, *(size for result in view.results for size in result.dims or ())]
+        when = all_of(size >= 1 for size in (*sizes, lookup.width))
+        for point in ([ZERO] * positions.rank, [size - 1 for size in positions]):
+            if lookup.column is not None:
+                point[lookup.column[0]] = lift(lookup.column[1])
+            start = tracer.find(op.operands[lookup.operand], op.key.operand_types[lookup.operand], point)
+            if start is not None:
+                yield Reach(when, start + lookup.width, lookup.rows)
