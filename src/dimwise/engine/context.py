@@ -49,6 +49,7 @@ class OpContext:
     def __init__(self, runner: Runner, frame: Frame, op: Operation, purpose: object = None) -> None:
         self.runner, self.frame, self.op, self.purpose = runner, frame, op, purpose
         self.knowledge, self.options = runner.knowledge, runner.problem.options
+        self.program = runner.problem.table
         self.store, self.wraps, self.note = self.knowledge.store, self.knowledge.wraps, self.knowledge.effects.note
 
     @property
@@ -86,6 +87,11 @@ class OpContext:
                 self.store.put(knowledge.scoped_sizes, unranked, [self.fresh((unranked, i), why) for i in range(rank)])
         return knowledge.sizes_at(unranked, rank)
 
+    def name_size(self, name: str, size: Expr) -> None:
+        """Records what an exporter called it. Only the entry function's names are shown."""
+        if not self.store.depth and not self.frame.depth:
+            self.runner.findings.names.setdefault(name, (0, size))
+
     def wrapped(self, value: int, width: int) -> None:
         self.note(Effect.OVERFLOW)
         self.runner.findings.overflows.append(Overflow(self.op, value, width))
@@ -120,6 +126,9 @@ class Onlooker(OpContext):
 
     def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
         return self.knowledge.sizes_at(unranked, rank)
+
+    def name_size(self, name: str, size: Expr) -> None:
+        pass
 
     def wrapped(self, value: int, width: int) -> None:
         pass

@@ -21,14 +21,18 @@ from dimwise.engine.knowledge import Knowledge
 from dimwise.engine.progress import Findings, Progress
 from dimwise.engine.visits import visit
 from dimwise.engine.worklist import Task, Work, Worklist, shuffled, uses
+from dimwise.ir.dialects import dialect_of
+from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.ir.types import Type
 from dimwise.results.records import Frame, Mode, Origin
 from dimwise.results.solution import Problem, Watch
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
-from dimwise.rules.registry import BUILT_IN, Rule
+from dimwise.rules.registry import BUILT_IN, Rule, changed_in_place
 from dimwise.rules.values import AbstractValue
 
+_VOLATILE = "it may be changed in place"
 _MAX_ROUNDS = 1000
 _MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
 
@@ -46,6 +50,9 @@ class Interpreter:
         self.findings, self.progress = Findings(), Progress({problem.inputs.function: 1}, {problem.inputs.function: 0})
         self.last_checking: Operation | None = None
         self._lookup, self._is_plain = cache(problem.registry.lookup), cache(self._has_no_bearing)
+        dialects = {dialect_of(op_key.name) for op_key in problem.table.op_keys}
+        self._mutations = [find for find in map(changed_in_place.find, dialects) if find is not None]
+        self._volatile = cache(self._changed_in_place)
         self._demands: dict[Frame, demands.Demands] = {}
         if watch.watcher is not None:
             watch.watcher.started(self)
@@ -98,6 +105,7 @@ class Interpreter:
         frame, why = context.frame, f"it is passed to a region of {context.op.name}"
         for i, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
             frame.values[name] = context.conform(arguments[i] if i < len(arguments) else None, declared, name, why)
+        self._blank_volatile(frame, context.op, block.arguments, block.types)
         if self._watcher is not None:
             self._watcher.entered(frame, context.op, block)
         ops = block.ops if self._shuffle is None else shuffled(block.ops, self._shuffle)
@@ -110,22 +118,37 @@ class Interpreter:
 
     def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]:
         """Empty where nothing is known of what leaves the region."""
-        return self.operands_of(frame, terminator) if self.problem.registry.returns_operands(terminator.key) else []
+        if not self.problem.registry.returns_operands(terminator.key):
+            return []
+        rule = self.rule(terminator.key)
+        return self.operands_of(frame, terminator)[rule.first_yielded if rule else 0 :]
 
     def operands_of(self, frame: Frame, op: Operation) -> list[AbstractValue]:
-        found = []
+        found, volatile = [], self._volatile(frame.function)
         for name, declared in zip(op.operands, op.key.operand_types, strict=True):
             value = frame.values.get(name)
-            if value is None:
+            if name in volatile:
+                value = OpContext(self, frame, op).conform(None, declared, name, _VOLATILE)
+            elif value is None:
                 # Only a graph region uses a value before it is defined.
                 value = OpContext(self, frame, op).conform(None, declared, name, "it is used before it is defined")
             found.append(self.knowledge.normal(value))
         return found
 
+    def _changed_in_place(self, function: Function) -> frozenset[str]:
+        """Only the types of these values are known, and no two uses of one need see the same sizes."""
+        return frozenset[str]().union(*(find(self.problem.table, function) for find in self._mutations))
+
+    def _blank_volatile(self, frame: Frame, op: Operation, names: Sequence[str], types: Sequence[Type]) -> None:
+        for name, declared in zip(names, types, strict=True):
+            if name in self._volatile(frame.function):
+                frame.values[name] = OpContext(self, frame, op).conform(None, declared, name, _VOLATILE)
+
     def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> dict[Operation, int]:
         """Visits each op once. Returns those that may have more to say, with the version of the store that they saw."""
         knowledge, values, waiting = self.knowledge, frame.values, {}
         get, memo, watcher = values.get, knowledge.memo.results, self._watcher
+        volatile = self._volatile(frame.function)
         self.progress.steps += len(ops)
         for op in ops:
             operands = op.operands
@@ -152,6 +175,8 @@ class Interpreter:
                 values[op.results[0]] = results[0]
             else:
                 values.update(zip(op.results, results, strict=True))
+            if volatile:
+                self._blank_volatile(frame, op, op.results, op.key.result_types)
             if watcher is not None:
                 watcher.visited(frame, op)
                 memo = knowledge.memo.results

@@ -58,7 +58,7 @@ class Knowledge:
                 found = known(self.sizes_at(value.unranked, self.ranks[value.unranked]))
             elif value.parts:
                 found = known(parts=map(self.normal, value.parts))
-            if found.dims is None or None in (found.static_shape or ()) or found.contents or found.parts:
+            if found.dims is None or None in (found.static_shape or ()) or found.contents or found.parts or found.items:
                 found = found.map(self.store.simplify)
             memo[value] = found
         return found

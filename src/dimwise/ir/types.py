@@ -31,6 +31,7 @@ class Decoded(NamedTuple):
     encoding: str = ""
     parts: tuple[Type, ...] = ()
     item: Type | None = None
+    mutable: bool = False  # Its elements may be changed in place, so they are not followed: its `width` is 0.
 
 
 class TypeModel:
@@ -43,6 +44,9 @@ class TypeModel:
     def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
         """The text of the same type at another shape. A type that cannot hold that shape stays as it is."""
         return declared.text
+
+    def write_member(self, member: Type) -> str:
+        return member.text
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,8 @@ class Type:
         if len(self.shape or ()) > MAX_RANK:
             raise InputError(f"a type has rank {len(self.shape or ())}; the limit is {MAX_RANK}")
         integer = _INTEGER.fullmatch(self.element)
-        self.width: int = int(integer[2]) if integer else 64 if self.element == "index" else 0
+        bits = int(integer[2]) if integer else 64 if self.element == "index" else 0
+        self.width: int = 0 if decoded.mutable else bits
         self.dynamic: bool = self.shape is None or None in self.shape or any(p.dynamic for p in self.parts)
 
     @property
@@ -135,7 +140,7 @@ class Type:
 
     def with_parts(self, parts: Sequence[Type]) -> Type:
         """The same kind of tuple or future, with other members."""
-        return parse_type(f"{self.text.partition('<')[0]}<{', '.join(part.text for part in parts)}>")
+        return parse_type(f"{self.text.partition('<')[0]}<{', '.join(map(self.model.write_member, parts))}>")
 
     def __repr__(self) -> str:
         return self.text

@@ -112,4 +112,4 @@ def _finish(value: Value, facts: Facts, why: str) -> AbstractValue:
         fits = len(contents) == count or not value.shaped
         if not fits or any(element.size > MAX_FORMULA for element in (*contents, *(denominators or ()))):
             contents = denominators = None
-    return known(dims, contents, denominators=denominators, parts=parts)
+    return known(dims, contents, denominators=denominators, parts=parts, items=value.items, text=value.text)

@@ -27,6 +27,7 @@ from dimwise.algebra import (
 )
 from dimwise.algebra.atoms import Choice
 from dimwise.algebra.collapse import collapse
+from dimwise.ir.functions import SymbolTable
 from dimwise.ir.types import MAX_RANK, Type, parse_type
 from dimwise.rules.demands import Demands
 from dimwise.rules.op import RankUnknown, Remainder, Value, hole
@@ -35,6 +36,7 @@ from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, value
 Size = Expr | int
 Shape = Value | Sequence[Size]
 
+STRICT_BROADCAST = "the sizes must be equal, as the program promises that a dynamic size is never broadcast"
 DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, where no data decides it either
 
 
@@ -63,6 +65,7 @@ class Context(Protocol):
 
     store: Store
     options: Options
+    program: SymbolTable
     wraps: dict[Symbol, tuple[Expr, int]]  # for a symbol, a formula that it agrees with in so many low bits
 
     @property
@@ -76,6 +79,8 @@ class Context(Protocol):
     def fresh_rank(self, slot: object, why: str) -> UnknownRank: ...
 
     def learn_rank(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]: ...
+
+    def name_size(self, name: str, size: Expr) -> None: ...
 
     def wrapped(self, value: int, width: int) -> None: ...
 
@@ -93,6 +98,7 @@ class Facts:
         self.stuck = False
         self.unknown_op: str | None = None
         self.unknowns = 0
+        self.strict_broadcasts = False  # A rule sets this where only a size that is known to be 1 may be stretched.
 
     # Stating
 
@@ -186,6 +192,9 @@ class Facts:
     def broadcast(self, a: Size, b: Size, reason: str = "the sizes must be equal, or one of them 1") -> Expr:
         """The two sizes are broadcastable. Returns their common size."""
         a, b = self.resolve(a), self.resolve(b)
+        if self.strict_broadcasts and a is not ONE and b is not ONE:
+            self.equal(a, b, STRICT_BROADCAST)
+            return a if b.value is None else b
         compatible = broadcastable(a, b)
         if compatible is not TRUE:
             self.statements.append(Statement(Kind.PRECONDITION, compatible, reason, (a, b)))
@@ -218,6 +227,7 @@ class Facts:
             source = Value(result.type, source)
         self.equal(result, source, reason)
         result.contents, result.fractions = source.contents, source.fractions
+        result.items, result.text = source.items, source.text
         if result.type is None:
             result.parts = [Value(None, None, (*result.path, i)) for i in range(len(source.parts))]
         if result.element is None:

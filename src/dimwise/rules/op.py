@@ -12,7 +12,7 @@ from dimwise.algebra import Expr, Symbol, SymbolKind, lift
 from dimwise.ir.attributes import Dense
 from dimwise.ir.graph import OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.rules.values import AbstractValue, UnknownRank
+from dimwise.rules.values import AbstractValue, Items, UnknownRank
 
 _REQUIRED: Any = object()
 _holes: dict[tuple[tuple[int, ...], int], Expr] = {}
@@ -37,6 +37,7 @@ class Value:
         known: what is known of an operand. Results have None.
         contents: its elements as formulas, or None. Only integers have them; for floats see `integers`.
         parts: the members of a tuple.
+        items, text: for a list and a string, as in `AbstractValue`.
     """
 
     def __init__(self, declared: Type | None, given: AbstractValue | None = None, path: tuple[int, ...] = ()) -> None:
@@ -45,6 +46,8 @@ class Value:
         self.unranked: UnknownRank | None = None
         self.contents: tuple[Expr, ...] | None = None
         self.fractions: tuple[tuple[Expr, ...], tuple[Expr, ...]] | None = None
+        self.items: Items | None = given.items if given else None
+        self.text: str | None = given.text if given else None
         self.element = declared.element if declared else None
         self.encoding = declared.encoding if declared else None
         members = declared.parts if declared else ()

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from dimwise.algebra import Cond
 from dimwise.ir.dialects import Hook, dialect_of, load_dialect
+from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
@@ -35,6 +36,7 @@ class Rule:
         pure: the op does nothing but give its results, so it may go if they are unused.
         adapt: gives the rule for one form, where the op's types decide what it does.
         result_count: how many results the op has, if a user's signature says so.
+        first_yielded: a terminator yields its operands from this position on.
     """
 
     shapes: ShapeRule | None = None
@@ -45,6 +47,7 @@ class Rule:
     source: str = BUILT_IN
     adapt: Callable[[Rule, OpKey], Rule] | None = None
     result_count: int | None = None
+    first_yielded: int = 0
 
 
 class Registry:
@@ -77,6 +80,8 @@ builtin = Registry()
 target_attributes: dict[str, str] = {}  # op name -> the attribute that holds its target
 symbol_attributes: set[str] = set()  # argument attributes whose value names the integer passed there
 encoding_bounds = Hook[Callable[[Type], Sequence[int | None]]]("types")  # encoding name -> greatest size by axis
+# By dialect: the values of a function that may have been changed in place by the time that they are used.
+changed_in_place = Hook[Callable[[SymbolTable, Function], frozenset[str]]]("rules")
 
 
 def target_of(op_key: OpKey) -> str | None:

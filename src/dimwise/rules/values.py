@@ -29,10 +29,16 @@ class AbstractValue:
             integers are held as signed, booleans and witnesses as 0 or 1.
         denominators: set for floats alone, whose exact values are `contents[i] / denominators[i]`.
         parts: the members of a tuple.
+        items: those of a list, each with its type, or None if they are not known. All have known ranks. A list of
+            integers has `contents` instead.
+        text: the value of a string, if it is known.
         static_shape: `dims` as a type would have them, with None for a size that is not constant.
     """
 
-    __slots__ = ("__weakref__", "contents", "denominators", "dims", "parts", "static_shape", "unranked")
+    __slots__ = (
+        *("__weakref__", "contents", "denominators", "dims"),
+        *("items", "parts", "static_shape", "text", "unranked"),
+    )
 
     def __init__(
         self,
@@ -41,7 +47,10 @@ class AbstractValue:
         contents: tuple[Expr, ...] | None,
         denominators: tuple[Expr, ...] | None,
         parts: tuple[AbstractValue, ...],
+        items: Items | None,
+        text: str | None,
     ) -> None:
+        self.items, self.text = items, text
         self.dims, self.unranked, self.parts = dims, unranked, parts
         self.contents, self.denominators = contents, denominators
         self.static_shape = None if dims is None else tuple([size.value for size in dims])
@@ -52,6 +61,8 @@ class AbstractValue:
             yield from group or ()
         for part in self.parts:
             yield from part.leaves()
+        for _, item in self.items or ():
+            yield from item.leaves()
 
     def sizes(self) -> Iterator[Expr | None]:
         """Its own and its members', with one None for each unknown rank."""
@@ -64,7 +75,9 @@ class AbstractValue:
             None if group is None else tuple(map(change, group))
             for group in (self.dims, self.contents, self.denominators)
         )
-        return known(dims, contents, self.unranked, denominators, [part.map(change) for part in self.parts])
+        parts = [part.map(change) for part in self.parts]
+        items = self.items and tuple([(declared, item.map(change)) for declared, item in self.items])
+        return known(dims, contents, self.unranked, denominators, parts, items, self.text)
 
     @property
     def constant(self) -> list[int] | None:
@@ -78,6 +91,7 @@ class AbstractValue:
         return f"AbstractValue({self.parts or self.dims}{'' if self.contents is None else f' = {list(self.contents)}'})"
 
 
+Items = tuple[tuple[Type, AbstractValue], ...]
 _interned: WeakValueDictionary[tuple[object, ...], AbstractValue] = WeakValueDictionary()
 
 
@@ -87,6 +101,8 @@ def known(
     unranked: UnknownRank | None = None,
     denominators: Iterable[Expr] | None = None,
     parts: Iterable[AbstractValue] = (),
+    items: Items | None = None,
+    text: str | None = None,
 ) -> AbstractValue:
     key = (
         None if dims is None else tuple(dims),
@@ -94,6 +110,8 @@ def known(
         None if contents is None else tuple(contents),
         None if denominators is None else tuple(denominators),
         tuple(parts),
+        items,
+        text,
     )
     found = _interned.get(key)
     if found is None:

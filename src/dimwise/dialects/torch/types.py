@@ -23,7 +23,7 @@ class _Tensor(TypeModel):
         sizes, rest = found.groups()
         shape = None if sizes is None else tuple(None if s == "?" else int(s) for s in sizes.split(",") if s)
         element, *sparsity = split_commas(rest or UNKNOWN_DTYPE)
-        return Decoded("tensor", shape, element, ",".join(sparsity))
+        return Decoded("tensor", shape, element, ",".join(sparsity), mutable=text.startswith("!torch.tensor"))
 
     def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
         name = declared.text.partition("<")[0]
@@ -52,6 +52,9 @@ class _List(TypeModel):
 class _Tuple(TypeModel):
     def read(self, text: str) -> Decoded | None:
         return Decoded("tuple", parts=_members(text))
+
+    def write_member(self, member: Type) -> str:
+        return member.text.removeprefix("!torch.")
 
 
 def _members(text: str) -> tuple[Type, ...]:

@@ -106,7 +106,8 @@ def counted_loop(
         scopes.forget(context.frame, region)
         return list(initial)
     skipped = len(region[0].types) - len(initial)
-    iter_args = _carry(context, initial, region[0].types[skipped:], lambda i: _passed_on(region, skipped, 0, i))
+    unyielded = max(len(region[-1].ops[-1].operands) - len(initial), 0) if initial else 0
+    iter_args = _carry(context, initial, region[0].types[skipped:], lambda i: _passed_on(region, skipped, unyielded, i))
     iteration = iteration_symbol(context, "trip")
 
     def arguments() -> list[AbstractValue]:

@@ -164,6 +164,8 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
     if first.parts:
         columns = zip(*(value.parts for value in values), strict=False)
         return known(parts=[join(context, (slot, i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)])
+    if first.items is not None:
+        return _join_lists(context, slot, guards, values)
     dims = _columns([value.dims for value in values])
     if dims is None:
         context.note(Effect.STUCK)
@@ -174,6 +176,25 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
     ]
     contents = None if any(value.denominators for value in values) else _columns([v.contents for v in values])
     return known(sizes, None if contents is None else [_select(guards, column) for column in contents])
+
+
+def _join_lists(
+    context: OpContext, slot: object, guards: Sequence[Cond], lists: Sequence[AbstractValue]
+) -> AbstractValue:
+    """Nothing is known of the result unless the lists agree in their lengths, and their items in type and rank."""
+
+    def outline(value: AbstractValue) -> object:
+        items = value.items and tuple((declared, outline(item)) for declared, item in value.items)
+        return items, len(value.dims or ()), value.contents and len(value.contents)
+
+    if len(set(map(outline, lists))) > 1:
+        return known()
+    items = []
+    for i, column in enumerate(zip(*(value.items or () for value in lists), strict=True)):
+        options = [(guard, item) for guard, (_, item) in zip(guards, column, strict=True)]
+        items.append((column[0][0], join(context, (slot, i), options)))
+    contents = _columns([value.contents for value in lists])
+    return known((), contents and [_select(guards, column) for column in contents], items=tuple(items))
 
 
 def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:

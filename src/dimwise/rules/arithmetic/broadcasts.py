@@ -16,7 +16,7 @@ def expands_to(facts: Facts, size: Expr, target: Expr, reason: str = _EXPANDS) -
     target = facts.resolve(target)
     if size is ONE or size is target:
         return
-    if size.value is not None or target is ONE:
+    if size.value is not None or target is ONE or facts.strict_broadcasts:
         facts.equal(size, target, reason)
     else:
         facts.require((size == 1) | (size == target), reason)
