@@ -172,14 +172,13 @@ def test_the_index_dialect():
 
 @pytest.mark.parametrize("name", WITHOUT_FORMULA)
 def test_bitwise_ops_with_one_constant(name):
-    for constant in (0, 1, 3, 7) if name.startswith("sh") else (0, -1, 7, -8, 5):
+    for constant in (0, 1, 3, 7) if name.startswith("sh") else (0, -1, 7, -8, 5, 24, -128, -7):
         pairs = [(a, constant) for a in (-128, -9, -1, 0, 5, 127)]
         step = f"arith.{name} %a, %b : i8"
         prelude = f"%a = arith.addi %x, %y : i8\n%b = arith.constant {constant} : i8"
         formula = on_arguments(step, "i8", "i8", prelude)
         found = [formula(a, 0) for a, _ in pairs]
-        no_formula = (name, constant) == ("andi", 5) or (name in ("ori", "xori") and constant not in (0, -1))
-        assert found == ([None] * len(pairs) if no_formula else folded(step, "i8", "i8", pairs)), constant
+        assert found == folded(step, "i8", "i8", pairs), constant
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def _reduce(op, initial):
 
 SNIPPETS = [
     *(f"@ = stablehlo.{op} %x, %y : {V}" for op in ("add", "subtract", "multiply", "minimum", "maximum")),
-    *(f"@ = stablehlo.{op} %x, %k : {V}" for op in ("divide", "remainder", "and")),
+    *(f"@ = stablehlo.{op} %x, %k : {V}" for op in ("divide", "remainder", "and", "or", "xor")),
     *(f"@ = stablehlo.{op} %x, %n : {V}" for op in ("power", "shift_left", "shift_right_arithmetic")),
     *(f"@ = stablehlo.{op} %x : {V}" for op in ("abs", "negate", "sign", "not")),
     *(f"@ = stablehlo.{op} %k, %n : {V}" for op in ("or", "xor")),
@@ -58,6 +58,13 @@ SNIPPETS = [
     _through("ui32", "stablehlo.add @x, @n : {}"),
     _through("ui8", "stablehlo.shift_right_logical @x, @n : {}"),
     _through("i8", "stablehlo.shift_right_logical @x, @n : {}"),
+    *(
+        _through(element, f"stablehlo.constant dense<[240, 129]> : {{0}}\n@q = stablehlo.{op} @x, @z : {{0}}").replace(
+            "convert @z", "convert @q"
+        )
+        for element in ("ui8", "i16")
+        for op in ("and", "or", "xor")
+    ),
     _through("ui8", "stablehlo.not @x : {}"),
     _through("f64", "stablehlo.divide @x, @n : {}"),
     _through("f64", "stablehlo.divide @x, @n : {0}\n@q = stablehlo.ceil @z : {0}").replace("convert @z", "convert @q"),

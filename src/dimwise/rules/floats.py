@@ -1,17 +1,22 @@
-"""Single floats that sizes are scaled in, as in torch-mlir's `floor(f32(height) * 1.5)`.
+"""The few floats in which programs work out sizes, as in torch-mlir's `floor(f32(height) * 1.5)`.
 
-Constants are computed with the type's own rounding. A formula is exact only while its numerator fits in the
-significand, so it is held as `formula if it fits else unknown`. The denominator of an exact value is a power of two.
+An element is held as a fraction of two formulas, and is one of two things:
+
+- Exact, if its denominator is a power of two. Constants are computed with the type's own rounding. A formula is exact
+  only while its numerator fits in the significand, so it is held as `formula if it fits else unknown`. A whole number
+  in f64 is taken to fit.
+- A quotient that the hardware rounded. It lies between the same integers as the true one, so it can be floored or
+  converted to an integer, but nothing else can be computed from it.
 """
 
 from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, choice, floordiv_nonzero, lift, truncdiv
 from dimwise.algebra.atoms import Choice, Compound
@@ -19,10 +24,10 @@ from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, map_exprs, rebuild
 from dimwise.ir.attributes import Dense
 from dimwise.rules.facts import Facts
-from dimwise.rules.integers import element_type
+from dimwise.rules.integers import depends_on_data, element_type, wrap
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule
-from dimwise.rules.values import AbstractValue, element_count, value_range
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue, value_range
 
 _SIGNIFICAND_BITS = {"f32": 24, "f64": 53}
 _LARGEST_SCALE = 1 << 64  # beyond it, a number is no size and no factor on one
@@ -42,31 +47,32 @@ class _Ratio(NamedTuple):
         return below if below > 0 and below.bit_count() == 1 else 0
 
 
-def _read(value: Value) -> _Ratio | None:
-    if value.fractions:
-        aboves, belows = value.fractions
-    elif value.contents and value.element != "i1":
-        aboves, belows = value.contents, (ONE,)
-    else:
-        return None
-    if len(aboves) != 1:
-        return None
-    tests: list[Cond] = []
-    above = _without_unknowns(aboves[0], tests)
-    holds = all_of(tests)
-    is_data = any(symbol.kind == SymbolKind.DATA for symbol in above.symbols | holds.symbols | belows[0].symbols)
-    return None if is_data else _Ratio(above, belows[0], holds)
+def _read(value: Value) -> list[_Ratio]:
+    """The elements of a float or an integer. Empty if any is not known."""
+    aboves, belows = value.fractions or (value.contents or (), [ONE] * len(value.contents or ()))
+    ratios = []
+    for above, below in zip(aboves, belows, strict=True):
+        tests: list[Cond] = []
+        ratios.append(ratio := _Ratio(_without_unknowns(above, tests), below, all_of(tests)))
+        if any(map(_is_any_number, ratio.above.symbols | ratio.holds.symbols)):
+            return []
+    return ratios
+
+
+def _is_any_number(atom: Atom | None) -> bool:
+    """Whether it stands for run-time data that is not even a size, such as a float that has rounded."""
+    return isinstance(atom, Symbol) and atom.kind == SymbolKind.DATA and atom.low < 0
 
 
 def _without_unknowns(value: Expr, tests: list[Cond]) -> Expr:
     """The value where no earlier float has rounded. The conditions for that are added to `tests`."""
 
     def exact(atom: Atom) -> Expr:
-        if not isinstance(atom, Compound) or all(symbol.kind != SymbolKind.DATA for symbol in atom.symbols):
+        if not isinstance(atom, Compound) or not any(map(_is_any_number, atom.symbols)):
             return atom.expr
         if isinstance(atom, Choice):
             for test, (arm, other) in ((atom.test, atom.operands), (~atom.test, atom.operands[::-1])):
-                if isinstance(other.atom, Symbol) and other.atom.kind == SymbolKind.DATA:
+                if _is_any_number(other.atom):
                     tests.append(map_exprs(test, lambda side: map_atoms(side, exact)))
                     return map_atoms(arm, exact)
         return rebuild(atom, lambda operand: map_atoms(operand, exact))
@@ -80,35 +86,71 @@ def _where(facts: Facts, holds: Cond, value: Expr) -> Expr:
     return choice(holds, value, facts.unknown("a float rounds sizes that large", -math.inf))
 
 
-def _write_number(result: Value, number: Fraction | float) -> None:
+def _nearest(number: Fraction | float, element: str) -> _Ratio | None:
     # One operation on f32 values, done in f64 and rounded again, gives what f32 itself gives.
     with suppress(OverflowError, ValueError):
-        rounded = float(number) if result.element == "f64" else struct.unpack("f", struct.pack("f", number))[0]
+        rounded = float(number) if element == "f64" else struct.unpack("f", struct.pack("f", number))[0]
         above, below = rounded.as_integer_ratio()
         if max(abs(above), below) <= _LARGEST_SCALE:
-            result.fractions = (lift(above),), (lift(below),)
+            return _Ratio(lift(above), lift(below))
+    return None
 
 
-def _write(facts: Facts, result: Value, ratio: _Ratio) -> None:
-    above, below, holds = ratio
-    limit = 1 << _SIGNIFICAND_BITS[result.element or ""]
+def _stored(facts: Facts, element: str, ratio: _Ratio, operands: Sequence[_Ratio]) -> _Ratio | None:
+    """What a float of this type holds when an op computes the ratio from these operands."""
+    above, below, holds = ratio.above, ratio.below, all_of(operand.holds for operand in operands)
     if above.value is not None and below.value and holds is TRUE:
-        if abs(above.value) <= 1 << 53 or result.element == "f64":
-            _write_number(result, Fraction(above.value, below.value))
-    elif ratio.scale <= _LARGEST_SCALE:
-        result.fractions = (_where(facts, holds & (above < limit) & (above > -limit), above),), (below,)
+        rounds_once = abs(above.value) <= 1 << 53 or element == "f64"
+        if rounds_once and (nearest := _nearest(Fraction(above.value, below.value), element)):
+            return nearest
+    whole = below is ONE or all(operand.below is ONE for operand in operands)
+    modest = abs(above.offset) < 1 << 52 and all(abs(coefficient) < 1 << 32 for _, coefficient in above.terms)
+    if not (element == "f64" and whole and modest):
+        limit = 1 << _SIGNIFICAND_BITS[element]
+        holds &= (above < limit) & (above > -limit)
+    if ratio.scale > _LARGEST_SCALE or depends_on_data(holds) or ~holds is TRUE:
+        return None
+    return _Ratio(_where(facts, holds, above), below)
 
 
-def _step(compute: Callable[..., _Ratio | None]) -> ShapeRule:
-    """A rule for a scalar op. It leaves alone what `fractions` has settled."""
+def _write(result: Value, elements: Sequence[_Ratio | None]) -> None:
+    ratios = [ratio for ratio in elements if ratio is not None]
+    if ratios and len(ratios) == len(elements):
+        result.fractions = tuple(ratio.above for ratio in ratios), tuple(ratio.below for ratio in ratios)
+
+
+def _elementwise(compute: Callable[..., _Ratio | None]) -> ShapeRule:
+    """A rule that gives a float result its elements. One-element operands are repeated."""
 
     def contents(op: Op, facts: Facts) -> None:
-        if op.result.element in _SIGNIFICAND_BITS and op.result.fractions is None:
-            ratios = [ratio for ratio in map(_read, op.operands) if ratio is not None]
-            if len(ratios) == len(op.operands) and (found := compute(facts, *ratios)) is not None:
-                _write(facts, op.result, found._replace(holds=all_of(ratio.holds for ratio in ratios)))
+        if op.result.element not in _SIGNIFICAND_BITS or not all(v.fractions or v.contents for v in op.operands):
+            return
+        columns = list(map(_read, op.operands))
+        count = max(map(len, columns))
+        if all(columns) and all(len(column) in (1, count) for column in columns):
+            rows = [[column[i % len(column)] for column in columns] for i in range(count)]
+            found = [compute(facts, *row) for row in rows]
+            _write(
+                op.result, [r and _stored(facts, op.result.element, r, row) for r, row in zip(found, rows, strict=True)]
+            )
 
     return contents
+
+
+def constant(result: Value, attribute: object, *, scales: bool = False) -> None:
+    """Gives a float result the elements of a constant's attribute.
+
+    Following every small tensor of a model would only cost time. So a tensor counts only if it is in f64 and holds one
+    number or whole numbers, unless `scales` says that the dialect keeps the factors of a resize in such tensors.
+    """
+    is_tensor = isinstance(attribute, Dense)
+    if result.element not in _SIGNIFICAND_BITS or (is_tensor and not scales and result.element != "f64"):
+        return
+    numbers = (attribute.values or ()) if isinstance(attribute, Dense) else [attribute]
+    if len(numbers) <= MAX_CONTENTS:
+        floats = [number for number in numbers if isinstance(number, float)]
+        if len(floats) == len(numbers) and (scales or len(floats) == 1 or all(map(float.is_integer, floats))):
+            _write(result, [_nearest(number, result.element) for number in floats])
 
 
 def exact_number(value: AbstractValue | None) -> float | None:
@@ -119,16 +161,8 @@ def exact_number(value: AbstractValue | None) -> float | None:
     return ratio.above.value / ratio.scale if ratio.scale and ratio.above.value is not None else None
 
 
-def constant(result: Value, number: Any) -> None:
-    # torch-mlir writes a Python float in f64. Following each small f32 tensor of a model would only cost time.
-    if isinstance(number, Dense) and result.element == "f64" and element_count(number.type.shape or ()) == 1:
-        number = number.values[0] if number.values else None
-    if isinstance(number, float) and result.element in _SIGNIFICAND_BITS and result.fractions is None:
-        _write_number(result, number)
-
-
 def aligned(function: Callable[..., Expr]) -> ShapeRule:
-    """For conversion, addition, subtraction, negation, minimum and maximum."""
+    """For a function that commutes with scaling, such as addition, negation or the maximum."""
 
     def compute(facts: Facts, *ratios: _Ratio) -> _Ratio | None:
         if not all(ratio.scale for ratio in ratios):
@@ -136,7 +170,7 @@ def aligned(function: Callable[..., Expr]) -> ShapeRule:
         scale = max(ratio.scale for ratio in ratios)
         return _Ratio(function(*(ratio.above * (scale // ratio.scale) for ratio in ratios)), lift(scale))
 
-    return _step(compute)
+    return _elementwise(compute)
 
 
 def _product(facts: Facts, a: _Ratio, b: _Ratio) -> _Ratio | None:
@@ -149,15 +183,23 @@ def _quotient(facts: Facts, a: _Ratio, b: _Ratio) -> _Ratio | None:
     return None
 
 
-convert, multiply, divide = aligned(lambda value: value), _step(_product), _step(_quotient)
-floor = _step(lambda facts, a: _Ratio(floordiv_nonzero(a.above, a.below)))
-ceil = _step(lambda facts, a: _Ratio(-floordiv_nonzero(-a.above, a.below)))
+multiply, divide = _elementwise(_product), _elementwise(_quotient)
+floor = _elementwise(lambda facts, a: _Ratio(floordiv_nonzero(a.above, a.below)))
+ceil = _elementwise(lambda facts, a: _Ratio(-floordiv_nonzero(-a.above, a.below)))
 
 
-def to_integer(op: Op, facts: Facts) -> None:
-    """Rounds towards zero. A value out of range gives poison, for which any answer is right."""
-    ratio, declared = _read(op.operand), element_type(op.result)
-    if ratio is not None and declared is not None and declared.width >= 32:
-        whole, (low, high) = truncdiv(ratio.above, ratio.below), value_range(declared)
-        if whole.value is None or low <= whole.value <= high:
-            facts.contents(op.result, [_where(facts, ratio.holds, whole)])
+def convert(op: Op, facts: Facts) -> None:
+    """From an integer or a float to a float, or from a float to an integer, rounding towards zero."""
+    declared = element_type(op.result)
+    if op.operand.element == op.result.element:
+        op.result.fractions = op.operand.fractions
+    elif declared is None or not declared.width:
+        aligned(lambda value: value)(op, facts)
+    elif declared.width > 1 and op.operand.fractions and (ratios := _read(op.operand)):
+        low, high = value_range(declared)
+        wholes = [truncdiv(ratio.above, ratio.below) for ratio in ratios]
+        # Out of range the conversion has no defined value. As everywhere, sizes are taken to fit in 32 bits.
+        wide = declared.width >= 32 and not declared.unsigned
+        fits = all(facts.surely((n >= low) & (n <= high)) or (wide and n.value is None) for n in wholes)
+        if fits and all(wrap(facts, n, declared) is not None for n in wholes):
+            facts.contents(op.result, [_where(facts, r.holds, n) for r, n in zip(ratios, wholes, strict=True)])

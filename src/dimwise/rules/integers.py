@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, Cond, Expr, Symbol, SymbolKind, indicator, lift
+from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, indicator
 from dimwise.algebra.atoms import Max, Min
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import Type, parse_type
@@ -19,13 +19,17 @@ Compute = Callable[..., Expr | Cond | None]
 
 _LARGEST_SIZE_FACTOR = 1 << 20  # a larger factor on a run-time integer is a hash, not size arithmetic
 _LONGEST_KNOWN_LOOP = 1 << 29
-_EXACT_IN_F64 = 1 << 53
 _LONGEST_SUM = 16  # atoms
 _FROM_DATA = "it is computed from run-time data"
 
 
 def element_type(value: Value) -> Type | None:
     return None if value.element is None else parse_type(value.element)
+
+
+def depends_on_data(formula: Expr | Cond) -> bool:
+    """Whether it has a symbol that the arguments' sizes do not determine."""
+    return any(symbol.kind == SymbolKind.DATA for symbol in formula.symbols)
 
 
 def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
@@ -59,7 +63,7 @@ def _is_near_an_end(facts: Facts, value: Expr, low: int, high: int) -> bool:
 
 def _outgrows_in_a_loop(facts: Facts, value: Expr, low: int, high: int) -> bool:
     """Whether a loop of known length takes it beyond the type's range. It is no constant even at constant sizes."""
-    if not any(symbol.kind == SymbolKind.DATA for symbol in value.symbols):
+    if not depends_on_data(value):
         return False
     bounds = facts.context.store.bounds
     ends = [end for symbol in value.symbols for end in bounds(symbol.expr)]
@@ -157,17 +161,6 @@ def computes(compute: Compute) -> ShapeRule:
     return contents
 
 
-def on_constants(function: Callable[..., int | None]) -> Compute:
-    """For functions that the algebra has no formula for, such as bitwise ones."""
-
-    def compute(facts: Facts, *operands: Expr) -> Expr | None:
-        values = [operand.value for operand in operands]
-        result = None if None in values else function(*values)
-        return None if result is None else lift(result)
-
-    return compute
-
-
 COMPARISONS: dict[str, Callable[[Expr, Expr], Cond]] = {
     "eq": operator.eq,
     "ne": operator.ne,
@@ -179,18 +172,17 @@ COMPARISONS: dict[str, Callable[[Expr, Expr], Cond]] = {
 
 
 def constant_contents(facts: Facts, result: Value, attribute: object) -> None:
-    """Gives a result the contents of a constant's attribute, if they are integers, or whole numbers in f64."""
+    """Gives a result the contents of a constant's attribute, if they are integers. See also `floats.constant`."""
     declared = element_type(result)
+    if declared is None or not declared.width:
+        return
     values = attribute.values if isinstance(attribute, Dense) else [attribute]
-    if declared is None or values is None or len(values) > MAX_CONTENTS:
-        return
-    numbers = [value for value in values if isinstance(value, int | float)]
-    if len(numbers) < len(values):
-        return
-    if declared.width:
-        low, high = value_range(declared)
-        facts.contents(result, [(int(number) - low) % (high - low + 1) + low for number in numbers])
-    elif declared.element == "f64" and all(
-        isinstance(number, float) and abs(number) < _EXACT_IN_F64 and number.is_integer() for number in numbers
-    ):
-        result.fractions = tuple(lift(int(number)) for number in numbers), (ONE,) * len(numbers)
+    if values is not None and len(values) <= MAX_CONTENTS:
+        numbers = [held_as(int(value), declared) for value in values if isinstance(value, int | float)]
+        facts.contents(result, numbers if len(numbers) == len(values) else None)
+
+
+def held_as(number: int, declared: Type) -> int:
+    """The number with the same low bits that lies in the type's range."""
+    low, high = value_range(declared)
+    return (number - low) % (high - low + 1) + low

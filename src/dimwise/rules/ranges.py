@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dimwise.algebra import Expr, ceildiv, lift, maximum
@@ -32,8 +32,9 @@ class Range(NamedTuple):
         return scalar(self.held(index))
 
 
-def take_results(op: Op, facts: Facts, values: Sequence[AbstractValue]) -> None:
-    for result, value in zip(op.results, values, strict=False):
+def take_results(op: Op, facts: Facts, values: Operands | None) -> None:
+    """The results are what a region or a callee gave. None, for one that was not followed, says nothing."""
+    for result, value in zip(op.results, values or (), strict=False):
         facts.copy(result, value, "a result must fit its declared type")
 
 
@@ -54,10 +55,17 @@ def run_at_once(facts: Facts, flow: Flow, region: Region, ranges: Sequence[Range
     flow.repeat(region, [over.trip_count(facts) for over in ranges], arguments)
 
 
-DYNAMIC = -(1 << 63)
+DYNAMIC = -(1 << 63)  # in a static list, the mark of an entry that an operand gives
 
 
-def mixed(facts: Facts, static: Sequence[int], dynamic: Sequence[Value]) -> list[Expr]:
-    """A list whose constant entries are in an attribute, and whose others are operands."""
-    remaining = iter(dynamic)
-    return [facts.scalar(next(remaining)) if entry == DYNAMIC else lift(entry) for entry in static]
+def mixed(facts: Facts, static: Iterable[int | None], dynamic: Iterable[Value]) -> list[Expr]:
+    """A list whose constant entries are in an attribute or a type, and whose others are operands."""
+    merged, remaining = [], iter(dynamic)
+    for entry in static:
+        if entry is not None and entry != DYNAMIC:
+            merged.append(lift(entry))
+        elif (operand := next(remaining, None)) is not None:
+            merged.append(facts.scalar(operand))
+        else:
+            raise LookupError("it has too few size operands")
+    return merged

@@ -1,29 +1,19 @@
-"""Operations on signless integers, which `arith`, `index` and `math` spell in their own ways.
+"""Operations on integers, which `arith`, `index`, `math` and StableHLO spell in their own ways.
 
-Each takes the facts, the width of the operands in bits, and one element of each operand. Elements are held with
-a sign, except those of `i1`, so an operation first reads the bits in the way that it needs.
+Each takes the facts, the width of the operands in bits, and one element of each operand. Signless elements are held
+with a sign, except those of `i1`, so an operation first reads the bits in the way that it needs. Those of `uiN` are
+held without one. An operation gives any number with the right low bits, and `evaluates` fits it into the type.
 """
 
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 
-from dimwise.algebra import (
-    ONE,
-    ZERO,
-    Cond,
-    Expr,
-    SymbolKind,
-    choice,
-    floordiv_nonzero,
-    lift,
-    maximum,
-    minimum,
-    truncdiv,
-)
+from dimwise.algebra import ZERO, Cond, Expr, choice, floordiv_nonzero, lift, maximum, minimum, product, total, truncdiv
 from dimwise.rules.facts import Facts
-from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, computes, element_type, truth
+from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, computes, depends_on_data, element_type, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule
 
@@ -31,6 +21,8 @@ Operation = Callable[..., Expr | Cond | None]
 Division = Callable[[Expr, Expr], Expr]
 
 _LARGEST_SIZE_SHIFT = 20  # a longer shift builds a bit pattern, which may well overflow
+_LARGEST_POWER = 8
+_MOST_RUNS = 3  # of ones in a mask; one with more is a hash's, and aligns nothing
 
 
 def evaluates(operation: Operation) -> ShapeRule:
@@ -46,7 +38,7 @@ def evaluates(operation: Operation) -> ShapeRule:
 
 def require_of_sizes(facts: Facts, condition: Cond, reason: str) -> None:
     """States the condition unless it is about run-time data, where it would rule out no input."""
-    if all(symbol.kind != SymbolKind.DATA for symbol in condition.symbols):
+    if not depends_on_data(condition):
         facts.require(condition, reason)
 
 
@@ -107,36 +99,46 @@ def _shifting(shift: Callable[[Facts, int, Expr, int], Expr | None]) -> Operatio
 
 
 def _shift_left(facts: Facts, width: int, a: Expr, bits: int) -> Expr | None:
-    if a.value is not None:
-        return from_unsigned(lift((a.value << bits) % (1 << width)), width)
-    return a * (1 << bits) if bits <= _LARGEST_SIZE_SHIFT or width < 32 else None
+    return a * (1 << bits) if a.value is not None or bits <= _LARGEST_SIZE_SHIFT or width < 32 else None
 
 
 def _shift_in_zeros(facts: Facts, width: int, a: Expr, bits: int) -> Expr:
     return a if bits == 0 else choice(a >= 0, a // (1 << bits), (a + (1 << width)) // (1 << bits))
 
 
-def _bitwise(
-    on_bits: Callable[[int, int], int],
-    on_truths: Callable[[Cond, Cond], Cond],
-    with_mask: Callable[[Expr, int], Expr | None],
-) -> Operation:
+def _bitwise(on_truths: Callable[[Cond, Cond], Cond], from_and: Callable[[Expr, Expr], Expr]) -> Operation:
+    """`from_and` gives the result from `a + b` and `a & b`."""
+
     def operation(facts: Facts, width: int, a: Expr, b: Expr) -> Expr | Cond | None:
         if a.value is not None and b.value is not None:
-            return lift(on_bits(a.value, b.value))
+            return from_and(a + b, lift(a.value & b.value))
         if width == 1 or facts.surely((a >= 0) & (a <= 1) & (b >= 0) & (b <= 1)):
             return on_truths(truth(a), truth(b))
-        if a.value is not None:
-            return with_mask(b, a.value)
-        return None if b.value is None else with_mask(a, b.value)
+        value, mask = (a, b.value) if a.value is None else (b, a.value)
+        # An unsigned mask such as 0xFFFFFFF0 selects the same bits as -16.
+        both = None if mask is None else _masked(value, mask - (1 << width) if mask >> (width - 1) > 0 else mask)
+        return None if both is None else from_and(a + b, both)
 
     return operation
 
 
-def _and_mask(value: Expr, mask: int) -> Expr | None:
-    if mask >= 0:
-        return value % (mask + 1) if mask & (mask + 1) == 0 else None
-    return value - value % -mask if -mask & (-mask - 1) == 0 else None
+def _masked(value: Expr, mask: int) -> Expr | None:
+    """`value & mask`. A run of ones from bit `i` to just before bit `j` selects `value % 2**j - value % 2**i`."""
+    runs = [run.span() for run in re.finditer("1+", f"{max(mask, ~mask):b}"[::-1])]
+    if len(runs) > _MOST_RUNS:
+        return None
+    selected = total(value % (1 << end) - value % (1 << start) for start, end in runs)
+    return selected if mask >= 0 else value - selected
+
+
+def power(facts: Facts, width: int, base: Expr, exponent: Expr) -> Expr | None:
+    times, most = exponent.value, _LARGEST_POWER if base.value is None else min(width, 64)
+    return product([base] * times) if width > 1 and times is not None and 0 <= times <= most else None
+
+
+def counting_bits(count: Callable[[int, int], int]) -> Operation:
+    """`count` takes a constant's bits, read without a sign, and the width."""
+    return lambda facts, width, a: None if a.value is None else lift(count(a.value % (1 << width), width))
 
 
 def compare(predicate: str) -> Operation:
@@ -182,8 +184,8 @@ greater_unsigned, lesser_unsigned = _unsigned(maximum, lambda a, b: b), _unsigne
 shift_left = _shifting(_shift_left)
 shift_right_signed = _shifting(lambda facts, width, a, bits: a // (1 << bits))
 shift_right_unsigned = _shifting(_shift_in_zeros)
-bits_and = _bitwise(operator.and_, operator.and_, _and_mask)
-bits_or = _bitwise(operator.or_, operator.or_, lambda value, mask: {0: value, -1: -ONE}.get(mask))
-bits_xor = _bitwise(
-    operator.xor, lambda a, b: (a & ~b) | (~a & b), lambda value, mask: {0: value, -1: -value - 1}.get(mask)
-)
+bits_and = _bitwise(operator.and_, lambda added, both: both)
+bits_or = _bitwise(operator.or_, lambda added, both: added - both)
+bits_xor = _bitwise(lambda a, b: (a & ~b) | (~a & b), lambda added, both: added - 2 * both)
+count_ones = counting_bits(lambda bits, width: bits.bit_count())
+count_leading_zeros = counting_bits(lambda bits, width: width - bits.bit_length())

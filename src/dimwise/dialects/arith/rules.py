@@ -6,9 +6,9 @@ import operator
 import re
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, Expr, choice, indicator, lift, maximum, minimum
+from dimwise.algebra import ONE, choice, indicator, lift, maximum, minimum
 from dimwise.ir.attributes import Dense
-from dimwise.rules import floats, fractions, signless
+from dimwise.rules import floats, signless
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, constant_contents, element_type, truth
 from dimwise.rules.op import Op
@@ -56,28 +56,30 @@ def constant(op: Op, facts: Facts) -> None:
     floats.constant(op.result, value)
 
 
-for _name, _operation in {
-    "addi": signless.add,
-    "subi": signless.subtract,
-    "muli": signless.multiply,
-    "divsi": signless.divide_signed,
-    "divui": signless.divide_unsigned,
-    "floordivsi": signless.divide_down,
-    "ceildivsi": signless.divide_up,
-    "ceildivui": signless.divide_up_unsigned,
-    "remsi": signless.remainder_signed,
-    "remui": signless.remainder_unsigned,
-    "maxsi": signless.greater_signed,
-    "maxui": signless.greater_unsigned,
-    "minsi": signless.lesser_signed,
-    "minui": signless.lesser_unsigned,
-    "andi": signless.bits_and,
-    "ori": signless.bits_or,
-    "xori": signless.bits_xor,
-    "shli": signless.shift_left,
-    "shrsi": signless.shift_right_signed,
-    "shrui": signless.shift_right_unsigned,
-}.items():
+# Each by its name here and in the index dialect.
+INTEGER_OPS = {
+    ("addi", "add"): signless.add,
+    ("subi", "sub"): signless.subtract,
+    ("muli", "mul"): signless.multiply,
+    ("divsi", "divs"): signless.divide_signed,
+    ("divui", "divu"): signless.divide_unsigned,
+    ("floordivsi", "floordivs"): signless.divide_down,
+    ("ceildivsi", "ceildivs"): signless.divide_up,
+    ("ceildivui", "ceildivu"): signless.divide_up_unsigned,
+    ("remsi", "rems"): signless.remainder_signed,
+    ("remui", "remu"): signless.remainder_unsigned,
+    ("maxsi", "maxs"): signless.greater_signed,
+    ("maxui", "maxu"): signless.greater_unsigned,
+    ("minsi", "mins"): signless.lesser_signed,
+    ("minui", "minu"): signless.lesser_unsigned,
+    ("andi", "and"): signless.bits_and,
+    ("ori", "or"): signless.bits_or,
+    ("xori", "xor"): signless.bits_xor,
+    ("shli", "shl"): signless.shift_left,
+    ("shrsi", "shrs"): signless.shift_right_signed,
+    ("shrui", "shru"): signless.shift_right_unsigned,
+}
+for (_name, _), _operation in INTEGER_OPS.items():
     declare([f"arith.{_name}"], one_type, signless.evaluates(_operation))
 
 declare(["arith.extsi", "arith.trunci", "arith.index_cast"], cast_shape, signless.cast(keeps_sign=True))
@@ -155,7 +157,6 @@ def select(op: Op, facts: Facts) -> None:
 def from_signed(op: Op, facts: Facts) -> None:
     cast_shape(op, facts)
     if op.operand.element != "i1":
-        fractions.convert(op, facts)
         floats.convert(op, facts)
 
 
@@ -163,58 +164,29 @@ def from_signed(op: Op, facts: Facts) -> None:
 def from_unsigned(op: Op, facts: Facts) -> None:
     cast_shape(op, facts)
     if all(facts.surely(element >= 0) for element in op.operand.contents or ()):
-        fractions.convert(op, facts)
         floats.convert(op, facts)
 
 
-@rule("arith.fptosi", "arith.fptoui")
-def to_integer(op: Op, facts: Facts) -> None:
-    cast_shape(op, facts)
-    floats.to_integer(op, facts)
-    if op.result.contents is None:
-        fractions.convert(op, facts)
+declare(["arith.fptosi", "arith.fptoui"], cast_shape, floats.convert)
 
 
-def _rounds_to_nearest(op: Op) -> bool:
-    return not op.has("roundingmode") and not _LOOSE_FLAGS.search(op.key.texts.get("fastmath", ""))
-
-
-@rule("arith.extf", "arith.truncf")
-def resize_float(op: Op, facts: Facts) -> None:
-    cast_shape(op, facts)
-    if _rounds_to_nearest(op):
-        floats.convert(op, facts)
-
-
-def _float_op(names: str, *contents: ShapeRule) -> None:
+def _float_op(names: str, contents: ShapeRule, types: ShapeRule = one_type) -> None:
     def shapes(op: Op, facts: Facts) -> None:
-        one_type(op, facts)
-        if _rounds_to_nearest(op):
-            combine(*contents)(op, facts)
+        types(op, facts)
+        if not op.has("roundingmode") and not _LOOSE_FLAGS.search(op.key.texts.get("fastmath", "")):
+            contents(op, facts)
 
     declare([f"arith.{name}" for name in names.split()], shapes)
 
 
-def _divide(op: Op, facts: Facts) -> None:
-    # On constants `floats` has the rounded value itself, with which more can be computed.
-    if op.result.element != "f64" or not any(e.symbols for v in op.operands if v.known for e in v.known.leaves()):
-        floats.divide(op, facts)
-    if op.result.element == "f64" and op.result.fractions is None:
-        fractions.divide(op, facts)
-        floats.divide(op, facts)
-
-
-_ALIGNED: dict[str, Callable[..., Expr]] = {
-    "addf": operator.add,
-    "subf": operator.sub,
-    "negf": operator.neg,
-    "maximumf maxnumf maximumnumf": maximum,
-    "minimumf minnumf minimumnumf": minimum,
-}
-for _name, _function in _ALIGNED.items():
-    _float_op(_name, fractions.on_whole_numbers(_function), floats.aligned(_function))
-_float_op("mulf", fractions.on_whole_numbers(operator.mul), floats.multiply)
-_float_op("divf", _divide)
+_float_op("extf truncf", floats.convert, cast_shape)
+_float_op("addf", floats.aligned(operator.add))
+_float_op("subf", floats.aligned(operator.sub))
+_float_op("negf", floats.aligned(operator.neg))
+_float_op("maximumf maxnumf maximumnumf", floats.aligned(maximum))
+_float_op("minimumf minnumf minimumnumf", floats.aligned(minimum))
+_float_op("mulf", floats.multiply)
+_float_op("divf", floats.divide)
 declare(["arith.remf", "arith.flush_denormals"], one_type)
 declare(["arith.convertf"], cast_shape)
 declare(["arith.scaling_extf", "arith.scaling_truncf"], elementwise)

@@ -8,10 +8,9 @@ from itertools import accumulate, pairwise
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, all_of
 from dimwise.ir.graph import OpKey
 from dimwise.rules.facts import Facts
-from dimwise.rules.integers import truth
+from dimwise.rules.integers import held_as, truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import edge_rule, rule
-from dimwise.rules.values import value_range
 
 Edges = Sequence[tuple[Cond, Sequence[Value]]]
 
@@ -42,9 +41,8 @@ def switch_guards(flag: Expr, cases: Sequence[int]) -> list[Cond]:
 
 def switch_cases(op_key: OpKey) -> list[int]:
     """The case values, held as the flag is."""
-    low, high = value_range(op_key.operand_types[0])
     values = op_key.get("case_values").values if "case_values" in op_key.texts else ()
-    return [(int(case) - low) % (high - low + 1) + low for case in values]
+    return [held_as(int(case), op_key.operand_types[0]) for case in values]
 
 
 @edge_rule("cf.switch")

@@ -11,14 +11,15 @@ from dimwise.dialects.stablehlo.rules.layout import constant
 from dimwise.dialects.stablehlo.rules.linear import ragged_dot
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.scan import scan
-from dimwise.dialects.stablehlo.rules.tables import small_shape, spread
 from dimwise.dialects.stablehlo.rules.types import same_element
 from dimwise.ir.attributes import Dense
 from dimwise.ir.types import parse_type
+from dimwise.rules import floats
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.tables import has_contents, small_shape, spread
 from dimwise.rules.traits import broadcastable
 from dimwise.rules.values import element_count
 
@@ -51,7 +52,9 @@ def constant_like(op: Op, facts: Facts) -> None:
     if typed and op.result.element is None and not element.startswith("tensor"):
         op.result.element = element
     if op.result.element and (count := element_count(small_shape(facts, op.result))) is not None:
-        constant_contents(facts, op.result, Dense(parse_type(op.result.element), [op.attr("value")] * count))
+        value = Dense(parse_type(op.result.element), [op.attr("value")] * count)
+        constant_contents(facts, op.result, value)
+        floats.constant(op.result, value)
 
 
 @rule(*_names(_BROADCASTING, "broadcast_"))
@@ -77,7 +80,7 @@ def broadcasting(op: Op, facts: Facts) -> None:
         for size, axis in zip(operand, axes or (), strict=True):
             common[axis] = facts.broadcast(common[axis], size)
     facts.equal(op.result, common, "the result has the broadcast shape")
-    if kind in CONTENTS and any(operand.contents or operand.fractions for operand in op.operands):
+    if kind in CONTENTS and any(map(has_contents, op.operands)):
         wide = [_widened(facts, value, axes or (), common) for value, axes in zip(op.operands, places, strict=True)]
         CONTENTS[kind](Op(op.key, wide, op.results), facts)
 

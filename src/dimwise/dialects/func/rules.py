@@ -6,6 +6,7 @@ from dimwise.dialects.func import jax_floordiv
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, symbol_attributes
 
 symbol_attributes.add("jax.global_constant")
@@ -15,8 +16,7 @@ declare(["func.return", "func.constant"])
 
 @flow_rule("func.call")
 def call(op: Op, facts: Facts, flow: Flow) -> None:
-    for result, returned in zip(op.results, flow.call(op.attr("callee"), op.operands) or (), strict=False):
-        facts.copy(result, returned)
+    take_results(op, facts, flow.call(op.attr("callee"), op.operands))
     is_scalar = len(op.results) == 1 and op.result.type is not None and op.result.type.text in jax_floordiv.TYPES
     if is_scalar and (callee := flow.function(op.attr("callee"))):
         jax_floordiv.division_contents(op, facts, callee, flow.function)
@@ -28,6 +28,4 @@ def call_indirect(op: Op, facts: Facts, flow: Flow) -> None:
     if maker is None or maker.name != "func.constant":
         facts.no_rule(op.name)
         return
-    returned = flow.call_indirectly(maker.key.get("value"), op.operands[1:])
-    for result, value in zip(op.results, returned or (), strict=False):
-        facts.copy(result, value)
+    take_results(op, facts, flow.call_indirectly(maker.key.get("value"), op.operands[1:]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.dialects.arith.rules import gives, one_type
+from dimwise.dialects.arith.rules import INTEGER_OPS, gives, one_type
 from dimwise.rules import signless
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import constant_contents
@@ -10,28 +10,7 @@ from dimwise.rules.op import Op
 from dimwise.rules.registry import declare, rule
 from dimwise.rules.traits import elementwise
 
-for _name, _operation in {
-    "add": signless.add,
-    "sub": signless.subtract,
-    "mul": signless.multiply,
-    "divs": signless.divide_signed,
-    "divu": signless.divide_unsigned,
-    "floordivs": signless.divide_down,
-    "ceildivs": signless.divide_up,
-    "ceildivu": signless.divide_up_unsigned,
-    "rems": signless.remainder_signed,
-    "remu": signless.remainder_unsigned,
-    "maxs": signless.greater_signed,
-    "maxu": signless.greater_unsigned,
-    "mins": signless.lesser_signed,
-    "minu": signless.lesser_unsigned,
-    "and": signless.bits_and,
-    "or": signless.bits_or,
-    "xor": signless.bits_xor,
-    "shl": signless.shift_left,
-    "shrs": signless.shift_right_signed,
-    "shru": signless.shift_right_unsigned,
-}.items():
+for (_, _name), _operation in INTEGER_OPS.items():
     declare([f"index.{_name}"], one_type, signless.evaluates(_operation))
 
 # The width depends on the target, so the value is left open.

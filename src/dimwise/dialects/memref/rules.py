@@ -10,6 +10,7 @@ from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule
 
 declare(["memref.dim"], access.dim)
@@ -48,8 +49,7 @@ def cast(op: Op, facts: Facts) -> None:
 
 @rule("memref.assume_alignment", "memref.distinct_objects")
 def same_buffers(op: Op, facts: Facts) -> None:
-    for result, operand in zip(op.results, op.operands, strict=False):
-        facts.copy(result, operand, "the result is the same buffer")
+    take_results(op, facts, op.operands)
 
 
 @rule("memref.reinterpret_cast")
@@ -93,5 +93,4 @@ def store(op: Op, facts: Facts) -> None:
 
 @flow_rule("memref.alloca_scope")
 def alloca_scope(op: Op, facts: Facts, flow: Flow) -> None:
-    for result, yielded in zip(op.results, flow.run(op.regions[0]), strict=False):
-        facts.copy(result, yielded)
+    take_results(op, facts, flow.run(op.regions[0]))

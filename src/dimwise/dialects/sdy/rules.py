@@ -6,13 +6,14 @@ import re
 from math import prod
 
 from dimwise.algebra import Expr, lift
-from dimwise.dialects.stablehlo.rules.control import passes_on, yields
+from dimwise.dialects.stablehlo.rules.control import passes_on
 from dimwise.dialects.stablehlo.rules.layout import constant
 from dimwise.ir.attributes import SymbolRef, decode
 from dimwise.ir.syntax import STRING, group_end, split_commas
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule
 from dimwise.rules.values import AbstractValue, known
 
@@ -39,7 +40,7 @@ def keeps_shape(op: Op, facts: Facts) -> None:
 
 @flow_rule("sdy.named_computation")
 def named_computation(op: Op, facts: Facts, flow: Flow) -> None:
-    yields(op, facts, flow.run(op.regions[0], op.operands))
+    take_results(op, facts, flow.run(op.regions[0], op.operands))
 
 
 def _shard_counts(op: Op, facts: Facts, flow: Flow, name: str) -> list[list[Expr]]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dimwise.algebra import Expr, ceildiv
 from dimwise.dialects.linalg.rules.destinations import destination_of, is_container, pure_on_tensors
-from dimwise.dialects.tensor.rules.sizes import DYNAMIC, mixed_lists
+from dimwise.dialects.tensor.rules.sizes import mixed_lists
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import DYNAMIC
 from dimwise.rules.registry import adapts, rule
 
 

@@ -32,6 +32,7 @@ from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule
 from dimwise.rules.signless import require_of_sizes
+from dimwise.rules.tables import pick
 from dimwise.rules.values import scalar
 
 _Combine = Callable[[Expr, Expr], Expr]
@@ -77,13 +78,6 @@ def shape_of(op: Op, facts: Facts) -> None:
     give_shape(facts, op.result, _sizes(op.operand))
 
 
-def _pick(extents: Extents, index: Expr) -> Expr:
-    picked = extents[-1] if extents else ONE
-    for position in reversed(range(len(extents) - 1)):
-        picked = choice(index == position, extents[position], picked)
-    return picked
-
-
 @rule("shape.dim", "shape.get_extent")
 def extent(op: Op, facts: Facts) -> None:
     settle_size(facts, op.result, op.operands)
@@ -93,7 +87,7 @@ def extent(op: Op, facts: Facts) -> None:
     else:
         [extents, [index]], valid = read(facts, *op.operands)
     inside = valid & (index >= 0) & (index < len(extents))
-    give_size(facts, op.result, _pick(extents, index), inside, "the index must be less than the rank")
+    give_size(facts, op.result, pick(extents or [ONE], index), inside, "the index must be less than the rank")
 
 
 @rule("shape.rank")
@@ -297,7 +291,7 @@ def reduce_extents(op: Op, facts: Facts, flow: Flow) -> None:
         op.regions[0],
         initial,
         lift(len(extents)),
-        lambda iteration: [scalar(iteration), scalar(_pick(extents, iteration))],
+        lambda iteration: [scalar(iteration), scalar(pick(extents or [ONE], iteration))],
     )
     if (fold := _fold_of(op)) is None:
         take_results(op, facts, final)

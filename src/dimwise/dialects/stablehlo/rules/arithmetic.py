@@ -6,32 +6,17 @@ import operator
 from collections.abc import Callable
 from math import inf
 
-from dimwise.algebra import (
-    Cond,
-    Expr,
-    SymbolKind,
-    ceildiv,
-    choice,
-    implies,
-    indicator,
-    lift,
-    maximum,
-    minimum,
-    product,
-    truncdiv,
-)
+from dimwise.algebra import Cond, Expr, SymbolKind, ceildiv, choice, implies, indicator, maximum, minimum, truncdiv
 from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms
-from dimwise.ir.types import Type
-from dimwise.rules import floats, fractions
+from dimwise.rules import floats, signless
 from dimwise.rules.facts import DIVIDED_BY_ZERO, Facts
-from dimwise.rules.integers import COMPARISONS, Compute, as_unsigned, computes, element_type, on_constants, truth
+from dimwise.rules.integers import COMPARISONS, Compute, computes, element_type, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule, combine
-
-_LARGEST_POWER = 8
-_LARGEST_SHIFT = 20  # shifting a size further is hashing, which overflows on purpose
+from dimwise.rules.signless import Operation, evaluates
+from dimwise.rules.values import value_range
 
 
 def is_data(value: Expr) -> bool:
@@ -39,37 +24,16 @@ def is_data(value: Expr) -> bool:
     return any(symbol.kind >= SymbolKind.SCALAR and symbol.low < 0 for symbol in value.symbols)
 
 
-def _typed(choose: Callable[[Type], Compute]) -> ShapeRule:
-    def contents(op: Op, facts: Facts) -> None:
-        if (declared := element_type(op.result)) and declared.width:
-            computes(choose(declared))(op, facts)
+def _arithmetic(function: Callable[..., Expr], on_booleans: Operation | None = None) -> ShapeRule:
+    def operation(facts: Facts, width: int, *operands: Expr) -> Expr | Cond | None:
+        return on_booleans(facts, width, *operands) if width == 1 and on_booleans else function(*operands)
 
-    return contents
-
-
-def _plain(function: Callable[..., Expr]) -> Compute:
-    return lambda facts, *operands: function(*operands)
+    return combine(evaluates(operation), floats.multiply if function is operator.mul else floats.aligned(function))
 
 
-def _logical(on_booleans: Callable[..., Cond], on_integers: Compute) -> ShapeRule:
-    def boolean(facts: Facts, *operands: Expr) -> Cond:
-        return on_booleans(*map(truth, operands))
-
-    return _typed(lambda declared: boolean if declared.width == 1 else on_integers)
-
-
-def _arithmetic(function: Callable[..., Expr], on_booleans: Callable[..., Cond] | None = None) -> ShapeRule:
-    integers = _logical(on_booleans, _plain(function)) if on_booleans else computes(_plain(function))
-    in_floats = floats.multiply if function is operator.mul else floats.aligned(function)
-    return combine(integers, fractions.on_whole_numbers(function), in_floats)
-
-
-def _add(declared: Type) -> Compute:
-    def booleans(facts: Facts, a: Expr, b: Expr) -> Cond | None:
-        # The specification makes true + true true. XLA and IREE make it false.
-        return truth(a) | truth(b) if facts.surely(~(truth(a) & truth(b))) else None
-
-    return booleans if declared.width == 1 else _plain(operator.add)
+def _add_booleans(facts: Facts, width: int, a: Expr, b: Expr) -> Cond | None:
+    # The specification makes true + true true. XLA and IREE make it false.
+    return truth(a) | truth(b) if facts.surely(~(truth(a) & truth(b))) else None
 
 
 def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
@@ -85,62 +49,24 @@ def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
     return compute
 
 
-def _power(declared: Type) -> Compute:
-    def compute(facts: Facts, base: Expr, exponent: Expr) -> Expr | None:
-        if exponent.value is None or exponent.value < 0:
-            return None
-        if base.value is not None:
-            return lift(pow(base.value, exponent.value)) if exponent.value <= declared.width <= 64 else None
-        return product([base] * exponent.value) if exponent.value <= _LARGEST_POWER else None
-
-    return compute
-
-
-def _shift(function: Callable[[Facts, Expr, int, Type], Expr | None]) -> ShapeRule:
-    def choose(declared: Type) -> Compute:
-        def compute(facts: Facts, value: Expr, amount: Expr) -> Expr | None:
-            if amount.value is None or not 0 <= amount.value < declared.width:
-                return None
-            return function(facts, value, amount.value, declared) if amount.value else value
-
-        return compute
-
-    return _typed(choose)
+def _shift_right_arithmetic(op: Op, facts: Facts) -> None:
+    # The top bit is copied even if the type is unsigned.
+    declared = element_type(op.operand)
+    if (
+        declared
+        and declared.width
+        and all(
+            not declared.unsigned or facts.surely(value < 1 << (declared.width - 1))
+            for value in op.operand.contents or ()
+        )
+    ):
+        evaluates(signless.shift_right_signed)(op, facts)
 
 
-def _left(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
-    return value * (1 << amount) if value.value is not None or amount <= _LARGEST_SHIFT else None
-
-
-def _right_logical(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
-    return as_unsigned(facts, value, declared.width) // (1 << amount)
-
-
-def _right_arithmetic(facts: Facts, value: Expr, amount: int, declared: Type) -> Expr | None:
-    # The top bit of an unsigned number is copied too.
-    if declared.unsigned and not facts.surely(value < 1 << (declared.width - 1)):
-        return None
-    return value // (1 << amount)
-
-
-def _and(facts: Facts, a: Expr, b: Expr) -> Expr | Cond | None:
-    for value, mask in ((a, b.value), (b, a.value)):
-        if value.value is None and mask is not None:
-            if mask >= 0 and not mask & (mask + 1):
-                return value % (mask + 1)
-            if mask < 0 and not -mask & (-mask - 1):
-                return value - value % -mask
-    return on_constants(operator.and_)(facts, a, b)
-
-
-def _not(declared: Type) -> Compute:
-    if declared.width == 1:
-        return lambda facts, value: ~truth(value)
-    return lambda facts, value: ((1 << declared.width) if declared.unsigned else 0) - 1 - value
-
-
-def _bits(function: Callable[[int, int], int]) -> ShapeRule:
-    return _typed(lambda declared: on_constants(lambda n: function(n % (1 << declared.width), declared.width)))
+def _not(op: Op, facts: Facts) -> None:
+    if declared := element_type(op.result):
+        all_ones = value_range(declared)[1] if declared.width and declared.unsigned else -1
+        computes(lambda facts, value: ~truth(value) if declared.width == 1 else all_ones - value)(op, facts)
 
 
 def _compare(op: Op, facts: Facts) -> None:
@@ -154,11 +80,7 @@ def _compare(op: Op, facts: Facts) -> None:
 
 def _convert(op: Op, facts: Facts) -> None:
     computes(lambda facts, value: truth(value) if op.result.element == "i1" else value)(op, facts)
-    if op.operand.fractions and (declared := element_type(op.result)) and not declared.unsigned:
-        floats.to_integer(op, facts)
-    if op.result.contents is None:
-        fractions.convert(op, facts)
-        floats.convert(op, facts)
+    floats.convert(op, facts)
 
 
 def _chosen(facts: Facts, test: Cond, then: Expr, otherwise: Expr) -> Expr:
@@ -191,29 +113,29 @@ def _select(op: Op, facts: Facts) -> None:
 
 CONTENTS: dict[str, ShapeRule] = {
     "abs": _arithmetic(lambda a: maximum(a, -a)),
-    "add": combine(_typed(_add), fractions.on_whole_numbers(operator.add), floats.aligned(operator.add)),
-    "and": _logical(operator.and_, _and),
-    "ceil": combine(fractions.ceil, floats.ceil),
-    "clamp": computes(_plain(lambda low, value, high: minimum(maximum(value, low), high))),
+    "add": _arithmetic(operator.add, _add_booleans),
+    "and": evaluates(signless.bits_and),
+    "ceil": floats.ceil,
+    "clamp": computes(lambda facts, low, value, high: minimum(maximum(value, low), high)),
     "compare": _compare,
     "convert": _convert,
-    "count_leading_zeros": _bits(lambda bits, width: width - bits.bit_length()),
-    "divide": combine(computes(_dividing(truncdiv)), fractions.divide, floats.divide),
-    "floor": combine(fractions.floor, floats.floor),
-    "maximum": _arithmetic(maximum, operator.or_),
-    "minimum": _arithmetic(minimum, operator.and_),
-    "multiply": _arithmetic(operator.mul, operator.and_),
+    "count_leading_zeros": evaluates(signless.count_leading_zeros),
+    "divide": combine(computes(_dividing(truncdiv)), floats.divide),
+    "floor": floats.floor,
+    "maximum": _arithmetic(maximum, signless.bits_or),
+    "minimum": _arithmetic(minimum, signless.bits_and),
+    "multiply": _arithmetic(operator.mul, signless.bits_and),
     "negate": _arithmetic(operator.neg),
-    "not": _typed(_not),
-    "or": _logical(operator.or_, on_constants(operator.or_)),
-    "popcnt": _bits(lambda bits, width: bits.bit_count()),
-    "power": _typed(_power),
+    "not": _not,
+    "or": evaluates(signless.bits_or),
+    "popcnt": evaluates(signless.count_ones),
+    "power": evaluates(signless.power),
     "remainder": computes(_dividing(lambda n, d: n - d * truncdiv(n, d))),
     "select": _select,
-    "shift_left": _shift(_left),
-    "shift_right_arithmetic": _shift(_right_arithmetic),
-    "shift_right_logical": _shift(_right_logical),
-    "sign": computes(_plain(lambda a: indicator(a > 0) - indicator(a < 0))),
+    "shift_left": evaluates(signless.shift_left),
+    "shift_right_arithmetic": _shift_right_arithmetic,
+    "shift_right_logical": evaluates(signless.shift_right_unsigned),
+    "sign": computes(lambda facts, a: indicator(a > 0) - indicator(a < 0)),
     "subtract": _arithmetic(operator.sub),
-    "xor": _logical(lambda a, b: (a & ~b) | (~a & b), on_constants(operator.xor)),
+    "xor": evaluates(signless.bits_xor),
 }

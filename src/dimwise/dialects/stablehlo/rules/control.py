@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from dimwise.algebra import all_of
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, twins
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule
-from dimwise.rules.values import AbstractValue, known
+from dimwise.rules.values import known
 
 declare(twins("return"))
-
-
-def yields(op: Op, facts: Facts, values: Sequence[AbstractValue] | None) -> None:
-    for result, value in zip(op.results, values or (), strict=False):
-        facts.copy(result, value, "the result must fit its declared type")
 
 
 @hlo_rule("while")
@@ -41,14 +35,14 @@ def _has_type(facts: Facts, value: Value, declared: Type | None) -> None:
 
 @flow_rule(*twins("while"))
 def while_(op: Op, facts: Facts, flow: Flow) -> None:
-    yields(op, facts, flow.while_loop(op.regions[0], op.regions[1], op.operands, forwards=False))
+    take_results(op, facts, flow.while_loop(op.regions[0], op.regions[1], op.operands, forwards=False))
 
 
 @flow_rule(*twins("if"))
 def if_(op: Op, facts: Facts, flow: Flow) -> None:
     facts.rank(op.operand, 0, "the predicate must be a scalar")
     test = facts.scalar(op.operand) != 0
-    yields(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
+    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
 
 
 @flow_rule(*twins("case"))
@@ -57,12 +51,12 @@ def case(op: Op, facts: Facts, flow: Flow) -> None:
     index = facts.scalar(op.operand)
     tests = [index == i for i in range(len(op.regions) - 1)]
     tests.append(all_of(~test for test in tests))  # any other index takes the last branch
-    yields(op, facts, flow.branch(list(zip(tests, op.regions, strict=True))))
+    take_results(op, facts, flow.branch(list(zip(tests, op.regions, strict=True))))
 
 
 @flow_rule(*twins("composite"))
 def composite(op: Op, facts: Facts, flow: Flow) -> None:
-    yields(op, facts, flow.call(op.attr("decomposition"), op.operands))
+    take_results(op, facts, flow.call(op.attr("decomposition"), op.operands))
     for region in op.regions:
         flow.repeat(region)
 
@@ -70,8 +64,7 @@ def composite(op: Op, facts: Facts, flow: Flow) -> None:
 @hlo_rule("optimization_barrier")
 def passes_on(op: Op, facts: Facts) -> None:
     check_count(facts, op.results, len(op.operands), "the list of results")
-    for result, operand in zip(op.results, op.operands, strict=True):
-        facts.copy(result, operand, "a result has its operand's shape")
+    take_results(op, facts, op.operands)
 
 
 @hlo_rule("tuple")
@@ -127,5 +120,4 @@ def async_start(op: Op, facts: Facts, flow: Flow) -> None:
 @hlo_rule("async_done", pure=False)
 def async_done(op: Op, facts: Facts) -> None:
     check_count(facts, op.results, len(op.operand.parts), "the list of results")
-    for result, part in zip(op.results, op.operand.parts, strict=True):
-        facts.copy(result, part, "a result is what the future holds")
+    take_results(op, facts, op.operand.parts)

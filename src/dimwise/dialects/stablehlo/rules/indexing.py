@@ -15,11 +15,11 @@ from dimwise.dialects.stablehlo.rules.common import (
     hlo_rule,
     vector,
 )
-from dimwise.dialects.stablehlo.rules.tables import Cell, Index, fill, table
 from dimwise.dialects.stablehlo.rules.types import moves_elements
 from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
+from dimwise.rules.tables import Cell, Index, fill, table
 from dimwise.rules.traits import same_shape
 
 _GATHER = (

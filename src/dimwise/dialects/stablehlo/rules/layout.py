@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dimwise.algebra import ONE, equal_products, lift, total
+from dimwise.algebra import ONE, equal_products, lift
 from dimwise.dialects.stablehlo.rules.common import (
     axis_of,
     check_axes,
@@ -12,16 +10,17 @@ from dimwise.dialects.stablehlo.rules.common import (
     replaced,
     shape_from_operand,
 )
-from dimwise.dialects.stablehlo.rules.tables import Cell, Index, fill, move, small_shape, spread, table
 from dimwise.dialects.stablehlo.rules.types import moves_elements, quantized_dimension, same_element
 from dimwise.ir.attributes import Dense
 from dimwise.rules import floats
 from dimwise.rules.arithmetic.broadcasts import expands_to
+from dimwise.rules.arithmetic.concatenation import concatenate
 from dimwise.rules.arithmetic.reshapes import same_count
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import constant_contents, element_type, wrap
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import bounds_of
+from dimwise.rules.tables import fill, move, small_shape, spread
 from dimwise.rules.values import value_range
 
 
@@ -115,37 +114,13 @@ def reverse(op: Op, facts: Facts) -> None:
 
 
 @hlo_rule("concatenate")
-def concatenate(op: Op, facts: Facts) -> None:
+def concatenate_(op: Op, facts: Facts) -> None:
     if not op.operands:
         facts.fail("there must be one input at least")  # (C3)
     same_element(facts, *op.operands)
     moves_elements(facts, op.result, op.operand)
     facts.same_rank(*op.operands, op.result)
-    axis = axis_of(op, facts, "dimension", op.result)  # (C4)
-    for other in [*op.operands[1:], op.result]:
-        facts.equal(op.operand.without(axis), other.without(axis), "sizes off the joined axis must match")  # (C2)
-    facts.equal(op.result[axis], total(operand[axis] for operand in op.operands), "joined sizes add up")  # (C6)
-    if small_shape(facts, op.result) and any(value.contents or value.fractions for value in op.operands):
-        _join(facts, op.result, op.operands, axis)
-
-
-def _join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> None:
-    if result.rank == 1 and (declared := element_type(result)) and declared.width >= 32:
-        # A shape is worth following even where only some of its sizes are known.
-        if all(small_shape(facts, piece) for piece in pieces):
-            facts.contents(result, [element for piece in pieces for element in facts.elements(piece)])
-        return
-    tables = [table(facts, piece) for piece in pieces]
-
-    def cell_at(index: Index) -> Cell | None:
-        at = list(index)
-        for cells in tables:
-            if cells is None or cells.holds(at):
-                return None if cells is None else cells[at]
-            at[axis] -= cells.shape[axis]
-        return None
-
-    fill(facts, result, cell_at)
+    concatenate(facts, op.result, op.operands, axis_of(op, facts, "dimension", op.result))  # (C2), (C4), (C6)
 
 
 @hlo_rule("get_dimension_size")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dimwise.algebra import maximum
 from dimwise.dialects.stablehlo.rules.common import check_count
-from dimwise.dialects.stablehlo.rules.control import token, yields
+from dimwise.dialects.stablehlo.rules.control import token
 from dimwise.dialects.stablehlo.rules.elementwise import one_shape, one_type
 from dimwise.dialects.stablehlo.rules.linear import ragged_dot
 from dimwise.dialects.stablehlo.rules.reductions import top_k
@@ -12,6 +12,7 @@ from dimwise.dialects.stablehlo.rules.scan import scan
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule
 
 declare(
@@ -37,7 +38,7 @@ def copy(op: Op, facts: Facts) -> None:
 
 @flow_rule("mhlo.fusion")
 def fusion(op: Op, facts: Facts, flow: Flow) -> None:
-    yields(op, facts, flow.run(op.regions[0], op.operands))
+    take_results(op, facts, flow.run(op.regions[0], op.operands))
 
 
 @rule("mhlo.minimum_broadcast_shapes")

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dimwise.algebra import ONE, Expr, ceildiv, lift, maximum
 from dimwise.dialects.stablehlo.rules.arithmetic import is_data
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, vector
-from dimwise.dialects.stablehlo.rules.tables import Cell, Index, constants, fill, table
 from dimwise.dialects.stablehlo.rules.types import moves_elements, same_element
 from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import unwrapped
 from dimwise.rules.op import Op, Value
+from dimwise.rules.tables import Cell, Index, constants, fill, has_contents, read_slice, table, write_slice
 
 
 def _per_axis(op: Op, facts: Facts, given: Sequence[Value], *names: str) -> list[Sequence[Expr]]:
@@ -26,12 +26,6 @@ def _per_axis(op: Op, facts: Facts, given: Sequence[Value], *names: str) -> list
     for entries, name in zip(lists, names, strict=True):
         facts.rank(op.operand, len(entries), f"{name} has an entry for each dimension of the operand")
     return [[lift(entry) for entry in entries] for entries in lists]
-
-
-def _take(facts: Facts, result: Value, source: Value, starts: Sequence[Expr], strides: Sequence[Size]) -> None:
-    if cells := table(facts, source):
-        steps = list(zip(starts, strides, strict=True))
-        fill(facts, result, lambda at: cells.pick([a + step * i for (a, step), i in zip(steps, at, strict=True)]))
 
 
 @hlo_rule("slice real_dynamic_slice")
@@ -56,7 +50,7 @@ def slice_(op: Op, facts: Facts) -> None:
         sizes.append(ceildiv(span, stride))
     facts.equal(op.result, sizes, "the result has the size of the slice")  # (C5)
     if inside:
-        _take(facts, op.result, op.operand, starts, strides)
+        read_slice(facts, op.result, op.operand, starts, strides, range(len(starts)))
 
 
 def _scalar_starts(facts: Facts, starts: Sequence[Value], operand: Value) -> None:
@@ -82,8 +76,8 @@ def dynamic_slice(op: Op, facts: Facts) -> None:
     for size, room in zip(sizes, operand, strict=True):
         facts.require(room >= size, "a slice cannot be longer than its operand")  # (C4)
     facts.equal(op.result, sizes, "the result has the size of the slice")  # (C5)
-    if (operand.contents or operand.fractions) and (real := _real_starts(starts, sizes, operand)) is not None:
-        _take(facts, op.result, operand, real, [1] * len(sizes))
+    if has_contents(operand) and (real := _real_starts(starts, sizes, operand)) is not None:
+        read_slice(facts, op.result, operand, real, [1] * len(real), range(len(real)))
 
 
 @hlo_rule("dynamic_update_slice")
@@ -96,15 +90,8 @@ def dynamic_update_slice(op: Op, facts: Facts) -> None:
     facts.rank(update, operand.rank, "the update must have the operand's rank")  # (C3)
     for size, room in zip(update, operand, strict=True):
         facts.require(size <= room, "the update must fit within the operand")  # (C6)
-    old, new = table(facts, operand), table(facts, update)
-    if old and new and (real := _real_starts(starts, new.shape, operand)) and (corner := constants(facts, real)):
-
-        def cell_at(index: Index) -> Cell:
-            within = [i - start for i, start in zip(index, corner, strict=True)]
-            return new[within] if new.holds(within) else old[index]
-
-        if constants(facts, op.result.shape) == old.shape:
-            fill(facts, op.result, cell_at)
+    if has_contents(update) and (real := _real_starts(starts, update.shape, operand)) is not None:
+        write_slice(facts, op.result, operand, update, real, [1] * len(real), range(len(real)))
 
 
 @hlo_rule("pad dynamic_pad")

@@ -5,19 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import Cond, Expr, all_of, any_of
-from dimwise.dialects.tensor.rules.contents import (
-    MAX_TABULATED,
-    flat_index,
-    holds_elements_like,
-    is_known_number,
-    keep_contents,
-    pick,
-    rearrange,
-    small_shape,
-)
+from dimwise.dialects.tensor.rules.contents import holds_elements_like, is_known_number
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, rule
+from dimwise.rules.tables import MAX_TABULATED, pick, read_slice, small_shape, table, write_slice
 
 declare(["tensor.yield"])
 
@@ -28,16 +20,16 @@ def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[
     return [(index >= 0) & (index < size) for index, size in zip(map(facts.scalar, indices), value, strict=True)]
 
 
-def _position(value: Value, indices: Sequence[Value], facts: Facts) -> Expr | None:
-    """The row-major position of an element, if it is known to exist.
+def _point(value: Value, indices: Sequence[Value], facts: Facts) -> list[Expr] | None:
+    """The indices of an element, if it is known to exist.
 
     That is not required: an access to a tensor may be hoisted above its guard, and its result then goes unused.
     """
-    if any(index.contents is None for index in indices):
+    if any(index.contents is None for index in indices) or not facts.decide(
+        all_of(bounds_checks(value, indices, facts))
+    ):
         return None
-    if not facts.decide(all_of(bounds_checks(value, indices, facts))):
-        return None
-    return flat_index(value.shape, [facts.scalar(index) for index in indices])
+    return [facts.scalar(index) for index in indices]
 
 
 @rule("tensor.extract")
@@ -48,10 +40,9 @@ def extract(op: Op, facts: Facts) -> None:
         facts.rank(op.result, 0)
         facts.element(op.result, source)
     holds_elements_like(facts, source, op.result)
-    count = len(source.fractions[0] if source.fractions else source.contents or ())
-    position = _position(source, indices, facts) if count else None
-    if position is not None and (position.value is not None or count <= MAX_TABULATED):
-        rearrange(op.result, [source], lambda elements: [pick(elements, position)])
+    if (cells := table(facts, source)) and (point := _point(source, indices, facts)) is not None:  # noqa: SIM102
+        if len(cells.cells) <= MAX_TABULATED or all(index.value is not None for index in point):
+            read_slice(facts, op.result, source, point, (), ())
 
 
 @rule("tensor.insert")
@@ -61,14 +52,8 @@ def insert(op: Op, facts: Facts) -> None:
     like_destination(op.result, destination, facts)
     if not is_known_number(element) or small_shape(facts, destination) is None:
         return
-    position = _position(destination, indices, facts)
-    if position is None or position.value is None:
-        return
-    if all(size.value == 1 for size in destination):
-        keep_contents(op.result, element)
-    else:
-        at = position.value
-        rearrange(op.result, [element, destination], lambda new, old: [*old[:at], *new, *old[at + 1 :]])
+    if (point := _point(destination, indices, facts)) is not None:
+        write_slice(facts, op.result, destination, element, point, (), ())
 
 
 def like_destination(result: Value, destination: Value, facts: Facts) -> None:

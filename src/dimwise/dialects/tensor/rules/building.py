@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 
-from dimwise.algebra import Expr, lift, total
 from dimwise.dialects.tensor.rules.contents import (
-    has_contents,
     holds_elements_like,
     is_known_number,
     may_hold_sizes,
-    rearrange,
-    small_shape,
     tabulate,
 )
 from dimwise.dialects.tensor.rules.sizes import mixed_lists, size_result
 from dimwise.ir.graph import OpKey
+from dimwise.rules.arithmetic.concatenation import concatenate
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
+from dimwise.rules.ranges import mixed
 from dimwise.rules.registry import Rule, adapts, rule
+from dimwise.rules.tables import fill, spread, table
 from dimwise.rules.values import scalar
 
 
@@ -41,8 +38,7 @@ def generate(general: Rule, op_key: OpKey) -> Rule:
         return replace(general, flow=_generate_elements)
 
     def body(op: Op, facts: Facts, flow: Flow) -> None:
-        operands = iter(op.operands)
-        counts = [facts.scalar(next(operands)) if n is None else lift(n) for n in op_key.result_types[0].shape or ()]
+        counts = mixed(facts, op_key.result_types[0].shape or (), op.operands)
         flow.repeat(op.regions[0], counts, lambda indices: [scalar(index) for index in indices])
 
     return replace(general, body=body)
@@ -55,12 +51,13 @@ def from_elements(op: Op, facts: Facts) -> None:
     if op.operands:
         holds_elements_like(facts, op.result, op.operand)
     if all(map(is_known_number, op.operands)):
-        rearrange(op.result, op.operands, lambda *scalars: [elements[0] for elements in scalars])
+        cells = (number[()] for operand in op.operands if (number := table(facts, operand)))
+        fill(facts, op.result, lambda index: next(cells, None))
 
 
 def fill_contents(result: Value, element: Value, facts: Facts) -> None:
-    if is_known_number(element) and (shape := small_shape(facts, result)) is not None:
-        rearrange(result, [element], lambda elements: [elements[0]] * prod(shape))
+    if is_known_number(element):
+        spread(facts, result, element, ())
 
 
 @rule("tensor.splat")
@@ -72,19 +69,8 @@ def splat(op: Op, facts: Facts) -> None:
 
 @rule("tensor.concat")
 def concat(op: Op, facts: Facts) -> None:
-    axis = op.int("dim")
-    facts.same_rank(*op.operands, op.result)
     facts.element(op.result, op.operand)
-    for operand in op.operands:
-        facts.equal(op.result.without(axis), operand.without(axis), "sizes off the joined axis must match")
-    facts.equal(op.result[axis], total(operand[axis] for operand in op.operands), "the joined sizes must add up")
-    if all(map(has_contents, op.operands)) and (shape := small_shape(facts, op.result)) is not None:
-        rows = prod(shape[:axis])
-
-        def interleave(*parts: Sequence[Expr]) -> list[Expr]:
-            return [e for i in range(rows) for p in parts for e in p[i * len(p) // rows : (i + 1) * len(p) // rows]]
-
-        rearrange(op.result, op.operands, interleave)
+    concatenate(facts, op.result, op.operands, op.int("dim"))
 
 
 @rule("tensor.pad")

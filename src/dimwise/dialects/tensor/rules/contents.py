@@ -1,4 +1,4 @@
-"""How the symbolic elements of small tensors move from operands to results."""
+"""Single elements of small tensors, and the bodies that compute one for each index."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ from collections.abc import Callable, Sequence
 from itertools import product as cartesian
 from math import prod
 
-from dimwise.algebra import Expr, Symbol, SymbolKind, choice, lift, substitute
+from dimwise.algebra import Expr, Symbol, SymbolKind, lift, substitute
 from dimwise.ir.graph import OpKey, Region
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.op import Value
-from dimwise.rules.values import MAX_CONTENTS, AbstractValue, element_count, known
-
-MAX_TABULATED = 8  # elements; more than any shape that is computed in a body has
-
-Elements = Sequence[Expr]
-
-
-def has_contents(value: Value) -> bool:
-    return value.contents is not None or value.fractions is not None
+from dimwise.rules.tables import MAX_TABULATED, has_contents, pick
+from dimwise.rules.values import AbstractValue, element_count, known
 
 
 def is_known_number(element: Value) -> bool:
@@ -35,63 +28,14 @@ def holds_elements_like(facts: Facts, container: Value, element: Value) -> None:
         facts.element(container, element)
 
 
-def rearrange(result: Value, sources: Sequence[Value], arrange: Callable[..., Elements]) -> None:
-    """`arrange` takes the elements of each source and gives the result's. It may only move and repeat them."""
-    integers = [source.contents for source in sources if source.contents is not None]
-    fractions = [source.fractions for source in sources if source.fractions is not None]
-    if len(integers) == len(sources):
-        if len(elements := tuple(arrange(*integers))) <= MAX_CONTENTS:
-            result.contents = elements
-    elif len(fractions) == len(sources):
-        above, below = (tuple(arrange(*column)) for column in zip(*fractions, strict=True))
-        if len(above) <= MAX_CONTENTS:
-            result.fractions = above, below
-
-
-def keep_contents(result: Value, source: Value) -> None:
-    """The result has the same elements in the same order."""
-    result.contents, result.fractions = source.contents, source.fractions
-
-
-def constants(facts: Facts, values: Sequence[Expr]) -> list[int] | None:
-    found = [number for value in values if (number := facts.context.store.simplify(value).value) is not None]
-    return found if len(found) == len(values) else None
-
-
-def small_shape(facts: Facts, value: Value) -> list[int] | None:
-    """Its sizes, if they are constant and it is small enough to have contents."""
-    shape = constants(facts, [facts.resolve(size) for size in value])
-    return shape if shape is not None and max([prod(shape), *shape]) <= MAX_CONTENTS else None
-
-
-def flat_index(shape: Sequence[Expr | int], point: Sequence[Expr | int]) -> Expr:
-    """The position of an element in row-major order."""
-    position = lift(0)
-    for size, index in zip(shape, point, strict=True):
-        position = position * size + index
-    return position
-
-
-def points(shape: Sequence[int]) -> list[tuple[int, ...]]:
-    return list(cartesian(*map(range, shape)))
-
-
-def pick(elements: Elements, position: Expr) -> Expr:
-    """The element at a position that is taken to be in range."""
-    if position.value is not None and 0 <= position.value < len(elements):
-        return elements[position.value]
-    picked = elements[-1]
-    for i in reversed(range(len(elements) - 1)):
-        picked = choice(position == i, elements[i], picked)
-    return picked
-
-
 def element_at(value: Value, point: Sequence[Expr]) -> AbstractValue:
     """One element, as an argument for a body."""
     columns = value.fractions or (value.contents,)
     if not columns[0] or len(columns[0]) > MAX_TABULATED:
         return known()
-    position = flat_index(value.shape, point)
+    position = lift(0)
+    for size, index in zip(value, point, strict=True):
+        position = position * size + index
     picked = [(pick(column or (), position),) for column in columns]
     return known((), picked[0], denominators=picked[1] if value.fractions else None)
 
@@ -128,7 +72,7 @@ def tabulate(
         return
     symbols = [index.atom for index in indices if isinstance(index.atom, Symbol)]
     start = min(symbol.place for symbol in boundary)
-    moments = [dict(zip(symbols, map(lift, point), strict=True)) for point in points(sizes)]
+    moments = [dict(zip(symbols, map(lift, point), strict=True)) for point in cartesian(*map(range, sizes))]
     for result, element in zip(results, yielded, strict=False):
         mentioned = {symbol for leaf in element.leaves() for symbol in leaf.symbols}.difference(symbols)
         if element.contents is None or any(s.kind == SymbolKind.DATA and s.place >= start for s in mentioned):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dimwise.algebra import product
-from dimwise.dialects.tensor.rules.contents import keep_contents
 from dimwise.dialects.tensor.rules.sizes import mixed_lists
 from dimwise.ir.types import MAX_RANK
 from dimwise.rules.arithmetic.reshapes import same_count
@@ -14,7 +13,7 @@ from dimwise.rules.registry import rule
 
 def _same_elements(op: Op, facts: Facts) -> None:
     facts.element(op.result, op.operand)
-    keep_contents(op.result, op.operand)
+    op.result.contents, op.result.fractions = op.operand.contents, op.operand.fractions
 
 
 @rule("tensor.reshape")

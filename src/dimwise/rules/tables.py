@@ -1,4 +1,4 @@
-"""Following the elements of small tensors through the ops that only move them."""
+"""The elements of small tensors, followed through the ops that only move them: programs compute shapes in these."""
 
 from __future__ import annotations
 
@@ -7,17 +7,31 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from dimwise.algebra import ONE, Expr, choice
+from dimwise.algebra import ONE, Expr, choice, lift
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Value
 from dimwise.rules.values import MAX_CONTENTS
+
+MAX_TABULATED = 8  # elements; more than any shape that is computed in a body has
 
 Index = tuple[int, ...]
 Cell = tuple[Expr, Expr]  # a numerator and a denominator, which is 1 for integers
 
 
+def pick(elements: Sequence[Expr], position: Expr) -> Expr:
+    """The element at a position that is taken to be in range. At a symbolic one it is a chain of choices."""
+    if position.value is not None and 0 <= position.value < len(elements):
+        return elements[position.value]
+    picked = elements[-1]
+    for i in reversed(range(len(elements) - 1)):
+        picked = choice(position == i, elements[i], picked)
+    return picked
+
+
 @dataclass(frozen=True)
 class Table:
+    """A tensor of constant shape, with its cells in row-major order."""
+
     shape: Index
     cells: Sequence[Cell]
 
@@ -34,25 +48,31 @@ class Table:
         return all(0 <= i < size for i, size in zip(index, self.shape, strict=True))
 
     def pick(self, index: Sequence[Expr]) -> Cell | None:
-        """The cell at an index that is within the shape. One coordinate may be symbolic."""
+        """The cell at an index that is within the shape. In all but the smallest tables, only one coordinate may be
+        symbolic."""
         fixed = [i.value or 0 for i in index]
         open_axes = [axis for axis, i in enumerate(index) if i.value is None]
-        if not self.holds(fixed) or len(open_axes) > 1:
+        if not self.holds(fixed) or (len(open_axes) > 1 and len(self.cells) > MAX_TABULATED):
             return None
-        cell = self[fixed]
-        for axis in open_axes:
-            for i in range(1, self.shape[axis]):
-                here, other = index[axis] == i, self[[*fixed[:axis], i, *fixed[axis + 1 :]]]
-                cell = choice(here, other[0], cell[0]), choice(here, other[1], cell[1])
-        return cell
+        if not open_axes:
+            return self[fixed]
+        axis = open_axes[0]
+        along = [self.pick([*index[:axis], lift(i), *index[axis + 1 :]]) for i in range(self.shape[axis])]
+        above, below = (pick(column, index[axis]) for column in zip(*filter(None, along), strict=True))
+        return above, below
+
+
+def has_contents(value: Value) -> bool:
+    return value.contents is not None or value.fractions is not None
 
 
 def constants(facts: Facts, sizes: Sequence[Size]) -> Index | None:
-    values = [facts.resolve(size).value for size in sizes]
+    values = [facts.context.store.simplify(facts.resolve(size)).value for size in sizes]
     return None if None in values else tuple(value or 0 for value in values)
 
 
 def small_shape(facts: Facts, value: Value) -> Index | None:
+    """Its sizes, if they are constant and it is small enough to have contents."""
     shape = None if value.dims is None else constants(facts, value.dims)
     if shape is None or prod(shape) > MAX_CONTENTS or not all(0 <= size <= MAX_CONTENTS for size in shape):
         return None
@@ -98,3 +118,35 @@ def spread(facts: Facts, result: Value, source: Value, axes: Sequence[int]) -> N
     if cells := table(facts, source):
         pairs = list(zip(axes, cells.shape, strict=True))
         move(facts, result, source, lambda index: [0 if size == 1 else index[axis] for axis, size in pairs])
+
+
+def _in_whole(index: Index, starts: Sequence[Expr], strides: Sequence[Size], axes: Sequence[int]) -> list[Expr]:
+    point = list(starts)
+    for i, axis in zip(index, axes, strict=True):
+        point[axis] += i * strides[axis]
+    return point
+
+
+def read_slice(
+    facts: Facts, result: Value, whole: Value, starts: Sequence[Expr], strides: Sequence[Size], axes: Sequence[int]
+) -> None:
+    """The result is a slice that lies within `whole`, and whose dimensions run along `axes` of that."""
+    if cells := table(facts, whole):
+        fill(facts, result, lambda index: cells.pick(_in_whole(index, starts, strides, axes)))
+
+
+def write_slice(
+    facts: Facts,
+    result: Value,
+    whole: Value,
+    part: Value,
+    starts: Sequence[Expr],
+    strides: Sequence[Size],
+    axes: Sequence[int],
+) -> None:
+    """The result is `whole`, with `part` in the place of what `read_slice` would give."""
+    if new := table(facts, part):
+        written = {constants(facts, _in_whole(index, starts, strides, axes)): new[index] for index in new.indices()}
+        old = table(facts, whole)
+        if None not in written and len(written) == len(new.cells):
+            fill(facts, result, lambda i: written.get(i) or (old[i] if old and old.holds(i) else None))
