@@ -88,6 +88,24 @@ def test_the_innermost_frame_of_the_user_is_found():
     assert str(frames.innermost("#f")) == "model.py:12"
     assert frames.innermost('fused["x", #a]') == ("/env/site-packages/flax/linen.py", 7, False)
     assert frames.innermost("unknown") is None
+    assert [str(frame) for frame in frames.stack("fused[#f, #b]")][1:] == ["model.py:12", "train.py:3"]
+
+
+@pytest.mark.parametrize(
+    ("file", "is_model"),
+    [
+        ("/venv/lib/python3.11/site-packages/transformers/models/llama/modeling_llama.py", True),
+        ("/usr/lib/python3/dist-packages/my_models/unet.py", True),
+        ("/home/ann/torch/model.py", True),
+        ("/venv/lib/python3.11/site-packages/transformers/activations.py", False),
+        ("/venv/lib/python3.11/site-packages/torch/nn/modules/linear.py", False),
+        ("C:\\\\venv\\\\Lib\\\\site-packages\\\\torch\\\\functional.py", False),
+        ("/usr/lib/python3.11/functools.py", False),
+    ],
+)
+def test_only_the_framework_is_skipped(file, is_model):
+    frame = Frames("").innermost(f'callsite("{file}":5:0 at "export.py":9:0)')
+    assert frame.line == (5 if is_model else 9)
 
 
 def read_fully(text):

@@ -11,7 +11,7 @@ from dimwise.hosts.host import Host, OwnRule
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
 from dimwise.ir.graph import Module, Operation
-from dimwise.ir.locations import Frames
+from dimwise.ir.locations import Frames, SourceLine
 
 
 class Document:
@@ -53,13 +53,31 @@ class Document:
         self._host.write(self.module, stream, format)
 
     def where(self, op: Operation) -> str | None:
-        """`model.py:12` for the user's innermost frame if locations were kept, else the op's line in the MLIR file."""
+        """`model.py:12` for the model's innermost frame if locations were kept, else the op's line in the MLIR file."""
         frame = self._frames.innermost(op.location)
         if not (frame and frame.users) and self._source_text:
             line = self._source_map.line_number(op)
             if line and self._source_map.is_source:
                 return f"{self.name}:{line}"
         return str(frame) if frame else None
+
+    def stack(self, op: Operation) -> list[SourceLine]:
+        """The frames of the model's and the user's code that made the op, from the innermost outwards."""
+        return [frame for frame in self._frames.stack(op.location) if frame.users]
+
+    def position(self, op: Operation) -> tuple[str, int | None, int | None]:
+        """The file, line and column of the op's name in the user's text. Without a text, what its location records."""
+        if self._source_text and self._source_map.is_source:
+            line, column = self._source_map.position(op) or (None, None)
+            return self.name, line, column
+        frame = self._frames.innermost(op.location)
+        return (frame.file, frame.line, None) if frame else (self.name, None, None)
+
+    def value_position(self, function_op: Operation, value: str) -> tuple[int, int] | None:
+        """The line and column at which the user's text defines the value."""
+        if self._source_text and self._source_map.is_source:
+            return self._source_map.value_position(function_op, value)
+        return None
 
     def line(self, op: Operation) -> tuple[int, str] | None:
         """The number and text of the line that `op` starts on. An op that the syntax hides is on its parent's line."""

@@ -8,6 +8,7 @@ whatever the layout or the dialect's syntax, and the names are read from the tex
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, zip_longest
@@ -35,7 +36,8 @@ class SourceMap:
     def __init__(self, module: Module, host: Host, source_text: bytes) -> None:
         self._module = module
         self._twins: dict[Operation, Operation] = {}
-        self._names: dict[Operation, dict[str, str]] = {}
+        self._names: dict[Operation, dict[str, tuple[str, int]]] = {}
+        self._source_text = source_text
         # The text is held as Latin-1, since hosts count columns in bytes.
         self._text = _without_noise(source_text.decode("latin-1"))
         self.is_source = bool(source_text) and self._align(host)
@@ -48,6 +50,11 @@ class SourceMap:
     def line_number(self, op: Operation) -> int | None:
         return self._line_numbers.get(op)
 
+    def position(self, op: Operation) -> tuple[int, int] | None:
+        """An op that the syntax hides is at the start of its parent's line."""
+        line = self.line_number(op)
+        return (line, self._source_column(line, _position(self._twins[op].location)[1] or 1)) if line else None
+
     def line_text(self, number: int) -> str:
         line = _LONG_CONSTANT.sub("dense<...>", self._lines[number - 1])
         return line.encode("latin-1").decode(errors="replace").rstrip()
@@ -55,9 +62,32 @@ class SourceMap:
     def value_name(self, function: Operation, value: str) -> str:
         if function not in self._twins:
             return value
+        written = self._written(function, value)
+        return written[0] if written else f"%implicit.{value[1:]}"
+
+    def value_position(self, function: Operation, value: str) -> tuple[int, int] | None:
+        if function not in self._twins or (written := self._written(function, value)) is None:
+            return None
+        line = bisect(self._line_starts, written[1])
+        return line, self._source_column(line, written[1] - self._line_starts[line - 1] + 1)
+
+    def _written(self, function: Operation, value: str) -> tuple[str, int] | None:
+        """The value's name in the text, and its offset."""
         if function not in self._names:
             self._names[function] = self._names_in(function)
-        return self._names[function].get(value) or f"%implicit.{value[1:]}"
+        return self._names[function].get(value)
+
+    @cached_property
+    def _source_lines(self) -> list[bytes]:
+        return self._source_text.split(b"\n")
+
+    def _source_column(self, line: int, column: int) -> int:
+        """The column as it was before the locations to its left were taken out."""
+        original, kept = self._source_lines[line - 1].decode("latin-1"), self._lines[line - 1]
+        if original.startswith(kept[:column]):
+            return column
+        starts = (found.start() for found in re.finditer(re.escape(kept[column - 1 :][:40].split(" ")[0]), original))
+        return next((start + 1 for start in starts if _without_noise(original[:start]) == kept[: column - 1]), column)
 
     def listing(self) -> list[tuple[str, Operation | None]]:
         first_ops = {number: op for op, number in reversed(self._line_numbers.items())}
@@ -88,26 +118,31 @@ class SourceMap:
         return numbers
 
     @cached_property
-    def _results_before(self) -> dict[int, str]:
+    def _results_before(self) -> dict[int, re.Match[str]]:
         """The list of results for each offset that an op may report: the start of its name, or for a few, the end."""
         definitions = (found for found in _RESULTS.finditer(self._text) if found[2] is not None)
-        return {offset: found[1] for found in definitions for offset in found.span(2)}
+        return {offset: found for found in definitions for offset in found.span(2)}
 
-    def _names_in(self, function: Operation) -> dict[str, str]:
-        names: dict[str, str] = {}
+    def _names_in(self, function: Operation) -> dict[str, tuple[str, int]]:
+        names: dict[str, tuple[str, int]] = {}
         seen = set()
         for op in function.walk():
             twin = self._twins[op]
             # An op in a hidden body may be given the position of its parent, which comes first.
-            if op.results and twin.location not in seen:
-                written = result_names(self._results_before.get(self._offset(twin.location)))
-                names.update(zip(op.results, written, strict=False))
+            if (
+                op.results
+                and twin.location not in seen
+                and (listed := self._results_before.get(self._offset(twin.location)))
+            ):
+                offsets = {found[0]: found.start() for found in _VALUE.finditer(self._text, *listed.span(1))}
+                for result, name in zip(op.results, result_names(listed[1]), strict=False):
+                    names[result] = name, offsets[name.partition("#")[0]]
             seen.add(twin.location)
             for region, twin_region in zip(op.regions, twin.regions, strict=False):
                 for block, twin_block in zip(region, twin_region, strict=False):
                     for argument, location in zip(block.arguments, twin_block.locations, strict=False):
                         if written_name := _VALUE.match(self._text, self._offset(location)):
-                            names[argument] = written_name[0]
+                            names[argument] = written_name[0], written_name.start()
         return names
 
     def _offset(self, location: str) -> int:

@@ -10,10 +10,14 @@ from dimwise.ir.syntax import STRING
 
 # A call site names its callee first, so the order of the text is from the innermost frame outwards.
 _PART = re.compile(rf"({STRING})(?::(\d{{1,10}}))?|(#[\w$.-]+)")
-# Exporters may cut the path down to the package, as in `flax/linen/linear.py`.
-_LIBRARY = re.compile(
-    r"(?:site|dist)-packages[/\\]|[/\\]lib[/\\]python3|^<frozen |^<eval_with_key>"
-    r"|^(?:jax|jaxlib|flax|haiku|equinox|optax|keras|tensorflow|torch|torch_mlir|torch_xla)[/\\]"
+_FRAMEWORKS = "jax|jaxlib|flax|haiku|equinox|optax|keras|tensorflow|torch|torch_mlir|torch_xla|iree|einops|onnxscript"
+_MODEL_ZOOS = "transformers|diffusers|timm|torchvision|torchaudio"
+# Code that a model is written with, as opposed to the model. Exporters may cut a path down to the package, as in
+# `flax/linen/linear.py`.
+_PLUMBING = re.compile(
+    rf"(?:^|(?:site|dist)-packages/)(?:{_FRAMEWORKS})/(?!(?:src/)?applications/)"
+    rf"|(?:^|(?:site|dist)-packages/)(?:{_MODEL_ZOOS})/(?!models/)"
+    r"|(?:site|dist)-packages/kernels/|/lib/python3[^/]*/(?!(?:site|dist)-packages/)|^<frozen |^<eval_with_key>"
 )
 
 
@@ -21,7 +25,7 @@ class SourceLine(NamedTuple):
     file: str
     line: int
     users: bool
-    """Whether the file is the user's own code, and not a library or an earlier form of the MLIR program."""
+    """Whether the file is a model's or the user's code, and not a framework or an earlier form of the program."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -32,12 +36,14 @@ class Frames:
 
     def __init__(self, definitions: str) -> None:
         self._known: dict[str, SourceLine | None] = {}
+        self._texts: dict[str, str] = {}
         for line in definitions.splitlines():
             alias, _, location = line.partition(" = ")
+            self._texts[alias] = location
             self._known[alias] = self.innermost(location)
 
     def innermost(self, location: str) -> SourceLine | None:
-        """The innermost frame in the user's code, or failing that the innermost of all."""
+        """The innermost frame in a model's or the user's code, or failing that the innermost of all."""
         if location in self._known:
             return self._known[location]
         first = None
@@ -48,8 +54,21 @@ class Frames:
             first = first or frame
         return first
 
+    def stack(self, location: str) -> list[SourceLine]:
+        """Each frame once, from the innermost outwards."""
+        frames: dict[SourceLine | None, None] = {}
+        pending, seen = _PART.findall(location)[::-1], set()
+        while pending:
+            file, line, alias = pending.pop()
+            if line:
+                frames[_frame(unquote(file), int(line))] = None
+            elif alias not in seen:
+                seen.add(alias)
+                pending += _PART.findall(self._texts.get(alias, ""))[::-1]
+        return [frame for frame in frames if frame is not None]
+
 
 def _frame(file: str, line: int) -> SourceLine | None:
     if not line or file in ("", "-"):
         return None
-    return SourceLine(file, line, not file.endswith(".mlir") and not _LIBRARY.search(file))
+    return SourceLine(file, line, not file.endswith(".mlir") and not _PLUMBING.search(file.replace("\\", "/")))
