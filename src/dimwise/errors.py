@@ -1,12 +1,31 @@
 """The errors that users see."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dimwise.diagnostics import Diagnostic
+
 
 class Error(Exception):
     """The base of every error that dimwise raises on purpose."""
 
 
 class ShapeError(Error):
-    """The shapes conflict: the program cannot run on the inputs described. Exit status 1."""
+    """The shapes conflict: the program cannot run on the inputs described. Exit status 1.
+
+    Give it a message, or a Diagnostic for each independent conflict.
+    """
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        from dimwise.diagnostics import Diagnostic
+
+        return tuple(a if isinstance(a, Diagnostic) else Diagnostic("error", "conflict", str(a)) for a in self.args)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class InputError(Error):

@@ -25,7 +25,7 @@ from dimwise.ir.dialects import dialect_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.results.records import Frame, Mode, Origin
+from dimwise.results.records import Conflict, Frame, Mode, Origin
 from dimwise.results.solution import Problem, Watch
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
@@ -45,6 +45,7 @@ class Interpreter:
 
     def __init__(self, problem: Problem, mode: Mode, watch: Watch, shuffle: Random | None = None) -> None:
         self.problem, self._watcher, self._shuffle = problem, watch.watcher, shuffle
+        self._conflicts = watch.conflicts
         self.knowledge, self.symbols = Knowledge(mode, watch), watch.symbols or DataSymbols()
         self.store, self.assume = self.knowledge.store, self.knowledge.assume
         self.findings, self.progress = Findings(), Progress({problem.inputs.function: 1}, {problem.inputs.function: 0})
@@ -163,7 +164,7 @@ class Interpreter:
             if results is None or (op.regions and not self._inert(op)):
                 version = self.store.version
                 with knowledge.effects.of_visit() as effects:
-                    results, repeatable = visit(self, frame, op, self._demands.get(frame), self._inert)
+                    results, repeatable = self._visit(frame, op)
                 memo = knowledge.memo.results
                 if repeatable and not effects & UNREPEATABLE_OP:
                     memo[key] = results
@@ -181,6 +182,17 @@ class Interpreter:
                 watcher.visited(frame, op)
                 memo = knowledge.memo.results
         return waiting
+
+    def _visit(self, frame: Frame, op: Operation) -> tuple[list[AbstractValue], bool]:
+        try:
+            return visit(self, frame, op, self._demands.get(frame), self._inert)
+        except Conflict as conflict:
+            # In a scope, a conflict only shows that the scope is never entered.
+            if self._conflicts is None or self.store.depth or conflict.unconditional:
+                raise
+            self._conflicts.setdefault(op, conflict)
+        context, why = OpContext(self, frame, op, "conflict"), f"{op.name} is in conflict"
+        return [context.conform(None, declared, i, why) for i, declared in enumerate(op.key.result_types)], False
 
     def _inert(self, op: Operation) -> bool:
         """Whether its regions hold nothing that bears on shapes, like the body of a sum."""

@@ -78,6 +78,9 @@ class Knowledge:
 
     def assume(self, condition: Cond, origin: Origin) -> None:
         try:
+            if self._watch.conflicts is not None and not self.store.depth:
+                with self.store.scope():  # A contradiction spoils the store, and this analysis must outlive one.
+                    self.store.assume(condition)
             self.store.assume(condition, origin)
         except Contradiction:
             raise Conflict(condition, origin) from None
@@ -120,4 +123,7 @@ class Knowledge:
                 if proved:
                     continue
                 self.effects.note(Effect.MAY_STOP)
-            self.learn(condition, Origin(kind, reason, op, frame, sides))
+            origin = Origin(kind, reason, op, frame, sides)
+            if self._watch.auditor is not None and kind is not Kind.GIVEN:
+                self._watch.auditor(self.store, Fact(condition, origin))
+            self.learn(condition, origin)

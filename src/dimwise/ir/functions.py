@@ -6,11 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from dimwise.ir.attributes import SymbolRef
-from dimwise.ir.graph import Module, Operation, Region
-from dimwise.ir.types import FunctionType
+from dimwise.ir.graph import Block, Module, Operation, Region
+from dimwise.ir.types import FunctionType, Type
+
+
+class Definition(NamedTuple):
+    """A result of `op`, or with a `block`, an argument of that block in one of its regions."""
+
+    op: Operation
+    block: Block | None
+    position: int
+    type: Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,10 @@ class Function:
     def makers(self) -> dict[str, Operation]:
         """The op that gives each result."""
         return {name: op for op in self.positions for name in op.results}
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        return dict(definitions_in(self.op))
 
     @cached_property
     def argument_attributes(self) -> list[dict[str, Any]]:
@@ -115,6 +128,16 @@ class SymbolTable:
             number += 1
             candidate = f"{name}#{number}"
         return candidate
+
+
+def definitions_in(root: Operation) -> Iterator[tuple[str, Definition]]:
+    """Op by op in the order of the text: its results, then the arguments of its blocks."""
+    for op in root.walk():
+        for position, (name, declared) in enumerate(zip(op.results, op.key.result_types, strict=True)):
+            yield name, Definition(op, None, position, declared)
+        for block in (block for region in op.regions for block in region):
+            for position, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
+                yield name, Definition(op, block, position, declared)
 
 
 def _children(op: Operation) -> Iterator[Operation]:

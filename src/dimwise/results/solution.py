@@ -11,7 +11,7 @@ from dimwise.algebra import Cond, Expr, Fact, Prover
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Block, Operation, OpKey
 from dimwise.results.inputs import Assumptions, Inputs
-from dimwise.results.records import Frame, Mode, Origin, Overflow
+from dimwise.results.records import Conflict, Frame, Mode, Origin, Overflow
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Context, Options
 from dimwise.rules.registry import Registry, Rule
@@ -45,11 +45,19 @@ class Watcher(Protocol):
 
 
 class Watch(NamedTuple):
-    """`trusts_checks` says whether, in FORWARD mode, what a check tests is known after it."""
+    """How to follow an analysis.
+
+    Attributes:
+        trusts_checks: whether, in FORWARD mode, what a check tests is known after it.
+        auditor: is shown each precondition and check before it is taken in, with the facts then in force.
+        conflicts: if given, an op's conflict is added here, and the analysis goes on without that op.
+    """
 
     watcher: Watcher | None = None
     trusts_checks: bool = True
     symbols: DataSymbols | None = None
+    auditor: Callable[[Prover, Fact], None] | None = None
+    conflicts: dict[Operation, Conflict] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,134 @@
+"""Settling a claim with more effort than the store spends: a proof by cases, or small numbers that refute it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from math import lcm
+
+from dimwise.algebra.atoms import FloorDiv
+from dimwise.algebra.broadcasts import compounds
+from dimwise.algebra.cond import AND, Cond
+from dimwise.algebra.expr import Symbol, TooLarge, by_key
+from dimwise.algebra.store import Contradiction, Prover, Store
+from dimwise.algebra.transform import holds
+
+_MAX_CASES = 300  # tried for one claim
+_MAX_SPLITS = 3  # nested
+_MAX_MODULUS = 64
+_SMALL = 8  # formulas are often irregular in the first few values of a size, so those are cases of their own
+_MAX_TRIALS = 1500  # values tried in one round of a search
+_WIDTHS = (3, 12, 130)  # values tried for each symbol, in successive rounds
+
+
+def follows(store: Prover, claim: Cond) -> bool:
+    """Whether the store's facts imply the claim. False means "not proved"."""
+    budget = iter(range(_MAX_CASES))
+
+    def by_cases(goal: Cond, splits: int) -> bool:
+        if next(budget, None) is None:
+            return False
+        if store.proves(goal):
+            return True
+        cases = _cases(store, store.simplify_cond(goal)) if splits else []
+        return bool(cases) and all(within(case, goal, splits - 1) for case in cases)
+
+    def within(case: Cond, goal: Cond, splits: int) -> bool:
+        try:
+            with store.supposing(case):
+                return by_cases(goal, splits)
+        except Contradiction:
+            return True
+
+    with suppress(TooLarge):
+        return all(by_cases(part, _MAX_SPLITS) for part in (claim.parts if claim.kind == AND else [claim]))
+    return False
+
+
+def _cases(store: Prover, claim: Cond) -> list[Cond]:
+    """Conditions of which one always holds: by remainder where the claim divides, else by the smallest values."""
+    symbols = sorted(claim.symbols, key=by_key)
+    divisions = [atom for atom in compounds(claim) if isinstance(atom, FloorDiv)]
+    for symbol in symbols:
+        modulus = lcm(*(atom.operands[1].value or 1 for atom in divisions if symbol in atom.symbols))
+        if 1 < modulus <= _MAX_MODULUS:
+            quotient = Symbol("quotient").expr
+            return [symbol.expr == modulus * quotient + remainder for remainder in range(modulus)]
+    for symbol in symbols:
+        low = store.bounds(symbol.expr)[0]
+        if low is not None and low < _SMALL:
+            small = range(low, _SMALL)[:_SMALL]
+            return [*(symbol.expr == value for value in small), symbol.expr > small[-1]]
+    return []
+
+
+def example(conditions: Sequence[Cond], symbols: Iterable[Symbol] = (), least: int = 1) -> dict[Symbol, int] | None:
+    """Small values that satisfy all the conditions, for their symbols and for `symbols`. None if none are found.
+
+    Values from `least` up are preferred. The first condition should be the hardest, as its symbols are chosen first.
+    """
+    ordered = [symbol for condition in conditions for symbol in sorted(condition.symbols, key=by_key)]
+    wanted, store = list(dict.fromkeys([*ordered, *symbols])), Store()
+    try:
+        for condition in [*conditions[1:], *conditions[:1]]:
+            store.assume(condition)
+    except Contradiction:
+        return None
+    landmarks = sorted({n + step for c in conditions[:1] for n in _constants(c) for step in (-1, 0, 1)})
+    for width in _WIDTHS:
+        with suppress(TooLarge):
+            if found := _Search(store, conditions, wanted, least, width, landmarks).complete():
+                return found[0]
+    return None
+
+
+def _constants(condition: Cond) -> Iterator[int]:
+    yield abs(condition.expr.offset)
+    for atom in compounds(condition):
+        yield from (abs(operand.offset) for operand in atom.operands)
+    for part in condition.parts:
+        yield from _constants(part)
+
+
+class _Search:
+    """Depth first. The store rules out most values, and evaluating the conditions has the last word."""
+
+    def __init__(
+        self,
+        store: Store,
+        conditions: Sequence[Cond],
+        wanted: Sequence[Symbol],
+        least: int,
+        width: int,
+        landmarks: Sequence[int],
+    ) -> None:
+        self._store, self._conditions, self._wanted = store, conditions, wanted
+        self._least, self._width, self._landmarks = least, width, landmarks
+        self._trials = _MAX_TRIALS + len(wanted)
+
+    def complete(self, start: int = 0) -> list[dict[Symbol, int]]:
+        """One solution or none. The symbols before `start` have their values."""
+        store = self._store
+        for position in range(start, len(self._wanted)):
+            if free := store.simplify(self._wanted[position].expr).symbols:
+                return self._choose(min(free, key=by_key), position)
+        values = {symbol: store.simplify(symbol.expr).offset for symbol in self._wanted}
+        return [values] if all(holds(condition, values) for condition in self._conditions) else []
+
+    def _choose(self, symbol: Symbol, position: int) -> list[dict[Symbol, int]]:
+        for value in self._candidates(symbol):
+            self._trials -= 1
+            if self._trials < 0:
+                break
+            with suppress(Contradiction), self._store.supposing(symbol.expr == value):
+                if found := self.complete(position):
+                    return found
+        return []
+
+    def _candidates(self, symbol: Symbol) -> list[int]:
+        low, high = self._store.bounds(symbol.expr)
+        first = self._least if low is None else max(self._least, low)
+        first = first if high is None else min(first, high)
+        near = [*range(first, first + self._width), *range(first - 1, first - self._width, -1)]
+        values = dict.fromkeys([*near, *self._landmarks] if self._width > _WIDTHS[0] else near)
+        return [value for value in values if (low is None or low <= value) and (high is None or value <= high)]
