@@ -78,3 +78,31 @@ def test_closed_standard_streams_do_no_harm(tmp_path):
         [*closing, *COMMAND, "refine", TRANSFORMER, "--set", "b=8", "-o", tmp_path / "out"], env=PLAIN
     )
     assert done.returncode == 0 and "tensor<8x?x1000xf32>" in (tmp_path / "out").read_text()
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_stopping_check_stops_its_workers(number, tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "import time, dimwise\n@dimwise.rule('my.op')\ndef slow(op, facts):\n"
+        "    print('working', flush=True)\n    time.sleep(100)\n    print('done', flush=True)\n"
+    )
+    (tmp_path / "m.mlir").write_text('func.func @main() {\n"my.op"() : () -> ()\nreturn\n}')
+    files = [tmp_path / "m.mlir"] * 3
+    started = subprocess.Popen(
+        [*COMMAND, "check", *files, "--rules", tmp_path / "rules.py"],
+        stdout=subprocess.PIPE,
+        env=PLAIN,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    assert started.stdout.readline().startswith(b"working")
+    started.send_signal(number)
+    assert b"done" not in started.communicate(timeout=90)[0]
+    assert started.returncode == (130 if number == signal.SIGINT else -number)
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--set", "nope=1"], 2)])
+def test_a_full_standard_error_does_not_change_the_status(flags, status, tmp_path):
+    (tmp_path / "m.mlir").write_text('func.func @main() {\n%0 = "my.op"() : () -> tensor<?xf32>\nreturn\n}')
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*COMMAND, "infer", tmp_path / "m.mlir", *flags], stderr=full, env=PLAIN)
+    assert done.returncode == status

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import dimwise
 from dimwise import hosts
 from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, scratch
@@ -42,6 +43,10 @@ def op_names(document):
         PROGRAM.replace("\n", "\r\n").encode("utf-16"),
         PROGRAM.encode("utf-16-be"),
         PROGRAM.encode("utf-32"),
+        PROGRAM.encode("utf-32-le"),
+        PROGRAM.encode("utf-32-be"),
+        ("// 模型\n" + PROGRAM).encode("utf-16-le"),
+        b"\xef\xbb\xbf// gr\xf6\xdfe\n" + PROGRAM.encode(),
         ("// größe\n" + PROGRAM).encode("latin-1"),
         ("// -----// IR Dump After CSE (cse) //----- //\n" + PROGRAM).encode(),
         ("*** IR Dump After CSE ***\n" + PROGRAM).encode(),
@@ -49,7 +54,9 @@ def op_names(document):
         PROGRAM.encode() + b"\0",
         PROGRAM.replace("%arg0", "\x1b[1;95m%arg0\x1b[0m").encode(),
     ],
-    ids=str.split("plain crlf bom powershell utf-16-be utf-32 latin-1 banner old-banner one-line nul colours"),
+    ids=str.split(
+        "plain crlf bom powershell utf-16-be utf-32 utf-32-le utf-32-be chinese bom-latin-1 latin-1 banner old-banner one-line nul colours"
+    ),
 )
 def test_encodings_and_banners(data, tmp_path):
     path = tmp_path / "模型 é.mlir"
@@ -170,3 +177,53 @@ def test_an_invalid_rewrite_is_not_written():
 def test_only_stablehlo_is_portable():
     with pytest.raises(InputError, match=r"only StableHLO, not math\.absf"):
         written(hosts.load(PROGRAM.replace("stablehlo.abs", "math.absf")), "portable")
+
+
+@pytest.mark.parametrize("source", [b'"my.op"() {s = "\xff\ra"} : () -> ()', '"my.op"() {s = "\udcff\ra"} : () -> ()'])
+def test_the_bytes_of_a_string_are_kept(source):
+    assert r's = "\FF\0Da"' in hosts.load(source).text()
+
+
+BODIES = [
+    "a // note\n  b",
+    "tensor<4xf32>=1",
+    "a<=b>",
+    "http://a, %b",
+    'x ({\n"a.b"() : () -> ()\n^bb0:\n}, {\n\n}) ',
+    "(a):\n loc(#loc1) #map !t ",
+    "affine_set<(d0) : (d0 == 0)>, a->b",
+]
+
+
+@pytest.mark.parametrize("location", ["", ' loc("m.py":1:1)'])
+@pytest.mark.parametrize("body", BODIES)
+def test_the_body_of_an_unregistered_attribute_or_type_is_kept(body, location):
+    attribute, of = f"#my.a<{body}>", f"!my.t<{body}>"
+    text = f"""func.func @main(%a: {of} {{my.k = {attribute}}}, %b: tensor<?xf32, {attribute}>) -> {of} {{
+      %0 = "my.op"(%a) <{{p = {attribute}}}> ({{
+      ^bb0(%c: {of}, %d: i1):
+        "my.end"() {{k = {attribute}, m = affine_map<(d0) -> (d0)>, s = affine_set<(d0) : (d0 <= 5)>}} : () -> ()
+      }}) {{k = {attribute}}} : ({of}) -> {of}{location and f' loc(fused<{attribute}>["a"])'}
+      return %0 : {of}{location}
+    }}"""
+    refined = str(dimwise.load(text).infer().refine(args={1: (3,)}))
+    ir, context = bindings.iree()
+    assert str(ir.Module.parse(refined, context)) == str(ir.Module.parse(text.replace("?", "3"), context))
+    assert refined.count(attribute) == text.count(attribute)
+
+
+def test_brackets_in_unregistered_bodies_do_not_add_up_to_a_limit():
+    text = '"my.op"() {a = #my.a<http://a>, b = #my.b<c<d>=1>, m = affine_map<() -> ()>} : () -> ()\n' * 1100
+    assert len(op_names(hosts.load(text))) == 1101
+
+
+@pytest.mark.parametrize(("element", "version"), [("f32", "0.9.0"), ("f8E4M3FNUZ", "0.10.0"), ("f8E3M4", "1.7.0")])
+def test_an_artifact_that_names_no_version_is_written_for_the_oldest_that_holds_it(element, version):
+    from jaxlib.mlir._mlir_libs import _stablehlo
+
+    ir, context = bindings.jaxlib()
+    artifact = _stablehlo.serialize_portable_artifact(
+        ir.Module.parse(PROGRAM.replace("f32", element), context), version
+    )
+    header = f"StableHLO_v{version}".encode()
+    assert header in written(hosts.load(artifact.replace(header, b"MLIR17.0.0git")), "portable")[:30]

@@ -51,6 +51,8 @@ CASES = {
     "decompress it": gzip.compress(PROGRAM.encode()),
     "HLO text": "HloModule jit_f\n\nENTRY main {}",
     "a binary file": bytes(range(256)),
+    "UTF-16 text that is damaged at byte 4": b'\xff\xfe"\0\0\xd8"\0',
+    "character 1 is a lone surrogate": '"\ud800"',
     "m.mlir:1:": b'\xe9\xff "\xe9',
     "cannot load a int": 3,
     "brackets are nested more than 1000 deep": "module {" * 100_000 + "}" * 100_000,
@@ -115,9 +117,9 @@ def test_bytecode_from_a_newer_version():
 def test_a_missing_extra_is_named(monkeypatch):
     artifact = binary("portable")
     monkeypatch.setitem(sys.modules, "jaxlib.mlir", None)
-    assert "dimwise[jax]" in refusal(artifact)
-    assert "dimwise[jax]" in refusal(PROGRAM.replace("stablehlo", "mhlo"))
-    assert "dimwise[jax]" not in refusal(PROGRAM.replace("stablehlo", "mine"))
+    assert "pip install jax" in refusal(artifact)
+    assert "pip install jax" in refusal(PROGRAM.replace("stablehlo", "mhlo"))
+    assert "pip install jax" not in refusal(PROGRAM.replace("stablehlo", "mine"))
 
 
 def test_nesting_up_to_the_limit_is_read():

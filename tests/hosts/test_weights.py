@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+import dimwise
 from dimwise import hosts
 from dimwise.errors import InputError
+from dimwise.hosts import bindings
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Operation, make_op_key
 from dimwise.ir.writer import write_module
@@ -122,3 +124,54 @@ def test_a_resource_that_would_be_lost_stops_the_writing():
     document = hosts.load(PROGRAM.replace("return", f'"my.op"() <dense_resource<blob> : {T}> : () -> ()\nreturn'))
     with pytest.raises(InputError, match="would lose its data"):
         document.text()
+
+
+ELEMENTS = "i1 i4 i8 ui16 si32 i64 i128 index f4E2M1FN f8E4M3FN f8E8M0FNU bf16 f16 tf32 f32 f64 f80 f128"
+
+
+def large(element):
+    one, other = {"i1": ("true", "false"), "!my.text": ('"a"', '"b"')}.get(element, ("1.0", "2.0") if "f" in element else "12")  # fmt: skip
+    if element.startswith("complex"):
+        one, other = f"({one}, {other})", f"({other}, {one})"
+    return f"dense<[{f'{one}, {other}, ' * 512}{one}]> : tensor<1025x{element}>"
+
+
+@pytest.mark.parametrize("first_line", ["", "%m = mhlo.constant dense<1> : tensor<i32>"], ids=["iree", "jaxlib"])
+def test_large_attributes_of_every_kind_come_back_as_mlir_prints_them(first_line):
+    attributes = [large(element) for element in [*ELEMENTS.split(), "complex<f32>", "complex<f64>", "complex<i16>", "!my.text"]]  # fmt: skip
+    attributes += [f"[{large('complex<f32>')}]", f"{{a = {large('complex<f64>')}}}", f"array<i32: {'1, ' * 2000}2>"]
+    attributes += [f"sparse<{[[i] for i in range(1100)]}, {list(range(1100))}> : tensor<4000xi32>"]
+    attributes += [
+        f"{data} : tensor<2000xcomplex<f32>>" for data in ("dense<(1.0, 2.0)>", "dense_resource<__elided__>")
+    ]
+    ops = [f'"my.op"() {place} : () -> ()' for a in attributes for place in (f"{{value = {a}}}", f"<{{table = {a}}}>")]
+    text = "\n".join([first_line, *ops])
+    ir, context = bindings.jaxlib() if first_line else bindings.iree()
+    assert hosts.load(text).text().strip() == str(ir.Module.parse(text, context)).strip()
+
+
+def test_a_complex_resource_is_kept_or_written_inline_for_xla():
+    C = "tensor<2500xcomplex<f32>>"
+    document = hosts.load(f"""func.func @main() {{
+      %i = arith.constant 1 : index
+      %c = stablehlo.constant dense_resource<table> : {C}
+      return
+    }}
+    {{-# dialect_resources: {{ builtin: {{ table: "0x04000000{A}" }} }} #-}}""")
+    assert f'table: "0x04000000{A}"' in document.text()
+    del body(document)[0]
+    assert f'dense<"0x{A}"> : {C}' in document.derive(document.module).text()
+
+
+@pytest.mark.parametrize("argument", ["", ", %f: !stencil.field<[0,8]xf64>"], ids=["mlir", "xdsl"])
+def test_a_switch_with_more_cases_than_a_constant_may_have_elements(argument):
+    cases = "".join(f", {case}: ^{'small' if case < 1024 else 'last'}" for case in range(1025))
+    program = dimwise.load(f"""func.func @main(%i: i32, %a: tensor<?xf32>, %b: tensor<?xf32>{argument}) -> tensor<?xf32> {{
+      cf.switch %i : i32, [default: ^small{cases}]
+    ^small:
+      func.return %a : tensor<?xf32>
+    ^last:
+      func.return %b : tensor<?xf32>
+    }}""")
+    for flag, size in ((1023, 3), (1024, 5)):
+        assert f"-> tensor<{size}xf32>" in str(program.infer().refine(args={1: (3,), 2: (5,)}, sizes={"n0": flag}))

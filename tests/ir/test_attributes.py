@@ -89,9 +89,18 @@ def test_quote_writes_what_mlir_does():
     assert quote(decode(r'"\FF\00"')) == r'"\FF\00"'
 
 
-@pytest.mark.parametrize(
-    "text", ["[" * 5000 + "]" * 5000, "tuple<" * 5000 + ">" * 5000, f"affine_map<(d0) -> (d0{' + d0' * 5000})>"], ids=["list", "tuple", "affine"]
-)  # fmt: skip
+def test_what_is_over_100_levels_down_is_left_as_text():
+    value = decode("[" * 1000 + "]" * 1000)
+    for _ in range(101):
+        (value,) = value
+    assert value.text == "[" * 899 + "]" * 899
+
+
+def test_a_type_may_nest_100_deep():
+    assert decode("tuple<" * 100 + "i1" + ">" * 100).kind == "tuple"
+
+
+@pytest.mark.parametrize("text", ["tuple<" * 101 + ">" * 101, f"affine_map<(d0) -> (d0{' + d0' * 5000})>"], ids=["tuple", "affine"])  # fmt: skip
 def test_deep_nesting_is_refused(text):
     with pytest.raises(InputError, match="nested more than"):
         decode(text)

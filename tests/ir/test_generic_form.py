@@ -62,7 +62,7 @@ def test_what_is_written_reads_back():
 
 def test_an_attribute_may_span_lines():
     module = read_module('"builtin.module"() ({\n"a.b"() {c = #a.c<1,\n  2>} : () -> ()\n}) : () -> ()')
-    assert module.root.regions[0][0].ops[0].key.get("c").body == "1, 2"
+    assert module.root.regions[0][0].ops[0].key.get("c").body == "1,\n  2"
 
 
 def test_deep_regions_need_no_recursion():

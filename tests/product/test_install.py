@@ -41,5 +41,5 @@ def test_a_plain_install(source, tmp_path):
     assert "tensor<8x16x1000xf32>" in dimwise("refine", "model.mlir", "--set", "b=8,s=16").stdout
     assert dimwise("report", "model.mlir", "-o", "page.html").returncode == 0
     missing = dimwise("refine", "model.mlir", "--format", "portable", "-o", "model.bin")
-    assert missing.returncode == 2 and "dimwise[jax]" in missing.stderr
+    assert missing.returncode == 2 and "pip install jax" in missing.stderr
     assert list(environment.glob("lib/*/site-packages/dimwise/py.typed"))

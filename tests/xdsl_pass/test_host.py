@@ -74,7 +74,7 @@ def test_each_host_is_imported_only_for_its_own_inputs():
 @pytest.mark.parametrize("text", [chain(1, 1), "func.func @main() {\nmine.op\nreturn\n}"])
 def test_a_missing_extra_is_named(text, monkeypatch):
     monkeypatch.setattr("dimwise.hosts.xdsl.choice.installed", lambda: False)
-    with pytest.raises(dimwise.InputError, match=r"pip install 'dimwise\[xdsl\]'"):
+    with pytest.raises(dimwise.InputError, match="pip install xdsl"):
         dimwise.load(text)
 
 
@@ -87,7 +87,7 @@ def test_a_missing_extra_is_named(text, monkeypatch):
         ("func.return", "mine.op\nfunc.return", r"<text>:9:1: xDSL knows no custom syntax for `mine.op`"),
         ("<[0], [64]>", "<[64], [0]>", r"<text>:8:\d+: .*upper bound"),
         ("func.return\n}", "", r"<text>:\d+:\d+: "),
-        ("%here =", "%h\u00e9re \udcff =", r"<text>:4:\d+: "),
+        ("%here =", "%h\u00e9re =", r"<text>:4:\d+: "),
     ],
 )
 def test_bad_input_is_told_briefly_with_its_place(old, new, message):
@@ -108,3 +108,20 @@ def test_locations_name_the_users_source_and_are_kept():
     with pytest.raises(dimwise.ShapeError, match=r"stencil.access at heat.py:12 reads"):
         dimwise.load(text).infer()
     assert 'loc("heat.py":12:4)' in str(dimwise.load(text.replace("[-1,64]", "[-2,64]")).infer().refine())
+
+
+@pytest.mark.parametrize(("constraint", "size"), [("s0 <= 5", 1), ("s0 <= 4", 2), ("4 >= s0", 2), ("2 * s0 == 10", 1)])
+def test_an_affine_set_may_compare_either_way(constraint, size):
+    text = f"""func.func @main(%f: !stencil.field<[0,8]xf64>) -> tensor<?xf32> {{
+      %five = arith.constant 5 : index
+      %n = "affine.if"(%five) <{{condition = affine_set<()[s0] : ({constraint})>}}> ({{
+        %one = arith.constant 1 : index
+        "affine.yield"(%one) : (index) -> ()
+      }}, {{
+        %two = arith.constant 2 : index
+        "affine.yield"(%two) : (index) -> ()
+      }}) : (index) -> index
+      %e = tensor.empty(%n) : tensor<?xf32>
+      func.return %e : tensor<?xf32>
+    }}"""
+    assert dimwise.load(text).infer().to_dict()["functions"]["main"]["results"] == [[str(size)]]

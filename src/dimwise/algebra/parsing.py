@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from dimwise.algebra.cond import Cond, all_of, any_of, lift_cond
-from dimwise.algebra.expr import ZERO, Expr, TooLarge, lift
+from dimwise.algebra.expr import MAX_DEPTH, MAX_SIZE, ZERO, Expr, TooLarge, lift
 from dimwise.algebra.piecewise import choice, maximum, minimum
 from dimwise.errors import InputError
 
@@ -58,11 +58,14 @@ def _parse(text: str, read: Callable[[ast.expr], _T]) -> _T:
     try:
         with warnings.catch_warnings(action="ignore"):
             return read(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError) as error:
+        if "too many nested" in str(error):
+            raise InputError(f"the formula {text[:40]!r} has brackets nested more than 200 deep") from None
         hint = "; equality is written ==" if text.count("=") == 1 and not set(text) & set("<>!") else ""
         raise InputError(f"cannot read the formula {text[:80]!r}{hint}") from None
     except (TooLarge, RecursionError, MemoryError):
-        raise InputError(f"the formula {text[:80]!r} is too large") from None
+        limits = f"once simplified, it may nest {MAX_DEPTH} deep and have {MAX_SIZE:,} atoms"
+        raise InputError(f"the formula {text[:80]!r} is too large; {limits}") from None
 
 
 class _Reader:

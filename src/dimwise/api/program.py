@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from dimwise import hosts
@@ -97,7 +96,7 @@ class Program:
 
     def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
         """As `write`, to a file, which is replaced only by a complete one."""
-        hosts.replace_file(Path(path), lambda stream: self.write(stream, format))
+        hosts.replace_file(os.fspath(path), lambda stream: self.write(stream, format))
 
     def __str__(self) -> str:
         return self._document.text()

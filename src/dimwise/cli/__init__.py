@@ -63,9 +63,7 @@ def _report_crash(signal_number: int) -> int:
 
     options = build_parser().parse_args()
     files = getattr(options, "files", None) or [getattr(options, "file", options.command)]
-    status = reporting.report(explain_crash(files[0] if len(files) == 1 else "one of the files", signal_number))
-    sys.stderr.flush()
-    return status
+    return reporting.report(explain_crash(files[0] if len(files) == 1 else "one of the files", signal_number))
 
 
 def _abandon_output() -> None:

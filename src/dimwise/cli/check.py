@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import gc
-import os
-import signal
 from argparse import Namespace
-from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -44,32 +40,14 @@ def _check_all(options: Namespace) -> Iterator[list[_Line]]:
     if len(options.files) == 1 or "-" in options.files:
         yield from map(partial(_check_file, options), options.files)
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from dimwise.cli.workers import map_files
+
     del options.rules_read  # Functions cannot be sent to a worker, so it reads the rules again.
-    waiting = deque(options.files)
-    while waiting:
-        for lines in _until_a_crash(options, list(waiting), cores):
-            waiting.popleft()
-            yield lines
-        if waiting:
-            # A crash ends the whole pool, so the file that is due may be innocent.
-            file = waiting.popleft()
-            yield from list(_until_a_crash(options, [file], 1)) or [[_Line(*describe(explain_crash(file, None)))]]
+    yield from map_files(partial(_check_file, options), options.files, _crashed)
 
 
-def _until_a_crash(options: Namespace, files: list[str], cores: int) -> Iterator[list[_Line]]:
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(min(cores, len(files)), initializer=_start_worker)
-    try:
-        with suppress(BrokenExecutor):
-            yield from pool.map(partial(_check_file, options), files)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _crashed(file: str) -> list[_Line]:
+    return [_Line(*describe(explain_crash(file, None)))]
 
 
 def _check_file(options: Namespace, file: str) -> list[_Line]:

@@ -7,12 +7,13 @@ from argparse import Namespace
 
 from dimwise.api.analysis import Analysis
 from dimwise.cli import options as flags
-from dimwise.cli.output import SEPARATOR, write_text
+from dimwise.cli.output import SEPARATOR, protect_inputs, write_text
 from dimwise.cli.reporting import report, say
 from dimwise.errors import Error
 
 
 def run(options: Namespace) -> int:
+    protect_inputs(options)
     sizes, parts = flags.only_size_set(options), flags.sources(options.file, options)
     flags.rules(options)  # A malformed rule is no fault of a file.
     texts, status = [], 0

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from contextlib import suppress
 from typing import BinaryIO
 
 from dimwise import hosts
@@ -23,7 +24,17 @@ def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
         sys.stdout.flush()
         whole(sys.stdout.buffer)
     else:
-        hosts.replace_file(Path(target), whole)
+        hosts.replace_file(target, whole)
+
+
+def protect_inputs(options: Namespace, writes_program: bool = False) -> None:
+    """Refuses an `-o` that names an input, however it is spelt or linked. Only a program may replace the program."""
+    if options.output in (None, "-") or not os.path.isfile(options.output):
+        return
+    for name in [*options.rules, *([] if writes_program else [options.file])]:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(0 if name == "-" else name), os.stat(options.output)):
+                raise InputError(f"-o {options.output} would replace an input with something else; name another file")
 
 
 def write_text(target: str | None, text: str) -> None:

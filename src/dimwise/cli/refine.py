@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Mapping, Sequence
 
 from dimwise.cli import options as flags
-from dimwise.cli.output import write_programs
+from dimwise.cli.output import protect_inputs, write_programs
 from dimwise.cli.reporting import describe, say
 from dimwise.errors import InputError, ShapeError
 
@@ -16,6 +16,7 @@ _FIELD = re.compile(r"\{(\w+)\}")
 
 
 def run(options: Namespace) -> int:
+    protect_inputs(options, writes_program=True)
     sets = flags.size_sets(options)
     targets = [_target(options.output, sizes) for sizes in sets]
     if len(set(targets)) < len(sets):

@@ -7,12 +7,13 @@ from argparse import Namespace
 from dimwise.api.program import Program
 from dimwise.api.reporting import conflict_page
 from dimwise.cli import options as flags
-from dimwise.cli.output import write_text
+from dimwise.cli.output import protect_inputs, write_text
 from dimwise.cli.reporting import report
 from dimwise.errors import InputError, ShapeError
 
 
 def run(options: Namespace) -> int:
+    protect_inputs(options)
     sizes, parts = flags.only_size_set(options), flags.sources(options.file, options)
     if len(parts) != 1:
         raise InputError(f"a page shows one program, and the file holds {len(parts)}")

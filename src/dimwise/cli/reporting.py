@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from dimwise.errors import Error, ShapeError
 
@@ -42,4 +43,6 @@ def report(error: Exception, where: str = "") -> int:
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    # With nowhere to tell of this failure, the exit status must still say what became of the program.
+    with suppress(OSError):
+        print(message, file=sys.stderr, flush=True)

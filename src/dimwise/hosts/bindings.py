@@ -36,7 +36,7 @@ def jaxlib() -> Bindings:
         from jaxlib.mlir import ir
         from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
     except ImportError:
-        raise NotInstalled("this needs jaxlib; run `pip install 'dimwise[jax]'`") from None
+        raise NotInstalled("this needs jaxlib; run `pip install jax`") from None
     upstream = ir.DialectRegistry()
     _jax_mlir_ext.register_dialects(upstream)
     context = ir.Context(load_on_create_dialects=[])

@@ -11,13 +11,15 @@ from itertools import accumulate
 
 from dimwise.errors import InputError
 from dimwise.ir.aliases import MAX_EXPANSION
-from dimwise.ir.syntax import MAX_NESTING, STRING
+from dimwise.ir.syntax import MAX_NESTING, STRING, shallow_group
 from dimwise.ir.types import MAX_RANK
 
 MAX_ALIAS_CHAIN = 2000
 
 _STRING = re.compile(STRING.encode())
-_STRING_OR_COMMENT = re.compile(STRING.encode() + rb"|//[^\n\r]*")
+# In the body of a dialect's attribute or type, `//` starts no comment.
+_STRING_OR_COMMENT = rf"{STRING}|//[^\n\r]*|([#!][\w$.]++(?=<){shallow_group()})".encode()
+_AFFINE_SET = re.compile(rb"affine_set\s*+<(?:[^<>]++|[<>]\s*+=)*+")
 _AS_PARENTHESES = bytes.maketrans(b"<[{>]}", b"((()))")
 _OPEN = ord("(")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"<[{()}]>"))
@@ -34,18 +36,16 @@ def code_of(text: bytes) -> bytes:
     """`text` without its strings and comments."""
     # A pattern with one first character is searched for several times faster, and most large files have no comment.
     code = _STRING.sub(b"", text)
-    return _STRING_OR_COMMENT.sub(b"", text) if b"//" in code else code
+    return _STRING.sub(b"", re.sub(_STRING_OR_COMMENT, rb"\1", text)) if b"//" in code else code
 
 
 def check_limits(code: bytes, name: str) -> None:
-    affine = b"affine" in code
-    # Comparisons are slow to take out, and MLIR has them only in affine sets. So they are looked for only in doubt.
-    if (affine or max(_depths(code, comparisons=False)) > MAX_NESTING) and max(_depths(code)) > MAX_NESTING:
+    if max(_depths(code)) > MAX_NESTING:
         raise InputError(f"{name}: brackets are nested more than {MAX_NESTING} deep")
     # MLIR's parser takes time in the square of the rank.
     if b"x" * (MAX_RANK + 1) in code.translate(None, b"0123456789? \t\r\n") and _HIGH_RANK.search(code):
         raise InputError(f"{name}: a type has a rank above {MAX_RANK}, which is the limit")
-    if affine:
+    if b"affine" in code:
         operators = re.sub(rb"div\b|mod\b", b"+", code).translate(_AS_PLUS, _NOT_OPERATORS_OR_SEPARATORS)
         if b"+" * MAX_NESTING in operators:
             raise InputError(f"{name}: an affine expression has more than {MAX_NESTING} operators")
@@ -56,18 +56,18 @@ def has_unclosed_brackets(code: bytes) -> bool:
     return _depths(code)[-1] > 0
 
 
-def _brackets(code: bytes, comparisons: bool = True) -> bytes:
-    if comparisons:
-        code = code.replace(b">=", b"").replace(b"<=", b"")
+def _brackets(code: bytes) -> bytes:
+    # MLIR has comparisons only in affine sets.
+    code = _AFFINE_SET.sub(lambda found: b"<" + found[0].translate(None, b"<>"), code)
     return code.replace(b"->", b"  ").translate(_AS_PARENTHESES, _NOT_BRACKETS)
 
 
-def _depths(code: bytes, comparisons: bool = True) -> list[int]:
+def _depths(code: bytes) -> list[int]:
     """The depth after each bracket, leaving out the innermost few levels: those are nearly all of the brackets."""
-    brackets = _brackets(code, comparisons)
+    brackets = _brackets(code)
     for _ in range(3):
         brackets = brackets.replace(b"()", b"")
-    # A `>` may close nothing, as in `d0 > = 0`.
+    # In text that is not valid, a bracket may close nothing.
     return list(accumulate(brackets, lambda depth, mark: depth + 1 if mark == _OPEN else max(depth - 1, 0), initial=0))
 
 

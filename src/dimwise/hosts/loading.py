@@ -17,7 +17,7 @@ from dimwise.hosts.document import Document
 from dimwise.hosts.host import Host, NotInstalled, Unsupported
 from dimwise.hosts.limits import check_limits, code_of
 from dimwise.hosts.mlir import MlirHost
-from dimwise.hosts.source import Source, read_bytes, read_file
+from dimwise.hosts.source import Source, read_bytes, read_file, read_text
 from dimwise.hosts.xdsl import choice
 
 # An op, type or attribute of these dialects, but not an attribute's name such as `mhlo.sharding = "..."`.
@@ -113,7 +113,7 @@ def _as_source(source: Any, name: str | None) -> Source:
     if isinstance(source, os.PathLike):
         return read_file(Path(source), name or str(Path(source)))
     if isinstance(source, str):
-        return read_bytes(source.encode(errors="replace"), name or "<text>")
+        return read_text(source, name or "<text>")
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(bytes(source), name or "<bytes>")
     if hasattr(source, "mlir_module_serialized"):

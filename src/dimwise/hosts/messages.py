@@ -149,7 +149,7 @@ def _explain_binary(source: Source, message: str) -> InputError:
     elif "newer" in message:
         return Unsupported(f"{source.name}: {shorten(message)}; upgrade iree-base-compiler, or write it as text")
     else:
-        cause, advice = "from another build of MLIR", "write it as text, or for jaxlib's install `dimwise[jax]`"
+        cause, advice = "from another build of MLIR", "write it as text, or if jaxlib wrote it, run `pip install jax`"
     return Unsupported(
         f"{source.name}: cannot read the bytecode: {shorten(message)}\n"
         f"The file may be truncated or damaged. If it is whole, it is {cause}: {advice}."

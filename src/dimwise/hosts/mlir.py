@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, BinaryIO
 
 from dimwise.errors import Error, InputError
@@ -54,7 +55,7 @@ class MlirHost:
             if self._locations and source.format == "text":
                 # Ops without a location of their own get their place in the input, under this name if it is in memory.
                 generic = generic.replace('loc("-":', f"loc({quote(source.name)}:")
-            module = read_module(generic)
+            module = read_module(generic, cache(self._is_registered))
             if not has_stray_weights(generic, module):
                 break
         else:
@@ -91,6 +92,13 @@ class MlirHost:
         except (ir.MLIRError, UnicodeError) as error:
             raise InputError(shorten(first_diagnostic(error)[1])) from None
         return read_module(self._generic(parsed, True, use_local_scope=True, **WITHOUT_WEIGHTS))
+
+    def _is_registered(self, dialect: str) -> bool:
+        try:
+            self._bindings.context.get_dialect_descriptor(dialect)
+        except ValueError:
+            return False
+        return True
 
     def _respelt(self, text: bytes) -> bytes:
         return to_host_scatter(to_new_spelling(text) if self._old_spelling else text)

@@ -21,6 +21,8 @@ def replace_file(path: Path | str, write: Callable[[BinaryIO], None]) -> None:
     A file that is replaced keeps its permissions, and a symbolic link keeps pointing to it. A device or a pipe cannot
     be replaced, and is written directly. A closed pipe raises BrokenPipeError; other failures raise InputError.
     """
+    if os.path.basename(path) in ("", ".", ".."):
+        raise InputError(f"cannot write {os.fspath(path)!r}: it names a directory or nothing; give the name of a file")
     try:
         existing = os.stat(path) if os.path.exists(path) else None
         if _OPEN_DESCRIPTOR.fullmatch(os.fspath(path)) or (existing and not stat.S_ISREG(existing.st_mode)):

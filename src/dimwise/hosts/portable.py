@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,20 +14,23 @@ from dimwise.hosts.source import Source, portable_version
 from dimwise.ir.graph import Module
 
 _DIALECTS = {"builtin", "func", "stablehlo", "sdy"}
+# The version of an artifact from before headers named one, and of `vhlo` as text.
+UNNAMED = "unnamed"
+_LAST_BEFORE_1_0 = 20
 
 
-def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str | None]:
-    """The module as StableHLO, and the version that the artifact was written for."""
+def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str]:
+    """The module as StableHLO, and the version that the artifact was written for, or `UNNAMED`."""
     from jaxlib.mlir._mlir_libs import _stablehlo
 
     data = source.data()
-    version, newest = portable_version(data), _stablehlo.get_current_version()
+    version, newest = portable_version(data) or UNNAMED, _stablehlo.get_current_version()
     with _diagnostics(bindings) as messages:
         try:
             return _stablehlo.deserialize_portable_artifact(bindings.context, data), version
         except ValueError as error:
             messages.append(str(error))
-    if version and _numbers(version) > _numbers(newest):
+    if version != UNNAMED and _numbers(version) > _numbers(newest):
         raise InputError(f"{source.name} is for StableHLO {version}, and jaxlib reads up to {newest}; upgrade jaxlib")
     raise explain_failure(source, "", messages[0])
 
@@ -40,18 +44,32 @@ def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | No
         raise InputError(
             f"a portable artifact holds only StableHLO, not {', '.join(others[:3])}; write text or bytecode"
         )
-    if version:
-        version = _stablehlo.get_smaller_version(version, _stablehlo.get_current_version())
+    newest = _stablehlo.get_current_version()
+    if version == UNNAMED:
+        # The oldest version that can hold the program is no newer than the input's, so its consumers can read it.
+        major, minor, _ = _numbers(newest)
+        targets = [f"0.{n}.0" for n in range(_numbers(_stablehlo.get_minimum_version())[1], _LAST_BEFORE_1_0 + 1)]
+        targets += [f"{major}.{n}.0" for n in range(minor + 1)]
+    elif version:
+        targets = [_stablehlo.get_smaller_version(version, newest)]
     else:
-        version = _stablehlo.get_version_from_compatibility_requirement(
-            _stablehlo.StablehloCompatibilityRequirement.WEEK_4
-        )
-    with _diagnostics(bindings) as messages:
-        try:
-            return bytes(_stablehlo.serialize_portable_artifact(parsed, version, _uses_shardy(module)))
-        except ValueError as error:
-            messages.append(str(error))
-    raise InputError(f"cannot write a portable artifact for StableHLO {version}: {shorten(messages[0])}")
+        four_weeks = _stablehlo.StablehloCompatibilityRequirement.WEEK_4
+        targets = [_stablehlo.get_version_from_compatibility_requirement(four_weeks)]
+    for target in targets:
+        # Serializing converts the module in place, even when it fails.
+        module_to_convert = parsed if target is targets[-1] else _copy(bindings, parsed)
+        with _diagnostics(bindings) as messages:
+            try:
+                return bytes(_stablehlo.serialize_portable_artifact(module_to_convert, target, _uses_shardy(module)))
+            except ValueError as error:
+                messages.append(str(error))
+    raise InputError(f"cannot write a portable artifact for StableHLO {target}: {shorten(messages[0])}")
+
+
+def _copy(bindings: Bindings, parsed: Any) -> Any:
+    stream = io.BytesIO()
+    parsed.operation.write_bytecode(stream)
+    return bindings.ir.Module.parse(stream.getvalue(), bindings.context)
 
 
 def _uses_shardy(module: Module) -> bool:

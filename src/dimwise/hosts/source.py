@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import mmap
 import re
 import struct
@@ -19,16 +19,10 @@ OMITTED_DATA = b'"0x..."'
 
 _LOCATION = re.compile(rb"loc(?<![\w.$@%]loc)\s*\(")
 _STRING_OR_COLOUR = re.compile(rb'("(?:[^"\\\n]++|\\.)*+")|\x1b\[[\d;]*[mK]')
+_STRING_OR_LONE_RETURN = re.compile(rb'("(?:[^"\\]++|\\.)*+"|//[^\r]*+)|\r')
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _BYTECODE_MAGIC = b"ML\xefR"
 _PORTABLE_HEADER = re.compile(rb"ML\xefR.StableHLO_v(\d+\.\d+\.\d+)", re.DOTALL)
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_ENCODINGS = (
-    (rb"\xff\xfe\0\0|\0\0\xfe\xff", "utf-32"),
-    (rb"\xff\xfe|\xfe\xff", "utf-16"),
-    (rb"(?:[\t-~]\0){8}", "utf-16-le"),
-    (rb"(?:\0[\t-~]){8}", "utf-16-be"),
-)
 _CONVERT_MODEL = "export the model to StableHLO or linalg first"
 _OTHER_FORMATS = (
     (rb"\x08[\x03-\x14][\x12\x1a\x22\x28\x3a]", "an ONNX model", "convert it with iree-import-onnx or onnx-mlir first"),
@@ -90,6 +84,14 @@ def read_file(path: Path, name: str) -> Source:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def read_text(text: str, name: str) -> Source:
+    try:
+        # A string from a file that was opened with `surrogateescape` gives back the bytes of that file.
+        return read_bytes(text.encode(errors="surrogateescape"), name)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{name} is not valid Unicode: character {error.start} is a lone surrogate") from None
+
+
 def read_bytes(data: bytes, name: str) -> Source:
     return _identify(data, name, data)
 
@@ -106,24 +108,31 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
         return Source(name, "portable" if portable_version(start) else "bytecode", content)
     if artifact := _artifact_in_jax_export(data, name):
         return Source(name, "portable", artifact)
-    if start.startswith(codecs.BOM_UTF8):
-        return read_bytes(data[len(codecs.BOM_UTF8) :], name)
-    for pattern, encoding in _ENCODINGS:
-        if re.match(pattern, start):
-            return read_bytes(data[:].decode(encoding, errors="replace").encode(), name)
     for pattern, kind, advice in _OTHER_FORMATS:
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")
+    # JSON, like MLIR, starts with ASCII or a byte-order mark. Plain UTF-8 is not decoded: MLIR's strings are bytes.
+    if (encoding := json.detect_encoding(start)) != "utf-8":
+        return read_bytes(_as_utf8(data[:], encoding, name), name)
     # To MLIR a NUL is white space, and a dump of a C string ends in one.
     if b"\0" in start and (start.startswith(b"\0") or _CONTROL.search(start)):
         raise InputError(f"{name} is a binary file, but not MLIR bytecode, a portable artifact or a jax.export file")
     if b"\r" in start and data.find(b"\n") < 0:
-        return read_bytes(data[:].replace(b"\r", b"\n"), name)
+        return read_bytes(_STRING_OR_LONE_RETURN.sub(lambda found: found[1] or b"\n", data) + b"\n", name)
     text = _without_weights(data)
     if b"\x1b" in text and any(found[1] is None for found in _STRING_OR_COLOUR.finditer(text)):
         content = _STRING_OR_COLOUR.sub(rb"\1", data)
         text = _without_weights(content)
     return Source(name, "text", content, text)
+
+
+def _as_utf8(data: bytes, encoding: str, name: str) -> bytes:
+    try:
+        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+        return data.decode(encoding, errors).encode(errors=errors)
+    except UnicodeDecodeError as error:
+        damage = f"{encoding.upper()} text that is damaged at byte {error.start}"
+        raise InputError(f"{name} is a binary file that is not MLIR, or {damage}") from None
 
 
 def _artifact_in_jax_export(data: bytes | mmap.mmap, name: str) -> bytes | None:

@@ -10,15 +10,16 @@ from typing import Any
 
 from dimwise.hosts.bindings import Bindings
 from dimwise.ir.attributes import decode, join_dictionary, split_dictionary
-from dimwise.ir.dense import MAX_ELEMENTS, Dense, element_count
+from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES, Dense, element_count
 from dimwise.ir.graph import Module, Operation, OpKey, make_op_key
+from dimwise.ir.reader import read_module
 
 # With these options a host prints every large constant as `dense_resource<__elided__>`, and no resource's data.
 WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit": 0}
 WITHOUT_RESOURCES = {"large_resource_limit": 0}
 
 _RESOURCE = "dense_resource<"
-_CONSTANT_ATTRIBUTES = ("value", "values", "initial_value")
+_ELIDED = "dense_resource<__elided__>"
 # A blob starts with four bytes that give its alignment.
 _BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
 _IN_LOCATION = re.compile(r"fused<.*?dense_resource<")
@@ -67,7 +68,10 @@ class Weights:
         def restore(op: Operation, host_op: Any) -> None:
             for name in stand_ins(op.key):
                 text = op.key.texts[name]
-                host_op.attributes[name] = self._inline(text) if for_xla else self._attributes[text]
+                if not for_xla:
+                    host_op.attributes[name] = self._attributes[text]
+                elif _RESOURCE in text:
+                    host_op.attributes[name] = self._inline(text)
 
         self._visit(parsed, module, stand_ins, restore)
 
@@ -86,9 +90,12 @@ class Weights:
             return dictionary
         entries = split_dictionary(dictionary)
         for name, printed in entries.items():
+            if printed.startswith(_ELIDED) and _is_complex(decode(printed)):
+                whole_op = host_op.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True)
+                printed = entries[name] = read_module(whole_op).root.key.texts[name]
             if _RESOURCE in printed:
                 attribute = host_op.attributes[name]
-                key = attribute, name in _CONSTANT_ATTRIBUTES
+                key = attribute, name in WEIGHT_ATTRIBUTES
                 if key not in self._texts:
                     text = self._texts[key] = self._stand_in(name, decode(printed), attribute)
                     self._attributes[text] = attribute
@@ -98,9 +105,9 @@ class Weights:
     def _stand_in(self, name: str, value: object, attribute: Any) -> str:
         if not isinstance(value, Dense):
             return str(attribute)
-        if value.type.width and (data := self._small_resource(value, attribute)):
+        if data := self._blob(attribute) if _is_complex(value) else self._small_resource(value, attribute):
             return f'dense<"0x{data}"> : {value.type.text}'
-        if value.type.width and name not in _CONSTANT_ATTRIBUTES:
+        if value.type.width and name not in WEIGHT_ATTRIBUTES:
             # Such as `replica_groups`: the op's verifier reads it, and would refuse a resource.
             return str(attribute)
         return f"dense_resource<weight.{len(self._texts)}> : {value.type.text}"
@@ -108,7 +115,7 @@ class Weights:
     def _small_resource(self, value: Dense, attribute: Any) -> str | None:
         """The hexadecimal data of a resource that may hold a shape."""
         elements = element_count(value.type) or 0
-        if not 0 < elements <= MAX_ELEMENTS or value.type.width % 8:
+        if not (value.type.width and 0 < elements <= MAX_ELEMENTS) or value.type.width % 8:
             return None
         data = self._blob(attribute)
         return data if data and len(data) * 4 == elements * value.type.width else None
@@ -149,6 +156,11 @@ def has_stray_weights(generic: str, module: Module) -> bool:
         or any(_has_resource(op_key) and not _can_set_aside(op_key) for op_key in module.op_keys)
         or bool(_IN_LOCATION.search(generic))
     )
+
+
+def _is_complex(value: object) -> bool:
+    """The bindings have no class for `dense` complex numbers, and fail or abort on one. So these stay text."""
+    return isinstance(value, Dense) and value.type.element.startswith("complex<")
 
 
 def _has_resource(op_key: OpKey) -> bool:

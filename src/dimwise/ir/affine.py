@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from dimwise.errors import InputError
-from dimwise.ir.syntax import excerpt, split_commas
+from dimwise.ir.syntax import excerpt
 
 # A constant, ("d", position), ("s", position), or (operator, lhs, rhs) with an operator among
 # "+", "*", "floordiv", "ceildiv" and "mod". As in MLIR, `a - b` is `a + b * -1`.
@@ -17,8 +17,9 @@ AffineExpr: TypeAlias = "int | tuple[str, int] | tuple[str, AffineExpr, AffineEx
 MAX_HEIGHT = 200
 
 _HEAD = re.compile(r"affine_(?:map|set)<\(([^()]*)\)\s*(?:\[([^\]]*)\])?\s*(?:->|:)\s*\((.*)\)>", re.DOTALL)
+_ITEM = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
 _TOKEN = re.compile(r"[\w$.]+|\S")
-_CONSTRAINT = re.compile(r"(.*)(>=|==)\s*0", re.DOTALL)
+_CONSTRAINT = re.compile(r"([^<>=]*)([<>=]=)(.*)", re.DOTALL)
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "floordiv": 2, "ceildiv": 2, "mod": 2, "negate": 3}
 
 
@@ -39,11 +40,11 @@ class AffineSet:
 
 
 def parse_affine(text: str) -> AffineMap | AffineSet:
-    """What MLIR prints as `affine_map<...>` or `affine_set<...>`."""
+    """What a host prints as `affine_map<...>` or `affine_set<...>`."""
     head = _HEAD.fullmatch(text)
     if not head:
         raise _malformed(text)
-    dims, symbols, items = (split_commas(group or "") for group in head.groups())
+    dims, symbols, items = (_ITEM.findall(group or "") for group in head.groups())
     names: dict[str, AffineExpr] = {name: ("d", position) for position, name in enumerate(dims)}
     names |= {name: ("s", position) for position, name in enumerate(symbols)}
     if text.startswith("affine_map"):
@@ -53,7 +54,10 @@ def parse_affine(text: str) -> AffineMap | AffineSet:
         constraint = _CONSTRAINT.fullmatch(item)
         if not constraint:
             raise _malformed(item)
-        constraints.append((_parse_expression(constraint[1], names), constraint[2] == "=="))
+        left, relation, right = map(str.strip, constraint.groups())
+        greater, less = (right, left) if relation == "<=" else (left, right)
+        difference = greater if less == "0" else f"{greater} - ({less})"
+        constraints.append((_parse_expression(difference, names), relation == "=="))
     return AffineSet(len(dims), len(symbols), tuple(constraints))
 
 

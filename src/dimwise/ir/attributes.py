@@ -10,7 +10,7 @@ from typing import Any
 from dimwise.errors import InputError
 from dimwise.ir.affine import AffineMap, AffineSet, parse_affine
 from dimwise.ir.dense import Dense, parse_dense, parse_number
-from dimwise.ir.syntax import STRING, excerpt, group_end, split_commas
+from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, STRING, excerpt, group_end, split_commas
 from dimwise.ir.types import FunctionType, parse_function_type, parse_type
 
 __all__ = [
@@ -112,7 +112,7 @@ def join_dictionary(entries: Mapping[str, str]) -> str:
     return ", ".join(_name_text(name) + ("" if text == "unit" else f" = {text}") for name, text in entries.items())
 
 
-def decode(text: str) -> Any:
+def decode(text: str, depth: int = 0) -> Any:
     """The Python value of an attribute.
 
     | MLIR                                              | Python                  |
@@ -125,9 +125,11 @@ def decode(text: str) -> Any:
     | `@a::@b`                                          | SymbolRef               |
     | `affine_map<...>`, `affine_set<...>`              | AffineMap, AffineSet    |
     | a type                                            | Type, FunctionType      |
-    | anything else                                     | Opaque                  |
+    | anything else, or what is over 100 levels down    | Opaque                  |
     """
     text = text.strip()
+    if depth > MAX_ATTRIBUTE_DEPTH:
+        return Opaque(text)
     if text in ("true", "false", "unit"):
         return text != "false"
     if number := _NUMBER.fullmatch(text):
@@ -136,8 +138,8 @@ def decode(text: str) -> Any:
         return unquote(string[1])
     if text.startswith(("[", "{")) and group_end(text, 0) == len(text):
         if text[0] == "[":
-            return [decode(item) for item in split_commas(text[1:-1])]
-        return {name: decode(value) for name, value in split_dictionary(text[1:-1]).items()}
+            return [decode(item, depth + 1) for item in split_commas(text[1:-1])]
+        return {name: decode(value, depth + 1) for name, value in split_dictionary(text[1:-1]).items()}
     if array := _ARRAY.fullmatch(text):
         return [_decode_number(item, array[1]) for item in split_commas(array[2] or "")]
     if elements := _ELEMENTS.match(text):
@@ -155,7 +157,7 @@ def decode(text: str) -> Any:
     if enum := _SPACED_ENUM.fullmatch(text):
         return enum[1]
     if attribute := _DIALECT_ATTRIBUTE.fullmatch(text):
-        return _decode_dialect_attribute(attribute[1], (attribute[2] or "").strip())
+        return _decode_dialect_attribute(attribute[1], (attribute[2] or "").strip(), depth)
     return Opaque(text)
 
 
@@ -168,7 +170,7 @@ def _decode_number(literal: str, element: str) -> int | float | Opaque:
         return Opaque(f"{literal} : {element}")
 
 
-def _decode_dialect_attribute(name: str, body: str) -> str | Struct:
+def _decode_dialect_attribute(name: str, body: str, depth: int) -> str | Struct:
     if _BARE_NAME.fullmatch(body):
         return body
     entries = [_ENTRY.fullmatch(piece) for piece in split_commas(body)]
@@ -176,7 +178,7 @@ def _decode_dialect_attribute(name: str, body: str) -> str | Struct:
     if len(pairs) < len(entries):
         return Struct(name, {}, body)
     try:
-        return Struct(name, {key: decode(value) for key, value in pairs}, body)
+        return Struct(name, {key: decode(value, depth + 1) for key, value in pairs}, body)
     except InputError:
         # A dialect may use braces and brackets in its own way.
         return Struct(name, {}, body)

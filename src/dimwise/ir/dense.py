@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import re
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dimwise.ir.types import Type
 
 MAX_ELEMENTS = 1024
+# Under these names, a larger tensor is a weight. Under any other, such as `case_values`, a rule may need its integers.
+WEIGHT_ATTRIBUTES = ("value", "values", "initial_value")
+_MAX_SPLAT = 1 << 20
 
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 _LITERAL = re.compile(r"[^\s,\[\]]+")
@@ -23,11 +26,22 @@ class Dense:
         values: the elements in row-major order, with `i1` as 0 or 1. None where there are more than
             `MAX_ELEMENTS`, where the data is elsewhere, and for complex numbers and strings.
         splat: the one value of a tensor that is written as a single value, whatever its size.
+        body: the text inside `dense<...>`.
     """
 
     type: Type
     values: list[int | float] | None
     splat: int | float | None = None
+    body: str = field(default="", repr=False, compare=False)
+
+    def elements(self) -> list[int | float]:
+        """`values`, however many there are. Raises LookupError where they cannot be read."""
+        values = self.values
+        if values is None and self.body:
+            values = parse_dense(self.body, self.type, max(len(self.body), _MAX_SPLAT)).values
+        if values is None:
+            raise LookupError(f"the elements of a {self.type} are not available")
+        return values
 
 
 def element_count(tensor: Type) -> int | None:
@@ -37,21 +51,21 @@ def element_count(tensor: Type) -> int | None:
     return math.prod(size or 0 for size in tensor.shape)
 
 
-def parse_dense(body: str, tensor: Type) -> Dense:
+def parse_dense(body: str, tensor: Type, limit: int = MAX_ELEMENTS) -> Dense:
     """The attribute `dense<body> : tensor`."""
     count = element_count(tensor)
-    if count is None or (count > MAX_ELEMENTS and body.startswith("[")):
-        return Dense(tensor, None)
+    if count is None or (count > limit and body.startswith("[")):
+        return Dense(tensor, None, body=body)
     try:
         if body.startswith('"0x'):
-            values = _unpack(bytes.fromhex(body[3:-1]), tensor, count)
+            values = _unpack(bytes.fromhex(body[3:-1]), tensor, count, limit)
         else:
             values = [parse_number(literal, tensor) for literal in _LITERAL.findall(body)]
     except ValueError:
-        return Dense(tensor, None)
+        return Dense(tensor, None, body=body)
     if len(values) == 1:
-        return Dense(tensor, values * count if count <= MAX_ELEMENTS else None, values[0])
-    return Dense(tensor, values if len(values) == count <= MAX_ELEMENTS else None)
+        return Dense(tensor, values * count if count <= limit else None, values[0], body)
+    return Dense(tensor, values if len(values) == count <= limit else None, body=body)
 
 
 def parse_number(literal: str, of: Type) -> int | float:
@@ -87,12 +101,12 @@ def _from_bits(bits: int, of: Type) -> int | float:
     return float(struct.unpack(layout, bits.to_bytes(struct.calcsize(layout), "little"))[0])
 
 
-def _unpack(data: bytes, tensor: Type, count: int) -> list[int | float]:
+def _unpack(data: bytes, tensor: Type, count: int, limit: int) -> list[int | float]:
     """The elements in MLIR's little-endian storage."""
     size = (tensor.width + 7) // 8 or {"bf16": 2, "f16": 2, "f32": 4, "f64": 8}.get(tensor.element, 0)
-    if not size or len(data) > size * MAX_ELEMENTS:
+    if not size or len(data) > size * limit:
         raise ValueError(tensor.element)
-    if tensor.width == 1 and len(data) == (count + 7) // 8 < count <= MAX_ELEMENTS and data != b"\xff":
+    if tensor.width == 1 and len(data) == (count + 7) // 8 < count <= limit and data != b"\xff":
         # Older versions of MLIR pack eight booleans into a byte; newer ones give each its own.
         return [data[index // 8] >> index % 8 & 1 for index in range(count)]
     return [_from_bits(int.from_bytes(data[at : at + size], "little"), tensor) for at in range(0, len(data), size)]

@@ -8,39 +8,40 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from sys import intern
 
 from dimwise.errors import InputError
-from dimwise.ir.aliases import Aliases
+from dimwise.ir.aliases import Aliases, has_dialect_body
 from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Module, Operation, OpKey, Region, make_op_key
 from dimwise.ir.syntax import MAX_NESTING, STRING, excerpt, group_end, open_brackets, split_commas
 from dimwise.ir.types import parse_function_type, parse_type
 
 MAX_RESULTS = 1 << 20
 
-_OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)')
+_OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
 _NEXT_ARGUMENT = re.compile(r", (?=%)")
 _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
 _LOCATION_START = re.compile(STRING + r"| loc\(")
 
 
-def read_module(generic_text: str) -> Module:
+def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda dialect: True) -> Module:
+    """`is_registered` tells whether the host that printed the text knows a dialect."""
     # Nothing built here is garbage, and collections would take a third of the time.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _Reader(generic_text).read()
+        return _Reader(generic_text, Aliases(is_registered)).read()
     finally:
         if collecting:
             gc.enable()
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, aliases: Aliases) -> None:
         self.lines: Iterator[str] = iter(text.split("\n"))
-        self.aliases = Aliases()
+        self.aliases = aliases
         self.op_keys: dict[tuple[str, str], OpKey] = {}
 
     def read(self) -> Module:
@@ -63,8 +64,7 @@ class _Reader:
                         )
                     )
                     continue
-                if not rest.endswith(" ({"):
-                    head = self._with_continuation(head)
+                head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
                     if len(enclosing) > MAX_NESTING:
                         raise InputError(f"regions are nested more than {MAX_NESTING} deep")
@@ -74,7 +74,7 @@ class _Reader:
                 else:
                     ops.append(self._operation(head, head[4], []))
                 continue
-            line = line.strip()
+            line = line.lstrip()
             if enclosing and line.startswith("^"):
                 block = self._block(line)
                 enclosing[-1][2][-1].append(block)
@@ -87,7 +87,7 @@ class _Reader:
                 ops, head, regions = enclosing.pop()
                 ops.append(self._operation(head, head[4][:-3] + self._complete(line[2:]), regions))
             elif not enclosing and line.startswith(("#", "!")):
-                self.aliases.define(line if " = loc(" in line else self._complete(line))
+                self.aliases.define(line if " = loc(" in line and "fused<" not in line else self._complete(line))
             elif not enclosing and line.startswith("{-#"):
                 break
             elif line and not line.startswith("//"):
@@ -103,12 +103,12 @@ class _Reader:
             line = next(self.lines, None)
             if line is None:
                 raise _malformed(text)
-            pieces.append(line.strip())
+            pieces.append(line)
             depth += open_brackets(line)
-        return " ".join(pieces)
+        return "\n".join(pieces)
 
     def _with_continuation(self, head: re.Match[str]) -> re.Match[str]:
-        return _OP.match(self._complete(head[0])) or head
+        return head if head[4] == " ({" else _OP.match(self._complete(head[0])) or head
 
     def _operation(self, head: re.Match[str], rest: str, regions: list[Region]) -> Operation:
         successors: list[str] = []
@@ -146,7 +146,7 @@ class _Reader:
         return make_op_key(name, types.inputs, types.results, properties, attributes)
 
     def _block(self, line: str) -> Block:
-        label = _LABEL.fullmatch(line) or _LABEL.fullmatch(self._complete(line))
+        label = _LABEL.fullmatch(self._complete(line) if has_dialect_body(line) else line)
         if not label:
             raise _malformed(line)
         names, types, locations = [], [], []
@@ -160,8 +160,8 @@ class _Reader:
 
 
 def _split_arguments(text: str) -> list[str]:
-    # Outside a string, a `%` can only start an argument, so there is no need to count brackets.
-    return _NEXT_ARGUMENT.split(text) if text and '"' not in text else split_commas(text)
+    # Outside a string and a dialect's own syntax, a `%` can only start an argument, so brackets need no counting.
+    return split_commas(text) if not text or '"' in text or has_dialect_body(text) else _NEXT_ARGUMENT.split(text)
 
 
 def _split_location(text: str) -> tuple[str, str]:

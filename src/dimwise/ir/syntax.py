@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
-
-from dimwise.errors import InputError
+from itertools import accumulate
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 MAX_NESTING = 1000
-MAX_ATTRIBUTE_DEPTH = 100
+MAX_ATTRIBUTE_DEPTH = 100  # Types and attributes are decoded by recursion.
+
+# As in MLIR's parser, every `<` and `>` is a bracket, but for the arrow and the comparisons of an affine set:
+#   #my.map<tensor<4xf32>=1>        affine_set<(d0) : (d0 >= 0)>
+_AFFINE_SET = r"(?<=affine_set)<\([^<>:]*+:\s*+\((?:[^<>]++|[<>]=)*+(?<=\))>"
 
 
-def _whole_group(depth: int) -> str:
-    inner = f"|{_whole_group(depth - 1)}" if depth > 1 else ""
-    return rf'[<(\[{{](?:[^<>()\[\]{{}}"-]++|{STRING}|->?|[<>]={inner})*+[>)\]}}]'
+def shallow_group(depth: int = 4) -> str:
+    """A pattern for a bracket, all that is in it, and the bracket that closes it."""
+    inner = f"|{shallow_group(depth - 1)}" if depth > 1 else ""
+    return rf'(?:{_AFFINE_SET}|[<(\[{{](?:[^<>()\[\]{{}}"-]++|{STRING}|->?{inner})*+[>)\]}}])'
 
 
-# `->` and `>=` hold a `>` that closes nothing. A shallow group is one token, which keeps long lists out of Python.
-_TOKEN = re.compile(rf"{STRING}|->|>=|<=|{_whole_group(4)}|[,<>()\[\]{{}}]")
+# A shallow group is one token, which keeps long lists out of Python.
+_TOKEN = re.compile(rf"{STRING}|->|{shallow_group()}|[,<>()\[\]{{}}]")
+_BRACKET = re.compile(rf"{STRING}|->|{_AFFINE_SET}|[<>()\[\]{{}}]")
 _STEP = dict.fromkeys("<([{", 1) | dict.fromkeys(">)]}", -1)
 
 
@@ -28,9 +33,6 @@ def split_commas(text: str) -> list[str]:
         mark = token[0]
         if mark != ",":
             depth += _STEP.get(mark, 0)
-            # Every recursive decoder splits before it descends, so this one check bounds them all.
-            if depth > MAX_ATTRIBUTE_DEPTH:
-                raise InputError(f"a type or attribute is nested more than {MAX_ATTRIBUTE_DEPTH} deep")
         elif depth == 0:
             pieces.append(text[start : token.start()].strip())
             start = token.end()
@@ -51,6 +53,11 @@ def group_end(text: str, start: int) -> int:
 def open_brackets(text: str) -> int:
     """How many more brackets `text` opens than it closes."""
     return sum(_STEP.get(mark, 0) for mark in _TOKEN.findall(text))
+
+
+def nesting(text: str) -> int:
+    """How deep the brackets of `text` go."""
+    return max(accumulate(_STEP.get(mark, 0) for mark in _BRACKET.findall(text)), default=0)
 
 
 def excerpt(text: str, limit: int = 60) -> str:

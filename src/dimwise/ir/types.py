@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from dimwise.errors import InputError
 from dimwise.ir.dialects import Hook, dialect_of
-from dimwise.ir.syntax import excerpt, group_end, split_commas
+from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, group_end, nesting, split_commas
 
 MAX_RANK = 256
 Shape = tuple[int | None, ...]
@@ -108,6 +108,8 @@ class Type:
     )
 
     def __init__(self, text: str) -> None:
+        if len(text) > 2 * MAX_ATTRIBUTE_DEPTH and nesting(text) > MAX_ATTRIBUTE_DEPTH:
+            raise InputError(f"a type is nested more than {MAX_ATTRIBUTE_DEPTH} deep")
         name = text.partition("<")[0]
         builtin = not name.startswith("!")
         model = _BUILTIN.get(name, SHAPELESS) if builtin else type_models.find(name[1:])

@@ -169,11 +169,7 @@ class Op:
     def ints(self, name: str, default: Sequence[builtins.int] = _REQUIRED) -> list[builtins.int]:
         """An array or dense attribute, flattened."""
         value = self.attr(name, default)
-        if isinstance(value, Dense):
-            if value.values is None:
-                raise LookupError(f"the elements of {name!r} are not available")
-            value = value.values
-        return [int(element) for element in value]
+        return [int(element) for element in (value.elements() if isinstance(value, Dense) else value)]
 
     def segments(self) -> list[list[Value]]:
         """The operands in their groups, by `operandSegmentSizes`."""

@@ -41,7 +41,7 @@ def switch_guards(flag: Expr, cases: Sequence[int]) -> list[Cond]:
 
 def switch_cases(op_key: OpKey) -> list[int]:
     """The case values, held as the flag is."""
-    values = op_key.get("case_values").values if "case_values" in op_key.texts else ()
+    values = op_key.get("case_values").elements() if "case_values" in op_key.texts else ()
     return [held_as(int(case), op_key.operand_types[0]) for case in values]
 
 

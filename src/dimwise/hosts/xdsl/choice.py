@@ -13,7 +13,7 @@ from dimwise.hosts.limits import code_of
 if TYPE_CHECKING:
     from dimwise.hosts.xdsl.host import XdslHost
 
-INSTALL = "pip install 'dimwise[xdsl]'"
+INSTALL = "pip install xdsl"
 
 _STENCIL_TYPE = re.compile(rb"!stencil\.(?:field|temp)\b")
 _DIALECT_PREFIX = re.compile(rb"(?<![\w.%@^$])([a-z_]\w*+)\.[A-Za-z_]")

@@ -16,7 +16,7 @@ from xdsl.printer import Printer
 
 from dimwise.hosts.xdsl.contexts import full_context
 from dimwise.ir.attributes import join_dictionary, split_dictionary
-from dimwise.ir.dense import MAX_ELEMENTS
+from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES
 from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type, parse_function_type, parse_type
 
@@ -48,10 +48,15 @@ class Vocabulary:
 
     # From xDSL
 
-    def text(self, attribute: ir.Attribute) -> str:
+    def text(self, attribute: ir.Attribute, name: str = "value") -> str:
+        """`name` is the one that an op holds it under."""
         found = self._texts.get(id(attribute))
         if found is None:
-            if isinstance(attribute, builtin.DenseIntOrFPElementsAttr) and len(attribute) > MAX_ELEMENTS:
+            if (
+                isinstance(attribute, builtin.DenseIntOrFPElementsAttr)
+                and len(attribute) > MAX_ELEMENTS
+                and (name in WEIGHT_ATTRIBUTES or not self.type_of(attribute.type).width)
+            ):
                 text = f"dense_resource<weight.{len(self._texts)}> : {self.text(attribute.type)}"
             else:
                 self._stream.seek(0)
@@ -79,7 +84,7 @@ class Vocabulary:
         return found
 
     def dictionary(self, entries: Mapping[str, ir.Attribute]) -> str:
-        return join_dictionary({name: self.text(value) for name, value in entries.items() if name != OP_NAME})
+        return join_dictionary({name: self.text(value, name) for name, value in entries.items() if name != OP_NAME})
 
     # To xDSL
 
