@@ -85,7 +85,7 @@ class Analysis:
         """
         from dimwise.api.simplifying import simplified
 
-        return simplified(self._document, [signature.solution for signature in self._signatures], explain)
+        return Program(*simplified(self._document, [signature.solution for signature in self._signatures], explain))
 
     @overload
     def reify(self, to: Literal["mlir"] = "mlir", upper_bounds: bool = False) -> Program: ...
@@ -98,7 +98,8 @@ class Analysis:
         """
         from dimwise.api.reifying import reify
 
-        return reify(self._document, self._signatures, to, upper_bounds)
+        reified = reify(self._document, self._signatures, to, upper_bounds)
+        return reified if isinstance(reified, str) else Program(reified)
 
     def shape_function(self, upper_bounds: bool = False) -> Callable[..., tuple[Any, ...]]:
         """A plain function from a shape tuple for each argument to a tuple of the results' shapes.

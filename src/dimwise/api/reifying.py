@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from dimwise.api.program import Program
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.wording import op_place, printable
@@ -27,13 +26,13 @@ def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> Sha
         raise InputError(printable(str(error))) from None
 
 
-def reify(document: Document, signatures: Sequence[Signature], to: str, upper_bounds: bool) -> Program | str:
+def reify(document: Document, signatures: Sequence[Signature], to: str, upper_bounds: bool) -> Document | str:
     if to not in ("mlir", "python"):
         raise InputError(f"cannot reify to {str(to)[:40]!r}; choose mlir or python")
     functions = [_shapes(document, signature, upper_bounds) for signature in signatures]
     if to == "python":
         return python_source(functions)[0]
-    return Program(document.derive(with_shape_functions(document.module, functions)))
+    return document.derive(with_shape_functions(document.module, functions))
 
 
 def shape_function(document: Document, signature: Signature, upper_bounds: bool) -> Callable[..., Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dimwise.api.program import Program
 from dimwise.api.recorded import ATTRIBUTE, to_record
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
@@ -16,14 +15,15 @@ from dimwise.results.solution import Solution
 from dimwise.transforms.simplify.rounds import EntryPoint, Refuted, simplify
 
 
-def simplified(document: Document, solutions: Sequence[Solution], explain: bool) -> Program:
+def simplified(document: Document, solutions: Sequence[Solution], explain: bool) -> tuple[Document, Sequence[str]]:
+    """The new program, and its notes."""
     entries = [_entry(solution) for solution in solutions]
     try:
         module, statistics = simplify(document.module, entries, explain)
     except Refuted as refuted:
         entry = entries[refuted.position]
         raise ShapeError(refutation(document, entry.problem, entry.assumptions, refuted.conflict)) from None
-    return Program(document.derive(module), notes(document, statistics))
+    return document.derive(module), notes(document, statistics)
 
 
 def _with_implied_ranks(solution: Solution) -> Assumptions:

@@ -105,7 +105,9 @@ class _LastIteration:
         return self._left(symbol)
 
     def _left(self, symbol: Symbol) -> Expr:
-        return self.context.fresh(("last", symbol), "it is what the last trip of a loop left", symbol.low, symbol.high)
+        return self.context.fresh(
+            ("last", symbol), "it is what the last iteration of a loop left", symbol.low, symbol.high
+        )
 
     def condition(self, condition: Cond) -> Cond:
         return substitute_cond(condition, self._renaming(condition))
@@ -190,7 +192,7 @@ class _Pass:
 
     def _export_first_iteration(self, block: Block, visit: scopes.Visit) -> None:
         if iter_args := self._simple_loop(block):
-            first = at_iteration(iter_args, Recurrences(), iteration_symbol(iter_args.context, "trip"), ZERO)
+            first = at_iteration(iter_args, Recurrences(), iteration_symbol(iter_args.context, "iteration"), ZERO)
             reached = substitute_cond(self.guards[block], first)
             if not is_local(reached, iter_args.context.place):
                 loops.export_iterations(iter_args.context, reached, visit.facts, [first])
@@ -198,7 +200,7 @@ class _Pass:
     def _go_round(self, block: Block, header: Block, going: Cond, passed: list[AbstractValue]) -> None:
         iter_args = self.iter_args[header]
         if iter_args.survive(passed) and self._simple_loop(block) is iter_args and self.graph.back_edges(header) == 1:
-            context, iteration = iter_args.context, iteration_symbol(iter_args.context, "trip")
+            context, iteration = iter_args.context, iteration_symbol(iter_args.context, "iteration")
             with context.knowledge.scope():
                 found = recurrences(iter_args, iter_args.at("during"), passed, iteration)
             self._uncounted.append((iter_args, found, going))
@@ -208,7 +210,7 @@ class _Pass:
         while self._uncounted:
             iter_args, found, going = self._uncounted.pop()
             trip_count = count_iterations(
-                iter_args.context, iter_args, found, going, iteration_symbol(iter_args.context, "trip")
+                iter_args.context, iter_args, found, going, iteration_symbol(iter_args.context, "iteration")
             )
             if not is_local(trip_count, iter_args.context.place):
                 last = dict(slots(iter_args.at("after", found.after(iter_args, trip_count))))

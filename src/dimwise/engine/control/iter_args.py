@@ -41,7 +41,7 @@ class IterArgs:
         self.varying.update(slot for slot in self.start if slot[1] == ELEMENT and not but(slot[0][0]))
 
     def symbol(self, slot: Slot, when: str) -> Expr:
-        why = f"it changes from trip to trip of {self.context.op.name}"
+        why = f"it changes from iteration to iteration of {self.context.op.name}"
         return self.context.fresh((when, slot), why, 0 if slot[1] == SIZE else -inf)
 
     def wraps(self, slot: Slot, total: Expr) -> bool:
@@ -78,7 +78,9 @@ class IterArgs:
                 yield self.symbol(slot, when) if found is None else found
 
         if (path, _RANK, 0) in self.varying:
-            return known(None, unranked=self.context.fresh_rank((when, path), "its rank changes from trip to trip"))
+            return known(
+                None, unranked=self.context.fresh_rank((when, path), "its rank changes from iteration to iteration")
+            )
         parts = [
             self._at(when, formula, (*path, i), *pair)
             for i, pair in enumerate(zip(value.parts, declared.parts, strict=False))

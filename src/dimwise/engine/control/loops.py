@@ -108,7 +108,7 @@ def counted_loop(
     skipped = len(region[0].types) - len(initial)
     unyielded = max(len(region[-1].ops[-1].operands) - len(initial), 0) if initial else 0
     iter_args = _carry(context, initial, region[0].types[skipped:], lambda i: _passed_on(region, skipped, unyielded, i))
-    iteration = iteration_symbol(context, "trip")
+    iteration = iteration_symbol(context, "iteration")
 
     def arguments() -> list[AbstractValue]:
         return [*leading(iteration), *iter_args.at("during")]
@@ -136,7 +136,7 @@ def while_loop(
 
     frame = context.frame
     iter_args = _carry(context, initial, test[0].types, unchanged)
-    iteration = iteration_symbol(context, "trip")
+    iteration = iteration_symbol(context, "iteration")
 
     def one_pass() -> tuple[scopes.Visit, Cond, list[AbstractValue], scopes.Visit, Recurrences]:
         with scopes.guarded(context, frame, test) as outer:
@@ -186,7 +186,7 @@ def _leave(
     def last(formula: Expr) -> Expr:
         # The test's own symbols describe any iteration. Later facts about the results must not reach them.
         own = [s for s in formula.symbols if s not in moment and is_local(s.expr, context.place)]
-        why = f"it is what the last trip of {context.op.name} left"
+        why = f"it is what the last iteration of {context.op.name} left"
         return substitute(formula, moment | {s: context.fresh(("last", s), why, s.low, s.high) for s in own})
 
     def leave(value: AbstractValue, path: tuple[int, ...]) -> AbstractValue:

@@ -105,7 +105,7 @@ def recurrences(
             if formula := _by_trip_count(context, iter_args.start[slot], end - symbol.expr, end, iteration):
                 found.by_trip_count[slot] = formula
     if context.knowledge.mode is Mode.FULL:
-        origin = Origin(Kind.GIVEN, "each trip changes it by the same amount", context.op, context.frame)
+        origin = Origin(Kind.GIVEN, "each iteration changes it by the same amount", context.op, context.frame)
         for slot, step in found.steps.items():
             if slot[1] == SIZE:
                 context.knowledge.assume(before[slot] == iter_args.start[slot] + step * iteration, origin)
@@ -133,7 +133,7 @@ def _is_data(formula: Expr) -> bool:
 
 
 def iteration_symbol(context: OpContext, slot: object) -> Expr:
-    return context.fresh(slot, f"it counts the trips of {context.op.name}")
+    return context.fresh(slot, f"it counts the iterations of {context.op.name}")
 
 
 def moment_of(pairs: Sequence[tuple[Expr, Expr | None]]) -> dict[Symbol, Expr]:
@@ -156,13 +156,13 @@ def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences
     counts = [_first_failure(context, test, iteration) for test in tests if is_local(test, context.place)]
     found_counts = [count for count in counts if count is not None]
     if not counts or len(found_counts) < len(counts):
-        return iteration_symbol(context, "trips")
+        return iteration_symbol(context, "iterations")
     trip_count = choice(all_of(steady), minimum(*found_counts), ZERO)
     for slot, step in found.steps.items():
         tested = iter_args.symbol(slot, "during").symbols <= going.symbols
         # The last test may look at the value for the next iteration.
         if tested and iter_args.wraps(slot, context.store.simplify(iter_args.start[slot] + step * (trip_count + 1))):
-            return iteration_symbol(context, "trips")
+            return iteration_symbol(context, "iterations")
     return trip_count
 
 
