@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,24 @@ def repeat(run: Run, node: Node, times: Array, *initial: Array) -> Any:
     for _ in range(int(times) % 3):
         carried = run.region(node.regions[0], carried)
     return carried
+
+
+@_logged
+def fork(run: Run, node: Node, test: Array, *passed: Array) -> Any:
+    """Runs its region for its results, and then jumps."""
+    results = run.region(node.regions[0])
+    return (0, passed, *results) if test else (1, (), *results)
+
+
+@_logged
+def graph(run: Run, node: Node) -> Any:
+    """Its `opaque.yield` takes effect at `opaque.end`, wherever it stands."""
+    (last,) = (inner for block in node.regions[0] for inner in block.ops if inner.name == "opaque.yield")
+
+    def in_order(ops: list[Node]) -> list[Node]:
+        return [last if inner.name == "opaque.end" else inner for inner in ops if inner is not last]
+
+    return run.region([replace(block, ops=in_order(block.ops)) for block in node.regions[0]])
 
 
 @_logged

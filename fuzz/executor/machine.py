@@ -98,7 +98,8 @@ class Run:
                 self._forget(start)
                 self._spend()
                 return self.operands(last)
-            taken, arguments = self._apply(last)
+            taken, arguments, *results = self._apply(last)
+            self._bind(last.results, last.types, results, last.line)
             block = blocks[last.successors[taken]]
 
     def _spend(self) -> None:
@@ -153,7 +154,7 @@ def _typed(given: Any, declared: Type, line: int) -> Any:
 def runnable(module: Module) -> bool:
     """Whether each op has a meaning here. The op around a block interprets its last one, unless that jumps."""
     blocks = [block for top in module.values() for node in top.walk() for region in node.regions for block in region]
-    return all(node.name in SEMANTICS for block in blocks for node in block.ops[:-1])
+    return all(node.name in SEMANTICS or node.name == "opaque.yield" for block in blocks for node in block.ops[:-1])
 
 
 def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Run:

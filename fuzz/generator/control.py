@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fuzz.generator import hlo_sizes, indices
+from fuzz.generator import foreign, hlo_sizes, indices
 from fuzz.generator.builder import HLO, UPSTREAM, Builder, Value, parameters, recipe, types, with_types
 from fuzz.generator.indices import compute, condition, index, integer, size
 from fuzz.generator.regions import assigned, begin, body, carried, finish, leave
@@ -65,15 +65,17 @@ def while_loop(b: Builder) -> None:
 
 def _diamond(b: Builder, given: Sequence[Value]) -> list[Value]:
     left, right, end = (b.label("^b") for _ in range(3))
-    passed, joined = b.like(given), b.like(given)
-    if b.chance(0.7):
+    passed, joined, made = b.like(given), b.like(given), list[Value]()
+    if b.chance(0.2):
+        made = foreign.fork(b, given, f"{left}, {right}")
+    elif b.chance(0.7):
         b.lines.append(f"cf.cond_br {condition(b)}, {_edge(left, given)}, {right}")
     else:
         flag = b.emit(f"arith.index_cast {integer(b).typed} to $T", "i32")
         b.lines.append(f"cf.switch {flag.typed}, [default: {right}, {b.rng.randrange(3)}: {_edge(left, given)}]")
     b.lines.append(f"{left}({parameters(passed)}):")
     b.lines += [f"cf.br {_edge(end, body(b, given, *passed))}", f"{right}:"]
-    b.lines += [f"cf.br {_edge(end, body(b, given))}", f"{end}({parameters(joined)}):"]
+    b.lines += [f"cf.br {_edge(end, body(b, given, *made))}", f"{end}({parameters(joined)}):"]
     return joined
 
 

@@ -68,3 +68,24 @@ def repeat(b: Builder) -> None:
     b.lines.append(f'"opaque.yield"({listed(body(b, given, *held))}) : ({types(given)}) -> ()')
     b.lines.append(f"}}) : ({types([count, *given])}) -> ({types(given)})")
     finish(b, results)
+
+
+def fork(b: Builder, given: Sequence[Value], targets: str) -> list[Value]:
+    """A terminator with a region and results. It passes `given` to the first of its two targets."""
+    operands = [indices.condition(b), *given]
+    results = begin(b, given, f'"opaque.fork"({listed(operands)})[{targets}] ({{')
+    b.lines.append(f'"opaque.yield"({listed(body(b, given))}) : ({types(given)}) -> ()')
+    b.lines.append(f"}}) : ({types(operands)}) -> ({types(given)})")
+    return results
+
+
+@recipe(UPSTREAM, nests=True)
+@recipe(HLO, nests=True)
+def graph(b: Builder) -> None:
+    """A region in which an op without a rule uses values before they are defined."""
+    wanted = carried(b, UPSTREAM if UPSTREAM in b.families else HLO)
+    results = begin(b, wanted, '"opaque.graph"() ({')
+    top, values = len(b.lines), body(b, wanted)
+    b.lines.insert(top, f'"opaque.yield"({listed(values)}) : ({types(values)}) -> ()')
+    b.lines += ['"opaque.end"() : () -> ()', f"}}) : () -> ({types(wanted)})"]
+    finish(b, results)

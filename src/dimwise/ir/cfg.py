@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from dimwise.ir.graph import Block, Region
+from dimwise.ir.types import Type
 
 
 class BlockGraph:
@@ -77,6 +78,16 @@ class BlockGraph:
         targets = (target for other in bypassing for target in self.successors[other])
         leaves = any(not self.successors[other] or not (completing or other in self._can_end) for other in bypassing)
         return None if leaves or not self._loops[block].isdisjoint(targets) else earlier
+
+
+def used_before_defined(blocks: Sequence[Block]) -> dict[str, Type]:
+    """The results that are used before their op, or by it, as a graph region allows."""
+    used: set[str] = set()
+    early: dict[str, Type] = {}
+    for op in (op for block in blocks for op in block.ops):
+        used.update(name for inner in op.walk() for name in inner.operands)
+        early.update((name, of) for name, of in zip(op.results, op.key.result_types, strict=True) if name in used)
+    return early
 
 
 def _postorder(

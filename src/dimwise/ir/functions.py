@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.cfg import used_before_defined
 from dimwise.ir.graph import Block, Module, Operation, Region
 from dimwise.ir.types import FunctionType, Type
 
@@ -44,6 +45,11 @@ class Function:
     def body(self) -> Region:
         """Empty for a declaration."""
         return self.op.regions[0] if self.op.regions else []
+
+    @cached_property
+    def is_graph(self) -> bool:
+        """Whether it uses a value before defining it, as `ml_program.subgraph` may."""
+        return self.op.name != "func.func" and len(self.body) == 1 and bool(used_before_defined(self.body))
 
     @cached_property
     def positions(self) -> dict[Operation, int]:

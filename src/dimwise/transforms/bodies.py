@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from dimwise.algebra import FALSE
-from dimwise.ir.cfg import BlockGraph
+from dimwise.ir.cfg import BlockGraph, used_before_defined
 from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame, Runs
@@ -40,9 +40,17 @@ class BodyWriter:
         self._count = 1 + max((int(number) for number in made if number.isdecimal()), default=-1)
 
     def region(
-        self, source: FactSource, region: Region, arguments: Sequence[Type], yields: Sequence[Type] | None
+        self,
+        source: FactSource,
+        region: Region,
+        arguments: Sequence[Type],
+        yields: Sequence[Type] | None,
+        opaque: bool = False,
     ) -> Region:
-        """`yields` are the types for the terminators that leave the region; None leaves them to their refiner."""
+        """`yields` are the types for the terminators that leave the region; None leaves them to their refiner.
+
+        We do not know how an `opaque` region runs. It keeps blocks that no branch reaches, and it may be a graph.
+        """
 
         def refined(name: str, declared: Type) -> Typed:
             return source.planner.refined(declared, source.frame.values.get(name))
@@ -51,22 +59,55 @@ class BodyWriter:
             rule = source.planner.registry.lookup(jump.key)
             return rule is not None and rule.edges is not None
 
-        region = without_dead_blocks(region, refined)
-        types = argument_types(region, refined, understood) if len(region) > 1 else {}
+        order = region if len(region) <= 1 else BlockGraph(region).order
+        types = {block.label: list(block.types) for block in region}
+        if opaque and len(order) < len(region):
+            order = list(dict.fromkeys([*order, *region]))
+        elif len(region) > 1:
+            region = without_dead_blocks(region, refined)
+            order, types = BlockGraph(region).order, argument_types(region, refined, understood)
         blocks = {b.label: self.open(source, b, arguments if b is region[0] else types[b.label]) for b in region}
-        for block in region if len(region) <= 1 else BlockGraph(region).order:
+        early = used_before_defined(order) if opaque else {}
+        self._renamed.update((name, _stand_in(name)) for name in early)
+        defined: dict[str, str] = {}
+        for block in order:
             new, analysed = blocks[block.label], is_analysed(source.frame, block)
-            self.ops(source, block.ops[:-1], new.ops, analysed)
-            for last in block.ops[-1:]:
-                if last.successors:
-                    passed = [t for label in last.successors for t in blocks[label].types]
-                    self.terminator(source, last, new.ops, passed if understood(last) else ())
-                elif yields is None or last.results or last.regions:
-                    self.ops(source, [last], new.ops, analysed)
+            ends = bool(block.ops) and _ends_block(block.ops[-1], yields)
+            body = block.ops[:-1] if ends else block.ops
+            if not early:
+                self.ops(source, body, new.ops, analysed)
+            for op in body if early else ():
+                used = (name for inner in op.walk() for name in inner.operands)
+                if any(self._renamed.get(name) == _stand_in(name) for name in used):
+                    # It stays as it is, since folding could leave no op at all:  %x = cast %y  %y = cast %x
+                    self.terminator(source, op, new.ops, ())
                 else:
-                    returns = source.planner.registry.returns_operands(last.key)
-                    self.terminator(source, last, new.ops, yields if returns else ())
+                    self.ops(source, [op], new.ops, analysed)
+                defined |= self._catch_up(source, op, early, new.ops)
+            if not ends:
+                continue
+            last = block.ops[-1]
+            if last.successors:
+                passed = [t for label in last.successors for t in blocks[label].types] if understood(last) else []
+            else:
+                passed = list(yields or ()) if source.planner.registry.returns_operands(last.key) else []
+            self.terminator(source, last, new.ops, passed)
+            defined |= self._catch_up(source, last, early, new.ops)
+        for op in (inner for b in blocks.values() for outer in b.ops for inner in outer.walk()) if early else ():
+            if not defined.keys().isdisjoint(op.operands):  # Only an op that was just built can use a stand-in.
+                op.operands = [defined.get(name, name) for name in op.operands]
         return list(blocks.values())
+
+    def _catch_up(
+        self, source: FactSource, op: Operation, early: Mapping[str, Type], out: list[Operation]
+    ) -> dict[str, str]:
+        """For the stand-in of each of `op`'s results that was used before it: that result at its declared type."""
+        found = {}
+        for name in (name for name in op.results if name in early):
+            if self._renamed[name] == _stand_in(name):
+                del self._renamed[name]
+            found[_stand_in(name)] = self._as(source, name, early[name], out, op.location)
+        return found
 
     def open(self, source: FactSource, block: Block, types: Sequence[Type] | None) -> Block:
         """A new block with these argument types, or by default the refined ones."""
@@ -149,8 +190,11 @@ class BodyWriter:
             planner.plans[key] = plan
         regions = op.regions
         if not shared and any(step.regions is None for step in plan.steps):
+            opaque = self._is_opaque(source, op)
             regions = [
-                _passing_through(r, d.arguments) if d.passes_through else self.region(source, r, d.arguments, d.yields)
+                _passing_through(r, d.arguments)
+                if d.passes_through
+                else self.region(source, r, d.arguments, d.yields, opaque)
                 for r, d in zip(op.regions, rewriters, strict=True)
             ]
             for block in (b for r, d in zip(regions, rewriters, strict=True) if d.effects_only for b in r):
@@ -160,6 +204,11 @@ class BodyWriter:
         main = self._bind(op.results, plan, names, out, op.location, regions)
         if created is not None and main is not None:
             created(main)
+
+    @staticmethod
+    def _is_opaque(source: FactSource, op: Operation) -> bool:
+        rule = source.planner.registry.lookup(op.key)
+        return rule is None or rule.flow is None
 
     @staticmethod
     def _is_plain(source: FactSource, op: Operation) -> bool:
@@ -190,7 +239,12 @@ class BodyWriter:
         else:
             wanted = [*declared[: max(0, len(declared) - len(types))], *types][: len(declared)]
         names = [self._as(source, name, t, out, op.location) for name, t in zip(op.operands, wanted, strict=True)]
-        out.append(Operation(edited(op.key, operand_types=wanted), names, (), op.location, (), op.successors))
+        # No cast can follow a terminator, so its results keep their types:  %r = "my.invoke"()[^next] ({ ... })
+        regions = [self.region(source, r, r[0].types if r else (), (), opaque=True) for r in op.regions]
+        for name, of in zip(op.results, op.key.result_types, strict=True):
+            self.typed[name] = source.planner.typed(of, source.planner.refined(of, source.frame.values.get(name)).known)
+        op_key = edited(op.key, operand_types=wanted)
+        out.append(Operation(op_key, names, op.results, op.location, regions or (), op.successors))
         return wanted
 
     def _as(self, source: FactSource, name: str, wanted: Type, out: list[Operation], location: str) -> str:
@@ -243,6 +297,14 @@ class BodyWriter:
                 self._before_cast[made[0], op_key.operand_types[0]] = taken[0]
             names += made
         return [names[i] for i in plan.results], main
+
+
+def _ends_block(last: Operation, yields: Sequence[Type] | None) -> bool:
+    return bool(last.successors) or not (yields is None or last.results or last.regions)
+
+
+def _stand_in(name: str) -> str:
+    return f"%early.{name[1:]}"
 
 
 def _passing_through(region: Region, types: Sequence[Type]) -> Region:

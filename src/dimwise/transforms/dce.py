@@ -30,12 +30,9 @@ class Purity:
         return all(self.of_key(inner.key) or self._calls(inner) for inner in op.walk())
 
 
-def remove_dead_code(body: Region, removable: Callable[[Operation], bool], owner: str) -> None:
-    """Drops unused ops that `removable` allows. The blocks of `body` must be the rewrite's own.
-
-    `owner` names the op that holds it. The body of another dialect's function may be a graph, in any order.
-    """
-    (_dce_region if owner == "func.func" else _dce_unordered)(body, set(), removable)
+def remove_dead_code(body: Region, removable: Callable[[Operation], bool]) -> None:
+    """Drops unused ops that `removable` allows. The blocks of `body` must be the rewrite's own."""
+    _dce_region(body, set(), removable)
 
 
 def _dce_region(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
@@ -56,15 +53,18 @@ def _dce_unordered(region: Region, live: set[str], removable: Callable[[Operatio
 
 
 def _dce_block(block: Block, live: set[str], removable: Callable[[Operation], bool]) -> None:
-    kept = []
+    kept, dropped = [], list[str]()
     unused, use = live.isdisjoint, live.update
     for op in reversed(block.ops):
         if op.results and unused(op.results) and removable(op):
+            dropped += op.results
             continue
         kept.append(op)
         use(op.operands)
         if op.regions:
             for region in op.regions:
                 _dce_region(region, live, removable)
-    if len(kept) < len(block.ops):
+    if not unused(dropped):  # The block is a graph, in which an earlier op uses a later one.
+        _dce_block(block, live, removable)
+    elif dropped:
         block.ops = kept[::-1]

@@ -111,7 +111,8 @@ class _Refinement:
         calls: dict[Operation, Instance] = {}
         writer = BodyWriter(lambda source, op: self._call(source, op, calls), function.positions)
         entry = function.body[0]
-        if len(function.body) == 1 and entry.ops and self._registry.returns_operands(entry.ops[-1].key):
+        in_order = len(function.body) == 1 and not function.is_graph
+        if in_order and entry.ops and self._registry.returns_operands(entry.ops[-1].key):
             body = [writer.open(early, entry, None)]
             writer.ops(early, entry.ops[:-1][:count], body[0].ops, True)
             writer.ops(late, entry.ops[count:-1], body[0].ops, True)
@@ -119,8 +120,8 @@ class _Refinement:
         else:
             pairs = zip(function.type.results, early.frame.results, strict=True)
             results = [early.planner.refined(*pair).type for pair in pairs]
-            body = writer.region(early, function.body, [], results)
-        remove_dead_code(body, self._removable(function, writer), function.op.name)
+            body = writer.region(early, function.body, [], results, opaque=function.is_graph)
+        remove_dead_code(body, self._removable(function, writer))
         if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
             body = with_types(body, bounds)
             results = returned_types(body, bounds, results)

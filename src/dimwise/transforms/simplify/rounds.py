@@ -104,7 +104,7 @@ class _Simplification:
         names = {op_key.name for op_key in self._module.op_keys}
         observers = [self._observe(i, GENERIC in names and "cf.assert" in names) for i in range(len(self._entries))]
         effects, views = Effects(self._table, self._registry), reach.editable(observers, self._references)
-        self._bodies = {f.op: Body(f, seen, effects, self.statistics) for f, seen in views.items()}
+        self._bodies = {f.op: Body(f, seen, effects, self.statistics) for f, seen in views.items() if not f.is_graph}
         explainer = Explainer(observers) if self.statistics.explains else None
         for body in self._bodies.values():
             body.guards = overflow_guards(body)
@@ -136,7 +136,7 @@ class _Simplification:
             body.changed |= goes
             return goes
 
-        remove_dead_code(body.function.body, removable, body.function.op.name)
+        remove_dead_code(body.function.body, removable)
 
     def _drop_uncalled(self) -> None:
         """Drops the private functions whose last call has gone."""
