@@ -17,10 +17,12 @@ def with_own_rules(document: Document, registry: Registry) -> Registry:
         return registry
     rules = {name: replace(c.rule, pure=c.pure) for name, c in own_rules.items() if isinstance(c.rule, Rule)}
     holding = {op.name for op in document.module.root.walk() if op.regions}
-    for name, (_, probe, pure) in own_rules.items():
+    for name, (_, probe, pure, returns) in own_rules.items():
         # An op cannot be tried out without its regions.
         if probe is not None and name not in holding and registry.find(name) is None:
             rules[name] = Rule(probing(probe), pure=pure, source="its shape inference patterns")
+        elif returns and registry.find(name) is None:
+            rules[name] = Rule(pure=pure, source="its ReturnLike trait")
     return _WithOwnRules(registry, rules)
 
 

@@ -122,7 +122,7 @@ class Interpreter:
         if not self.problem.registry.returns_operands(terminator.key):
             return []
         rule = self.rule(terminator.key)
-        return self.operands_of(frame, terminator)[rule.first_yielded if rule else 0 :]
+        return self.operands_of(frame, terminator)[rule.first_yielded if rule else None :]
 
     def operands_of(self, frame: Frame, op: Operation) -> list[AbstractValue]:
         found, volatile = [], self._volatile(frame.function)

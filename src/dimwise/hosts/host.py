@@ -20,11 +20,15 @@ class NotInstalled(Unsupported):
 
 
 class OwnRule(NamedTuple):
-    """What an op brings of its own: a dimwise rule, or a way to try its host's inference on given types."""
+    """What an op brings of its own: a dimwise rule, or a way to try its host's inference on given types.
+
+    `returns` says that it is a terminator whose region yields its operands.
+    """
 
     rule: object | None
     probe: Callable[[OpKey, Sequence[Type]], Sequence[Type]] | None
     pure: bool
+    returns: bool = False
 
 
 class Host(Protocol):

@@ -20,7 +20,7 @@ FlowRule = Callable[[Op, Facts, Flow], None]
 EdgeRule = Callable[[Op, Facts], Sequence[tuple[Cond, Sequence[Value]]]]
 BUILT_IN = "built in"
 
-_RETURNING = ("return", "returnvalue", "yield", "output")
+_RETURNING_BY_CONVENTION = ("return", "returnvalue", "yield", "output")
 _F = TypeVar("_F")
 
 
@@ -36,7 +36,7 @@ class Rule:
         pure: the op does nothing but give its results, so it may go if they are unused.
         adapt: gives the rule for one form, where the op's types decide what it does.
         result_count: how many results the op has, if a user's signature says so.
-        first_yielded: a terminator yields its operands from this position on.
+        first_yielded: set for a terminator, which yields its operands from this position on.
     """
 
     shapes: ShapeRule | None = None
@@ -47,7 +47,7 @@ class Rule:
     source: str = BUILT_IN
     adapt: Callable[[Rule, OpKey], Rule] | None = None
     result_count: int | None = None
-    first_yielded: int = 0
+    first_yielded: int | None = None
 
 
 class Registry:
@@ -70,8 +70,13 @@ class Registry:
         return (self.find(target) if target else None) or general
 
     def returns_operands(self, terminator: OpKey) -> bool:
-        """Whether its region yields them. One without a rule may as well throw them, or pass them to a tail call."""
-        return terminator.name.lower().endswith(_RETURNING) or self.find(terminator.name) is not None
+        """Whether its region yields them. It might as well throw them, or pass them to a tail call.
+
+        Our dialects declare their `terminators`. Users declare theirs with any rule, or with a conventional name.
+        """
+        if (rule := builtin.find(terminator.name)) is not None:
+            return rule.first_yielded is not None
+        return self.find(terminator.name) is not None or terminator.name.lower().endswith(_RETURNING_BY_CONVENTION)
 
 
 builtin = Registry()
@@ -129,6 +134,11 @@ def adapts(*names: str) -> Callable[[Callable[[Rule, OpKey], Rule]], Callable[[R
 def declare(names: Iterable[str], *rules: ShapeRule, pure: bool = True) -> None:
     """Gives ops their traits, or other ready-made rules. With none, it says that the op has no shape facts."""
     rule(*names, pure=pure)(combine(*rules))
+
+
+def terminators(*names: str, first_yielded: int = 0) -> None:
+    """These ops end a region, which yields their operands. They have no shape facts."""
+    builtin.rules.update(dict.fromkeys(names, Rule(combine(), pure=True, first_yielded=first_yielded)))
 
 
 def combine(*rules: ShapeRule) -> ShapeRule:

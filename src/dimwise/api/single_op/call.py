@@ -18,15 +18,12 @@ from dimwise.rules.apply import view
 from dimwise.rules.facts import Options
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import BUILT_IN, Registry, Rule, bounds_of, builtin
-from dimwise.rules.results import results_of
+from dimwise.rules.results import Usually, results_of
 from dimwise.rules.users.gathering import Rules, registry_for
 from dimwise.rules.values import AbstractValue
 
 OPEN = "!dimwise.open"  # in a type, stands for an element type that is not known
 UNDECLARED = shaped_type(None, OPEN)
-
-# Elsewhere the count that `results_of` finds is only the usual one.
-_CERTAIN_COUNTS = ("stablehlo.", "chlo.", "arith.", "math.", "tensor.")
 
 
 @dataclass(frozen=True)
@@ -103,11 +100,11 @@ def _results(
     op_key: OpKey, rule: Rule, regions: Sequence[Region], given: Sequence[Declared] | None
 ) -> Sequence[Declared]:
     try:
-        found = results_of(op_key, regions) if rule.result_count is None else rule.result_count
+        found = results_of(op_key, regions) if rule.result_count is None else Usually(rule.result_count)
     except (LookupError, TypeError):
         found = None
     if given is not None:
-        if op_key.name.startswith(_CERTAIN_COUNTS) and isinstance(found, int) and found != len(given):
+        if isinstance(found, int) and not isinstance(found, Usually) and found != len(given):
             raise InputError(f"{op_key.name} has {found} result{'' if found == 1 else 's'} here, not {len(given)}")
         return given
     if found is None and rule.source != BUILT_IN:

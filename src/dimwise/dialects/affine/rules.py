@@ -14,12 +14,17 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import wrap
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import Range, mixed, run_at_once, run_in_turn, take_results
-from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.registry import declare, flow_rule, rule, terminators
+from dimwise.rules.results import Usually, as_yielded, result_counts
 from dimwise.rules.signless import require_of_sizes
 
-declare(["affine.yield"])
+terminators("affine.yield")
 declare(["affine.dma_start", "affine.dma_wait", "affine.prefetch"], pure=False)
 declare(["affine.vector_load", "affine.vector_store"], pure=False)
+result_counts("affine.dma_start", "affine.dma_wait", "affine.prefetch", "affine.store", "affine.vector_store")(0)
+result_counts("affine.for", "affine.if", "affine.parallel")(as_yielded)
+# One more is allowed too, for a basis that leaves out its outermost size.
+result_counts("affine.delinearize_index")(lambda key, regions: Usually(len(key.get("static_basis", ()))) or None)
 
 
 def _divisors(expr: AffineExpr) -> Iterator[AffineExpr]:

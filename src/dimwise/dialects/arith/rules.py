@@ -13,6 +13,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, constant_contents, element_type, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule, combine, declare, rule
+from dimwise.rules.results import result_counts
 from dimwise.rules.traits import (
     elementwise,
     same_operands_and_result_element_type,
@@ -112,6 +113,8 @@ declare(["arith.addui_extended"], gives(None, "i1"), _extended(operator.add, wit
 declare(["arith.subui_extended"], gives(None, "i1"), _extended(operator.sub, with_sign=False))
 declare(["arith.mului_extended"], one_type, _extended(operator.mul, with_sign=False))
 declare(["arith.mulsi_extended"], one_type, _extended(operator.mul, with_sign=True))
+result_counts("arith.addui_extended", "arith.subui_extended", "arith.mului_extended", "arith.mulsi_extended")(2)
+result_counts("arith.*")(1)
 
 
 @rule("arith.cmpi")

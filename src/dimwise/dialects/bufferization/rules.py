@@ -6,8 +6,12 @@ from dimwise.dialects.tensor.rules.sizes import size_result
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.registry import declare, rule
+from dimwise.rules.results import as_last_operands, result_counts
 
 declare(["bufferization.dealloc", "bufferization.dealloc_tensor"], pure=False)
+result_counts("bufferization.dealloc_tensor")(0)
+result_counts("bufferization.dealloc")(lambda key, regions: (kept := as_last_operands(key, regions)) and len(kept))
+result_counts("bufferization.materialize_in_destination")(lambda key, _: int(key.operand_types[-1].kind != "memref"))
 
 
 @rule("bufferization.alloc_tensor", pure=False)

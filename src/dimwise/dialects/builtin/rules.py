@@ -7,8 +7,11 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.integers import computes
 from dimwise.rules.op import Op
 from dimwise.rules.registry import declare, rule
+from dimwise.rules.results import any_number, result_counts
 
 declare(["builtin.module"], pure=False)
+result_counts("builtin.module")(0)
+result_counts("builtin.unrealized_conversion_cast")(any_number)
 
 
 def _same_elements(source: Type, target: Type) -> bool:

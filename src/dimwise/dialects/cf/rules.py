@@ -11,8 +11,11 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.integers import held_as, truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import edge_rule, rule
+from dimwise.rules.results import result_counts
 
 Edges = Sequence[tuple[Cond, Sequence[Value]]]
+
+result_counts("cf.assert")(0)
 
 
 @rule("cf.assert", pure=False)

@@ -19,6 +19,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.tables import has_contents, small_shape, spread
 from dimwise.rules.traits import broadcastable
 from dimwise.rules.values import element_count
@@ -43,6 +44,9 @@ declare(["chlo.constant"], constant)
 declare(["chlo.ragged_dot"], ragged_dot)
 declare(["chlo.top_k"], lambda op, facts: top_k(op, facts, op.int("k")))
 flow_rule("chlo.scan")(scan)
+result_counts("chlo.scan")(as_yielded)
+result_counts("chlo.top_k")(2)
+result_counts("chlo.*")(1)
 
 
 @rule("chlo.constant_like")

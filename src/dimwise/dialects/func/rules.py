@@ -7,11 +7,14 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule, symbol_attributes
+from dimwise.rules.registry import declare, flow_rule, symbol_attributes, terminators
+from dimwise.rules.results import any_number, result_counts
 
 symbol_attributes.add("jax.global_constant")
 
-declare(["func.return", "func.constant"])
+terminators("func.return")
+declare(["func.constant"])
+result_counts("func.call")(any_number)
 
 
 @flow_rule("func.call")

@@ -6,6 +6,7 @@ from dimwise.algebra import Expr, maximum
 from dimwise.dialects.arith.rules import gives, one_type
 from dimwise.rules import floats, signless
 from dimwise.rules.registry import declare
+from dimwise.rules.results import result_counts
 from dimwise.rules.traits import same_operands_and_result_shape
 
 _OF_ONE_TYPE = """
@@ -33,3 +34,5 @@ declare(["math.ipowi"], one_type, signless.evaluates(signless.power))
 declare(["math.ctpop"], one_type, signless.evaluates(signless.count_ones))
 declare(["math.ctlz"], one_type, signless.evaluates(signless.count_leading_zeros))
 declare(["math.cttz"], one_type, signless.evaluates(signless.counting_bits(_trailing_zeros)))
+result_counts("math.sincos")(2)
+result_counts("math.*")(1)

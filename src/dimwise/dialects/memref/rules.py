@@ -11,7 +11,8 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.registry import declare, flow_rule, rule, terminators
+from dimwise.rules.results import as_operands, as_yielded, result_counts
 
 declare(["memref.dim"], access.dim)
 declare(["memref.rank"], access.rank)
@@ -20,9 +21,13 @@ declare(["memref.collapse_shape"], reshapes.collapse_shape)
 declare(["memref.expand_shape"], reshapes.expand_shape)
 declare(["memref.reshape"], reshapes.reshape, pure=False)  # It reads its shape from memory.
 declare(["memref.get_global", "memref.extract_aligned_pointer_as_index"])
-declare(["memref.alloca_scope.return", "memref.atomic_yield"])
+terminators("memref.alloca_scope.return", "memref.atomic_yield")
 # A prefetch may point anywhere, and a transfer's extent is not tied to the shapes.
 declare(["memref.global", "memref.dealloc", "memref.prefetch", "memref.dma_start", "memref.dma_wait"], pure=False)
+result_counts(*(f"memref.{n}" for n in ("copy", "dealloc", "dma_start", "dma_wait", "global", "prefetch", "store")))(0)
+result_counts("memref.alloca_scope")(as_yielded)
+result_counts("memref.distinct_objects")(as_operands)
+result_counts("memref.extract_strided_metadata")(lambda key, regions: 2 + 2 * len(key.operand_types[0].shape or ()))
 
 
 @rule("memref.alloc", "memref.alloca", pure=False)

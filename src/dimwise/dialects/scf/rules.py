@@ -12,11 +12,16 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import as_signed, truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import Range, mixed, run_at_once, run_in_turn, take_results
-from dimwise.rules.registry import declare, flow_rule
+from dimwise.rules.registry import flow_rule, terminators
+from dimwise.rules.results import as_last_operands, as_yielded, result_counts
 from dimwise.rules.signless import from_unsigned
 from dimwise.rules.values import known
 
-declare(["scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return"])
+terminators("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return")
+result_counts("scf.forall.in_parallel")(0)
+result_counts("scf.execute_region", "scf.for", "scf.if", "scf.index_switch")(as_yielded)
+result_counts("scf.forall", "scf.parallel")(as_last_operands)
+result_counts("scf.while")(lambda key, regions: (tested := as_yielded(key, regions)) and tested[1:])
 
 
 @flow_rule("scf.execute_region", "scf.forall.in_parallel")

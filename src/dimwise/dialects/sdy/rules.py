@@ -14,14 +14,17 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.registry import declare, flow_rule, rule, terminators
+from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.values import AbstractValue, known
 
 _AXIS = re.compile(rf"({STRING})(?::\(\d+\)(\d+))?")
 _MESH_AXIS = re.compile(rf"({STRING})\s*=\s*(\d+)")
 
 declare(["sdy.constant"], constant)
-declare(["sdy.return"])
+terminators("sdy.return")
+result_counts("sdy.mesh", "sdy.sharding_group")(0)
+result_counts("sdy.manual_computation", "sdy.named_computation")(as_yielded)
 declare(["sdy.mesh", "sdy.sharding_group"], pure=False)
 declare(
     [f"sdy.{name}" for name in ("data_flow_edge", "func_data_flow_edge", "propagation_barrier", "sharding_constraint")],

@@ -12,7 +12,8 @@ from dimwise.rules.demands import HIGH, LOW, Argument, Box, Cut, Domain, Shift, 
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import body_rule, declare, rule
+from dimwise.rules.registry import body_rule, declare, rule, terminators
+from dimwise.rules.results import any_number, result_counts
 
 _TYPE = re.compile(r"!stencil\.(temp|field)<((?:\?x)+|(?:\[-?\d+, ?-?\d+\]x)+)(.+)>", re.DOTALL)
 _INTEGER = re.compile(r"-?\d+")
@@ -61,7 +62,10 @@ def _rank(value: Value) -> int:
     return found.rank
 
 
-declare(["stencil.index", "stencil.store_result", "stencil.return", "stencil.yield"])
+terminators("stencil.return", "stencil.yield")
+result_counts("stencil.external_store", "stencil.store")(0)
+result_counts("stencil.apply", "stencil.combine")(any_number)
+declare(["stencil.index", "stencil.store_result"])
 declare(["stencil.alloc", "stencil.external_load", "stencil.external_store", "stencil.reduce"], pure=False)
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dimwise.dialects.linalg.rules.destinations import pure_on_tensors
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
-from dimwise.rules.registry import adapts, declare, rule
+from dimwise.rules.registry import adapts, rule, terminators
+from dimwise.rules.results import as_last_operands, result_counts
 from dimwise.rules.traits import same_shape
 
-declare(["tm_tensor.yield"])
+terminators("tm_tensor.yield")
+result_counts("tm_tensor.*")(as_last_operands)
 
 
 def _into_destinations(op: Op, facts: Facts) -> None:

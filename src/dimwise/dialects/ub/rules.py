@@ -5,8 +5,10 @@ from __future__ import annotations
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.registry import declare, rule
+from dimwise.rules.results import result_counts
 
 declare(["ub.poison"])
+result_counts("ub.unreachable")(0)
 
 
 @rule("ub.unreachable", pure=False)

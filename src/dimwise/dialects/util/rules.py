@@ -14,7 +14,7 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule, rule
+from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.traits import elementwise
 
 
@@ -23,7 +23,8 @@ def _named(names: str) -> list[str]:
 
 
 declare(_named("assume.int"), assume_int)
-declare(_named("return global.address null cmp.eq cmp.ne sizeof range.extents string.format string.itoa"))
+terminators("util.return")
+declare(_named("global.address null cmp.eq cmp.ne sizeof range.extents string.format string.itoa"))
 declare(_named("func global initializer global.store global.store.indirect global.load.indirect"), pure=False)
 declare(_named("list.construct list.create list.get list.resize list.set list.size status.check_ok"), pure=False)
 declare(_named("buffer.alloc buffer.compare buffer.constant buffer.copy buffer.dealloc buffer.fill"), pure=False)

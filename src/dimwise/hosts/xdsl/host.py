@@ -9,7 +9,7 @@ from typing import BinaryIO
 from xdsl import ir
 from xdsl.context import Context
 from xdsl.printer import Printer
-from xdsl.traits import NoMemoryEffect
+from xdsl.traits import NoMemoryEffect, ReturnLike
 
 from dimwise.errors import Error, InputError
 from dimwise.hosts.host import OwnRule
@@ -68,6 +68,8 @@ class XdslHost:
                 found[name] = OwnRule(traits[0].rule, None, pure)
             elif has_only_patterns(op_class):
                 found[name] = OwnRule(None, partial(probe, self._vocabulary), pure)
+            elif op_class.get_trait(ReturnLike) is not None:
+                found[name] = OwnRule(None, None, pure, returns=True)
         return found
 
     def update(self, module: Module) -> bool:

@@ -22,7 +22,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import element_type, wrap
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import Rule, adapts, body_rule, declare, rule
+from dimwise.rules.registry import Rule, adapts, body_rule, rule, terminators
 from dimwise.rules.values import AbstractValue, known, scalar
 
 _FAR = lift(1 << 20)  # an index at which to see whether an expression rises or falls
@@ -30,7 +30,7 @@ _MAX_TRACED = 48  # ops looked at for one element
 
 Indexed = Sequence[tuple[Value, AffineMap]]
 
-declare(["linalg.yield"])
+terminators("linalg.yield")
 
 
 def _indexed(op: Op) -> Indexed:

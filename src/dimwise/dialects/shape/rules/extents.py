@@ -30,7 +30,8 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import wrap
 from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule
+from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule, terminators
+from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.signless import require_of_sizes
 from dimwise.rules.tables import pick
 from dimwise.rules.values import scalar
@@ -43,7 +44,10 @@ _FOLDS: dict[str, _Combine] = {
     **dict.fromkeys(("shape.min", "arith.minsi", "index.mins"), minimum),
 }
 
-declare(["shape.yield", "shape.return"])
+terminators("shape.yield", "shape.return", "shape.assuming_yield")
+result_counts("shape.func", "shape.function_library")(0)
+result_counts("shape.split_at")(2)
+result_counts("shape.assuming", "shape.reduce")(as_yielded)
 declare(["shape.func", "shape.function_library"], pure=False)
 
 

@@ -11,8 +11,6 @@ from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule
 
-declare(["shape.assuming_yield"])
-
 
 def _settle(op: Op, facts: Facts) -> None:
     settle_type(facts, op.result, WITNESS if op.name.startswith("shape.cstr_") else "i1")

@@ -12,6 +12,7 @@ from dimwise.dialects.stablehlo.rules import (  # noqa: F401
     mhlo,
     random,
     reductions,
+    results,
     slicing,
     targets,
     windows,

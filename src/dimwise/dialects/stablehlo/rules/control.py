@@ -9,10 +9,10 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import declare, flow_rule
+from dimwise.rules.registry import flow_rule, terminators
 from dimwise.rules.values import known
 
-declare(twins("return"))
+terminators(*twins("return"))
 
 
 @hlo_rule("while")

@@ -8,10 +8,13 @@ from dimwise.algebra import Cond, Expr, all_of, any_of
 from dimwise.dialects.tensor.rules.contents import holds_elements_like, is_known_number
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import declare, rule
+from dimwise.rules.registry import rule, terminators
+from dimwise.rules.results import result_counts
 from dimwise.rules.tables import MAX_TABULATED, pick, read_slice, small_shape, table, write_slice
 
-declare(["tensor.yield"])
+terminators("tensor.yield")
+result_counts("tensor.parallel_insert_slice")(0)
+result_counts("tensor.*")(1)
 
 
 def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[Cond]:
