@@ -37,12 +37,12 @@ def test_no_conflict_is_one_line(run):
 @pytest.mark.parametrize(
     ("model", "flags", "headline", "nearest"),
     [
-        (UNET, ["--arg", "0=1,72,64,3"], "argument 0, dimension 1 is 72, but must be a multiple of 16", "64 or 80"),
-        (UNET, ["--arg", "0=1,64,9,3"], "argument 0, dimension 2 is 9, but must be a multiple of 16", "16"),
-        (TRANSFORMER, ["--set", "s=100000"], "argument 0, dimension 1 is 100000, which breaks s <= 512", "512"),
+        (UNET, ["--arg", "0=1,72,64,3"], "argument 0 (image), dimension 1 is 72, but must be a multiple of 16", "64 or 80"),
+        (UNET, ["--arg", "0=1,64,9,3"], "argument 0 (image), dimension 2 is 9, but must be a multiple of 16", "16"),
+        (TRANSFORMER, ["--set", "s=100000"], "argument 0 (tokens), dimension 1 is 100000, which breaks s <= 512", "512"),
         (TRANSFORMER, ["--arg", "0=2,600", "--arg", "1=2,600"], "is 600, which breaks s <= 512", "512"),
-        (TRANSFORMER, ["--set", "b=0"], "argument 0, dimension 0 is 0, which breaks b >= 1", "1"),
-        (TRANSFORMER, ["--arg", "0=2,7", "--arg", "1=2,8"], "argument 1, dimension 1 is 8, but must be s, as argument 0, dimension 1 is 7", "7"),
+        (TRANSFORMER, ["--set", "b=0"], "argument 0 (tokens), dimension 0 is 0, which breaks b >= 1", "1"),
+        (TRANSFORMER, ["--arg", "0=2,7", "--arg", "1=2,8"], "argument 1 (mask), dimension 1 is 8, but must be s, as argument 0 (tokens), dimension 1 is 7", "7"),
     ],
 )  # fmt: skip
 def test_a_refused_size_names_the_argument_the_condition_and_the_nearest(run, model, flags, headline, nearest):

@@ -66,7 +66,7 @@ def test_promises(run, flags, signature, more):
     ("flags", "cause"),
     [
         (["--entry", "nope"], "there is no function @nope; there are @main"),
-        (["--arg", "b,s"], "--arg takes POSITION=SHAPE"),
+        (["--arg", "b,s"], "--arg takes KEY=SHAPE"),
         (["--arg", "99=1"], "there is no argument 99"),
         (["--arg", "0=b,,s"], "a size is missing"),
         (["--arg", "0=b+,s"], "cannot read the formula 'b+'"),

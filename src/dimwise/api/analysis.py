@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.program import Program, several_entries
-from dimwise.api.shapes import ShapeLike
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
@@ -61,7 +61,7 @@ class Analysis:
 
     def refine(
         self,
-        args: Mapping[int, ShapeLike] | None = None,
+        args: Args | None = None,
         sizes: Mapping[str, int] | None = None,
         assume: Iterable[str] = (),
     ) -> Program:
@@ -74,7 +74,7 @@ class Analysis:
         assume = [assume] if isinstance(assume, str) else list(assume or ())
         if len(self._signatures) > 1 and (args or sizes or assume):
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
-        entries = [(s, _extended(s, args or {}, sizes or {}, assume)) for s in self._signatures]
+        entries = [(s, _extended(self._document, s, args or {}, sizes or {}, assume)) for s in self._signatures]
         return self._series.refine(entries[0][1]) if len(entries) == 1 else refined(self._document, entries)
 
     def simplify(self, *, explain: bool = False) -> Program:
@@ -141,7 +141,7 @@ class Analysis:
 
 
 def _extended(
-    signature: Signature, args: Mapping[int, ShapeLike], sizes: Mapping[str, int], assume: Iterable[str]
+    document: Document, signature: Signature, args: Args, sizes: Mapping[str, int], assume: Iterable[str]
 ) -> Assumptions:
-    shaped = with_shapes(signature.solution.assumptions, signature.solution.problem.inputs, args)
+    shaped = with_shapes(document, signature.solution.assumptions, signature.solution.problem.inputs, args)
     return with_conditions(shaped, sizes, assume, lambda: signature.meanings)

@@ -8,59 +8,63 @@ from dataclasses import replace
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift, substitute
 from dimwise.algebra.parsing import as_python_reads, parse_condition, parse_formula
+from dimwise.api.arguments import Args, by_path
 from dimwise.api.shapes import ShapeLike, read_integer, read_shape
 from dimwise.errors import InputError, ShapeError
-from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.hosts import Document
+from dimwise.ir.names import is_implicit
+from dimwise.results.inputs import Assumptions, Inputs, Path
 
 
-def with_shapes(assumptions: Assumptions, inputs: Inputs, args: Mapping[int, ShapeLike]) -> Assumptions:
+def with_shapes(document: Document, assumptions: Assumptions, inputs: Inputs, args: Args) -> Assumptions:
     """Each name in a shape becomes a symbol, defined by the first size that determines it."""
-    if not isinstance(args, Mapping):
-        raise InputError("args maps an argument's position to its shape, as in {0: 'b, 128'}")
     named, ranks = dict(assumptions.named), dict(assumptions.ranks)
     symbols = {symbol.name: symbol for symbol in named}
     equations: list[tuple[Expr, Expr, str]] = []
 
     def symbol(name: str) -> Expr:
         if name not in symbols:
-            symbols[name] = Symbol(name, SymbolKind.NAMED, (position, axis, len(symbols)))
+            symbols[name] = Symbol(name, SymbolKind.NAMED, (path[0], axis, len(symbols)))
         return symbols[name].expr
 
-    for position in sorted(read_integer(key, "an argument's position", least=0) for key in args):
-        sizes = _sizes(inputs, position, args[position], ranks)
-        for axis, (size, actual) in enumerate(zip(sizes, inputs.dims(position, len(sizes)), strict=True)):
+    for path, shape in by_path(document, inputs, args).items():
+        label = inputs.label(*path)
+        for axis, (size, actual) in enumerate(_sizes(inputs, path, shape, ranks)):
             if size is not None:
                 given = lift(size) if isinstance(size, int) else parse_formula(size, symbol)
                 if given.value is not None:
-                    read_integer(given.value, f"dimension {axis} of argument {position}", least=0)
+                    read_integer(given.value, f"dimension {axis} of {label}", least=0)
                     if actual.value not in (None, given.value):
                         raise ShapeError(
-                            f"argument {position}, dimension {axis} is {given.value}, but must be {actual.value}: "
-                            f"its type is {inputs.types[position]}"
+                            f"{label}, dimension {axis} is {given.value}, but must be {actual.value}: "
+                            f"its type is {inputs.type_at(path)}"
                         )
-                equations.append((actual, given, f"argument {position}, dimension {axis} is {size}"))
+                equations.append((actual, given, f"{label}, dimension {axis} is {size}"))
     _define(named, symbols.values(), equations)
     facts = [(actual == given, text) for actual, given, text in equations if actual is not given]
     return Assumptions(ranks, (*assumptions.facts, *facts), named)
 
 
-def _sizes(inputs: Inputs, position: int, shape: ShapeLike, ranks: dict[int, int]) -> list[int | str | None]:
-    if position >= len(inputs.types):
-        raise InputError(f"there is no argument {position}: @{inputs.function.name} takes {len(inputs.types)}")
-    declared = inputs.types[position]
+def _sizes(inputs: Inputs, path: Path, shape: ShapeLike, ranks: dict[int, int]) -> list[tuple[int | str | None, Expr]]:
+    """Each size as it is given, and as the function has it."""
+    (position, *members), declared, label = path, inputs.type_at(path), inputs.label(*path)
     try:
         sizes, element = read_shape(shape)
     except InputError as error:
-        raise InputError(f"argument {position}: {error}") from None
+        raise InputError(f"{label}: {error}") from None
     if element is not None and element != "".join(declared.element.split()):
-        raise InputError(f"argument {position} holds {declared.element}, not {element}; only its shape can be given")
+        raise InputError(f"{label} holds {declared.element}, not {element}; only its shape can be given")
+    if members and declared.shape is None:
+        raise InputError(f"{label} has no rank, and inside a tuple one cannot be given")
     rank = ranks.setdefault(position, len(sizes)) if declared.shape is None else len(declared.shape)
     if rank != len(sizes):
-        hint = f"; to give its value, set n{position}" if rank == 0 and declared.width > 1 else ""
-        raise ShapeError(
-            f"argument {position} is given rank {len(sizes)}, but must have rank {rank}: its type is {declared}{hint}"
-        )
-    return sizes
+        hint = f"; to give its value, set n{position}" if rank == 0 and declared.width > 1 and not members else ""
+        if is_implicit(inputs.function, position):
+            hint = "; the framework passes it, and it counts when positions are numbered"
+        raise ShapeError(f"{label} is given rank {len(sizes)}, but must have rank {rank}: its type is {declared}{hint}")
+    if members:
+        actual = [inputs.members[path, i].expr if n is None else lift(n) for i, n in enumerate(declared.shape or ())]
+    return list(zip(sizes, actual if members else inputs.dims(position, rank), strict=True))
 
 
 def _define(named: dict[Symbol, Expr], symbols: Iterable[Symbol], equations: list[tuple[Expr, Expr, str]]) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 
+from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.recorded import recorded
-from dimwise.api.shapes import ShapeLike
 from dimwise.engine.run import solve
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
@@ -45,11 +45,11 @@ def analyse(document: Document, problem: Problem, assumptions: Assumptions) -> S
 def infer(
     document: Document,
     problem: Problem,
-    args: Mapping[int, ShapeLike],
+    args: Args,
     sizes: Mapping[str, int],
     assume: Iterable[str],
 ) -> Signature:
-    shaped = with_shapes(recorded(problem.inputs), problem.inputs, args)
+    shaped = with_shapes(document, recorded(problem.inputs), problem.inputs, args)
     # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
     unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks)))
     assumptions = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from dimwise import hosts
 from dimwise.api import entry as entries
+from dimwise.api.arguments import Args
 from dimwise.api.own_rules import with_own_rules
-from dimwise.api.shapes import ShapeLike
 from dimwise.engine.run import pose
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
@@ -48,7 +48,7 @@ class Program:
     def infer(
         self,
         entry: str | None = None,
-        args: Mapping[int, ShapeLike] | None = None,
+        args: Args | None = None,
         assume: Iterable[str] = (),
         *,
         sizes: Mapping[str, int] | None = None,
@@ -58,7 +58,7 @@ class Program:
     ) -> Analysis:
         """Analyses `entry`: by default `main` if there is one, else every public function.
 
-        `args` gives shapes by position, `sizes` the values of symbols, and `assume` conditions on them.
+        `args` gives shapes by position or name, `sizes` the values of symbols, and `assume` conditions on them.
         `rules` holds texts such as "my.op: Elementwise", paths of Python files, and functions under `dimwise.rule`.
         `strict` makes an op without a rule an error. `strict_scalars` refuses scalars under the Same*Shape traits.
         """
@@ -91,12 +91,16 @@ class Program:
         raise InputError(f"there is no function @{wanted[:80]}; there are {_listed(nested or list(defined.values()))}")
 
     def write(self, stream: BinaryIO, format: str = "text") -> None:
-        """Writes the program as "text", "bytecode" or a "portable" artifact."""
+        """Writes the program as "text", "bytecode", a "portable" artifact or a "jaxexport"."""
         self._document.write(stream, format)
 
     def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
         """As `write`, to a file, which is replaced only by a complete one."""
         hosts.replace_file(os.fspath(path), lambda stream: self.write(stream, format))
+
+    def to_exported(self) -> Any:
+        """A `jax.export.Exported` with this module, and the pytrees and shardings of the one that was loaded."""
+        return self._document.to_exported()
 
     def __str__(self) -> str:
         return self._document.text()

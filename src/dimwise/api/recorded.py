@@ -15,6 +15,7 @@ ATTRIBUTE = "dimwise.promises"
 
 _RANK = re.compile(r"len\(arg([0-9]{1,9})\.shape\) == ([0-9]{1,9})")
 _INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
+_MEMBER = re.compile(r"\barg[0-9]+(?:\[[0-9]+\])+\.shape\[[0-9]+\]")
 _NAME = re.compile(r"arg([0-9]{1,9})_([0-9]{1,9})?")
 
 
@@ -56,7 +57,11 @@ def _rank(inputs: Inputs, found: re.Match[str]) -> tuple[int, int]:
 
 
 def _read(inputs: Inputs, ranks: dict[int, int], text: str) -> Cond:
+    members = {_identifier(symbol.name): symbol.expr for symbol in inputs.members.values()}
+
     def meaning(name: str) -> Expr:
+        if name in members:
+            return members[name]
         found = _NAME.fullmatch(name)
         if found and (argument := int(found[1])) < len(inputs.types):
             if found[2] is None and Input(argument, None) in inputs.symbols:
@@ -66,4 +71,9 @@ def _read(inputs: Inputs, ranks: dict[int, int], text: str) -> Cond:
                 return sizes[int(found[2])]
         raise InputError(f"{text[:80]!r} names something that is no size or integer value of an argument")
 
-    return parse_condition(_INPUT.sub(lambda found: f"arg{found[1] or found[3]}_{found[2] or ''}", text), meaning)
+    plain = _MEMBER.sub(lambda found: _identifier(found[0]), text)
+    return parse_condition(_INPUT.sub(lambda found: f"arg{found[1] or found[3]}_{found[2] or ''}", plain), meaning)
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"\W", "_", text)

@@ -79,6 +79,9 @@ def _settled_inputs(solution: Solution, assumptions: Assumptions) -> Assumptions
         value = (given if axis is None else solution.store).simplify(symbol.expr).value
         if exists and value is not None:
             facts.append((symbol.expr == value, f"{input_name(symbol)} is {value}"))
+    for symbol in inputs.members.values():
+        if (value := solution.store.simplify(symbol.expr).value) is not None:
+            facts.append((symbol.expr == value, f"{symbol.name} is {value}"))
     return Assumptions(ranks, tuple(facts))
 
 

@@ -5,12 +5,21 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Sequence
-from typing import SupportsIndex
+from numbers import Number
+from typing import Any, Protocol, SupportsIndex
 
 from dimwise.errors import InputError
 from dimwise.ir.types import MAX_RANK, parse_type
 
-ShapeLike = str | Sequence[int | str | None]
+
+class HasShape(Protocol):
+    """An array of any framework, or a `jax.ShapeDtypeStruct`."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+ShapeLike = str | Sequence[int | str | None] | HasShape
 MAX_SIZE = (1 << 63) - 1
 
 _MOST_BRACKETS = 4  # pairs around a whole shape
@@ -33,11 +42,38 @@ def read_shape(shape: ShapeLike) -> tuple[list[int | str | None], str | None]:
             sizes = re.split(r"[xX\u00d7]", text) if _CROSSED.fullmatch(text) else _split(text)
     elif isinstance(shape, Sequence) and not isinstance(shape, bytes):
         sizes = shape
+    elif hasattr(shape, "shape"):
+        # A symbolic size of JAX or PyTorch prints as its formula.
+        sizes = [size if size is None or isinstance(size, int) else str(size) for size in shape.shape]
     else:
-        raise InputError(f"a shape is a text or a sequence of sizes, not {type(shape).__name__}")
+        raise InputError(f"a shape is a text, a sequence of sizes or an array, not {type(shape).__name__}")
     if len(sizes) > MAX_RANK:
         raise InputError(f"a shape has rank {len(sizes)}; the limit is {MAX_RANK}")
     return [_size(size) for size in sizes], element
+
+
+def is_shape(value: object) -> bool:
+    """As opposed to a pytree of shapes. What is neither counts as a shape, for `read_shape` to refuse."""
+    if isinstance(value, str | bytes | int | float | None) or hasattr(value, "shape"):
+        return True
+    return isinstance(value, Sequence) and all(map(_is_size, value))
+
+
+def _is_size(item: object) -> bool:
+    if isinstance(item, str):
+        return len(_split(item)) <= 1
+    # A NumPy integer has a shape too, but unlike an array of rank 0 it is a number.
+    return item is None or isinstance(item, Number)
+
+
+def members_of(shape: object) -> Sequence[Any] | None:
+    """The shapes in that of a tuple, as in `(5), ((3, 2), _)`. None stands for one that is left as it is."""
+    if not isinstance(shape, str):
+        return shape if isinstance(shape, Sequence) else None
+    text = shape.strip()
+    if text.startswith("tuple<"):
+        return [part.text if part.shaped or part.parts else None for part in parse_type(text).parts]
+    return [None if piece.strip() in _OPEN else piece for piece in _split(text)]
 
 
 def _split(text: str) -> list[str]:

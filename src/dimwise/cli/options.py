@@ -34,14 +34,14 @@ def load(source: object, name: str) -> Program:
     return Program(hosts.load(source, name if isinstance(source, bytes) else None))
 
 
-def shapes(options: Namespace) -> dict[int, str]:
-    found: dict[int, str] = {}
+def shapes(options: Namespace) -> dict[str, str]:
+    found: dict[str, str] = {}
     for text in options.arg:
-        given = re.fullmatch(r"\s*(?:%?arg)?([0-9]{1,9})\s*=(.*)", text, re.DOTALL)
-        if not given:
-            raise InputError(f"--arg takes POSITION=SHAPE, as in 0=b,128; got {text[:80]!r}")
-        if found.setdefault(int(given[1]), given[2]) != given[2]:
-            raise InputError(f"--arg gives argument {given[1]} two shapes")
+        key, equals, shape = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(f"--arg takes KEY=SHAPE, as in 0=b,128 or 'past*=b,3,p,64'; got {text[:80]!r}")
+        if found.setdefault(key, shape) != shape:
+            raise InputError(f"--arg gives argument {key[:80]} two shapes")
     return found
 
 

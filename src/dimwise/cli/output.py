@@ -14,6 +14,7 @@ from dimwise.api.program import Program
 from dimwise.errors import InputError
 
 SEPARATOR = "// -----\n"
+_FORMATS = {".mlirbc": "bytecode", ".jaxexport": "jaxexport"}
 
 
 def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
@@ -31,7 +32,7 @@ def protect_inputs(options: Namespace, writes_program: bool = False) -> None:
     """Refuses an `-o` that names an input, however it is spelt or linked. Only a program may replace the program."""
     if options.output in (None, "-") or not os.path.isfile(options.output):
         return
-    for name in [*options.rules, *([] if writes_program else [options.file])]:
+    for name in [*options.rules, *options.flags, *([] if writes_program else [options.file])]:
         with suppress(OSError):
             if os.path.samestat(os.stat(0 if name == "-" else name), os.stat(options.output)):
                 raise InputError(f"-o {options.output} would replace an input with something else; name another file")
@@ -42,7 +43,7 @@ def write_text(target: str | None, text: str) -> None:
 
 
 def write_programs(target: str | None, programs: Sequence[Program], options: Namespace) -> None:
-    format = options.format or ("bytecode" if target and target.endswith(".mlirbc") else "text")
+    format = options.format or _FORMATS.get(os.path.splitext(target or "")[1], "text")
     if format != "text" and len(programs) > 1:
         raise InputError("the parts of a split file can only be written as text")
     if format != "text" and target in (None, "-") and sys.stdout.isatty():

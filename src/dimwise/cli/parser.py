@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
+
+from dimwise.cli.flag_files import expanded
+from dimwise.errors import InputError
 
 _EPILOG = """exit status: 0 fine, 1 the shapes conflict, 2 the input or the call cannot be used
 
@@ -19,6 +23,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {message}\nsee `{self.prog} --help`\n")
 
 
+class _Main(_Parser):
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        try:
+            return super().parse_args([*expanded(sys.argv[1:] if args is None else args)], namespace)
+        except InputError as error:
+            self.exit(2, f"error: {error}\n")
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
@@ -28,7 +40,7 @@ class _Version(argparse.Action):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = _Main(
         prog="dimwise",
         description="Symbolic shape inference for MLIR programs.",
         epilog=_EPILOG,
@@ -52,11 +64,14 @@ def build_parser() -> argparse.ArgumentParser:
     infer.add_argument("--cost", action="store_true", help="add formulas for bytes, peak live memory and FLOPs")
     purpose = "find the largest legal value of a symbol whose peak memory fits; give the others with --set"
     infer.add_argument("--fit", metavar="s=16GiB", help=purpose)
+    infer.add_argument("--per-device", action="store_true", help="give costs for one device, not for all together")
     _output(infer)
 
     command("check", "explain conflicts, or give a line of summary", (_many_files, _assumptions, _rules))
 
     refine = command("refine", "write all that is known into the program's types")
+    purpose = "write one module, with a function of this name at these sizes; give it once for each bucket"
+    refine.add_argument("--bucket", action="append", default=[], metavar="decode:b=1,s=1", help=purpose)
     _output(refine, "with several sizes, a pattern such as 'model_{b}_{s}.mlir'")
     _format(refine)
 
@@ -96,9 +111,14 @@ def _assumptions(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what to analyse")
     group.add_argument("--entry", metavar="NAME", help="default: main if there is one, else every public function")
     for flag, example, purpose in (
-        ("--arg", "0=b,16*h,3", "the shape of an argument, by position; _ leaves a dimension as it is"),
+        (
+            "--arg",
+            "0=b,16*h,3",
+            "a shape, for a position, a range (2-61), a name or a pattern (past*); _ leaves a size",
+        ),
         ("--set", "b=8", "the value of a symbol; refine and check take several, as in b=1,8,32"),
         ("--assume", "'s<=512'", "a promise about the symbols"),
+        ("--flags", "FILE", "more flags from a file, one to a line"),
     ):
         group.add_argument(flag, action="append", default=[], metavar=example, help=purpose)
 
@@ -123,5 +143,5 @@ def _output(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 
 def _format(parser: argparse.ArgumentParser) -> None:
-    purpose = "default: bytecode if OUT ends in .mlirbc, else text"
-    parser.add_argument("--format", choices=("text", "bytecode", "portable"), help=purpose)
+    purpose = "default: bytecode if OUT ends in .mlirbc, jaxexport for .jaxexport, else text"
+    parser.add_argument("--format", choices=("text", "bytecode", "portable", "jaxexport"), help=purpose)

@@ -11,6 +11,7 @@ from dimwise.engine.effects import Effect
 from dimwise.engine.interpreter import Interpreter
 from dimwise.ir.dialects import dialect_of, load_dialect
 from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.names import names_of
 from dimwise.results.inputs import Assumptions, Inputs
 from dimwise.results.records import Conflict, Frame, Mode, Origin
 from dimwise.results.solution import Problem, Solution, Watch
@@ -20,7 +21,7 @@ from dimwise.runtime import room_to_work
 
 
 def pose(table: SymbolTable, function: Function, registry: Registry, options: Options) -> Problem:
-    return Problem(table, Inputs(function), registry, options, solve)
+    return Problem(table, Inputs(function, names_of(table, function)), registry, options, solve)
 
 
 def solve(
@@ -35,7 +36,9 @@ def solve(
     for argument, (declared, value) in enumerate(zip(inputs.types, inputs.arguments, strict=True)):
         for size, bound in zip(value.dims or (), bounds_of(declared), strict=False):
             if bound is not None:
-                knowledge.assume(size <= bound, Origin(Kind.GIVEN, f"the type of argument {argument} has this bound"))
+                knowledge.assume(
+                    size <= bound, Origin(Kind.GIVEN, f"the type of {inputs.label(argument)} has this bound")
+                )
     knowledge.assume_given(assumptions.facts)
     try:
         with room_to_work():

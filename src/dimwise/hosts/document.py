@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 from functools import cached_property
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from dimwise.errors import InputError
+from dimwise.hosts import jax_exports
 from dimwise.hosts.host import Host, OwnRule
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
@@ -24,7 +25,16 @@ class Document:
         format: what the input was: "text", "bytecode" or "portable" (also for a jax export).
     """
 
-    def __init__(self, module: Module, name: str, format: str, host: Host, source_text: bytes = b"") -> None:
+    def __init__(
+        self,
+        module: Module,
+        name: str,
+        format: str,
+        host: Host,
+        source_text: bytes = b"",
+        jax_export: jax_exports.Export = None,
+    ) -> None:
+        self.jax_export = jax_export
         self.module = module
         self.name = name
         self.format = format
@@ -33,7 +43,7 @@ class Document:
 
     def derive(self, module: Module) -> Document:
         """A rewritten program, which shares this one's weights and spelling."""
-        return Document(module, self.name, self.format, self._host)
+        return Document(module, self.name, self.format, self._host, jax_export=self.jax_export)
 
     @property
     def own_rules(self) -> dict[str, OwnRule]:
@@ -50,7 +60,17 @@ class Document:
         """Nothing is written unless the program verifies."""
         if format not in FORMATS:
             raise InputError(f"unknown format `{format}`; choose from {', '.join(FORMATS)}")
-        self._host.write(self.module, stream, format)
+        if format == "jaxexport":
+            stream.write(jax_exports.serialized(self.jax_export, self.to_exported()))
+        else:
+            self._host.write(self.module, stream, format)
+
+    def to_exported(self) -> Any:
+        if self.jax_export is None:
+            raise InputError(f"{self.name} is not a JAX export, so it has no pytrees; load an Exported or its bytes")
+        stream = io.BytesIO()
+        self.write(stream, "portable")
+        return jax_exports.rebuilt(self.jax_export, self.module, stream.getvalue())
 
     def where(self, op: Operation) -> str | None:
         """`model.py:12` for the model's innermost frame if locations were kept, else the op's line in the MLIR file."""

@@ -56,7 +56,7 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
             if program.format == "text" and isinstance(host, MlirHost) and choice.a_package_defines(names):
                 host = choice.xdsl_host()
                 module = host.read(program)
-            return Document(module, program.name, program.format, host, program.text)
+            return Document(module, program.name, program.format, host, program.text, program.jax_export)
         except NotInstalled as refusal:
             refusals.append(NotInstalled(f"cannot read {program.name}: {refusal}"))
         except Unsupported as refusal:
@@ -117,7 +117,8 @@ def _as_source(source: Any, name: str | None) -> Source:
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(bytes(source), name or "<bytes>")
     if hasattr(source, "mlir_module_serialized"):
-        return read_bytes(bytes(source.mlir_module_serialized), name or f"<exported {source.fun_name}>")
+        program = read_bytes(bytes(source.mlir_module_serialized), name or f"<exported {source.fun_name}>")
+        return replace(program, jax_export=source)
     if hasattr(getattr(source, "operation", None), "write_bytecode"):
         stream = io.BytesIO()
         if _package_of(source) in ("iree", "jaxlib"):

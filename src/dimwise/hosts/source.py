@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dimwise.errors import InputError
+from dimwise.hosts import jax_exports
 
-FORMATS = ("text", "bytecode", "portable")
+FORMATS = ("text", "bytecode", "portable", "jaxexport")
 
 # The hexadecimal digits of 1,024 elements of 16 bytes: anything longer is a weight, whose values no rule reads.
 _LONGEST_KEPT_DATA = 32 * 1024
@@ -47,6 +48,7 @@ class Source:
         content: what a host parses. It stays a path where the file can be parsed as it is.
         text: for the text format, the content with each weight cut down to `OMITTED_DATA`.
         line: where it starts in its file, for a part from `split_input`.
+        jax_export: the export that the program came out of, if any.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Source:
     content: bytes | Path
     text: bytes = b""
     line: int = 1
+    jax_export: jax_exports.Export = None
 
     def data(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
@@ -107,7 +110,7 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
     if start.startswith(_BYTECODE_MAGIC):
         return Source(name, "portable" if portable_version(start) else "bytecode", content)
     if artifact := _artifact_in_jax_export(data, name):
-        return Source(name, "portable", artifact)
+        return Source(name, "portable", artifact, jax_export=data[:])
     for pattern, kind, advice in _OTHER_FORMATS:
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")
@@ -137,18 +140,13 @@ def _as_utf8(data: bytes, encoding: str, name: str) -> bytes:
 
 def _artifact_in_jax_export(data: bytes | mmap.mmap, name: str) -> bytes | None:
     """The field `mlir_module_serialized` of the flatbuffer from `Exported.serialize()`, which has no magic number."""
-    field_slot = 30
     try:
-        (table,) = struct.unpack_from("<I", data, 0)
-        (to_slots,) = struct.unpack_from("<i", data, table)
-        (field,) = struct.unpack_from("<H", data, table - to_slots + field_slot)
-        (to_vector,) = struct.unpack_from("<I", data, table + field)
+        start, length = jax_exports.vector(data, jax_exports.MODULE)
     except struct.error:
         return None
-    start = table + field + to_vector + 4
-    if data[start : start + 4] != _BYTECODE_MAGIC:
+    if not start or data[start : start + 4] != _BYTECODE_MAGIC:
         return None
-    end = start + int.from_bytes(data[start - 4 : start], "little")
+    end = start + length
     if end > len(data):
         raise InputError(f"{name} is a jax.export file that ends too early; it may be truncated")
     return data[start:end]

@@ -17,6 +17,8 @@ NAME_ATTRIBUTES = (
     *("dimwise.name", "onnx.name", "iree.abi.name", "ml_program.identifier"),
     *("jax.arg_info", "jax.result_info", "jax.global_constant"),
 )
+WEIGHT = "dimwise.weight"  # a unit attribute of an argument that is a parameter or buffer of the model
+_IMPLICIT = {WEIGHT, "jax.global_constant", "jax.token"}
 _NAMED_PLACE = re.compile(rf"({STRING})(?:\(.*\))?", re.DOTALL)
 
 
@@ -42,6 +44,15 @@ def names_of(table: SymbolTable, function: Function) -> Names:
     uses = Counter(arguments)
     results = _from_attributes(function, "res_attrs", len(function.type.results))
     return Names([name if uses[name] == 1 else None for name in arguments], results)
+
+
+def is_from_jax(function: Function) -> bool:
+    return "jax." in function.op.key.texts.get("res_attrs", "") or "jax." in function.scope.key.attributes
+
+
+def is_implicit(function: Function, position: int) -> bool:
+    """Whether the framework passes this argument itself: a lifted weight, JAX's platform index, an effect's token."""
+    return not _IMPLICIT.isdisjoint(function.argument_attributes[position])
 
 
 def _own_names(table: SymbolTable, function: Function) -> list[str | None]:

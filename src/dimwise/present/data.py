@@ -61,6 +61,8 @@ class _Description:
             "symbols": {signature.name(symbol): definition_text(signature, symbol) for symbol in symbols},
             "arguments": arguments,
             "results": results,
+            "argument_names": list(signature.solution.problem.inputs.names.arguments),
+            "result_names": list(signature.solution.problem.inputs.names.results),
             "requires": [signature.show(condition) for condition in signature.requires],
             "assumes": assumptions(signature),
             "values": values,

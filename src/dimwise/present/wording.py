@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dimwise.algebra import Symbol
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
-from dimwise.results.inputs import Input
+from dimwise.results.inputs import Input, argument_label
 from dimwise.results.records import Frame, Origin
+from dimwise.results.signature import input_name
 from dimwise.rules.registry import target_of
 
 _WIDTH = 150
@@ -38,7 +39,15 @@ def input_place(symbol: Symbol) -> str:
     source = symbol.source
     if not isinstance(source, Input):
         return symbol.name
-    return f"argument {source.argument}" + ("" if source.axis is None else f", dimension {source.axis}")
+    return argument_label(source.argument, source.name) + ("" if source.axis is None else f", dimension {source.axis}")
+
+
+def input_text(symbol: Symbol) -> str:
+    """For a formula in a message: `image.shape[1]`, or without a name `arg0.shape[1]`."""
+    source = symbol.source
+    if not isinstance(source, Input) or source.name is None:
+        return input_name(symbol)
+    return source.name if source.axis is None else f"{source.name}.shape[{source.axis}]"
 
 
 def op_place(document: Document, op: Operation, frame: Frame | None = None) -> str:

@@ -7,17 +7,29 @@ from functools import partial
 from typing import NamedTuple
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift
+from dimwise.errors import InputError
 from dimwise.ir.functions import Function
+from dimwise.ir.names import Names
 from dimwise.ir.types import Type
 from dimwise.results.records import Unknown
 from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
 
+Path = tuple[int, ...]  # an argument's position, and then positions within tuples
 
-class Input(NamedTuple):
-    """The source of a symbol that is a size of an argument, or with no axis, its integer value."""
 
+class _Place(NamedTuple):
     argument: int
     axis: int | None
+
+
+class Input(_Place):
+    """The source of a symbol that is a size of an argument, or with no axis, its integer value."""
+
+    name: str | None = None  # the argument's, for messages; it takes no part in comparisons
+
+
+def argument_label(position: int, name: str | None) -> str:
+    return f"argument {position}" + (f" ({name if len(name) <= 60 else f'...{name[-57:]}'})" if name else "")
 
 
 @dataclass(frozen=True)
@@ -30,10 +42,15 @@ class Assumptions:
 
 
 class Inputs:
-    """Shared by all analyses of one function, so that their formulas can be compared."""
+    """Shared by all analyses of one function, so that their formulas can be compared.
 
-    def __init__(self, function: Function) -> None:
-        self.function = function
+    `members` holds the sizes inside tuple arguments, by path and axis. No argument's shape shows them, so they count
+    as run-time data, but the user may give them.
+    """
+
+    def __init__(self, function: Function, names: Names) -> None:
+        self.function, self.names = function, names
+        self.members: dict[tuple[Path, int], Symbol] = {}
         self.types = function.type.inputs
         self.symbols: dict[Input, Symbol] = {}
         self._data: dict[tuple[int, ...], Expr] = {}
@@ -52,8 +69,25 @@ class Inputs:
             for axis, size in enumerate(shape)
         )
 
-    def _dimension(self, argument: int, axis: int, name: str) -> Expr:
+    def label(self, argument: int, *members: int) -> str:
+        """For messages: `argument 2 (past)`."""
+        return ", ".join([argument_label(argument, self.names.arguments[argument]), *(f"member {i}" for i in members)])
+
+    def type_at(self, path: Path) -> Type:
+        declared = self.types[path[0]]
+        for depth, index in enumerate(path[1:], start=1):
+            if index >= len(declared.parts):
+                raise InputError(f"{self.label(*path[:depth])} has no member {index}: its type is {declared}")
+            declared = declared.parts[index]
+        return declared
+
+    def _source(self, argument: int, axis: int | None) -> Input:
         source = Input(argument, axis)
+        source.name = self.names.arguments[argument]
+        return source
+
+    def _dimension(self, argument: int, axis: int, name: str) -> Expr:
+        source = self._source(argument, axis)
         if source not in self.symbols:
             self.symbols[source] = Symbol(name, SymbolKind.DIMENSION, (argument, axis), low=0, source=source)
         return self.symbols[source].expr
@@ -66,7 +100,7 @@ class Inputs:
             self.unranked[unranked] = argument
             return known(None, unranked=unranked)
         if declared.shape == () and declared.width > 1 and declared.kind in ("scalar", "tensor"):
-            source = Input(argument, None)
+            source = self._source(argument, None)
             low, high = value_range(declared)
             symbol = self.symbols[source] = Symbol(f"n{argument}", SymbolKind.SCALAR, (argument,), source=source)
             # The ends of a wide type are left out: sizes are taken to stay far from them.
@@ -78,12 +112,18 @@ class Inputs:
         contents = None
         if names_its_elements(declared, declared.shape):
             count, ends = element_count(declared.shape) or 0, value_range(declared)
-            contents = [self._datum((argument, i), f"it is data in argument {argument}", *ends) for i in range(count)]
+            contents = [
+                self._datum((argument, i), f"it is data in {self.label(argument)}", *ends) for i in range(count)
+            ]
         return known(self.dims(argument, len(declared.shape)), contents)
 
     def _opaque(self, declared: Type, path: tuple[int, ...]) -> AbstractValue:
         def size(axis: int) -> Expr:
-            return self._datum((*path, axis), f"it is a size inside the tuple argument {path[0]}", 0, float("inf"))
+            if (path, axis) not in self.members:
+                name = f"arg{path[0]}{''.join(f'[{i}]' for i in path[1:])}.shape[{axis}]"
+                why = Unknown(f"it is a size inside the tuple argument {path[0]}, {name}")
+                self.members[path, axis] = Symbol(name, SymbolKind.DATA, (-1, *path, axis), low=0, source=why)
+            return self.members[path, axis].expr
 
         if declared.shape is None:
             return known(None, unranked=UnknownRank(lambda rank: tuple(map(size, range(rank)))))

@@ -48,12 +48,15 @@ class Signature:
         self._data_names = 0
         self._nonzero = cache(self.solution.store.proves_nonzero)
         self._settled: dict[AbstractValue, AbstractValue] = {}
-        # Names of plain sizes come first, so that the others are defined in terms of those.
-        simplify = self.solution.store.simplify
-        for name, (_, meant) in sorted(self.solution.names.items(), key=lambda e: (simplify(e[1][1]).size, e[0])):
-            self._take_name(name, meant)
+        # An outer export's names win over a nested one's. Within one, names of plain sizes come first, so that the
+        # others are defined in terms of those.
+        simplify, names = self.solution.store.simplify, self.solution.names
+        for name in sorted(names, key=lambda name: (names[name][0], simplify(names[name][1]).size, name)):
+            self._take_name(name, names[name][1])
         for symbol in self._inputs.symbols.values():
             self.meanings.setdefault(symbol.name, symbol.expr)
+        for symbol in self._inputs.members.values():
+            self.meanings[self.name(symbol)] = symbol.expr
         self.arguments = list(map(self.settle, self._inputs.arguments))
         self.results = list(map(self.settle, solution.frame.results))
         for value in self.arguments + self.results:
