@@ -49,8 +49,10 @@ class Hook(Generic[_T]):
         return register
 
     def find(self, name: str, target: str | None = None) -> _T | None:
-        """`target` is that of a custom call, such as `@Sharding`, and is tried first."""
+        """`target` is that of a custom call, such as `@Sharding` or `@onnx.Add`, and is tried first."""
         load_dialect(dialect := dialect_of(name), self.part)
+        if target is not None:
+            load_dialect(dialect_of(target[1:]), self.part)
         for key in (target, name, f"{dialect}.*"):
             if key in self.entries:
                 return self.entries[key]

@@ -34,6 +34,9 @@ class Flow(Protocol):
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
         """The function that a symbol names in `user`, which is by default the op's own function."""
 
+    def enclosing(self) -> Function:
+        """The function that the op is in."""
+
     def operand_names(self) -> Sequence[str]:
         """For `trace`."""
 

@@ -18,6 +18,7 @@ from dimwise.rules.op import Op, Value
 ShapeRule = Callable[[Op, Facts], None]
 FlowRule = Callable[[Op, Facts, Flow], None]
 EdgeRule = Callable[[Op, Facts], Sequence[tuple[Cond, Sequence[Value]]]]
+Adapter = Callable[["Rule", OpKey], "Rule | None"]
 BUILT_IN = "built in"
 
 _RETURNING_BY_CONVENTION = ("return", "returnvalue", "yield", "output")
@@ -45,7 +46,7 @@ class Rule:
     edges: EdgeRule | None = None
     pure: bool = False
     source: str = BUILT_IN
-    adapt: Callable[[Rule, OpKey], Rule] | None = None
+    adapt: Adapter | None = None
     result_count: int | None = None
     first_yielded: int | None = None
 
@@ -59,7 +60,7 @@ class Registry:
 
     def find(self, key: str) -> Rule | None:
         if self.parent is None:
-            load_dialect(dialect_of(key), "rules")
+            load_dialect(dialect_of(key.removeprefix("@")), "rules")
         return self.rules.get(key) or (self.parent.find(key) if self.parent else None)
 
     def lookup(self, op_key: OpKey) -> Rule | None:
@@ -127,7 +128,7 @@ def edge_rule(*names: str) -> Callable[[EdgeRule], EdgeRule]:
     return _register("edges", names, True)
 
 
-def adapts(*names: str) -> Callable[[Callable[[Rule, OpKey], Rule]], Callable[[Rule, OpKey], Rule]]:
+def adapts(*names: str) -> Callable[[Adapter], Adapter]:
     return _register("adapt", names, None)
 
 

@@ -56,6 +56,9 @@ class Flow:
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
         return self._context.runner.problem.table.resolve(user or self._context.frame.function, symbol)
 
+    def enclosing(self) -> Function:
+        return self._context.frame.function
+
     def operand_names(self) -> Sequence[str]:
         return self._context.op.operands
 

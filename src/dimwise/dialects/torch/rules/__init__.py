@@ -1,0 +1,26 @@
+"""The torch dialect, with the semantics of eager PyTorch. `schemas` says how its rules are written."""
+
+from dimwise.dialects.torch.rules import (  # noqa: F401
+    containers,
+    contents,
+    control,
+    convolutions,
+    creation,
+    data_dependent,
+    elementwise,
+    indexing,
+    joining,
+    layout,
+    linear,
+    losses,
+    mutation,
+    normalization,
+    operators,
+    pooling,
+    reductions,
+    resampling,
+    scalars,
+    sequences,
+    symbols,
+    views,
+)

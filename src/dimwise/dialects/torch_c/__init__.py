@@ -1,0 +1,1 @@
+"""The conversions between the types of the torch dialect and builtin ones."""
