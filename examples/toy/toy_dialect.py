@@ -7,17 +7,23 @@ xdsl-opt -p dimwise-infer examples/toy/program.mlir
 from math import prod
 
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    ContainerType,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FlatSymbolRefAttrConstr,
+    IntAttr,
+    ShapedType,
     TensorType,
     UnrankedTensorType,
     i64,
 )
-from xdsl.ir import Dialect
+from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     base,
+    irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     prop_def,
@@ -32,6 +38,34 @@ from xdsl.universe import Universe
 from dimwise.xdsl import InferShapes, calls, forward
 
 Tensor = base(TensorType) | base(UnrankedTensorType)
+
+
+@irdl_attr_definition
+class BufferType(ParametrizedAttribute, TypeAttribute, ShapedType, ContainerType):
+    """`!toy.buffer<2x?xf64>`. Being a ShapedType is all that dimwise needs of it."""
+
+    name = "toy.buffer"
+    shape: ArrayAttr[IntAttr]
+    element: Attribute
+
+    def get_num_dims(self):
+        return len(self.shape)
+
+    def get_shape(self):
+        return tuple(size.data for size in self.shape)
+
+    def get_element_type(self):
+        return self.element
+
+    @classmethod
+    def parse_parameters(cls, parser):
+        with parser.in_angle_brackets():
+            sizes, element = parser.parse_ranked_shape()
+        return ArrayAttr(map(IntAttr, sizes)), element
+
+    def print_parameters(self, printer):
+        sizes = "".join("?x" if size == DYNAMIC_INDEX else f"{size}x" for size in self.get_shape())
+        printer.print_string(f"<{sizes}{self.element}>")
 
 
 @irdl_op_definition
@@ -98,6 +132,29 @@ class ReshapeOp(IRDLOperation):
 
 
 @irdl_op_definition
+class RecordOp(IRDLOperation):
+    """Puts the rows of two matrices into a new buffer."""
+
+    name = "toy.record"
+    first = operand_def(Tensor)
+    second = operand_def(Tensor)
+    result = result_def(BufferType)
+    assembly_format = "$first `,` $second attr-dict `:` type($first) `,` type($second) `->` type($result)"
+
+    traits = traits_def(InferShapes("[m, k], [n, k] -> [m + n, k]"))
+
+
+@irdl_op_definition
+class LoadOp(IRDLOperation):
+    name = "toy.load"
+    buffer = operand_def(BufferType)
+    result = result_def(Tensor)
+    assembly_format = "$buffer attr-dict `:` type($buffer) `->` type($result)"
+
+    traits = traits_def(InferShapes("SameOperandsAndResultShape, SameOperandsAndResultElementType"))
+
+
+@irdl_op_definition
 class CallOp(IRDLOperation):
     """Unlike `func.call`, it may pass ranked tensors to a function that takes unranked ones."""
 
@@ -119,5 +176,7 @@ class PrintOp(IRDLOperation):
     traits = traits_def(InferShapes())
 
 
-Toy = Dialect("toy", [ConstantOp, TransposeOp, MultiplyOp, MatmulOp, ReshapeOp, CallOp, PrintOp])
+Toy = Dialect(
+    "toy", [ConstantOp, TransposeOp, MultiplyOp, MatmulOp, ReshapeOp, RecordOp, LoadOp, CallOp, PrintOp], [BufferType]
+)
 UNIVERSE = Universe(all_dialects={"toy": lambda: Toy})

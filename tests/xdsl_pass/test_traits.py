@@ -14,8 +14,7 @@ from xdsl_pass.running import ours, theirs, types
 import dimwise
 from dimwise.engine.interpreter import Interpreter
 from dimwise.engine.run import solve
-from dimwise.rules.demands import Shift
-from dimwise.xdsl import InferShapes, forward
+from dimwise.xdsl import InferShapes, Shift, forward
 
 
 def dialect(name, **traits):

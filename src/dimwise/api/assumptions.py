@@ -13,6 +13,8 @@ from dimwise.api.shapes import ShapeLike, read_integer, read_shape
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.names import is_implicit
+from dimwise.ir.syntax import excerpt
+from dimwise.ir.users_types import way_to_read
 from dimwise.results.inputs import Assumptions, Inputs, Path
 
 
@@ -48,6 +50,10 @@ def with_shapes(document: Document, assumptions: Assumptions, inputs: Inputs, ar
 def _sizes(inputs: Inputs, path: Path, shape: ShapeLike, ranks: dict[int, int]) -> list[tuple[int | str | None, Expr]]:
     """Each size as it is given, and as the function has it."""
     (position, *members), declared, label = path, inputs.type_at(path), inputs.label(*path)
+    if declared.kind == "opaque":
+        raise InputError(
+            f"{label} has the type {excerpt(declared.text)}, whose shape is not read; {way_to_read(declared)}"
+        )
     try:
         sizes, element = read_shape(shape)
     except InputError as error:

@@ -14,6 +14,7 @@ from dimwise.api.own_rules import with_own_rules
 from dimwise.engine.run import pose
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.users_types import with_shaped_types
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import Rules, registry_for
 
@@ -53,6 +54,7 @@ class Program:
         *,
         sizes: Mapping[str, int] | None = None,
         rules: Rules = (),
+        shaped_types: Iterable[str] = (),
         strict: bool = False,
         strict_scalars: bool = False,
     ) -> Analysis:
@@ -60,10 +62,16 @@ class Program:
 
         `args` gives shapes by position or name, `sizes` the values of symbols, and `assume` conditions on them.
         `rules` holds texts such as "my.op: Elementwise", paths of Python files, and functions under `dimwise.rule`.
+        `shaped_types` names types whose body is written like a tensor's, such as "!sig.buf".
         `strict` makes an op without a rule an error. `strict_scalars` refuses scalars under the Same*Shape traits.
         """
         from dimwise.api.analysis import Analysis
 
+        if shaped_types:
+            read = Program(self._document.read_as(with_shaped_types(self._document.module, shaped_types)))
+            return read.infer(
+                entry, args, assume, sizes=sizes, rules=rules, strict=strict, strict_scalars=strict_scalars
+            )
         functions = self._entries(entry)
         assume = [assume] if isinstance(assume, str) else list(assume or ())
         if len(functions) > 1 and (args or sizes or assume):

@@ -88,6 +88,7 @@ def analyse(program: Program, options: Namespace, sizes: Mapping[str, int]) -> A
         options.assume,
         sizes=sizes,
         rules=rules(options),
+        shaped_types=options.shaped_type,
         strict=options.strict,
         strict_scalars=options.strict_scalars,
     )

@@ -133,6 +133,8 @@ def _users_rules(parser: argparse.ArgumentParser) -> Any:
 
 def _rules(parser: argparse.ArgumentParser) -> None:
     group = _users_rules(parser)
+    purpose = "read this type's body like a tensor's, as in !sig.buf<4x?xf32>"
+    group.add_argument("--shaped-type", action="append", default=[], metavar="'!sig.buf'", help=purpose)
     group.add_argument("--strict", action="store_true", help="make an op without a rule an error")
     group.add_argument("--strict-scalars", action="store_true", help="refuse scalars under the Same*Shape traits")
 

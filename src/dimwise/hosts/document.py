@@ -45,6 +45,10 @@ class Document:
         """A rewritten program, which shares this one's weights and spelling."""
         return Document(module, self.name, self.format, self._host, jax_export=self.jax_export)
 
+    def read_as(self, module: Module) -> Document:
+        """The same program and text, with a module in which more of its types are read."""
+        return Document(module, self.name, self.format, self._host, self._source_text)
+
     @property
     def own_rules(self) -> dict[str, OwnRule]:
         """By op name. Only xDSL's ops carry anything."""

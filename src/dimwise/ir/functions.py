@@ -51,6 +51,13 @@ class Function:
         """Whether it uses a value before defining it, as `ml_program.subgraph` may."""
         return self.op.name != "func.func" and len(self.body) == 1 and bool(used_before_defined(self.body))
 
+    @property
+    def unread_types(self) -> list[Type]:
+        """The opaque types of its signature."""
+        return [
+            declared for declared in dict.fromkeys(self.type.inputs + self.type.results) if declared.kind == "opaque"
+        ]
+
     @cached_property
     def positions(self) -> dict[Operation, int]:
         """Its ops, numbered in the order of the text."""
@@ -89,7 +96,7 @@ class SymbolTable:
             if isinstance(name, str):
                 self._members[scope, name] = op
             if isinstance(name, str) and isinstance(signature, FunctionType):
-                function = self._by_op[op] = Function(op, self._unused(prefix + name), signature, scope)
+                function = self._by_op[op] = Function(op, self._unused(prefix + name), signature_of(op), scope)
                 self.functions[function.name] = function
             elif op.regions:
                 pending.append((op, f"{prefix}{name}::" if isinstance(name, str) else prefix, _children(op)))
@@ -134,6 +141,16 @@ class SymbolTable:
             number += 1
             candidate = f"{name}#{number}"
         return candidate
+
+
+def signature_of(function: Operation) -> FunctionType:
+    """Attributes are read without users' type models, so an opaque type is taken as the function's body has it."""
+    written: FunctionType = function.key.get("function_type")
+    if all(declared.kind != "opaque" for declared in written.inputs + written.results):
+        return written
+    blocks = [block for region in function.regions for block in region if block.ops]
+    read = {of.text: of for block in blocks for of in (*block.types, *block.ops[-1].key.operand_types)}
+    return FunctionType(*(tuple(read.get(of.text, of) for of in side) for side in (written.inputs, written.results)))
 
 
 def definitions_in(root: Operation) -> Iterator[tuple[str, Definition]]:

@@ -1,4 +1,4 @@
-"""MLIR types, decoded as far as shapes need. Equal texts give one object, so types compare by identity."""
+"""MLIR types, decoded as far as shapes need. Equal texts, read alike, give one object, so types compare by identity."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Shape = tuple[int | None, ...]
 
 _TENSOR_BODY = re.compile(r"([^<]+)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
-_interned: WeakValueDictionary[str, Type] = WeakValueDictionary()
+_interned: WeakValueDictionary[object, Type] = WeakValueDictionary()
 _interning = threading.Lock()
 
 
@@ -35,7 +35,13 @@ class Decoded(NamedTuple):
 
 
 class TypeModel:
-    """How one family of types is read and written. This base serves types that have no shape, such as tokens."""
+    """How one family of types is read and written. This base serves types that have no shape, such as tokens.
+
+    `is_users` marks a model that no dialect registers. Only the types that were read with it carry it, so it
+    bears on no other program.
+    """
+
+    is_users = False
 
     def read(self, text: str) -> Decoded | None:
         """None for a text that it does not understand, which makes the type opaque."""
@@ -107,12 +113,12 @@ class Type:
         *("item", "kind", "model", "parts", "shape", "text", "width"),
     )
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, model: TypeModel | None = None) -> None:
         if len(text) > 2 * MAX_ATTRIBUTE_DEPTH and nesting(text) > MAX_ATTRIBUTE_DEPTH:
             raise InputError(f"a type is nested more than {MAX_ATTRIBUTE_DEPTH} deep")
         name = text.partition("<")[0]
         builtin = not name.startswith("!")
-        model = _BUILTIN.get(name, SHAPELESS) if builtin else type_models.find(name[1:])
+        model = model or (_BUILTIN.get(name, SHAPELESS) if builtin else type_models.find(name[1:]))
         decoded = (model and model.read(text)) or _OPAQUE
         self.text, self.dialect = text, "builtin" if builtin else dialect_of(name[1:])
         self.model: TypeModel = model if model and decoded is not _OPAQUE else SHAPELESS
@@ -131,6 +137,11 @@ class Type:
         return self.kind not in ("scalar", "tuple", "list")
 
     @property
+    def has_element(self) -> bool:
+        """False where a type may hold elements, and does not tell of what type."""
+        return not self.shaped or self.element != self.text
+
+    @property
     def unsigned(self) -> bool:
         """Whether values are held as non-negative numbers: `uiN`, and `i1` as 0 or 1."""
         return self.element.startswith("ui") or self.width == 1
@@ -138,7 +149,8 @@ class Type:
     def with_shape(self, shape: Sequence[int | None] | None, encoding: str | None = None) -> Type:
         """The same container and element with other sizes, and another encoding if one is given."""
         _check_sizes(shape)
-        return parse_type(self.model.write(self, shape, self.encoding if encoding is None else encoding))
+        text = self.model.write(self, shape, self.encoding if encoding is None else encoding)
+        return parse_type(text, self.model if self.model.is_users else None)
 
     def with_parts(self, parts: Sequence[Type]) -> Type:
         """The same kind of tuple or future, with other members."""
@@ -148,13 +160,14 @@ class Type:
         return self.text
 
 
-def parse_type(text: str) -> Type:
-    """The type that MLIR prints as `text`."""
-    found = _interned.get(text)
+def parse_type(text: str, model: TypeModel | None = None) -> Type:
+    """The type that MLIR prints as `text`, read by a user's `model` or else by its dialect's."""
+    key = text if model is None else (text, model)
+    found = _interned.get(key)
     if found is None:
-        found = Type(text)
+        found = Type(text, model)
         with _interning:  # Another thread may have read the same text meanwhile.
-            found = _interned.setdefault(text, found)
+            found = _interned.setdefault(key, found)
     return found
 
 

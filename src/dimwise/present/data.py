@@ -67,6 +67,7 @@ class _Description:
             "assumes": assumptions(signature),
             "values": values,
             "unknown_ops": sorted(signature.solution.unknown_ops),
+            "unread_types": [declared.text for declared in signature.solution.frame.function.unread_types],
             "unknown_sizes": {signature.name(s): s.source.why for s in symbols if isinstance(s.source, Unknown)},
             "data_facts": [signature.show(condition) for condition in data_facts],
         }

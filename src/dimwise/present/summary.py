@@ -9,6 +9,7 @@ from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.cond import GE
 from dimwise.hosts import Document
 from dimwise.ir.types import Type
+from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import bounds_rows, bounds_text, sides, stray_stores
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.wording import cited, clipped, count, input_place, listed, op_place, printable
@@ -74,6 +75,8 @@ def summary(document: Document, signature: Signature) -> str:
             rows.append(("where", f"{signature.name(symbol)} = {text}"))
     rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.kind == SymbolKind.DATA]
     rows += bounds_rows(document, signature)
+    if unread := function.unread_types:
+        rows.append(("not read", f"{clipped(', '.join(map(str, unread)))}; {way_to_read(unread[0])}"))
     if signature.solution.unknown_ops:
         rows.append(("no rule", clipped(", ".join(sorted(signature.solution.unknown_ops)))))
     labels = [label if i == 0 or rows[i - 1][0] != label else "" for i, (label, _) in enumerate(rows)]

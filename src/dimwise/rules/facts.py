@@ -240,7 +240,7 @@ class Facts:
         text = element.element if isinstance(element, Value) else element
         if value.element is None:
             value.element = text
-        elif text is not None and value.element != text:
+        elif text is not None and value.element != text and not _hides_element(value) and not _hides_element(element):
             self.fail(f"{reason}, but they are {value.element} and {text}")
 
     @cached_property
@@ -317,6 +317,10 @@ class Facts:
     def indices(self) -> Sequence[Expr]:
         """The indices of the innermost body that `Flow.repeat` runs."""
         return self.context.indices
+
+
+def _hides_element(value: Value | str | None) -> bool:
+    return isinstance(value, Value) and value.type is not None and not value.type.has_element
 
 
 class Refused(Exception):

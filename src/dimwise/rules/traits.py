@@ -25,7 +25,7 @@ def _operands_and_results(op: Op, facts: Facts) -> list[Value]:
 
 
 def _same_shape_or_all_scalars(values: Sequence[Value], facts: Facts, refuse_scalars: bool) -> None:
-    typed = [value for value in values if value.type is not None]
+    typed = [value for value in values if _kind(value) not in (None, "opaque")]
     scalars = [value.type for value in typed if not value.shaped]
     if scalars and refuse_scalars:
         facts.fail(f"{scalars[0]} has no shape, and scalars are refused")
@@ -46,9 +46,10 @@ def same_operands_and_result_shape(op: Op, facts: Facts) -> None:
 
 def same_operands_and_result_element_type(op: Op, facts: Facts) -> None:
     values = _operands_and_results(op, facts)
-    element = next((value.element for value in values if value.element is not None), None)
+    known = [value for value in values if value.element is not None]
+    anchor = next((value for value in known if value.type is None or value.type.has_element), (known or values)[0])
     for value in values:
-        facts.element(value, element)
+        facts.element(value, anchor)
 
 
 def same_operands_and_result_type(op: Op, facts: Facts) -> None:
@@ -58,7 +59,7 @@ def same_operands_and_result_type(op: Op, facts: Facts) -> None:
     _same_shape_or_all_scalars(values, facts, refuse_scalars=False)
     if op.result.encoding and _kind(op.result) == "tensor":
         for value in values:
-            if value.encoding not in (None, op.result.encoding):
+            if value.encoding not in (None, op.result.encoding) and _kind(value) != "opaque":
                 facts.fail(f"the encodings must match, but {value.type} lacks {op.result.encoding}")
     if len(encodings := {operand.encoding for operand in op.operands}) == 1:
         for result in op.results:
@@ -71,17 +72,20 @@ def _kind(value: Value) -> str | None:
 
 
 def elementwise(op: Op, facts: Facts) -> None:
-    """Tensors or vectors share one shape with all results. Any other operand, even a memref, is one element."""
+    """Tensors or vectors share one shape with all results. Any other operand, even a memref, is one element.
+
+    An operand of an opaque type may be either, so it says nothing.
+    """
     mapped = [value for value in op.operands if value.type is None or value.type.kind in ("tensor", "vector")]
     kinds = [_kind(result) for result in op.results]
     if not mapped:
-        if "tensor" in kinds or "vector" in kinds:
+        if {"tensor", "vector"} & set(kinds) and "opaque" not in map(_kind, op.operands):
             facts.fail("a result can be a tensor or a vector only if an operand is")
         for result in op.results:
             if result.type is None and not any(operand.shaped for operand in op.operands):
                 facts.rank(result, 0)
         return
-    if not kinds or len({*kinds, *map(_kind, mapped)} - {None}) > 1:
+    if not kinds or len({*kinds, *map(_kind, mapped)} - {None, "opaque"}) > 1:
         facts.fail("the results and the operands that are not scalars must be all tensors or all vectors")
     same_shape(mapped + op.results, facts)
 

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from dimwise.ir.functions import Function
+from dimwise.ir.functions import Function, signature_of
 from dimwise.ir.graph import Module, Operation, Region
 from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import FunctionType, Type
@@ -133,7 +133,7 @@ class _Refinement:
     ) -> tuple[Callable[[OpRewriter], None], Callable[[Operation], None]]:
         drops = op.name == _PLAIN_CALL and "arg_attrs" not in op.key.texts
         callee = self._callee(FactSource(source.frame.callees[op], source.planner), drops)
-        signature: FunctionType = callee.op.key.get("function_type")
+        signature = signature_of(callee.op)
 
         def adjust(rewriter: OpRewriter) -> None:
             pairs = zip(callee.kept_arguments, signature.inputs, strict=True)

@@ -27,9 +27,7 @@ def alloc_tensor(op: Op, facts: Facts) -> None:
 def convert(op: Op, facts: Facts) -> None:
     if op.result.type is None:
         facts.element(op.result, op.operand)
-    # Other dialects have tensor-like and buffer-like types, whose shapes cannot be read.
-    if op.operand.shaped and op.result.shaped:
-        facts.equal(op.result, op.operand, "the result must have the shape of its source")
+    facts.equal(op.result, op.operand, "the result must have the shape of its source")
 
 
 @rule("bufferization.materialize_in_destination", pure=False)

@@ -15,6 +15,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from dimwise.hosts.xdsl.contexts import full_context
+from dimwise.hosts.xdsl.shaped import ShapedTypes
 from dimwise.ir.attributes import join_dictionary, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES
 from dimwise.ir.graph import OpKey
@@ -41,6 +42,7 @@ class Vocabulary:
         self._texts: dict[int, tuple[str, ir.Attribute]] = {}
         self._types: dict[int, Type] = {}
         self._dictionaries: dict[str, Attributes] = {"": {}}
+        self._shaped = ShapedTypes(self.attribute, self.text)
 
     @cached_property
     def context(self) -> Context:
@@ -80,7 +82,10 @@ class Vocabulary:
     def type_of(self, attribute: ir.Attribute) -> Type:
         found = self._types.get(id(attribute))
         if found is None:
-            found = self._types[id(attribute)] = parse_type(self.text(attribute))
+            found = parse_type(self.text(attribute))
+            if found.kind == "opaque" and found.dialect != "builtin" and isinstance(attribute, builtin.ShapedType):
+                found = parse_type(found.text, self._shaped)
+            self._types[id(attribute)] = found
         return found
 
     def dictionary(self, entries: Mapping[str, ir.Attribute]) -> str:
