@@ -1,25 +1,65 @@
-"""The settings of Python itself under which large programs are worked on."""
+"""What the whole process shares: Python's own settings, and the tables of interned objects. Any thread may use them."""
 
 from __future__ import annotations
 
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 MAX_CALL_DEPTH = 5000
 _PYTHON_FRAMES_PER_CALL = 40
 
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+_lock = threading.RLock()
+_limits_before: list[int] = []  # an entry for each `room_to_work` that is open, in any thread
+
+
+class Interned(WeakValueDictionary[_K, _V]):
+    """One object for each key, so that `is` compares them. Look with `get`, and `add` what is missing."""
+
+    def add(self, key: _K, value: _V) -> _V:
+        """Returns `value`, unless another thread has added its equal meanwhile."""
+        with _lock:
+            return self.setdefault(key, value)
+
 
 @contextmanager
-def room_to_work() -> Iterator[None]:
-    """Deep programs recurse deeply, and large ones make many objects that the collector would only rescan."""
-    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
-    sys.setrecursionlimit(max(limit, MAX_CALL_DEPTH * _PYTHON_FRAMES_PER_CALL))
-    gc.disable()
+def collector_paused() -> Iterator[None]:
+    """Large programs make many objects that the collector would only rescan.
+
+    Whoever paused it resumes it, even while other threads work: in a busy server it would otherwise never run.
+    """
+    with _lock:
+        collecting = gc.isenabled()
+        gc.disable()
     try:
         yield
     finally:
-        sys.setrecursionlimit(limit)
         if collecting:
-            gc.enable()
+            with _lock:
+                gc.enable()
+
+
+@contextmanager
+def room_to_work() -> Iterator[None]:
+    """Raises the recursion limit until the last thread has left, since deep programs recurse deeply.
+
+    A plain call from Python to Python takes no C stack, but one through C does, and a thread may have little. So code
+    that follows calls or regions must not recurse through a generator, `map`, `partial` or a constructor.
+    """
+    with _lock:
+        _limits_before.append(sys.getrecursionlimit())
+        sys.setrecursionlimit(max(_limits_before[0], MAX_CALL_DEPTH * _PYTHON_FRAMES_PER_CALL))
+    try:
+        with collector_paused():
+            yield
+    finally:
+        with _lock:
+            limit = _limits_before.pop()
+            if not _limits_before:
+                sys.setrecursionlimit(limit)

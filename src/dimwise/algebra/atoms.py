@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
-from weakref import WeakValueDictionary
 
 from dimwise.algebra.expr import MAX_DEPTH, Atom, Expr, TooLarge
+from dimwise.runtime import Interned
 
 if TYPE_CHECKING:
     from dimwise.algebra.cond import Cond
 
-_compounds: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
+_compounds: Interned[tuple[object, ...], Any] = Interned()
 
 
 class Compound(Atom):
@@ -26,13 +26,14 @@ class Compound(Atom):
             depth = 1 + max(part.depth for part in parts)
             if depth > MAX_DEPTH:
                 raise TooLarge
-            found = _compounds[cls, test, operands] = cls()
+            found = cls()
             found.operands, found.depth = operands, depth
             found.key = (cls.rank, *(part.key for part in parts))
             found.size = 1 + sum(part.size for part in parts)
             found.symbols = frozenset().union(*(part.symbols for part in parts))
             if isinstance(found, Choice) and test is not None:
                 found.test = test
+            found = _compounds.add((cls, test, operands), found)
         return found
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from typing import Any
-from weakref import WeakValueDictionary
 
 from dimwise.algebra.atoms import Choice, Max, Min
 from dimwise.algebra.division import common_factor, content, scaled_down, unit_quotient, without_factor
 from dimwise.algebra.expr import MAX_DEPTH, MAX_SIZE, ZERO, Expr, Symbol, TooLarge, by_key
+from dimwise.runtime import Interned
 
 GE, EQ, NE, AND, OR = ">=", "==", "!=", "and", "or"
 
@@ -60,13 +60,13 @@ class Cond:
         return show(self)
 
 
-_conditions: WeakValueDictionary[tuple[object, ...], Cond] = WeakValueDictionary()
+_conditions: Interned[tuple[object, ...], Cond] = Interned()
 
 
 def _intern(kind: str, expr: Expr = ZERO, parts: tuple[Cond, ...] = ()) -> Cond:
     found = _conditions.get((kind, expr, parts))
     if found is None:
-        found = _conditions[kind, expr, parts] = Cond(kind, expr, parts)
+        found = _conditions.add((kind, expr, parts), Cond(kind, expr, parts))
     return found
 
 

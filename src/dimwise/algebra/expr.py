@@ -13,7 +13,8 @@ from enum import IntEnum
 from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
+
+from dimwise.runtime import Interned
 
 if TYPE_CHECKING:
     from dimwise.algebra.cond import Cond
@@ -217,7 +218,7 @@ class Expr:
         return show(self)
 
 
-_polynomials: WeakValueDictionary[tuple[object, int], Expr] = WeakValueDictionary()
+_polynomials: Interned[tuple[object, int], Expr] = Interned()
 _small = {n: Expr((), n) for n in range(-8, 1025)}
 ZERO, ONE = _small[0], _small[1]
 
@@ -231,7 +232,7 @@ def _intern(terms: tuple[tuple[Monomial, int], ...], offset: int) -> Expr:
         return _small[offset]
     found = _polynomials.get((terms, offset))
     if found is None:
-        found = _polynomials[terms, offset] = Expr(terms, offset)
+        found = _polynomials.add((terms, offset), Expr(terms, offset))
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -31,6 +32,7 @@ _COMPARISONS: dict[type, Callable[[Expr, Expr], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_filtering = threading.Lock()  # Two threads in `catch_warnings` could leave every warning ignored for good.
 _T = TypeVar("_T")
 
 
@@ -56,8 +58,9 @@ def _parse(text: str, read: Callable[[ast.expr], _T]) -> _T:
     if len(text) > MAX_LENGTH:
         raise InputError(f"a formula is {len(text)} characters long; the limit is {MAX_LENGTH}")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return read(ast.parse(text.strip(), mode="eval").body)
+        with _filtering, warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.strip(), mode="eval")
+        return read(tree.body)
     except (SyntaxError, ValueError) as error:
         if "too many nested" in str(error):
             raise InputError(f"the formula {text[:40]!r} has brackets nested more than 200 deep") from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
 from dimwise.algebra.atoms import Min
@@ -35,10 +35,12 @@ class Flops:
 
     def _region(self, frame: Frame, owner: Operation, region: Region) -> Quantity:
         counts = Counter(
-            found if block is region[0] else self._perhaps(found)
-            for block in region
-            for op in block.ops
-            for found in self._op(frame, op)
+            [
+                found if block is region[0] else self._perhaps(found)
+                for block in region
+                for op in block.ops
+                for found in self._op(frame, op)
+            ]
         )
         found = add(multiply([quantity, times]) for quantity, times in counts.items())
         if len(region) > 1 and found is not ZERO:
@@ -49,15 +51,14 @@ class Flops:
         """For code that is counted even on inputs that never get there."""
         return changed(work, self._sizing.not_negative)
 
-    def _op(self, frame: Frame, op: Operation) -> Iterator[Quantity]:
+    def _op(self, frame: Frame, op: Operation) -> list[Quantity]:
         if (counter := multiply_adds.find(op.name, target_of(op.key))) is not None:
-            yield self._contraction(frame, op, counter)
-            return
+            return [self._contraction(frame, op, counter)]
+        parts, alternatives = [], []
         if op in frame.callees:
-            yield self._frame(frame.callees[op])
+            parts.append(self._frame(frame.callees[op]))
         elif roles.find(op.name, target_of(op.key)) is Role.CALL:
             self._sizing.note(Gap.OPAQUE, op)
-        alternatives = []
         for region in filter(None, op.regions):
             runs = self._runs(frame, op, region)
             guard = self._sizing.condition(runs.guard) if runs else TRUE
@@ -65,16 +66,15 @@ class Flops:
                 continue
             if runs is None:
                 self._sizing.note(Gap.TRIPS, op)
-                yield self._perhaps(inside)
+                parts.append(self._perhaps(inside))
             elif self._sizing.upper_bounds.data(guard):
                 self._sizing.note(Gap.BRANCH, op)
                 alternatives.append(self._perhaps(inside))
             else:
                 for index, count in zip(runs.indices, runs.counts, strict=True):
                     inside = self._summed(inside, index, self._signature.formula(count), op)
-                yield multiply([inside, indicator(guard)])
-        if alternatives:
-            yield greatest(alternatives)
+                parts.append(multiply([inside, indicator(guard)]))
+        return [*parts, greatest(alternatives)] if alternatives else parts
 
     def _runs(self, frame: Frame, op: Operation, region: Region) -> Runs | None:
         if (counter := iterations.find(op.name, target_of(op.key))) is None:

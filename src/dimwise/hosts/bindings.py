@@ -5,9 +5,12 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import sys
+import threading
 from typing import Any, NamedTuple
 
 from dimwise.hosts.host import NotInstalled
+
+_importing = threading.Lock()
 
 
 class Bindings(NamedTuple):
@@ -19,9 +22,10 @@ class Bindings(NamedTuple):
 
 def iree() -> Bindings:
     try:
-        _defer_package("iree.compiler")
-        # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
-        ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
+        with _importing:
+            _defer_package("iree.compiler")
+            # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
+            ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
     except ImportError as error:
         advice = "allow it more memory" if "failed to map" in str(error) else "run `pip install iree-base-compiler`"
         raise NotInstalled(f"cannot import MLIR ({error}); {advice}") from None

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from dimwise.errors import InputError
+from dimwise.hosts.stack import SHALLOW
 from dimwise.ir.aliases import MAX_EXPANSION
 from dimwise.ir.syntax import MAX_NESTING, STRING, shallow_group
 from dimwise.ir.types import MAX_RANK
@@ -39,8 +40,9 @@ def code_of(text: bytes) -> bytes:
     return _STRING.sub(b"", re.sub(_STRING_OR_COMMENT, rb"\1", text)) if b"//" in code else code
 
 
-def check_limits(code: bytes, name: str) -> None:
-    if max(_depths(code)) > MAX_NESTING:
+def check_limits(code: bytes, name: str) -> bool:
+    """Returns whether a host needs a large stack for it."""
+    if (depth := max(_depths(code))) > MAX_NESTING:
         raise InputError(f"{name}: brackets are nested more than {MAX_NESTING} deep")
     # MLIR's parser takes time in the square of the rank.
     if b"x" * (MAX_RANK + 1) in code.translate(None, b"0123456789? \t\r\n") and _HIGH_RANK.search(code):
@@ -49,7 +51,8 @@ def check_limits(code: bytes, name: str) -> None:
         operators = re.sub(rb"div\b|mod\b", b"+", code).translate(_AS_PLUS, _NOT_OPERATORS_OR_SEPARATORS)
         if b"+" * MAX_NESTING in operators:
             raise InputError(f"{name}: an affine expression has more than {MAX_NESTING} operators")
-    _check_aliases(code, name)
+        depth += SHALLOW * (b"+" * SHALLOW in operators)
+    return depth + _alias_depth(code, name) > SHALLOW
 
 
 def has_unclosed_brackets(code: bytes) -> bool:
@@ -85,7 +88,7 @@ def _definitions(code: bytes) -> Iterator[tuple[bytes, bytes]]:
         yield definition[1], code[start:end]
 
 
-def _check_aliases(code: bytes, name: str) -> None:
+def _alias_depth(code: bytes, name: str) -> int:
     """Aliases nest without brackets, and can double in size with every line."""
     known: dict[bytes, tuple[int, int]] = {}
     for alias, value in _definitions(code):
@@ -100,3 +103,4 @@ def _check_aliases(code: bytes, name: str) -> None:
             raise InputError(f"{name}: the alias {alias.decode()} expands to more than {MAX_EXPANSION >> 20} MB")
         # Locations are printed through aliases again, so they never expand.
         known.setdefault(alias, (depth, 0 if value.startswith(b"loc(") else added + len(value)))
+    return max((depth for depth, _ in known.values()), default=0)

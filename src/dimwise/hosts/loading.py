@@ -41,7 +41,7 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
         code = code_of(program.text)
         if not code or code.isspace():
             raise InputError(f"{program.name} is empty" + (" but for comments" if program.text.strip() else ""))
-        check_limits(code, program.name)
+        program = replace(program, may_be_deep=check_limits(code, program.name))
     elif wary and isinstance(source, os.PathLike | bytes | bytearray | memoryview):
         try_in_another_process(program)
     refusals: list[Unsupported] = []

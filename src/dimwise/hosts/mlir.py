@@ -20,6 +20,7 @@ from dimwise.hosts.spelling import (
     to_new_spelling,
     to_old_spelling,
 )
+from dimwise.hosts.stack import SHALLOW, on_large_stack
 from dimwise.hosts.weights import WITHOUT_RESOURCES, WITHOUT_WEIGHTS, Weights, has_stray_weights
 from dimwise.ir.attributes import quote
 from dimwise.ir.graph import Module
@@ -38,6 +39,7 @@ class MlirHost:
         self._is_jaxlib = import_bindings is bindings.jaxlib
         self._weights = Weights(self._bindings)
         self._loses_resources = False
+        self.may_be_deep = True
         # What is written follows the input in each of these.
         self._locations = True
         self._aliases = True
@@ -45,6 +47,11 @@ class MlirHost:
         self._portable_version: str | None = None
 
     def read(self, source: Source) -> Module:
+        self.may_be_deep = source.may_be_deep
+        return self._read(source)
+
+    @on_large_stack
+    def _read(self, source: Source) -> Module:
         if source.format == "text":
             self._locations = source.has_locations()
             self._aliases = any(map(source.has_line_starting, (b"#", b"!")))
@@ -62,9 +69,11 @@ class MlirHost:
             self._loses_resources = bool(_NAMED_RESOURCE.search(generic))
         if source.format != "text":
             self._locations = bool(_KNOWN_LOCATION.search(module.locations))
+            self.may_be_deep = "\n" + "  " * SHALLOW in generic
         self._weights.set_aside(parsed, module)
         return module
 
+    @on_large_stack
     def write(self, module: Module, stream: BinaryIO, format: str) -> None:
         if self._loses_resources:
             raise InputError(
@@ -82,9 +91,11 @@ class MlirHost:
         else:
             stream.write(self._custom(parsed, self._locations))
 
+    @on_large_stack
     def outline(self, module: Module) -> bytes:
         return self._custom(self._parse_graph(module, locations=False), locations=False)
 
+    @on_large_stack
     def locate(self, text: bytes) -> Module:
         ir, context = self._bindings
         try:

@@ -49,6 +49,7 @@ class Source:
         text: for the text format, the content with each weight cut down to `OMITTED_DATA`.
         line: where it starts in its file, for a part from `split_input`.
         jax_export: the export that the program came out of, if any.
+        may_be_deep: False once it is known to nest so little that a host needs no large stack for it.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Source:
     text: bytes = b""
     line: int = 1
     jax_export: jax_exports.Export = None
+    may_be_deep: bool = True
 
     def data(self) -> bytes:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakValueDictionary
 
 from dimwise.ir.attributes import decode, split_dictionary
 from dimwise.ir.types import Type
+from dimwise.runtime import Interned
 
 # Properties that are one attribute, and not a dictionary, are held under the empty name, which no entry can have.
 WHOLE_PROPERTIES = '"" = '
@@ -66,7 +66,7 @@ class OpKey:
         return f"<{self.name} {self.operand_types} -> {self.result_types}>"
 
 
-_op_keys: WeakValueDictionary[tuple[object, ...], OpKey] = WeakValueDictionary()
+_op_keys: Interned[tuple[object, ...], OpKey] = Interned()
 
 
 def make_op_key(
@@ -79,7 +79,7 @@ def make_op_key(
     key = (name, properties, attributes, tuple(operand_types), tuple(result_types))
     found = _op_keys.get(key)
     if found is None:
-        found = _op_keys[key] = OpKey(*key)
+        found = _op_keys.add(key, OpKey(*key))
     return found
 
 

@@ -6,7 +6,6 @@ decoded the first time that it is seen.
 
 from __future__ import annotations
 
-import gc
 import re
 from collections.abc import Callable, Iterator
 from sys import intern
@@ -16,6 +15,7 @@ from dimwise.ir.aliases import Aliases, has_dialect_body
 from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Module, Operation, OpKey, Region, make_op_key
 from dimwise.ir.syntax import MAX_NESTING, STRING, excerpt, group_end, open_brackets, split_commas
 from dimwise.ir.types import parse_function_type, parse_type
+from dimwise.runtime import collector_paused
 
 MAX_RESULTS = 1 << 20
 
@@ -28,14 +28,8 @@ _LOCATION_START = re.compile(STRING + r"| loc\(")
 
 def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda dialect: True) -> Module:
     """`is_registered` tells whether the host that printed the text knows a dialect."""
-    # Nothing built here is garbage, and collections would take a third of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():  # Collections would take a third of the time.
         return _Reader(generic_text, Aliases(is_registered)).read()
-    finally:
-        if collecting:
-            gc.enable()
 
 
 class _Reader:

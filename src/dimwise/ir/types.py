@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from dimwise.errors import InputError
 from dimwise.ir.dialects import Hook, dialect_of
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, group_end, nesting, split_commas
+from dimwise.runtime import Interned
 
 MAX_RANK = 256
 Shape = tuple[int | None, ...]
 
 _TENSOR_BODY = re.compile(r"([^<]+)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
-_interned: WeakValueDictionary[object, Type] = WeakValueDictionary()
-_interning = threading.Lock()
+_interned: Interned[object, Type] = Interned()
 
 
 class Decoded(NamedTuple):
@@ -165,9 +163,7 @@ def parse_type(text: str, model: TypeModel | None = None) -> Type:
     key = text if model is None else (text, model)
     found = _interned.get(key)
     if found is None:
-        found = Type(text, model)
-        with _interning:  # Another thread may have read the same text meanwhile.
-            found = _interned.setdefault(key, found)
+        found = _interned.add(key, Type(text, model))
     return found
 
 

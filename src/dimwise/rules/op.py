@@ -25,7 +25,8 @@ class RankUnknown(Exception):
 def hole(path: tuple[int, ...], axis: int) -> Expr:
     """A stand-in for a size of a result, which never outlives one run of a rule."""
     if (path, axis) not in _holes:
-        _holes[path, axis] = Symbol(f"result{path[0]}_{axis}", SymbolKind.DATA, (*path, axis), 0, inf, source=hole).expr
+        symbol = Symbol(f"result{path[0]}_{axis}", SymbolKind.DATA, (*path, axis), 0, inf, source=hole)
+        _holes.setdefault((path, axis), symbol.expr)  # Another thread may have been first.
     return _holes[path, axis]
 
 

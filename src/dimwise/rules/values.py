@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from math import prod
-from weakref import WeakValueDictionary
 
 from dimwise.algebra import Expr
 from dimwise.ir.types import Type
+from dimwise.runtime import Interned
 
 MAX_CONTENTS = 64
 
@@ -92,7 +92,7 @@ class AbstractValue:
 
 
 Items = tuple[tuple[Type, AbstractValue], ...]
-_interned: WeakValueDictionary[tuple[object, ...], AbstractValue] = WeakValueDictionary()
+_interned: Interned[tuple[object, ...], AbstractValue] = Interned()
 
 
 def known(
@@ -115,7 +115,7 @@ def known(
     )
     found = _interned.get(key)
     if found is None:
-        found = _interned[key] = AbstractValue(*key)
+        found = _interned.add(key, AbstractValue(*key))
     return found
 
 

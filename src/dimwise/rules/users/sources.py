@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -22,6 +23,7 @@ _HEAD = re.compile(r'\s*(?:@"(?P<quoted>[^"]+)"|(?P<bare>(?:[^\s:]|::)*))\s*(?P<
 _file_numbers = itertools.count()
 # A module runs only when it is first imported, so what it declared is kept for the next file that imports it.
 _imported: list[Entry] = []
+_importing = threading.RLock()
 
 
 def from_text(text: str, source: str = "") -> Entry:
@@ -62,7 +64,7 @@ def from_file(path: Path) -> list[Entry]:
 
 @contextmanager
 def _loading(source: str, own_module: str = "") -> Iterator[list[Entry]]:
-    with collecting() as entries:
+    with _importing, collecting() as entries:
         try:
             yield entries
         except KeyboardInterrupt:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 from dimwise.ir.functions import Function, SymbolTable
@@ -32,11 +32,14 @@ class Effects:
             return callee is not None and self._is_pure_function(callee)
         if op.key.name == ASSUMING or not self._purity.of_key(op.key):
             return False
-        return not op.regions or all(self._is_pure_region(region, within) for region in op.regions)
+        return not op.regions or False not in [self._is_pure_region(region, within) for region in op.regions]
 
     def _is_pure_region(self, region: Region, within: Function) -> bool:
         """Several blocks may loop for ever."""
-        return len(region) <= 1 and all(self.is_pure(op, within) for block in region for op in block.ops)
+        for op in region[0].ops if len(region) == 1 else ():  # `all` would recurse on the C stack.
+            if not self.is_pure(op, within):
+                return False
+        return len(region) <= 1
 
     def _is_pure_function(self, function: Function) -> bool:
         if function not in self._functions:
@@ -45,13 +48,13 @@ class Effects:
         return self._functions[function]
 
 
-def blocks_within(region: Region) -> Iterator[Block]:
-    """Inner blocks come first, so that each may be edited as it is given."""
-    for block in region:
-        for op in block.ops:
-            for inner in op.regions:
-                yield from blocks_within(inner)
-        yield block
+def blocks_within(region: Region) -> list[Block]:
+    """Inner blocks come first, so that each may be edited in its turn."""
+    found, pending = [], list(region)
+    while pending:
+        found.append(pending.pop())
+        pending += [block for op in found[-1].ops for inner in op.regions for block in inner]
+    return found[::-1]
 
 
 def rename(ops: Sequence[Operation], names: Mapping[str, str]) -> None:
