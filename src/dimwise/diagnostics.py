@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+Severity = Literal["error", "warning"]
+
 
 @dataclass(frozen=True)
 class Note:
@@ -32,7 +34,7 @@ class Note:
 class Diagnostic:
     """An error or a warning. `code` names its kind, such as "conflict"; `str()` gives its message and its notes."""
 
-    severity: Literal["error", "warning"]
+    severity: Severity
     code: str
     message: str
     file: str | None = None

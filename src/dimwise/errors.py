@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dimwise.diagnostics import Diagnostic
@@ -17,6 +18,13 @@ class ShapeError(Error):
 
     Give it a message, or a Diagnostic for each independent conflict.
     """
+
+    # What is known in spite of the conflicts, for a listing or an editor: a Document, and a way to its Signatures.
+    _document: Any = None
+    _known: Callable[[], list[Any]] = list
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

@@ -70,7 +70,7 @@ def test_the_nearest_legal_size_is_legal_or_says_what_else_must_change(where):
         try:
             analysis.refine(args={0: shape})
         except dimwise.ShapeError as error:
-            advice = re.search(r"nearest legal size: (\d+(?: or \d+)?)$", str(error))
+            advice = re.search(r"nearest legal size: (\d+(?: or \d+)?)$", str(error.diagnostics[0]))
             for size in advice[1].split(" or ") if advice else ():
                 choices = [range(13) if given is None else [given] for given in shape]
                 choices[int(re.search(r"dimension (\d)", str(error))[1])] = [int(size)]
@@ -89,5 +89,5 @@ def test_the_nearest_legal_size_is_legal_or_says_what_else_must_change(where):
 )
 def test_advice_that_is_not_enough_says_so(where, advice):
     analysis = dimwise.load(CUBE).infer(rules=[f"my.op: [a, b, c] -> () where {where}"])
-    with pytest.raises(dimwise.ShapeError, match=f"nearest legal size: {advice}$"):
+    with pytest.raises(dimwise.ShapeError, match=f"(?m)nearest legal size: {advice}$"):
         analysis.refine(args={0: (1, 1, 1)})

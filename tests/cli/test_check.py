@@ -31,7 +31,10 @@ def saved(tmp_path):
 def test_no_conflict_is_one_line(run):
     done = run("check", TRANSFORMER)
     assert (done.status, done.err) == (0, "")
-    assert done.out == f"{TRANSFORMER}: no conflict; @main: (b, s), (b, s) -> (b, s, 1000)\n"
+    assert (
+        done.out
+        == f"{TRANSFORMER}: no conflict; @main: (b, s), (b, s) -> (b, s, 1000); requires b >= 1, 1 <= s <= 512\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from dimwise.results.signature import Signature
 if TYPE_CHECKING:
     from dimwise.api.costs import Costs
     from dimwise.api.series import Series
+    from dimwise.diagnostics import Diagnostic
 
 
 class Analysis:
@@ -45,19 +46,23 @@ class Analysis:
         return "".join(f"{line}\n" for line in annotate(self._document, self._signatures))
 
     @property
-    def warnings(self) -> list[str]:
-        """Sizes declared `?` that the program forces to a constant or to another size, and ops without a rule."""
-        from dimwise.present.summary import warnings
+    def diagnostics(self) -> list[Diagnostic]:
+        """The warnings, each with its code and its place."""
+        from dimwise.present.warnings import warnings
 
-        return [text for signature in self._signatures for text in warnings(self._document, signature)]
+        return [warning for signature in self._signatures for warning in warnings(self._document, signature)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The texts of `diagnostics`: sizes declared `?` that are not free, ops without a rule, and the like."""
+        return list(map(str, self.diagnostics))
 
     def check(self) -> None:
         """Raises ShapeError if a symbol named in `args` is not free. Other conflicts were raised by `infer`."""
-        from dimwise.present.summary import not_free
+        from dimwise.present.warnings import not_free
 
-        for signature in self._signatures:
-            if (complaint := not_free(self._document, signature)) is not None:
-                raise ShapeError(complaint)
+        if errors := [error for signature in self._signatures for error in not_free(self._document, signature)]:
+            raise ShapeError(*errors)
 
     def refine(
         self,

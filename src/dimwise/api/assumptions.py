@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -130,4 +131,6 @@ class UnknownSymbol(InputError):
         close = difflib.get_close_matches(name, names, 1)
         listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
         hint = f"did you mean {close[0]}?" if close else f"there are {listed}" if names else "there are none"
+        if re.fullmatch("d[0-9]+", name):
+            hint = "a size with such a name depends on run-time data, and cannot be given"
         super().__init__(f"there is no symbol {name[:40]!r}; {hint}")

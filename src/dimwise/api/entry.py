@@ -28,9 +28,11 @@ def explaining(document: Document, problem: Problem, assumptions: Assumptions) -
 
         raise ShapeError(explain_demand(document, conflict)) from None
     except Conflict as conflict:
-        from dimwise.present.conflicts import explain
+        from dimwise.present.conflicts import despite_conflicts, explain
 
-        raise ShapeError(explain(document, problem, assumptions, conflict)) from None
+        error = ShapeError(*explain(document, problem, assumptions, conflict))
+        error._known = lambda: list(filter(None, [despite_conflicts(problem, assumptions, {})]))
+        raise error from None
 
 
 def analyse(document: Document, problem: Problem, assumptions: Assumptions) -> Signature:
@@ -54,3 +56,22 @@ def infer(
     unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks)))
     assumptions = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
     return analyse(document, problem, assumptions)
+
+
+def infer_each(
+    document: Document, problems: Iterable[Problem], args: Args, sizes: Mapping[str, int], assume: Iterable[str]
+) -> list[Signature]:
+    """A conflict in one function does not hide those in the others."""
+    found, errors = [], []
+    for problem in problems:
+        try:
+            found.append(infer(document, problem, args, sizes, assume))
+        except ShapeError as error:
+            errors.append(error)
+    if not errors:
+        return found
+    together = errors[0] if len(errors) == 1 else ShapeError(*(told for error in errors for told in error.args))
+    partly = [error._known for error in errors]
+    together._document = document
+    together._known = lambda: [*found, *(signature for known in partly for signature in known())]
+    raise together

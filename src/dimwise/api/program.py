@@ -79,8 +79,7 @@ class Program:
         options = Options(strict, strict_scalars)
         registry = with_own_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
         problems = [pose(self._table, function, registry, options) for function in functions]
-        found = [entries.infer(self._document, problem, args or {}, sizes or {}, assume) for problem in problems]
-        return Analysis(self._document, found)
+        return Analysis(self._document, entries.infer_each(self._document, problems, args or {}, sizes or {}, assume))
 
     def _entries(self, name: str | None) -> list[Function]:
         defined = {key: function for key, function in self._table.functions.items() if function.body}

@@ -8,8 +8,8 @@ from argparse import Namespace
 from dimwise.api.analysis import Analysis
 from dimwise.cli import options as flags
 from dimwise.cli.output import SEPARATOR, protect_inputs, write_text
-from dimwise.cli.reporting import report, say
-from dimwise.errors import Error
+from dimwise.cli.reporting import report, say, told
+from dimwise.errors import Error, ShapeError
 
 
 def run(options: Namespace) -> int:
@@ -22,9 +22,11 @@ def run(options: Namespace) -> int:
             analysis = flags.analyse(flags.load(source, name), options, sizes)
         except Error as error:
             status = max(status, report(error, name))
+            if options.annotate and isinstance(error, ShapeError) and (known := error._known()):
+                texts.append(Analysis(error._document, known).annotate())
             continue
-        for warning in analysis.warnings:
-            say(f"warning: {warning}")
+        for warning in analysis.diagnostics:
+            say(told(warning))
         texts.append(_text(analysis, options))
     if texts and not (status and options.output):
         write_text(options.output, ("" if options.json else SEPARATOR).join(texts))

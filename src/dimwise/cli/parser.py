@@ -67,7 +67,9 @@ def build_parser() -> argparse.ArgumentParser:
     infer.add_argument("--per-device", action="store_true", help="give costs for one device, not for all together")
     _output(infer)
 
-    command("check", "explain conflicts, or give a line of summary", (_many_files, _assumptions, _rules))
+    check = command("check", "explain conflicts, or give a line of summary", (_many_files, _assumptions, _rules))
+    check.add_argument("--json", action="store_true", help="print the diagnostics as JSON")
+    check.add_argument("--werror", action="store_true", help="exit with 1 if there is a warning")
 
     refine = command("refine", "write all that is known into the program's types")
     purpose = "write one module, with a function of this name at these sizes; give it once for each bucket"

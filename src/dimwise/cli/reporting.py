@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
+from dimwise.diagnostics import Diagnostic
 from dimwise.errors import Error, ShapeError
 
 # With DIMWISE_DEBUG set, a fault in dimwise itself shows its traceback, and a crash is left for a debugger.
@@ -16,11 +19,38 @@ FAILURES: tuple[type[Exception], ...] = (Error, OSError) if DEBUG else (Exceptio
 
 def describe(error: Exception, where: str = "") -> tuple[int, str]:
     """The exit status and the message."""
+    if isinstance(error, ShapeError):
+        return 1, "\n".join(told(diagnostic, where) for diagnostic in error.diagnostics)
+    return 2, told(Diagnostic("error", "input", _text(error)), where)
+
+
+def told(diagnostic: Diagnostic, where: str = "") -> str:
+    """For a terminal. `where` names the input, and perhaps a part of it or a set of sizes."""
+    from dimwise.present.wording import printable
+
+    if diagnostic.line is not None:
+        prefixes = [diagnostic.place, re.sub(r"^(:[0-9]+)? ?", "", where.removeprefix(diagnostic.file or ""))]
+    else:
+        prefixes = [where] if where not in diagnostic.message.partition("\n")[0] else []
+    return printable(": ".join([diagnostic.severity, *filter(None, prefixes), str(diagnostic)]))
+
+
+def diagnostics_of(error: Exception, file: str) -> list[Diagnostic]:
+    """For any failure of work on the file. A host's message starts with its place."""
+    if isinstance(error, ShapeError):
+        return [replace(diagnostic, file=diagnostic.file or file) for diagnostic in error.diagnostics]
+    text = _text(error)
+    if placed := re.match(rf"{re.escape(file)}:([0-9]+):([0-9]+): ", text):
+        return [Diagnostic("error", "input", text[placed.end() :], file, int(placed[1]), int(placed[2]))]
+    return [Diagnostic("error", "input", text, file)]
+
+
+def _text(error: Exception) -> str:
     if isinstance(error, MemoryError):
         # Its frames hold the program, and there is no room even for an import until they go.
         error.__traceback__ = error.__context__ = None
         gc.collect()
-    from dimwise.present.wording import clipped, printable
+    from dimwise.present.wording import clipped
 
     if isinstance(error, Error):
         text = str(error)
@@ -32,8 +62,7 @@ def describe(error: Exception, where: str = "") -> tuple[int, str]:
         text = "the input nests too deeply"
     else:
         text = f"dimwise has a fault ({clipped(f'{type(error).__name__}: {error}')}); DIMWISE_DEBUG=1 shows where"
-    prefix = f"{where}: " if where and where not in text.partition("\n")[0] else ""
-    return 1 if isinstance(error, ShapeError) else 2, printable(f"error: {prefix}{text}")
+    return text
 
 
 def report(error: Exception, where: str = "") -> int:

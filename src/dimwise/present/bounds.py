@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from dimwise.diagnostics import Diagnostic
 from dimwise.hosts import Document
 from dimwise.ir.types import Type
-from dimwise.present.wording import clipped, count, op_place, printable
+from dimwise.present.wording import clipped, count, diagnostic, op_place
 from dimwise.results import walk
 from dimwise.results.halos import Halo, extent, halos
 from dimwise.results.records import Frame
@@ -119,7 +120,7 @@ def _value_rows(document: Document, root: Frame) -> Iterator[str]:
                 yield f"{clipped(', '.join(names), 60)}: {box_text(box) if box else 'not known'}"
 
 
-def stray_stores(document: Document, signature: Signature) -> Iterator[str]:
+def stray_stores(document: Document, signature: Signature) -> Iterator[Diagnostic]:
     """Warnings of stores that reach outside their fields. xDSL accepts these, so they are not conflicts."""
     for frame in walk.frames(signature.solution.frame):
         for op in frame.function.op.walk() if frame.demands is not None else ():
@@ -130,4 +131,5 @@ def stray_stores(document: Document, signature: Signature) -> Iterator[str]:
                 held = box_of(frame, op.operands[1], op.key.operand_types[1])
                 if held is not None and overhang(written, held) is not None:
                     place = op_place(document, op, frame)
-                    yield printable(f"{place} writes {box_text(written)}, but its field has only {box_text(held)}")
+                    message = f"{place} writes {box_text(written)}, but its field has only {box_text(held)}"
+                    yield diagnostic(document, "warning", "out-of-bounds", message, op)

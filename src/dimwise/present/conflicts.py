@@ -1,163 +1,247 @@
-"""Telling a conflict: which argument, the condition that it breaks, the ops behind that, and a size that would do."""
+"""Telling conflicts: which argument, the condition that it breaks, the ops behind that, and a size that would do."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
 
-from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, map_exprs, show
+from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, unfold_quotients
+from dimwise.diagnostics import Diagnostic, Note
 from dimwise.hosts import Document
-from dimwise.present.wording import cited, clipped, input_place, listed, op_place, printable
-from dimwise.results.blame import clashing
+from dimwise.ir.graph import Operation
+from dimwise.present.terms import Terms
+from dimwise.present.wording import clipped, count, diagnostic, input_place, listed, note, op_place, printable
+from dimwise.results import provenance
+from dimwise.results.blame import MAX_CORE, clashing
 from dimwise.results.inputs import Assumptions, Input
+from dimwise.results.legal import Requirement, legal_inputs
 from dimwise.results.nearest import nearest_legal, others_must_change
+from dimwise.results.provenance import ValueRef
 from dimwise.results.records import Conflict, Mode, Origin, Overflow
-from dimwise.results.signature import Signature, input_name
-from dimwise.results.solution import Problem
+from dimwise.results.signature import Signature
+from dimwise.results.solution import Problem, Watch
+from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
 
-_MAX_OPS = 5
+_MAX_OPS = 5  # cited for one conflict
+_MAX_TOLD = 10
+_MAX_EXAMINED = 30  # Many may turn out to be one that was told, and each takes a search through all the facts.
+_VERBS = {Kind.CHECK: "checks", Kind.PRECONDITION: "needs"}
 
 
-class _Demand(NamedTuple):
-    """One thing that legal inputs satisfy: a size of an argument has its formula, or else a requirement holds."""
-
-    condition: Cond
-    shown: Expr | Cond
-    size: Symbol | None = None
-
-
-def explain(document: Document, problem: Problem, assumptions: Assumptions, conflict: Conflict) -> str:
-    """At most 25 lines."""
+def explain(document: Document, problem: Problem, assumptions: Assumptions, conflict: Conflict) -> list[Diagnostic]:
+    """Each independent conflict, in at most 25 lines. `conflict` is the first that the analysis met."""
     assumed = [Fact(condition, Origin(Kind.GIVEN, text)) for condition, text in assumptions.facts]
-    lines: list[str] = []
+    found: list[Diagnostic] = []
     if conflict.origin.op is None and (core := clashing(assumed)):
         texts = [clipped(fact.origin.reason, 60) for fact in core]
-        lines = [f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)]
+        message = f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)
+        found = [diagnostic(document, "error", "conflict", message)]
     elif assumed:
         with suppress(Conflict):
             base = Signature(problem.solve(Assumptions(assumptions.ranks), Mode.FULL))
-            lines = _against_signature(document, base, assumed)
-    lines = lines or _within_program(document, problem, assumptions, assumed, conflict)
-    return printable("\n".join(lines))
+            found = list(islice(_refused_sizes(document, base, assumed, assumptions.named), _MAX_TOLD + 1))
+    found = found or list(islice(_within_program(document, problem, assumptions, assumed, conflict), _MAX_TOLD + 1))
+    if len(found) > _MAX_TOLD:
+        found[-1] = diagnostic(document, "error", "conflict", f"there are more conflicts than these {_MAX_TOLD}")
+    return found
 
 
-def _against_signature(document: Document, base: Signature, assumed: list[Fact]) -> list[str]:
-    """The program is fine, and the given sizes are not among its legal inputs."""
-    core = clashing([*assumed, *base.facts])
-    blamed = [fact for fact in core if fact in assumed]
-    if not blamed:
-        return []
-    demands = list(_demands(base))
-    given, broken = Store(), clashing([*blamed, *(Fact(demand.condition, demand) for demand in demands)])
+def despite_conflicts(
+    problem: Problem, assumptions: Assumptions, conflicts: dict[Operation, Conflict], symbols: DataSymbols | None = None
+) -> Signature | None:
+    """What is known if each op that is in conflict is passed over. Those are added to `conflicts`."""
+    with suppress(Conflict):
+        return Signature(problem.solve(assumptions, Mode.FULL, Watch(symbols=symbols, conflicts=conflicts)))
+    return None
+
+
+# The program is fine, and the given sizes are not among its legal inputs.
+
+
+def _refused_sizes(
+    document: Document, base: Signature, assumed: list[Fact], named: Mapping[Symbol, Expr]
+) -> Iterator[Diagnostic]:
+    given, requirements = Store(), list(legal_inputs(base))
     with suppress(Contradiction):
         for fact in assumed:
             given.assume(fact.condition)
+    remaining, told = list(assumed), set[object]()
+    for _ in range(_MAX_EXAMINED):
+        core = clashing([*remaining, *base.facts])
+        blamed, causes = [fact for fact in core if fact in assumed], [fact for fact in core if fact not in assumed]
+        if not blamed or not causes:
+            return
+        remaining.remove(blamed[-1])
+        # A length that is too great for two arguments that share it is one conflict.
+        if causes[-1] not in told:
+            told.add(causes[-1])
+            yield _refusal(document, base, Terms(document, base, named), given, requirements, blamed, causes)
+
+
+def _refusal(
+    document: Document,
+    base: Signature,
+    terms: Terms,
+    given: Store,
+    requirements: Sequence[Requirement],
+    blamed: Sequence[Fact],
+    causes: Sequence[Fact],
+) -> Diagnostic:
+    core = clashing([*blamed, *(Fact(requirement.condition, requirement) for requirement in requirements)])
     symbols = base.solution.problem.inputs.symbols.values()
     values = {symbol: value for symbol in symbols if (value := given.simplify(symbol.expr).value) is not None}
-    demand = next((fact.origin for fact in reversed(broken) if isinstance(fact.origin, _Demand)), None)
-    involved = sorted(demand.condition.symbols & values.keys(), key=lambda s: s.key) if demand else []
-    culprit = (demand.size if demand.size in involved else involved[-1]) if demand and involved else None
-    if demand is not None and culprit is not None:
-        lines = [
-            _headline(base, demand, culprit, [(s, values[s]) for s in involved if s is not culprit], values[culprit])
-        ]
+    broken = next((fact.origin for fact in reversed(core) if isinstance(fact.origin, Requirement)), None)
+    involved = sorted(broken.condition.symbols & values.keys(), key=lambda s: s.key) if broken else []
+    culprit = (broken.size if broken.size in involved else involved[-1]) if broken and involved else None
+    if broken is not None and culprit is not None:
+        others = [(symbol, values[symbol]) for symbol in involved if symbol is not culprit]
+        message = _headline(terms, broken, culprit, others, values[culprit])
     else:
         what = listed([clipped(fact.origin.reason, 60) for fact in blamed])
-        needs = f"needs {_demand_text(base, demand)}" if demand else "rules that out"
-        lines = [f"it is given that {what}, but the program {needs}"]
+        needs = f"needs {_requirement_text(terms, broken)}" if broken else "rules that out"
+        message = f"it is given that {what}, but the program {needs}"
+
+    def quoted(value: Expr) -> str:
+        return terms.raw(given.simplify(unfold_quotients(value)))
+
+    notes = []
     if culprit is not None and isinstance(culprit.source, Input) and culprit.source.axis is not None:
-        shape = base.arguments[culprit.source.argument].dims or ()
-        lines.append(f"  argument {culprit.source.argument} must have the shape ({', '.join(map(base.show, shape))})")
-    lines += _cite(document, [fact for fact in core if fact not in assumed], input_name)
+        shape = ", ".join(map(terms.final, base.arguments[culprit.source.argument].dims or ()))
+        notes.append(Note(f"argument {culprit.source.argument} must have the shape ({shape})"))
+    notes += [*cite(document, causes, terms, quoted), *terms.definitions()]
     if culprit is not None:
-        same = base.solution.store.simplify(culprit.expr)
-        equal = [symbol for symbol, value in values.items() if value == values[culprit]]
-        twins = [symbol for symbol in equal if base.solution.store.simplify(symbol.expr) is same]
-        conditions = [demand.condition for demand in demands]
-        noun = "size" if culprit.kind == SymbolKind.DIMENSION else "value"
-        for moving, proviso in ((twins, ""), (equal, f", in the place of each {values[culprit]} that was given")):
-            if sizes := nearest_legal(conditions, values, moving):
-                proviso += "; other sizes must change too" * others_must_change(conditions, values, moving)
-                lines.append(f"  nearest legal {noun}: {listed([*map(str, sizes)], 'or')}{proviso}")
-                break
-    return lines
+        notes += islice(_nearest(base, [requirement.condition for requirement in requirements], values, culprit), 1)
+    return diagnostic(document, "error", "conflict", message, causes[-1].origin.op, notes)
 
 
-def _demands(base: Signature) -> Iterator[_Demand]:
-    for (_, axis), symbol in base.solution.problem.inputs.symbols.items():
-        formula = base.formula(symbol.expr)
-        if axis is not None and all(other.kind != SymbolKind.DATA for other in formula.symbols):
-            yield _Demand(symbol.expr == base.spelt_out(formula), formula, symbol)
-    for requirement in base.requires:
-        yield _Demand(map_exprs(requirement, base.spelt_out), requirement)
+def _nearest(base: Signature, legal: Sequence[Cond], values: Mapping[Symbol, int], culprit: Symbol) -> Iterator[Note]:
+    same = base.solution.store.simplify(culprit.expr)
+    equal = [symbol for symbol, value in values.items() if value == values[culprit]]
+    twins = [symbol for symbol in equal if base.solution.store.simplify(symbol.expr) is same]
+    noun = "size" if culprit.kind == SymbolKind.DIMENSION else "value"
+    for moving, proviso in ((twins, ""), (equal, f", in the place of each {values[culprit]} that was given")):
+        if sizes := nearest_legal(legal, values, moving):
+            proviso += "; other sizes must change too" * others_must_change(legal, values, moving)
+            yield Note(f"nearest legal {noun}: {listed([*map(str, sizes)], 'or')}{proviso}")
 
 
-def _demand_text(base: Signature, demand: _Demand) -> str:
-    text = clipped(base.show(demand.shown), 100)
-    return text if demand.size is None else f"{input_name(demand.size)} == {text}"
+def _requirement_text(terms: Terms, requirement: Requirement) -> str:
+    text = clipped(terms.final(requirement.shown), 100)
+    return text if requirement.size is None else f"{terms.raw(requirement.size.expr)} == {text}"
 
 
 def _headline(
-    base: Signature, demand: _Demand, culprit: Symbol, others: Sequence[tuple[Symbol, int]], value: int
+    terms: Terms, broken: Requirement, culprit: Symbol, others: Sequence[tuple[Symbol, int]], value: int
 ) -> str:
     start = f"{input_place(culprit)} is {value}"
     context = f", as {listed([f'{input_place(s)} is {v}' for s, v in others[:3]])}" if others else ""
-    formula = demand.shown
-    if demand.size is not culprit or not isinstance(formula, Expr):
-        return f"{start}, which breaks {_demand_text(base, demand)}{context}"
+    formula = broken.shown
+    if broken.size is not culprit or not isinstance(formula, Expr):
+        return f"{start}, which breaks {_requirement_text(terms, broken)}{context}"
     if not others and len(formula.terms) == 1 and formula.terms[0][1] > 1:
         step = formula.terms[0][1]
         beyond = f"{formula.offset % step} more than " if formula.offset % step else ""
         return f"{start}, but must be {beyond}a multiple of {step}"
-    return f"{start}, but must be {clipped(base.show(formula), 100)}{context}"
+    return f"{start}, but must be {clipped(terms.final(formula), 100)}{context}"
+
+
+# The ops clash with each other, or with sizes in a way that the signature does not show.
 
 
 def _within_program(
-    document: Document, problem: Problem, assumptions: Assumptions, assumed: list[Fact], conflict: Conflict
-) -> list[str]:
-    """The ops clash with each other, or with sizes in a way that the signature does not show."""
-    core: list[Fact] = []
+    document: Document, problem: Problem, assumptions: Assumptions, assumed: list[Fact], first: Conflict
+) -> Iterator[Diagnostic]:
+    if first.origin.op is None and not assumed:
+        yield _without_op(document, first)
+        return
+    conflicts: dict[Operation, Conflict] = {}
+    evident: dict[Operation, Conflict] = {}  # those that show without any fact of another op
+    symbols = DataSymbols()
+    known = despite_conflicts(problem, assumptions, conflicts, symbols)
     try:
-        solution = problem.solve(assumptions, Mode.TRACE)
-        core, overflows = clashing([*solution.store.log, *solution.trace]), solution.overflows
-    except Conflict as direct:
-        conflict, overflows = direct, direct.overflows
-    from_ops = [fact for fact in core if fact.origin.op is not None] or [Fact(conflict.condition, conflict.origin)]
-    if conflict.origin.op is None and not core:
-        return [clipped(conflict.origin.reason) + ("" if conflict.condition is FALSE else ", which the types rule out")]
+        # Here each fact is in terms of the inputs, whatever the facts before it say.
+        traced = problem.solve(assumptions, Mode.TRACE, Watch(symbols=symbols, conflicts=evident))
+        facts, overflows = [*traced.store.log, *traced.trace], traced.overflows
+    except Conflict as stopped:
+        facts, overflows, conflicts = [], stopped.overflows, conflicts or {problem.inputs.function.op: stopped}
+    told = set[object]()
+    for op, conflict in list((conflicts or {problem.inputs.function.op: first}).items())[:_MAX_EXAMINED]:
+        conflict = evident.get(op, conflict)
+        end = max((i + 1 for i, fact in enumerate(facts) if fact.origin.op is conflict.origin.op), default=len(facts))
+        core = [] if op in evident else clashing(facts[:end])
+        facts = [fact for fact in facts if fact.origin.op is not conflict.origin.op]
+        if conflict.origin.op is None and not core:
+            yield _without_op(document, conflict)
+            continue
+        causes = [fact for fact in core if fact.origin.op is not None] or [Fact(conflict.condition, conflict.origin)]
+        makers = _makers(causes[-1])
+        # Two ops that meet the same two sizes, from the same places, have one cause.
+        cause = (causes[-1].condition, frozenset(makers.items())) if makers else op
+        if cause not in told:
+            told.add(cause)
+            terms = Terms(document, known, assumptions.named)
+            cited = cite(document, causes, terms, terms.raw)
+            notes = [*cited, *islice(_made(document, makers, causes, terms), max(_MAX_OPS + 1 - len(cited), 0))]
+            notes += [Note(overflow(document, overflows))] if overflows else []
+            message = _cannot_run(problem, [fact for fact in core if fact.origin.op is None] or assumed, causes)
+            notes += islice(terms.definitions(), 3)
+            yield diagnostic(document, "error", "conflict", message, causes[-1].origin.op, notes)
+
+
+def _without_op(document: Document, conflict: Conflict) -> Diagnostic:
+    message = clipped(conflict.origin.reason) + ("" if conflict.condition is FALSE else ", which the types rule out")
+    return diagnostic(document, "error", "conflict", message)
+
+
+def _cannot_run(problem: Problem, given: Sequence[Fact], causes: Sequence[Fact]) -> str:
     name = problem.inputs.function.name
-    inputs = sorted(
-        {s for fact in from_ops for s in fact.condition.symbols if isinstance(s.source, Input)}, key=lambda s: s.key
-    )
-    if assumed:
-        texts = [fact.origin.reason for fact in [f for f in core if f.origin.op is None] or assumed]
-        headline = f"@{name} cannot run when {clipped('; '.join(texts), 200)}"
-    else:
-        about = f": no size fits {'; '.join(input_place(symbol) for symbol in inputs[:3])}" if inputs else ""
-        headline = f"@{name} cannot run on any input{about}"
-    wrapped = [f"  {overflow(document, overflows)}"] if overflows else []
-    return [headline, *_cite(document, from_ops, input_name), *wrapped]
+    if given:
+        return f"@{name} cannot run when {clipped('; '.join(fact.origin.reason for fact in given), 200)}"
+    inputs = {symbol for fact in causes for symbol in fact.condition.symbols if isinstance(symbol.source, Input)}
+    places = [input_place(symbol) for symbol in sorted(inputs, key=lambda symbol: symbol.key)[:3]]
+    return f"@{name} cannot run on any input" + (f": no size fits {'; '.join(places)}" if places else "")
 
 
-def _cite(document: Document, facts: Sequence[Fact], name: Callable[[Symbol], str]) -> list[str]:
-    data: dict[Symbol, str] = {}
+def _makers(fact: Fact) -> dict[Expr, ValueRef]:
+    """For the sizes that an op found at odds, the values that first had them."""
+    condition, (_, _, op, frame, sides) = fact
+    found: dict[Expr, ValueRef] = {}
+    for operand in provenance.operands(frame, op) if op is not None and frame is not None else ():
+        for size in provenance.sizes_in(operand.known):
+            at_odds = any(size is side for side in sides) if sides else bool(size.symbols & condition.symbols)
+            if at_odds and size not in found:
+                found[size] = provenance.first_holder(operand, size, lambda value: provenance.sizes_in(value.known))
+    return found
 
-    def label(symbol: Symbol) -> str:
-        return data.setdefault(symbol, f"d{len(data)}") if symbol.kind == SymbolKind.DATA else name(symbol)
 
-    lines = []
-    for condition, origin in facts[-_MAX_OPS:]:
-        verb = "checks" if origin.kind is Kind.CHECK else "needs" if origin.kind is Kind.PRECONDITION else "gives"
+def _made(document: Document, makers: Mapping[Expr, ValueRef], cited: Sequence[Fact], terms: Terms) -> Iterator[Note]:
+    ops = {fact.origin.op for fact in cited}
+    for size, value in list(makers.items())[:2]:
+        if not value.is_parameter and not isinstance(size.atom, Symbol) and value.definition.op not in ops:
+            origin = Origin(Kind.GIVEN, "", value.definition.op, value.frame)
+            yield note(document, origin, f"makes the size {terms.raw(size)}")
+
+
+def cite(document: Document, facts: Sequence[Fact], terms: Terms, quoted: Callable[[Expr], str]) -> list[Note]:
+    """The ops that state the facts; of a long chain, both ends. `quoted` shows the values in a check's message."""
+
+    def cited(fact: Fact) -> Note:
+        condition, origin = fact
         if condition is not FALSE:
-            claim = f"{verb} {show(condition, label)}"
+            claim = f"{_VERBS.get(origin.kind, 'gives')} {terms.raw(condition)}"
         elif origin.sides is not None:
-            claim = f"meets the sizes {show(origin.sides[0], label)} and {show(origin.sides[1], label)}"
+            claim = f"meets the sizes {terms.raw(origin.sides[0])} and {terms.raw(origin.sides[1])}"
         else:
             claim = "always fails" if origin.kind is Kind.CHECK else "cannot run"
-        lines += cited(document, origin, claim)
-    return lines + ([f"  and {len(facts) - _MAX_OPS} earlier ops"] if len(facts) > _MAX_OPS else [])
+        return note(document, origin, claim, quoted)
+
+    if len(facts) <= _MAX_OPS:
+        return list(map(cited, facts))
+    first, last = facts[: _MAX_OPS // 2], facts[-(_MAX_OPS - _MAX_OPS // 2) :]
+    between = "more ops" if len(facts) > MAX_CORE else count(len(facts) - _MAX_OPS, "more op")
+    return [*map(cited, first), Note(f"... through {between} ..."), *map(cited, last)]
 
 
 def overflow(document: Document, overflows: Sequence[Overflow]) -> str:

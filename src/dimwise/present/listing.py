@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dimwise.algebra import SymbolKind
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present.bounds import bounds_text
 from dimwise.present.summary import shape_text
-from dimwise.present.wording import printable
+from dimwise.present.terms import unknown_text
+from dimwise.present.wording import clipped, printable
 from dimwise.results import walk
 from dimwise.results.signature import Signature
 from dimwise.rules.values import AbstractValue
@@ -33,6 +34,7 @@ def value_text(signature: Signature, value: AbstractValue) -> str:
 def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[str]:
     """The lines, which still parse as the same program but for its weights and locations."""
     notes: dict[Operation, dict[str, None]] = {}
+    definitions: list[str] = []
     for signature in signatures:
         texts: dict[AbstractValue, str] = {}
 
@@ -54,7 +56,16 @@ def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[st
             for op, parts in found.items():
                 if parts:
                     notes.setdefault(op, {})[", ".join(parts)] = None
+        definitions += _unknown_sizes(document, signature, texts)
     for line, starting in document.listing():
         variants = list(notes.get(starting, ())) if starting is not None else []
         more = [f"and {len(variants) - _MAX_VARIANTS} more"] if len(variants) > _MAX_VARIANTS else []
         yield printable(f"{line}  // {' | '.join(variants[:_MAX_VARIANTS] + more)}" if variants else line)
+    yield from (printable(f"// {clipped(definition, 400)}") for definition in definitions)
+
+
+def _unknown_sizes(document: Document, signature: Signature, shown: Iterable[AbstractValue]) -> list[str]:
+    sizes = {size for value in shown for size in signature.settle(value).sizes() if size is not None}
+    symbols = {symbol for size in sizes for symbol in size.symbols if symbol.kind == SymbolKind.DATA}
+    named = signature.unknowns().items() if symbols else ()
+    return [unknown_text(document, name, symbol) for name, symbol in named if symbol in symbols]

@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
+from dimwise.diagnostics import Diagnostic, Note
 from dimwise.hosts import Document
-from dimwise.present.wording import cited, clipped, count, op_place, printable
+from dimwise.present.wording import count, diagnostic, note
 from dimwise.results.cells import Link
-from dimwise.results.records import Shortfall, Unmet
+from dimwise.results.records import Origin, Shortfall, Unmet
 from dimwise.rules.demands import LOW, box_text, hull
+from dimwise.rules.facts import Kind
 
 _NEAREST, _FURTHEST = 5, 3  # the steps shown of a long chain, counted from the field
 
 
-def explain_demand(document: Document, conflict: Shortfall | Unmet) -> str:
+def explain_demand(document: Document, conflict: Shortfall | Unmet) -> Diagnostic:
     """At most 22 lines."""
     if isinstance(conflict, Shortfall):
-        return printable("\n".join(_shortfall(document, conflict)))
-    headline = f"the bounds in @{conflict.frame.function.name} conflict"
-    return printable("\n".join([headline, *cited(document, conflict.origin, "cannot give what is demanded of it")]))
+        message, notes = _shortfall(document, conflict)
+    else:
+        message = f"the bounds in @{conflict.frame.function.name} conflict"
+        notes = [note(document, conflict.origin, "cannot give what is demanded of it")]
+    return diagnostic(document, "error", "conflict", message, conflict.origin.op, notes)
 
 
-def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
+def _shortfall(document: Document, conflict: Shortfall) -> tuple[str, list[Note]]:
     frame, cell, axis, side = conflict.frame, conflict.cell, conflict.axis, conflict.side
     assert frame.demands is not None and cell.box is not None and cell.limit is not None
     noun, name = frame.demands.declared[conflict.name].noun, document.value_name(frame.function.op, conflict.name)
     excess = abs(cell.box[axis][side] - cell.limit[axis][side])
-    lines = [
+    message = (
         f"{noun} {name} in @{frame.function.name} is too small: it has {box_text(cell.limit)}"
-        f" and is read on {box_text(cell.box)}",
-        f"  dimension {axis} lacks {count(excess, 'point')} at its {'lower' if side == LOW else 'upper'} end, since",
-    ]
+        f" and is read on {box_text(cell.box)}"
+    )
+    end = "lower" if side == LOW else "upper"
+    notes = [Note(f"dimension {axis} lacks {count(excess, 'point')} at its {end} end, since")]
     # Steps that only hand a demand on, such as casts, are left out. The first is the read of the field itself.
     steps = [s for i, s in enumerate(conflict.chain) if i == 0 or s.edge.source is None or s.edge.transfer.text]
     steps.reverse()
@@ -39,16 +44,14 @@ def _shortfall(document: Document, conflict: Shortfall) -> list[str]:
         owner = own or next((n for n in source.names if n in declared and declared[n].box), None)
         if owner is not None:
             text = box_text(declared[owner].box or ())
-            lines.append(f"  {document.value_name(frame.function.op, owner)} is declared with the bounds {text}")
+            notes.append(Note(f"{document.value_name(frame.function.op, owner)} is declared with the bounds {text}"))
     hidden = steps[_FURTHEST:-_NEAREST] if len(steps) > _FURTHEST + _NEAREST + 1 else []
-    for step in steps[:_FURTHEST] if hidden else steps:
-        lines += _step(document, conflict, step)
+    notes += [_step(document, conflict, step) for step in (steps[:_FURTHEST] if hidden else steps)]
     if hidden:
-        lines.append(f"  ... {count(len(hidden), 'more op')} take it to {box_text(hidden[-1].box)}")
-        for step in steps[-_NEAREST:]:
-            lines += _step(document, conflict, step)
+        notes.append(Note(f"... {count(len(hidden), 'more op')} take it to {box_text(hidden[-1].box)}"))
+        notes += [_step(document, conflict, step) for step in steps[-_NEAREST:]]
     enough = hull(cell.limit[: len(cell.box)], cell.box) + cell.limit[len(cell.box) :]
-    return [*lines, f"  give the {noun} at least {box_text(enough)}, or compute a smaller region"]
+    return message, [*notes, Note(f"give the {noun} at least {box_text(enough)}, or compute a smaller region")]
 
 
 def _ends_at_cut(conflict: Shortfall) -> bool:
@@ -58,10 +61,7 @@ def _ends_at_cut(conflict: Shortfall) -> bool:
     return axis is None
 
 
-def _step(document: Document, conflict: Shortfall, step: Link) -> list[str]:
+def _step(document: Document, conflict: Shortfall, step: Link) -> Note:
     op, doing = step.edge.op, step.edge.transfer.text
     claim = f"{doing}, and so needs" if doing else "needs"
-    lines = [f"  {clipped(f'{op_place(document, op, conflict.frame)} {claim} {box_text(step.box)}', 200)}"]
-    if (source := document.line(op)) is not None:
-        lines.append(f"    {source[0]} | {clipped(source[1], 120)}")
-    return lines
+    return note(document, Origin(Kind.PRECONDITION, "", op, conflict.frame), f"{claim} {box_text(step.box)}")

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.cond import GE
 from dimwise.hosts import Document
 from dimwise.ir.types import Type
 from dimwise.ir.users_types import way_to_read
-from dimwise.present.bounds import bounds_rows, bounds_text, sides, stray_stores
+from dimwise.present.bounds import bounds_rows, bounds_text, sides
 from dimwise.present.data import definition_text, in_reading_order
-from dimwise.present.wording import cited, clipped, count, input_place, listed, op_place, printable
+from dimwise.present.wording import clipped, count, listed, printable
 from dimwise.results import walk
-from dimwise.results.blame import Forced, forced_names, forced_sizes
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature
 from dimwise.rules.bounded import bounded
-from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue
 
 _MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
@@ -138,34 +136,3 @@ def stayed_dynamic(document: Document, signature: Signature) -> list[str]:
     reasons += [f"the rank is not known [{count(unranked, 'value')}]"] if unranked else []
     start = f"@{signature.solution.frame.function.name}: {count(dynamic, 'value')} stayed dynamic"
     return [printable("\n  ".join([start, *reasons]))]
-
-
-def warnings(document: Document, signature: Signature) -> Iterator[str]:
-    """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
-    by_op: dict[object, list[Forced]] = {}
-    for forced in forced_sizes(signature):
-        if not (forced.fact.origin.kind is Kind.CHECK and signature.solution.names):
-            by_op.setdefault(forced.fact.origin.op, []).append(forced)
-    for group in list(by_op.values())[:_MAX_NOTES]:
-        told = [f"{input_place(f.symbol)} is declared ? but must {_target(f.to)}" for f in group[:3]]
-        yield printable("\n".join(["; ".join(told), *cited(document, group[0].fact.origin, "forces this")]))
-    if len(by_op) > _MAX_NOTES:
-        yield f"{count(len(by_op) - _MAX_NOTES, 'more op')} force sizes that are declared ?"
-    yield from stray_stores(document, signature)
-    for label, op in list(signature.solution.unknown_ops.items())[:_MAX_NOTES]:
-        yield printable(
-            f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"
-        )
-
-
-def not_free(document: Document, signature: Signature) -> str | None:
-    """The complaint, if a symbol that the user declared can take only one value, or only another's."""
-    lines = []
-    for forced in forced_names(signature)[:4]:
-        lines.append(f"{forced.symbol.name} was declared free, but must {_target(forced.to)}")
-        lines += cited(document, forced.fact.origin, "forces this")
-    return printable("\n".join(lines)) or None
-
-
-def _target(to: Expr) -> str:
-    return f"equal {input_place(to.atom)}" if isinstance(to.atom, Symbol) else f"be {to.value}"

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from dimwise.algebra import Symbol
+from dimwise.algebra import Expr, Symbol
+from dimwise.diagnostics import Diagnostic, Note, Severity
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.results.inputs import Input, argument_label
 from dimwise.results.records import Frame, Origin
 from dimwise.results.signature import input_name
+from dimwise.rules.messages import Message
 from dimwise.rules.registry import target_of
 
 _WIDTH = 150
@@ -57,13 +59,35 @@ def op_place(document: Document, op: Operation, frame: Frame | None = None) -> s
     return " ".join(filter(None, [op.name, target_of(op.key)])) + inside + (f" at {where}" if where else "")
 
 
-def cited(document: Document, origin: Origin, claim: str) -> list[str]:
-    """Two or three lines: the op and what it asks, why, and its source line."""
+def note_at(document: Document, op: Operation | None, message: str, reason: str = "", snippet: str = "") -> Note:
+    place = (None, None, None) if op is None else document.position(op)
+    return Note(printable(message), *place, printable(reason), printable(snippet))
+
+
+def note(document: Document, origin: Origin, claim: str, quoted: Callable[[Expr], str] | None = None) -> Note:
+    """The op and what it asks, why, and its source line. `quoted` shows the values in the message of a check."""
     if origin.op is None:
-        return [clipped(f"  {origin.reason}")]
-    lines = [f"  {clipped(f'{op_place(document, origin.op, origin.frame)} {claim}', 200)}"]
-    if origin.reason:
-        lines.append(f"    {clipped(origin.reason)}")
-    if (source := document.line(origin.op)) is not None:
-        lines.append(f"    {source[0]} | {clipped(source[1], _WIDTH - 10)}")
-    return lines
+        return Note(printable(clipped(origin.reason)))
+    reason = origin.reason.filled(quoted) if quoted and isinstance(origin.reason, Message) else origin.reason
+    source = document.line(origin.op)
+    snippet = f"{source[0]} | {clipped(source[1], _WIDTH - 10)}" if source else ""
+    message = clipped(f"{op_place(document, origin.op, origin.frame)} {claim}", 300)
+    return note_at(document, origin.op, message, clipped(reason, 200), snippet)
+
+
+def cited(document: Document, origin: Origin, claim: str) -> list[str]:
+    return list(note(document, origin, claim).lines())
+
+
+def diagnostic(
+    document: Document,
+    severity: Severity,
+    code: str,
+    message: str,
+    op: Operation | None = None,
+    notes: Iterable[Note] = (),
+) -> Diagnostic:
+    """It is placed in the file that was read. The lines of a model's own code are in the notes."""
+    file, line, column = (document.name, None, None) if op is None else document.position(op)
+    place = (line, column) if file == document.name else (None, None)
+    return Diagnostic(severity, code, printable(message), document.name, *place, tuple(notes))

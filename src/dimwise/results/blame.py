@@ -5,32 +5,57 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dimwise.algebra import Contradiction, Expr, Fact, Store, Symbol, SymbolKind
+from dimwise.algebra import Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, map_exprs
+from dimwise.results.requirements import as_congruence
 from dimwise.results.signature import Signature
 from dimwise.rules.facts import Kind
 
-_MAX_CORE = 12
+MAX_CORE = 12
 _MAX_TIES = 100
 
 
 def clashing(facts: Sequence[Fact]) -> list[Fact]:
-    """Facts that cannot all hold, none of them needless, in their given order. Empty if no clash is seen."""
-    core: list[Fact] = []
-    candidates = facts
-    while len(core) < _MAX_CORE:
+    """Facts that cannot all hold, in their given order. Empty if no clash is seen.
+
+    None is needless, unless there are more than MAX_CORE: those are the two ends of a long chain, and some between.
+    """
+    core: list[int] = []
+    candidates = list(range(len(facts)))
+    while len(core) < MAX_CORE:
+        if len(core) == MAX_CORE // 2:
+            candidates.reverse()  # Each round finds the last that is needed, so this turns to the other end.
         store = Store()
-        for position, fact in enumerate([*core, *candidates], start=-len(core)):
+        for turn, position in enumerate([*sorted(core), *candidates], start=-len(core)):
             try:
-                store.assume(fact.condition)
+                store.assume(facts[position].condition)
             except Contradiction:
-                if position < 0:
-                    return core
-                core, candidates = [fact, *core], candidates[:position]
+                if turn < 0:
+                    return [facts[i] for i in sorted(core)]
+                core, candidates = [*core, position], candidates[:turn]
                 break
         else:
             # In another order the store may miss a clash that it saw before.
-            return [*candidates[-_MAX_CORE:], *core] if core else []
-    return core
+            return [facts[i] for i in sorted([*core, *candidates[-MAX_CORE:]])] if core else []
+    return [facts[i] for i in sorted([*core, *candidates[-1:]])]
+
+
+def grounds(signature: Signature, claim: Cond) -> list[Fact]:
+    """The few facts that prove a claim about the signature's symbols. Empty if it needs none, or they are not found."""
+    denial = Fact(~map_exprs(claim, signature.over_inputs), None)
+    return [fact for fact in clashing([denial, *signature.facts]) if fact is not denial]
+
+
+def whole_tiles(signature: Signature) -> list[tuple[Symbol, int, Fact]]:
+    """Sizes that must be multiples, though nothing checks it, as an op in a loop takes a whole tile each time."""
+    found: dict[Symbol, tuple[Symbol, int, Fact]] = {}
+    inputs = signature.solution.problem.inputs.symbols.values()
+    for fact in signature.facts:
+        condition, (kind, _, op, frame, _) = fact
+        if kind is Kind.PRECONDITION and frame is not None and (multiple := as_congruence(condition)):
+            loops = (block for block, runs in frame.runs.items() if runs.counts)
+            if multiple[0] in inputs and not multiple[2] and any(op in o.walk() for body in loops for o in body.ops):
+                found.setdefault(multiple[0], (multiple[0], multiple[1], fact))
+    return list(found.values())
 
 
 class Forced(NamedTuple):

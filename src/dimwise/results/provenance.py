@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from dimwise.algebra import Expr, Symbol
 from dimwise.ir.functions import Definition
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame
 from dimwise.results.walk import is_plain_call, value_of
 from dimwise.rules.values import AbstractValue
+
+_MAX_FOLLOWED = 100_000  # values, for one size
 
 
 class ValueRef(NamedTuple):
@@ -62,3 +66,26 @@ def _exits(frame: Frame, owner: Operation) -> Iterator[list[ValueRef]]:
     """What each way out of the op's regions yields."""
     for region in owner.regions:
         yield from (operands(frame, end) for block in region for end in block.ops[-1:] if not end.successors)
+
+
+def sizes_in(value: AbstractValue | None) -> list[Expr]:
+    """Its sizes, its members', and its elements where those are integers."""
+    return [] if value is None or value.denominators is not None else list(value.leaves())
+
+
+def first_holder(value: ValueRef, size: Expr, sizes: Callable[[ValueRef], Sequence[Expr]]) -> ValueRef:
+    """Follows a size of the value back to an argument that has it, or else to the nearest op that makes it."""
+    pending, seen, makers = deque([value]), {value}, []
+    while pending and len(seen) < _MAX_FOLLOWED:
+        current = pending.popleft()
+        holders = [source for source in sources(current) if any(other is size for other in sizes(source))]
+        if not holders:
+            if current.is_parameter and current.frame.caller is None:
+                return current
+            makers.append(current)
+        pending += [holder for holder in dict.fromkeys(holders) if holder not in seen]
+        seen.update(holders)
+        # An argument can only be found for a lone symbol; a constant may stand there by chance.
+        if makers and not isinstance(size.atom, Symbol):
+            break
+    return makers[0] if makers else value

@@ -5,16 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from dimwise.algebra import TRUE, Cond, Contradiction, Store, SymbolKind, TooLarge, all_of, any_of
+from dimwise.algebra import (
+    TRUE,
+    Cond,
+    Contradiction,
+    Store,
+    Symbol,
+    SymbolKind,
+    TooLarge,
+    all_of,
+    any_of,
+    holds,
+    implies,
+)
 from dimwise.algebra.atoms import Broadcast, FloorDiv
 from dimwise.algebra.broadcasts import compounds, fitting, has_broadcast, in_cases
 from dimwise.algebra.cond import AND, OR
+from dimwise.algebra.search import follows
 from dimwise.algebra.store import cases_within
 from dimwise.algebra.transform import compare, map_exprs
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
 _CASE_DEPTH = 3
+_MAX_MODULUS = 1024
 
 
 def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
@@ -73,7 +87,23 @@ def _divides(condition: Cond) -> bool:
     return any(isinstance(atom, FloorDiv) and atom.operands[1].symbols for atom in compounds(condition))
 
 
+def as_congruence(condition: Cond) -> tuple[Symbol, int, int] | None:
+    """`(x, m, r)` if the condition is another way to say `x % m == r`, as is `x <= 0 or (x + 15) % 16 >= 15`."""
+    divisors = {atom.operands[1].value for atom in compounds(condition) if isinstance(atom, FloorDiv)}
+    if len(condition.symbols) != 1 or len(divisors) != 1 or not 1 < (modulus := divisors.pop() or 0) <= _MAX_MODULUS:
+        return None
+    (symbol,) = condition.symbols
+    remainders = [r for r in range(modulus) if holds(condition, {symbol: modulus + r})]
+    if len(remainders) != 1:
+        return None
+    plain = symbol.expr % modulus == remainders[0]
+    same = plain is condition or follows(Store(), implies(plain, condition) & implies(condition, plain))
+    return (symbol, modulus, remainders[0]) if same else None
+
+
 def _plainest(condition: Cond) -> Cond:
+    if congruence := as_congruence(condition):
+        return congruence[0].expr % congruence[1] == congruence[2]
     store = knowing([condition]) if condition.kind == OR and len(condition.symbols) <= _MAX_SYMBOLS else None
     return condition if store is None or store.solved else all_of(store.conditions())
 

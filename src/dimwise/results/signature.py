@@ -23,6 +23,7 @@ from dimwise.algebra.division import unit_quotient
 from dimwise.algebra.equations import isolate
 from dimwise.algebra.parsing import RESERVED, as_python_reads
 from dimwise.algebra.tidying import tidy
+from dimwise.results import walk
 from dimwise.results.inputs import Input
 from dimwise.results.requirements import minimise, on_inputs
 from dimwise.results.solution import Solution
@@ -45,7 +46,7 @@ class Signature:
         self._names: dict[Symbol, str] = {symbol: symbol.name for symbol in solution.assumptions.named}
         self.meanings: dict[str, Expr] = {name: symbol.expr for symbol, name in self._names.items()}
         self._congruences: list[Cond] = []
-        self._data_names = 0
+        self._data_names, self._unnumbered = 0, False
         self._nonzero = cache(self.solution.store.proves_nonzero)
         self._settled: dict[AbstractValue, AbstractValue] = {}
         # An outer export's names win over a nested one's. Within one, names of plain sizes come first, so that the
@@ -62,6 +63,7 @@ class Signature:
         for value in self.arguments + self.results:
             for size in value.dims or ():
                 self.show(size)  # So that these get the first names.
+        self._unnumbered = True
 
     def _take_name(self, name: str, value: Expr) -> None:
         store = self.solution.store
@@ -152,6 +154,8 @@ class Signature:
     # Names
 
     def name(self, symbol: Symbol) -> str:
+        if symbol not in self._names and symbol.kind == SymbolKind.DATA and self._unnumbered:
+            self._number_unknowns()
         if symbol not in self._names:
             if symbol.kind == SymbolKind.DATA:
                 while f"d{self._data_names}" in self.meanings:
@@ -165,6 +169,27 @@ class Signature:
                 self.meanings[name] = self.over_inputs(symbol.expr)
             self._names[symbol] = name
         return self._names[symbol]
+
+    def _number_unknowns(self) -> None:
+        """In the order of the program, so that `d3` is the same size whichever output asks first."""
+        self._unnumbered = False
+        frames = list(walk.frames(self.solution.frame, deeper=True))
+        results = dict.fromkeys(value for frame in frames for _, _, _, value in walk.results(frame))
+        others = dict.fromkeys(value for frame in frames for value in frame.values.values())
+        sizes = (size for value in results | others for size in self.settle(value).sizes() if size is not None)
+        for formula in dict.fromkeys(sizes):
+            if any(symbol not in self._names and symbol.kind == SymbolKind.DATA for symbol in formula.symbols):
+                self.show(formula)
+        stated = (symbol for fact in self.facts for symbol in sorted(fact.condition.symbols, key=lambda s: s.key))
+        for symbol in stated:
+            if symbol.kind == SymbolKind.DATA:
+                self.name(symbol)
+
+    def unknowns(self) -> dict[str, Symbol]:
+        """The symbols for run-time data that have names."""
+        if self._unnumbered:
+            self._number_unknowns()
+        return {name: symbol for symbol, name in self._names.items() if symbol.kind == SymbolKind.DATA}
 
     def show(self, formula: Expr | Cond) -> str:
         return show(formula, self.name, self._nonzero)

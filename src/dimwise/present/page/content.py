@@ -18,7 +18,8 @@ from dimwise.present import costs
 from dimwise.present.data import assumptions, definition_text, in_reading_order
 from dimwise.present.page.graph import Graph
 from dimwise.present.page.nodes import Nodes
-from dimwise.present.summary import headline, warnings
+from dimwise.present.summary import headline
+from dimwise.present.warnings import warnings
 from dimwise.present.wording import clipped, printable
 from dimwise.results.inputs import Input
 from dimwise.results.records import Unknown
@@ -49,7 +50,7 @@ class _Function:
     def __init__(self, document: Document, signature: Signature, rows: Mapping[Operation, int]) -> None:
         self._document, self._signature, self._nodes = document, signature, Nodes()
         self._model: CostModel | None = None
-        self._warnings = list(warnings(document, signature))
+        self._warnings = list(map(str, warnings(document, signature)))
         try:
             self._model = CostModel(signature)
         except InputError as error:

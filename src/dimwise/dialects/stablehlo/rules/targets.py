@@ -11,6 +11,7 @@ from dimwise.dialects.stablehlo.rules.random import rng_bit_generator
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.windows import padding_operand, pool, reduction_inputs, windows
 from dimwise.rules.facts import Facts, Size
+from dimwise.rules.messages import Message
 from dimwise.rules.op import Op
 from dimwise.rules.registry import rule
 from dimwise.rules.traits import same_shape
@@ -19,18 +20,23 @@ _LONGEST_MESSAGE = 160
 _ELEMENTWISE = ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh", "tan")
 
 
-def short_message(text: str) -> str:
+def _complaint(text: str) -> str:
     """The sentence of an assertion's message that says what is wrong. JAX buries it in a paragraph."""
     sentences = re.split(r"(?<=\.)\s+", " ".join(text.split()))
-    message = next((s for s in sentences if not s.startswith("Input shapes do not match")), sentences[0])
-    message = re.sub(r"\s*\(=? ?\{\d+\}\)", "", message)
-    message = re.sub(r"\{\d+\}", "?", message).rstrip(".")
+    return next((s for s in sentences if not s.startswith("Input shapes do not match")), sentences[0]).rstrip(".")
+
+
+def short_message(text: str) -> str:
+    """The complaint without its values."""
+    message = re.sub(r"\{\d+\}", "?", re.sub(r"\s*\(=? ?\{\d+\}\)", "", _complaint(text)))
     return message if len(message) <= _LONGEST_MESSAGE else message[: _LONGEST_MESSAGE - 3] + "..."
 
 
 @rule("@shape_assertion", pure=False)
 def shape_assertion(op: Op, facts: Facts) -> None:
-    facts.check(facts.scalar(op.operand) != 0, short_message(op.attr("error_message", "")) or "a shape assertion")
+    text = op.attr("error_message", "") or "a shape assertion"
+    values = [value.contents[0] if value.contents else None for value in op.operands[1:]]
+    facts.check(facts.scalar(op.operand) != 0, Message(short_message(text), _complaint(text), values))
 
 
 @rule("@check.eq", "@check.expect_eq", "@check.expect_almost_eq", "@check.expect_close", pure=False)
