@@ -7,7 +7,7 @@ import pytest
 from simplify.witness_graphs import Generator, truth_table
 
 import dimwise
-from dimwise.transforms.simplify import kinds, witnesses
+from dimwise.dialects.shape.simplify import kinds, witnesses
 
 SEEDS = range(130)
 

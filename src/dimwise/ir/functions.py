@@ -10,8 +10,13 @@ from typing import Any, NamedTuple
 
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.cfg import used_before_defined
+from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Block, Module, Operation, Region
 from dimwise.ir.types import FunctionType, Type
+
+ordered_bodies = Hook[bool](
+    "rules"
+)  # function ops whose verifier sees to it that no value is used before it is defined
 
 
 class Definition(NamedTuple):
@@ -49,7 +54,7 @@ class Function:
     @cached_property
     def is_graph(self) -> bool:
         """Whether it uses a value before defining it, as `ml_program.subgraph` may."""
-        return self.op.name != "func.func" and len(self.body) == 1 and bool(used_before_defined(self.body))
+        return not ordered_bodies.find(self.op.name) and len(self.body) == 1 and bool(used_before_defined(self.body))
 
     @property
     def unread_types(self) -> list[Type]:

@@ -85,6 +85,7 @@ class TupleLike(TypeModel):
 # By the name of the type without its `!`, such as `torch.vtensor`.
 type_models = Hook[TypeModel]("types")
 SHAPELESS = TypeModel()
+TOKEN = TypeModel()  # It has no shape either, and orders effects.
 type_models("dimwise.open")(SHAPELESS)  # The element type of a result that the single-op interface has yet to infer.
 _BUILTIN: dict[str, TypeModel] = {kind: TensorLike(kind) for kind in ("tensor", "memref", "vector")}
 _BUILTIN["tuple"] = TupleLike("tuple")

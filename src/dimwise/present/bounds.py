@@ -13,7 +13,7 @@ from dimwise.results import walk
 from dimwise.results.halos import Halo, extent, halos
 from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
-from dimwise.rules.bounded import bounded
+from dimwise.rules.bounded import bounded, bounded_stores
 from dimwise.rules.demands import Box, box_text, overhang
 
 _MAX_ROWS = 12
@@ -124,11 +124,9 @@ def stray_stores(document: Document, signature: Signature) -> Iterator[Diagnosti
     """Warnings of stores that reach outside their fields. xDSL accepts these, so they are not conflicts."""
     for frame in walk.frames(signature.solution.frame):
         for op in frame.function.op.walk() if frame.demands is not None else ():
-            if op.name == "stencil.store":
-                from dimwise.dialects.stencil.rules import box_of as attribute_box
-
-                written = attribute_box(op.key.texts["bounds"])
-                held = box_of(frame, op.operands[1], op.key.operand_types[1])
+            if (store := bounded_stores.find(op.name)) is not None:
+                target, written = store(op.key)
+                held = box_of(frame, op.operands[target], op.key.operand_types[target])
                 if held is not None and overhang(written, held) is not None:
                     place = op_place(document, op, frame)
                     message = f"{place} writes {box_text(written)}, but its field has only {box_text(held)}"

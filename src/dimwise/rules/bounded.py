@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dimwise.ir.dialects import Hook
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 from dimwise.rules.demands import Box
 
@@ -28,6 +29,8 @@ class Bounded(NamedTuple):
 
 # By the name of the type, such as `stencil.temp`.
 bounded_types = Hook[Callable[[Type], Bounded | None]]("rules")
+# By the name of an op that writes to such a value: which operand that is, and the indices written.
+bounded_stores = Hook[Callable[[OpKey], tuple[int, Box]]]("rules")
 
 
 @lru_cache(maxsize=1 << 14)

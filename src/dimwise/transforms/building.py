@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dimwise.ir.attributes import join_dictionary
 from dimwise.ir.dialects import Hook, dialect_of
-from dimwise.ir.graph import OpKey, Region, make_op_key
+from dimwise.ir.graph import Operation, OpKey, Region, make_op_key
 from dimwise.ir.types import Type, parse_type
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.retyping import join
@@ -73,6 +73,11 @@ _NO_OPS = Materializer()
 
 def materializer(dialect: str) -> Materializer:
     return materializers.find(dialect) or _NO_OPS
+
+
+def dialect_for(op_name: str, otherwise: str) -> str:
+    """The dialect in which to build what takes an op's place: its own, if that has a materializer."""
+    return dialect_of(op_name) if materializers.find(op_name) else otherwise
 
 
 def native_dialect(op_names: Iterable[str]) -> str:
@@ -152,3 +157,35 @@ class Builder:
             materializer(self.native if declared.dialect == "builtin" else declared.dialect),
             materializer("builtin"),
         ]
+
+
+class OpBuilder(Builder):
+    """Builds real ops on named values, each distinct one once. Later ops use earlier ones, so keep them in order.
+
+    `prefix` is how new names start. No other value in the function may start like it.
+    """
+
+    def __init__(self, native: str, prefix: str, location: str = "") -> None:
+        super().__init__(0, native)
+        self.ops: list[Operation] = []
+        self._prefix, self._location = prefix, location
+        self._names: list[str] = []
+        self._slots: dict[object, list[Slot]] = {}  # by a value's name, or by the op that gives them
+
+    def use(self, name: str, declared: Type) -> Slot:
+        """A value that is there already."""
+        if name not in self._slots:
+            self._slots[name] = [Slot(len(self._names), declared)]
+            self._names.append(name)
+        return self._slots[name][0]
+
+    def name_of(self, slot: Slot) -> str:
+        return self._names[slot.position]
+
+    def add(self, op_key: OpKey, operands: Sequence[Slot], regions: Sequence[Region] | None = ()) -> list[Slot]:
+        key = op_key, tuple(map(self.name_of, operands))
+        if key not in self._slots:
+            self._slots[key] = [self.use(f"{self._prefix}{len(self._names)}", of) for of in op_key.result_types]
+            results = list(map(self.name_of, self._slots[key]))
+            self.ops.append(Operation(*key, results, self._location, regions or ()))
+        return self._slots[key]

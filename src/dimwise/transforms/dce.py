@@ -2,32 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.ir.types import TOKEN
 from dimwise.rules.registry import Registry
 from dimwise.transforms.symbols import refers
+from dimwise.transforms.traits import HAS_EFFECT
 
 
 class Purity:
-    """Whether an op does nothing but give its results. `calls` answers for the ops whose callee is known."""
+    """Whether an op does nothing but give its results. `callees` has the function op that each known call runs."""
 
-    def __init__(self, registry: Registry, calls: Callable[[Operation], bool | None]) -> None:
-        self._registry, self._calls = registry, calls
+    def __init__(self, registry: Registry, callees: Mapping[Operation, Operation]) -> None:
+        self._registry, self._callees = registry, callees
         self._op_keys: dict[OpKey, bool] = {}
+        self._functions: dict[Operation, bool] = {}
 
     def of_key(self, op_key: OpKey) -> bool:
-        """Leaves out regions, and is False for whatever names a function or touches a buffer or token."""
+        """Leaves out regions, and is False for whatever names a function or gives a buffer or token."""
         found = self._op_keys.get(op_key)
         if found is None:
             rule = self._registry.lookup(op_key)
-            stateful = any(t.kind == "memref" or t.text.endswith(".token") for t in op_key.result_types)
-            stateful |= "has_side_effect = true" in op_key.properties + op_key.attributes
+            stateful = any(t.kind == "memref" or t.model is TOKEN for t in op_key.result_types) or op_key in HAS_EFFECT
             found = self._op_keys[op_key] = rule is not None and rule.pure and not stateful and not refers(op_key)
         return found
 
-    def __call__(self, op: Operation) -> bool:
-        return all(self.of_key(inner.key) or self._calls(inner) for inner in op.walk())
+    def of_op(self, op: Operation) -> bool:
+        if (callee := self._callees.get(op)) is None:
+            return self.of_key(op.key) and self._of_regions(op.regions)
+        if callee not in self._functions:
+            self._functions[callee] = False  # A recursion may never end.
+            self._functions[callee] = any(callee.regions) and self._of_regions(callee.regions[:1])
+        return self._functions[callee]
+
+    def _of_regions(self, regions: Sequence[Region]) -> bool:
+        """Several blocks may loop for ever."""
+        # A list, since `all` would recurse on the C stack, which a long chain of calls overflows.
+        return False not in [len(region) == 1 and self.of_op(op) for region in regions for b in region for op in b.ops]
 
 
 def remove_dead_code(body: Region, removable: Callable[[Operation], bool]) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dimwise.ir.cfg import BlockGraph
+from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Operation, Region
 from dimwise.ir.types import Type
 from dimwise.transforms.plans import Typed
 from dimwise.transforms.retyping import join
-from dimwise.transforms.rewriter import find_refiner
 
-# Dialects fill this. By op name: the plain jump that a branch is, given the value of its first operand.
-settled_jumps: dict[str, Callable[[Operation, int], Operation]] = {}
+# The plain jump that a branch is, given the value of its first operand.
+settled_jumps = Hook[Callable[[Operation, int], Operation]]("refine")
 
 Refined = Callable[[str, Type], Typed]
 
@@ -25,11 +25,10 @@ def without_dead_blocks(region: Region, refined: Refined) -> Region:
     blocks = []
     for block in region:
         last = block.ops[-1]
-        find_refiner(last.key)  # Loads the dialect.
-        if last.name in settled_jumps:
+        if (settle := settled_jumps.find(last.name)) is not None:
             flag = refined(last.operands[0], last.key.operand_types[0]).known
             if flag is not None and flag.constant:
-                block = replace(block, ops=[*block.ops[:-1], settled_jumps[last.name](last, flag.constant[0])])
+                block = replace(block, ops=[*block.ops[:-1], settle(last, flag.constant[0])])
         blocks.append(block)
     reached = set(BlockGraph(blocks).order)
     return [block for block in blocks if block in reached]

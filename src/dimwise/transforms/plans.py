@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from dimwise.ir.attributes import SymbolRef, join_dictionary
+from dimwise.ir.attributes import SymbolRef, split_dictionary
+from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import OpKey, make_op_key
-from dimwise.ir.syntax import split_commas
+from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
 from dimwise.rules.registry import BUILT_IN, Registry
 from dimwise.rules.values import AbstractValue, element_count
@@ -16,9 +16,10 @@ from dimwise.transforms.building import Builder, Slot, Step
 from dimwise.transforms.dce import Purity
 from dimwise.transforms.retyping import UpperBound, refined_type
 from dimwise.transforms.rewriter import OpRewriter, RegionRewriter, find_refiner
+from dimwise.transforms.traits import TAKES_ANY_SIZES
 
-_TAKE_ANY_SIZES = ("tensor.extract",)  # so they need no facts, and no cast in the body of a loop with no iterations
-_SHARDING = "sdy.sharding"
+# By the name of an attribute that any op may carry: what becomes of it, given the op's new ops and its results.
+attribute_refiners = Hook[Callable[[OpRewriter, Sequence[Slot]], None]]("refine")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -111,8 +112,8 @@ class Planner:
             final = [
                 slot if v is None else rewriter.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)
             ]
-        if _SHARDING in op_key.attributes:
-            _pass_on_shardings(op_key, rewriter, final)
+        for refine in filter(None, map(attribute_refiners.find, split_dictionary(op_key.attributes))):
+            refine(rewriter, final)
         positions = [slot.position for slot in final]
         own = list(range(len(operands), len(operands) + len(final)))
         single = len(rewriter.steps) == 1 and positions == own and len(rewriter.steps[0].key.result_types) == len(own)
@@ -124,7 +125,7 @@ class Planner:
         rewriter.rule, rewriter.function = rule, self.function
         # An op that takes and gives nothing needs no facts, and may hold a region that allows no casts.
         analysed = analysed or not (rewriter.key.operand_types or rewriter.key.result_types)
-        analysed = analysed or rewriter.key.name in _TAKE_ANY_SIZES
+        analysed = analysed or rewriter.key in TAKES_ANY_SIZES
         # A user's rule does not say how the op's regions depend on its types.
         analysed = analysed and not (rule and rule.source != BUILT_IN and rewriter.regions)
         refine = find_refiner(rewriter.key) if rule and analysed else None
@@ -142,21 +143,6 @@ class Planner:
         builder = Builder(0, self.native)
         result = builder.constant(elements, value.type)
         return Plan(builder.steps, [result.position], [value], None, [], None)
-
-
-def _pass_on_shardings(op_key: OpKey, builder: Builder, results: Sequence[Slot]) -> None:
-    """A cast or constant in a result's place takes its sharding, which Shardy's collectives look for there."""
-    listed = split_commas(op_key.texts.get(_SHARDING, "").partition("<[")[2][:-2])
-    position = len(op_key.operand_types)
-    shardings = {slot.position: sharding for slot, sharding in zip(results, listed, strict=False)}
-    for i, step in enumerate(builder.steps):
-        if position in shardings and len(step.key.result_types) == 1 and not step.key.attributes:
-            entry = join_dictionary({_SHARDING: f"#sdy.sharding_per_value<[{shardings[position]}]>"})
-            old = step.key
-            builder.steps[i] = step._replace(
-                key=make_op_key(old.name, old.operand_types, old.result_types, old.properties, entry)
-            )
-        position += len(step.key.result_types)
 
 
 def foldable(value: Typed, declared: Type) -> list[int] | None:

@@ -23,10 +23,7 @@ from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, link
 from dimwise.transforms.plans import Planner, foldable
 from dimwise.transforms.rewriter import OpRewriter
-from dimwise.transforms.traits import CONSTANT
-
-_PLAIN_CALL = "func.call"  # the one caller whose operands may be dropped with its callee's arguments
-_BOUNDED_DIALECTS = {"builtin", "func", "stablehlo", "mhlo", "chlo"}
+from dimwise.transforms.traits import CALL, CONSTANT, TAKES_BOUNDS
 
 
 class Evidence(NamedTuple):
@@ -51,18 +48,11 @@ class _Refinement:
     def __init__(self, module: Module, any_solution: Solution) -> None:
         self._module, self._registry = module, any_solution.problem.registry
         self._native = native_dialect(op_key.name for op_key in module.op_keys)
-        self._callees: dict[Operation, Instance] = {}
-        self._purity = Purity(self._registry, self._calls_pure_function)
-        self._pure: dict[Instance, bool] = {}
+        self._callees: dict[Operation, Operation] = {}  # the new function that each new call runs
+        self._purity = Purity(self._registry, self._callees)
         self._instances: dict[tuple[Frame, bool], Instance] = {}
         self._distinct: dict[Function, dict[object, Instance]] = {}
         self.reached: set[Function] = set()
-
-    def _calls_pure_function(self, op: Operation) -> bool:
-        callee = self._callees.get(op)
-        if callee is not None and callee not in self._pure:
-            self._pure[callee] = all(self._purity(inner) for block in callee.op.regions[0] for inner in block.ops)
-        return callee is not None and self._pure[callee]
 
     def _source(self, solution: Solution) -> FactSource:
         if solution.mode is not Mode.FULL:
@@ -77,7 +67,7 @@ class _Refinement:
         """Bounds are written only into programs that have some already, and whose ops all accept them."""
         op_keys = self._module.op_keys
         types = {declared for op_key in op_keys for declared in op_key.operand_types + op_key.result_types}
-        return any(map(bounds_of, types)) and {op_key.name.partition(".")[0] for op_key in op_keys} <= _BOUNDED_DIALECTS
+        return any(map(bounds_of, types)) and all(op_key in TAKES_BOUNDS for op_key in op_keys)
 
     def entry(self, evidence: Evidence) -> Instance:
         early = self._source(evidence.forward)
@@ -131,7 +121,7 @@ class _Refinement:
     def _call(
         self, source: FactSource, op: Operation, calls: dict[Operation, Instance]
     ) -> tuple[Callable[[OpRewriter], None], Callable[[Operation], None]]:
-        drops = op.name == _PLAIN_CALL and "arg_attrs" not in op.key.texts
+        drops = op.key in CALL and "arg_attrs" not in op.key.texts
         callee = self._callee(FactSource(source.frame.callees[op], source.planner), drops)
         signature = signature_of(callee.op)
 
@@ -141,7 +131,7 @@ class _Refinement:
             rewriter.types = list(signature.results)
 
         def created(call: Operation) -> None:
-            calls[call] = self._callees[call] = callee
+            calls[call], self._callees[call] = callee, callee.op
 
         return adjust, created
 
@@ -153,7 +143,7 @@ class _Refinement:
         def removable(op: Operation) -> bool:
             if not op.operands and op.key in CONSTANT and op.key.result_types[0].width:
                 return True
-            if not (purity(op) if op.regions or op in self._callees else purity.of_key(op.key)):
+            if not (purity.of_op(op) if op.regions or op in self._callees else purity.of_key(op.key)):
                 return False
             typed = writer.typed.get(op.results[0])
             if typed is None:

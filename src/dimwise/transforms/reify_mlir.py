@@ -1,24 +1,57 @@
-"""Shape functions as MLIR: `func`, `arith` and `cf.assert`."""
+"""Shape functions as MLIR."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
-from dimwise.algebra import TRUE, Symbol
+from dimwise.algebra import TRUE
 from dimwise.errors import InputError
-from dimwise.ir.attributes import join_dictionary, quote
-from dimwise.ir.graph import Block, Module, Operation, make_op_key
-from dimwise.ir.types import FunctionType
-from dimwise.rules.values import AbstractValue, value_range
+from dimwise.ir.dialects import Hook
+from dimwise.ir.graph import Module, Operation
+from dimwise.rules.values import value_range
+from dimwise.transforms.building import INDEX, Builder, OpBuilder, Slot
+from dimwise.transforms.linking import replace_ops
 from dimwise.transforms.reify import Assertion, ShapeFunction, place, sizes_of
-from dimwise.transforms.sizes import BOOL, INDEX, SizeBuilder
+from dimwise.transforms.sizes import SizeBuilder
+
+
+class Reifier(Protocol):
+    """The ops that reification needs beside those of a materializer.
+
+    Attributes:
+        empty_op: makes a tensor from its dynamic sizes.
+        pack_op: cuts a tensor into tiles.
+    """
+
+    empty_op: str
+    pack_op: str
+
+    def element(self, builder: Builder, value: Slot, position: int) -> Slot:
+        """An integer, or the element of a static tensor of them at this row-major position, as an `index`."""
+
+    def check(self, builder: Builder, condition: Slot, message: str) -> None:
+        """Stops the program unless the condition holds."""
+
+    def function(self, builder: OpBuilder, name: str, arguments: Sequence[Slot], results: Sequence[Slot]) -> Operation:
+        """A function whose body is the builder's ops."""
+
+
+reifiers = Hook[Reifier]("reify")
+
+
+def reifier() -> Reifier:
+    """That of the builtin types, which are the ones that reified sizes have."""
+    found = reifiers.find("builtin")
+    assert found is not None
+    return found
 
 
 def with_shape_functions(module: Module, functions: Sequence[ShapeFunction]) -> Module:
     """The module with `@ENTRY_shape` after each entry."""
-    added = {shapes.function.op: _function(shapes) for shapes in functions}
-    op_keys = {op.key for function in added.values() for op in function.walk()}
-    return Module(_inserted(module.root, added), module.locations, module.op_keys | op_keys)
+    added = {shapes.function.op: [shapes.function.op, _function(shapes)] for shapes in functions}
+    op_keys = {op.key for _, function in added.values() for op in function.walk()}
+    return Module(replace_ops(module.root, added), module.locations, module.op_keys | op_keys)
 
 
 def _function(shapes: ShapeFunction) -> Operation:
@@ -26,30 +59,16 @@ def _function(shapes: ShapeFunction) -> Operation:
     name = f"{entry.op.key.get('sym_name')}_shape"
     if any(op.key.get("sym_name") == name for region in entry.scope.regions for b in region for op in b.ops):
         raise InputError(f"the module has a symbol @{name} already; remove or rename it")
-    parameters = {symbol: f"%arg{i}" for i, symbol in enumerate([*shapes.given, *shapes.scalars.values()])}
-
-    def value_of(symbol: Symbol) -> str:
-        return parameters.get(symbol) or builder.value(shapes.definitions[symbol])
-
-    builder = SizeBuilder(value_of)
+    builder: SizeBuilder = SizeBuilder(lambda s: arguments.get(s) or builder.value(shapes.definitions[s]))
+    arguments = {s: builder.use(f"%arg{i}", INDEX) for i, s in enumerate([*shapes.given, *shapes.scalars.values()])}
     for assertion in [*_ranges(shapes), *shapes.assertions]:
-        test = builder.test(assertion.condition)
-        op_key = make_op_key("cf.assert", [BOOL], (), join_dictionary({"msg": quote(assertion.message)}))
-        builder.ops.append(Operation(op_key, [test]))
+        reifier().check(builder, builder.test(assertion.condition), assertion.message)
     returned = []
     for position, (value, declared) in enumerate(zip(shapes.results, entry.type.results, strict=True)):
-        if _unranked(value):
+        if any(size is None for size in value.sizes()):
             raise shapes.unknown_rank((position,))
         returned += [builder.value(size.formula) for size in sizes_of(value, declared, (position,)) if size.dynamic]
-    signature = FunctionType((INDEX,) * len(parameters), (INDEX,) * len(returned))
-    ops = [*builder.take(), Operation(make_op_key("func.return", signature.results), returned)]
-    properties = join_dictionary({"function_type": signature.text, "sym_name": quote(name)})
-    body = Block("^bb0", list(parameters.values()), signature.inputs, ops)
-    return Operation(make_op_key("func.func", properties=properties), regions=[[body]])
-
-
-def _unranked(value: AbstractValue) -> bool:
-    return value.dims is None or any(map(_unranked, value.parts))
+    return reifier().function(builder, name, list(arguments.values()), returned)
 
 
 def _ranges(shapes: ShapeFunction) -> Iterator[Assertion]:
@@ -71,14 +90,3 @@ def _ranges(shapes: ShapeFunction) -> Iterator[Assertion]:
         condition = (symbol.expr >= low if low > -(1 << 63) else TRUE) & (declared.width >= 64 or symbol.expr <= high)
         if condition is not TRUE:
             yield Assertion(condition, f"argument {position} must fit in {declared.element}")
-
-
-def _inserted(op: Operation, added: Mapping[Operation, Operation]) -> Operation:
-    if not op.regions or op.key.get("function_type") is not None:
-        return op
-
-    def members(block: Block) -> list[Operation]:
-        return [new for old in block.ops for new in ((old, added[old]) if old in added else (_inserted(old, added),))]
-
-    regions = [[Block(b.label, b.arguments, b.types, members(b), b.locations) for b in region] for region in op.regions]
-    return Operation(op.key, op.operands, op.results, op.location, regions, op.successors)

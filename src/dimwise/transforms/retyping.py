@@ -5,44 +5,35 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dimwise.algebra import Expr
+from dimwise.ir.dialects import Hook, dialect_of
 from dimwise.ir.types import Type
 from dimwise.rules.registry import bounds_of
 from dimwise.rules.values import AbstractValue
 
 UpperBound = Callable[[Expr], int | None]
-_BOUNDS = {"stablehlo": "#stablehlo.bounds<{}>", "mhlo": "#mhlo.type_extensions<bounds = [{}]>"}
+bounds_encodings = Hook[str]("refine")  # by dialect: how it spells upper bounds, with `{}` for their list
 
 
 def refined_type(
-    declared: Type, value: AbstractValue | None, bound: UpperBound | None = None, hlo: str | None = None
+    declared: Type, value: AbstractValue | None, bound: UpperBound | None = None, native: str = ""
 ) -> Type:
-    """With `bound`, sizes that stay dynamic get the HLO dialect's bounds."""
+    """With `bound`, sizes that stay dynamic get upper bounds, if the dialect `native` can spell them."""
     if value is None or not declared.dynamic:
         return declared
     if declared.parts:
         if len(value.parts) != len(declared.parts):
             return declared
         members = zip(declared.parts, value.parts, strict=True)
-        return declared.with_parts([refined_type(*member, bound, hlo) for member in members])
+        return declared.with_parts([refined_type(*member, bound, native) for member in members])
     shape = value.static_shape
     if shape is None or (declared.shape is None and declared.kind != "tensor"):
         return declared
     limits = list(bounds_of(declared))
-    if bound is not None and hlo in _BOUNDS and declared.kind == "tensor" and (limits or not declared.encoding):
+    if bound is not None and declared.kind == "tensor" and (limits or not declared.encoding):
         found = [bound(size) for size in value.dims or ()]
         pairs = zip(found, limits or found, strict=True)
         limits = [min((limit for limit in pair if limit is not None), default=None) for pair in pairs]
-    if not limits:
-        return declared.with_shape(shape)
-    dialect = declared.encoding[1:].partition(".")[0] or hlo or ""
-    return declared.with_shape(shape, _bounds_encoding(dialect, shape, limits))
-
-
-def _bounds_encoding(dialect: str, shape: Sequence[int | None], limits: Sequence[int | None]) -> str:
-    kept = [limit if size is None else None for size, limit in zip(shape, limits, strict=True)]
-    if all(limit is None for limit in kept):
-        return ""
-    return _BOUNDS[dialect].format(", ".join("?" if limit is None else str(limit) for limit in kept))
+    return _reshaped(declared, shape, limits, native)
 
 
 def meet(*types: Type) -> Type:
@@ -53,7 +44,8 @@ def meet(*types: Type) -> Type:
     shapes = [other.shape for other in types if other.shaped and other.shape is not None]
     if not first.shaped or not shapes:
         return first
-    return _reshaped(first, [next((n for n in sizes if n is not None), None) for sizes in zip(*shapes, strict=True)])
+    shape = [next((n for n in sizes if n is not None), None) for sizes in zip(*shapes, strict=True)]
+    return _reshaped(first, shape, bounds_of(first))
 
 
 def join(*types: Type) -> Type:
@@ -70,7 +62,10 @@ def join(*types: Type) -> Type:
     return first.with_shape(shape, "" if bounds_of(first) else None)
 
 
-def _reshaped(declared: Type, shape: Sequence[int | None]) -> Type:
-    limits = bounds_of(declared)
-    dialect = declared.encoding[1:].partition(".")[0]
-    return declared.with_shape(shape, _bounds_encoding(dialect, shape, limits) if limits else None)
+def _reshaped(declared: Type, shape: Sequence[int | None], limits: Sequence[int | None], native: str = "") -> Type:
+    """Only the sizes that stay dynamic keep their limits."""
+    spelling = bounds_encodings.find(dialect_of(declared.encoding[1:]) or native) if limits else None
+    if spelling is None:
+        return declared.with_shape(shape)
+    kept = ["?" if limit is None or size is not None else str(limit) for size, limit in zip(shape, limits, strict=True)]
+    return declared.with_shape(shape, spelling.format(", ".join(kept)) if set(kept) != {"?"} else "")

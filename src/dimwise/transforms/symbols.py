@@ -66,7 +66,7 @@ def outsiders(module: Module, table: SymbolTable) -> Iterator[Outsider]:
         scope = outer.op if holds_symbols else outer.scope
         for op in inside:
             if op not in functions:
-                computes = bool(op.operands or op.results) or op.name.endswith(".call")
+                computes = bool(op.operands or op.results) or "callee" in op.key.texts
                 pending.append(Outsider(op, scope, computes or not holds_symbols))
 
 

@@ -13,7 +13,7 @@ from dimwise.api.shapes import read_integer, read_shape
 from dimwise.api.single_op.call import OPEN, Declared
 from dimwise.errors import InputError
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
-from dimwise.ir.types import Type, parse_type, shaped_type, tuple_type
+from dimwise.ir.types import TOKEN, Type, parse_type, shaped_type, tuple_type
 from dimwise.rules.values import AbstractValue, UnknownRank, known, value_range
 
 Size = int | str | None
@@ -99,7 +99,7 @@ class Reader:
             declared = shaped_type(None, element)
             return declared, self._of_type(declared, label)
         dims = [self._size(size, f"{label}, dimension {axis}") for axis, size in enumerate(read_shape(given.shape)[0])]
-        if not dims and (element == "index" or element.endswith(".token")):
+        if not dims and (element == "index" or parse_type(element).model is TOKEN):
             return parse_type(element), known()
         return shaped_type([size.value for size in dims], element, given.encoding or ""), known(dims)
 

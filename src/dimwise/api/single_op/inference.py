@@ -107,4 +107,4 @@ def encoding_of(solution: Solution, value: Value, result: AbstractValue, bounded
     if result.dims is None or not value.shaped or not (bounded or value.encoding):
         return value.encoding
     blank = shaped_type([None] * len(result.dims), OPEN, value.encoding or "")
-    return refined_type(blank, result, lambda size: solution.store.bounds(size)[1], bounded or None).encoding
+    return refined_type(blank, result, lambda size: solution.store.bounds(size)[1], bounded).encoding

@@ -20,7 +20,9 @@ from dimwise.hosts.insertion import Inserter, as_value, inserter_for
 from dimwise.ir.types import Type, parse_type, shaped_type
 from dimwise.rules.users.gathering import Rules
 from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, element_count, known, scalar
-from dimwise.transforms.sizes import INDEX, SizeBuilder
+from dimwise.transforms.building import INDEX, Slot
+from dimwise.transforms.reify_mlir import reifier
+from dimwise.transforms.sizes import SizeBuilder
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Reified:
         shape = [size if isinstance(size, int) else None for size in self.sizes]
         encoding = "" if self.type is None else parse_type(str(self.type)).encoding
         of = self.type if element is None else self._host.type(shaped_type(shape, str(element), encoding).text)
-        return self._host.insert("tensor.empty", self.dynamic_sizes, of, {})
+        return self._host.insert(reifier().empty_op, self.dynamic_sizes, of, {})
 
 
 def reify_op(
@@ -107,7 +109,7 @@ def reify_pack(
     operands = [(shaped_type([size.value for size in dims], held), known(dims)), (parse_type(OPEN), known())]
     operands += [(INDEX, scalar(tile)) for tile in tile_sizes if tile.value is None]
     attributes = {"static_inner_tiles": [t.value for t in tile_sizes], "inner_dims_pos": axes, "outer_dims_perm": order}
-    call = Call("linalg.pack", operands, attributes, [Declared()])
+    call = Call(reifier().pack_op, operands, attributes, [Declared()])
     return inputs.reify(call, inserter_for([*inputs.values.values(), element]))[0]
 
 
@@ -122,10 +124,10 @@ class _Inputs:
 
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
-        self._readers: dict[Symbol, Callable[[SizeBuilder], str]] = {}
+        self._readers: dict[Symbol, Callable[[SizeBuilder], Slot]] = {}
 
     def _symbol(
-        self, name: str, kind: SymbolKind, read: Callable[[SizeBuilder], str], low: float, high: float = inf
+        self, name: str, kind: SymbolKind, read: Callable[[SizeBuilder], Slot], low: float, high: float = inf
     ) -> Expr:
         symbol = Symbol(name, kind, (-1, len(self._readers)), low, high)
         self._readers[symbol] = read
@@ -137,8 +139,10 @@ class _Inputs:
 
         @cache
         def size(axis: int) -> Expr:
-            def read(ops: SizeBuilder) -> str:
-                return ops.emit(f"{of.kind}.dim", [(name, of), (ops.value(axis), INDEX)], INDEX)
+            def read(ops: SizeBuilder) -> Slot:
+                if (found := ops.dialect.size(ops, ops.use(name, of), axis)) is None:
+                    raise InputError(f"no op reads a size of {of}")
+                return found
 
             return self._symbol(f"({name[1:]}, dimension {axis})", SymbolKind.DIMENSION, read, 0)
 
@@ -153,20 +157,8 @@ class _Inputs:
         return of, known(dims, [self._element(name, of, position) for position in range(count)])
 
     def _element(self, name: str, of: Type, position: int) -> Expr:
-        def read(ops: SizeBuilder) -> str:
-            held, element = name, INDEX if of.element == "index" else parse_type(f"i{of.width}")
-            if of.shaped:
-                whole, rest = shaped_type(of.shape, element.text, of.encoding), position
-                indices: list[tuple[str, Type]] = []
-                for size in reversed(of.shape or ()):
-                    rest, index = divmod(rest, size or 1)
-                    indices.insert(0, (ops.value(index), INDEX))
-                held = held if whole is of else ops.emit("tensor.bitcast", [(held, of)], whole)
-                held = ops.emit("tensor.extract", [(held, whole), *indices], element)
-            elif element is not of:
-                return ops.emit("index.castu" if of.unsigned else "index.casts", [(held, of)], INDEX)
-            cast = "arith.index_castui" if of.unsigned else "arith.index_cast"
-            return held if element is INDEX else ops.emit(cast, [(held, element)], INDEX)
+        def read(ops: SizeBuilder) -> Slot:
+            return reifier().element(ops, ops.use(name, of), position)
 
         low, high = (0 if of.unsigned else -inf), (1 if of.width == 1 else inf)
         return self._symbol(f"({name[1:]}, element {position})", SymbolKind.SCALAR, read, low, high)
@@ -193,8 +185,8 @@ class _Inputs:
             types.append(None if value.element is None else host.type(of.text))
         # Where a divisor is 0 the op that these sizes are for is undefined as well.
         ops: SizeBuilder = SizeBuilder(lambda s: self._readers[s](ops), nonzero=lambda size: store.proves(size != 0))
-        names = [[ops.value(size) if size.value is None else size.value for size in sizes] for sizes in shapes]
-        for op in ops.take():
+        names = [[ops.name_of(ops.value(n)) if n.value is None else n.value for n in sizes] for sizes in shapes]
+        for op in ops.ops:
             operands, result = [self.values[name] for name in op.operands], host.type(op.key.result_types[0].text)
             self.values[op.results[0]] = host.insert(op.name, operands, result, op.key.texts)
         return [

@@ -8,6 +8,7 @@ from dimwise.ir.types import Type
 from dimwise.transforms.building import BOOL, INDEX, Builder, Materializer, Slot, materializer, materializers
 from dimwise.transforms.keys import literal
 from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.traits import TAKES_BOUNDS
 
 _PREDICATES = {"==": 0, "!=": 1, "<=": 3, ">=": 5}  # arith.cmpi's eq, ne, sle and sge
 _ARITH = {
@@ -20,7 +21,7 @@ def _is_buffer_or_tensor(declared: Type) -> bool:
     return declared.dialect == "builtin" and declared.kind in ("tensor", "memref")
 
 
-class _Upstream(Materializer):
+class Upstream(Materializer):
     def cast(self, builder: Builder, value: Slot, wanted: Type) -> Slot | None:
         if wanted.kind == "tuple" and wanted.dialect == "builtin":  # No upstream dialect has ops on tuples.
             return materializer("stablehlo").cast(builder, value, wanted)
@@ -44,7 +45,8 @@ class _Upstream(Materializer):
         return builder.emit(f"arith.{_ARITH[operator]}", operands, [operands[-1].type])[0]
 
 
-materializers("builtin.*")(_Upstream())
+materializers("builtin.*")(Upstream())
+TAKES_BOUNDS.declare("builtin.*")
 
 
 @refiner("builtin.unrealized_conversion_cast")

@@ -23,14 +23,13 @@ def _jump(op: Operation, counts: list[int], taken: int) -> Operation:
     return Operation(op_key, op.operands[start:end], (), op.location, (), [op.successors[taken]])
 
 
+@settled_jumps("cf.cond_br")
 def _conditional_jump(op: Operation, flag: int) -> Operation:
     return _jump(op, op.key.get("operandSegmentSizes")[1:], 1 - flag)
 
 
+@settled_jumps("cf.switch")
 def _switch(op: Operation, flag: int) -> Operation:
     cases = switch_cases(op.key)
     counts = [op.key.get("operandSegmentSizes")[1], *op.key.get("case_operand_segments")]
     return _jump(op, counts, cases.index(flag) + 1 if flag in cases else 0)
-
-
-settled_jumps.update({"cf.cond_br": _conditional_jump, "cf.switch": _switch})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dimwise.dialects.func import jax_floordiv
+from dimwise.ir.functions import ordered_bodies
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
@@ -12,6 +13,7 @@ from dimwise.rules.results import any_number, result_counts
 
 symbol_attributes.add("jax.global_constant")
 
+ordered_bodies("func.func")(True)
 terminators("func.return")
 declare(["func.constant"])
 result_counts("func.call")(any_number)

@@ -1,5 +1,5 @@
 """A token orders effects, and has no shape."""
 
-from dimwise.ir.types import SHAPELESS, type_models
+from dimwise.ir.types import TOKEN, type_models
 
-type_models("ml_program.token")(SHAPELESS)
+type_models("ml_program.token")(TOKEN)

@@ -2,40 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from dimwise.dialects.builtin.refine import Upstream
 from dimwise.dialects.shape.encoding import SHAPE, SIZE, WITNESS
-from dimwise.ir.types import shaped_type
+from dimwise.ir.types import Type, shaped_type
+from dimwise.transforms.building import Builder, Slot, materializers
 from dimwise.transforms.keys import literal
 from dimwise.transforms.rewriter import OpRewriter, refiner
+
+
+class _Shapes(Upstream):
+    def constant(self, builder: Builder, elements: Sequence[int], declared: Type) -> Slot | None:
+        extents = shaped_type([len(elements)], "index")
+        if any(element < 0 for element in elements):
+            return None
+        if declared.text == SHAPE or declared is extents:
+            return builder.emit("shape.const_shape", [], [declared], {"shape": literal(elements, extents)})[0]
+        if declared.text == SIZE:
+            return builder.emit("shape.const_size", [], [declared], {"value": f"{elements[0]} : index"})[0]
+        passes = declared.text == WITNESS and elements[0]
+        return builder.emit("shape.const_witness", [], [declared], {"passing": "true"})[0] if passes else None
+
+
+materializers("shape.*")(_Shapes())
+refiner("shape.debug_print")(OpRewriter.keep_declared)
 
 
 @refiner("shape.*")
 def fold(rewriter: OpRewriter) -> None:
     """Extent tensors and indices are folded like all other integers. This is for the dialect's own types."""
-    constants = [
-        _constant(declared.text, value.constant if value else None)
-        for declared, value in zip(rewriter.types, rewriter.results, strict=True)
-    ]
-    settled = [constant for constant in constants if constant is not None]
-    if rewriter.operands and settled and len(settled) == len(constants):
-        pairs = zip(settled, rewriter.types, strict=True)
-        rewriter.replace([rewriter.emit(name, [], [declared], properties)[0] for (name, properties), declared in pairs])
+    pairs = zip(rewriter.results, rewriter.types, strict=True)
+    settled = [(value.constant, of) for value, of in pairs if value and value.constant is not None and not of.width]
+    trial = Builder(0, rewriter.native)
+    if rewriter.operands and 0 < sum(1 for pair in settled if trial.try_constant(*pair)) == len(rewriter.types):
+        rewriter.replace([rewriter.constant(*pair) for pair in settled])
     elif rewriter.name in ("shape.meet", "shape.max", "shape.min"):
         rewriter.keep_declared()
-
-
-def _constant(kind: str, elements: list[int] | None) -> tuple[str, dict[str, str]] | None:
-    if elements is None or any(element < 0 for element in elements):
-        return None
-    if kind == SHAPE:
-        return "shape.const_shape", {"shape": literal(elements, shaped_type([len(elements)], "index"))}
-    if kind == SIZE:
-        return "shape.const_size", {"value": f"{elements[0]} : index"}
-    return ("shape.const_witness", {"passing": "true"}) if kind == WITNESS and elements == [1] else None
-
-
-@refiner("shape.debug_print")
-def debug_print(rewriter: OpRewriter) -> None:
-    rewriter.keep_declared()
 
 
 @refiner("shape.reduce")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from dimwise.ir.types import SHAPELESS, TupleLike, Type, type_models
+from dimwise.ir.types import SHAPELESS, TOKEN, TupleLike, Type, type_models
 from dimwise.rules.registry import encoding_bounds
 
 type_models("stablehlo.*", "mhlo.*")(SHAPELESS)
+type_models("stablehlo.token", "mhlo.token")(TOKEN)
 type_models("stablehlo.future")(TupleLike("scalar"))
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain, repeat
 
 from dimwise.ir.types import Type, parse_type
-from dimwise.rules.bounded import Bounded, bounded, bounded_types
+from dimwise.rules.bounded import Bounded, bounded, bounded_stores, bounded_types
 from dimwise.rules.demands import HIGH, LOW, Argument, Box, Cut, Domain, Shift, Transfer, box_text
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -175,3 +175,6 @@ def combine(op: Op, facts: Facts) -> None:
         facts.demands.carry(result, operand, above)
     for result, operand in zip(reversed(op.results), reversed(upper_only), strict=False):
         facts.demands.carry(result, operand, above)
+
+
+bounded_stores("stencil.store")(lambda op_key: (1, box_of(op_key.texts["bounds"])))

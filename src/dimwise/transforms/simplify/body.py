@@ -3,49 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
-from dimwise.ir.functions import Function, SymbolTable
-from dimwise.ir.graph import Block, Operation, Region
+from dimwise.ir.dialects import Hook
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.rules.registry import Registry
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.dce import Purity
-from dimwise.transforms.simplify.kinds import ASSUMING
-from dimwise.transforms.simplify.observer import Finding
+from dimwise.transforms.simplify.observer import DialectObserver, Finding
 from dimwise.transforms.simplify.reach import View
 from dimwise.transforms.simplify.statistics import Statistics
-
-
-class Effects:
-    """Tells the ops that only give results from those that may also stop the program, or do anything else."""
-
-    def __init__(self, table: SymbolTable, registry: Registry) -> None:
-        self._table = table
-        self._purity = Purity(registry, lambda op: None)
-        self._functions: dict[Function, bool] = {}
-
-    def is_pure(self, op: Operation, within: Function) -> bool:
-        if op.key.name == "func.call":
-            callee = self._table.resolve(within, op.key.get("callee"))
-            return callee is not None and self._is_pure_function(callee)
-        if op.key.name == ASSUMING or not self._purity.of_key(op.key):
-            return False
-        return not op.regions or False not in [self._is_pure_region(region, within) for region in op.regions]
-
-    def _is_pure_region(self, region: Region, within: Function) -> bool:
-        """Several blocks may loop for ever."""
-        for op in region[0].ops if len(region) == 1 else ():  # `all` would recurse on the C stack.
-            if not self.is_pure(op, within):
-                return False
-        return len(region) <= 1
-
-    def _is_pure_function(self, function: Function) -> bool:
-        if function not in self._functions:
-            self._functions[function] = False  # So a recursive one stays.
-            self._functions[function] = bool(function.body) and self._is_pure_region(function.body, function)
-        return self._functions[function]
+from dimwise.transforms.traits import ASSERTION, Trait
 
 
 def blocks_within(region: Region) -> list[Block]:
@@ -65,26 +35,28 @@ def rename(ops: Sequence[Operation], names: Mapping[str, str]) -> None:
 
 
 class Body:
-    """What is known of a value stays true through the round, as every edit keeps each value that it leaves."""
+    """A function with its views: one for each set of arguments with which an analysis entered it.
 
-    def __init__(self, function: Function, views: Sequence[View], effects: Effects, statistics: Statistics) -> None:
-        self.function, self.views, self.statistics = function, views, statistics
+    No edit changes what a remaining value holds, so what the views say stays true through the round.
+    """
+
+    def __init__(self, function: Function, views: Sequence[View], purity: Purity, statistics: Statistics) -> None:
+        self.function, self.views, self.is_pure, self.statistics = function, views, purity.of_op, statistics
         self.changed = False
         self.definitions: dict[str, Operation] = {}
         self.types: dict[str, Type] = {}
-        self.op_names: set[str] = set()
+        self.op_keys: set[OpKey] = set()
         self.guards: set[Operation] = set()  # These stay as they are, whatever the analysis says: see `guards`.
         for op in function.op.walk():
             self.define(op)
             for block in (block for region in op.regions for block in region):
                 self.types.update(zip(block.arguments, block.types, strict=True))
-        self._effects = effects
         self._replaced: dict[str, str] = {}
         taken = {name.partition(".")[0] for name in self.types if "." in name}
         self._stems = (stem for number in count() if (stem := f"%new{number}") not in taken)
 
     def define(self, op: Operation) -> None:
-        self.op_names.add(op.key.name)
+        self.op_keys.add(op.key)
         for name, declared in zip(op.results, op.key.result_types, strict=True):
             self.definitions[name], self.types[name] = op, declared
 
@@ -103,8 +75,12 @@ class Body:
     def is_proved(self, op: Operation) -> bool:
         return op not in self.guards and all(finding is not None and finding.proved for finding in self.findings(op))
 
-    def is_pure(self, op: Operation) -> bool:
-        return self._effects.is_pure(op, self.function)
+    def has(self, trait: Trait) -> bool:
+        return any(op_key in trait for op_key in self.op_keys)
+
+    def checks(self) -> list[Operation]:
+        op_keys = {op_key for op_key in self.op_keys if op_key in ASSERTION}
+        return [op for op in self.function.op.walk() if op.key in op_keys] if op_keys else []
 
     def uses(self) -> Counter[str]:
         return Counter([name for op in self.function.op.walk() for name in op.operands])
@@ -125,3 +101,19 @@ class Body:
 
     def finish_pass(self) -> None:
         rename([self.function.op], self._replaced)
+
+
+class Simplifier(DialectObserver):
+    """What a dialect adds to one round, where traits do not say enough. It watches each analysis, and then edits."""
+
+    def __init__(self, op_names: Iterable[str]) -> None:
+        """Given those of the whole program."""
+
+    def edit(self, body: Body) -> None:
+        """Runs once the proved checks are gone, and before values are replaced."""
+
+    def finish(self, body: Body) -> None:
+        """Runs last, once dead code is gone."""
+
+
+simplifiers = Hook[type[Simplifier]]("simplify")  # by the ops that give it work

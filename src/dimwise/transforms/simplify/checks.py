@@ -2,49 +2,30 @@
 
 from __future__ import annotations
 
-from dimwise.dialects.shape.encoding import WITNESS
-from dimwise.ir.graph import Operation, make_op_key
-from dimwise.ir.types import parse_type
+from dimwise.ir.graph import Operation
+from dimwise.transforms.building import Builder
 from dimwise.transforms.simplify.body import Body, blocks_within
-from dimwise.transforms.simplify.kinds import ASSUMING, CONSTANT_WITNESS, is_check
 from dimwise.transforms.simplify.proofs import Explainer, statement_of
-from dimwise.transforms.simplify.statistics import Fate, Verdict, Work
-
-_PASSING = make_op_key(CONSTANT_WITNESS, (), [parse_type(WITNESS)], "passing = true")
+from dimwise.transforms.simplify.statistics import Fate, Verdict
 
 
 def make_true(body: Body, op: Operation) -> None:
     """Turns an op that gives a witness into the constant."""
-    op.key, op.operands = _PASSING, ()
+    builder = Builder(0, "builtin")
+    builder.constant([1], op.key.result_types[0])
+    op.key, op.operands = builder.steps[0].key, ()
     body.changed = True
-
-
-def inline(body: Body, assuming: Operation) -> list[Operation]:
-    """The ops that take the place of a `shape.assuming`."""
-    *ops, last = assuming.regions[0][0].ops
-    for result, yielded in zip(assuming.results, last.operands, strict=True):
-        body.replace(result, yielded)
-    body.statistics.work[Work.INLINED] += 1
-    body.changed = True
-    return ops
 
 
 def remove_proved(body: Body, explainer: Explainer | None) -> None:
-    for block in blocks_within(body.function.body):
-        kept: list[Operation] = []
-        for op in block.ops:
-            if op.key.name == ASSUMING and body.is_proved(op):
-                kept += inline(body, op)
-            elif is_check(op) and body.is_proved(op):
-                body.statistics.verdicts[op] = explainer.proof(body, op) if explainer else Verdict(Fate.PROVED)
-                body.changed = True
-                if op.results:
-                    make_true(body, op)
-                    kept.append(op)
-            else:
-                kept.append(op)
-        block.ops = kept
-    body.finish_pass()
+    proved = dict.fromkeys(filter(body.is_proved, body.checks()))
+    for op in proved:
+        body.statistics.verdicts[op] = explainer.proof(body, op) if explainer else Verdict(Fate.PROVED)
+        body.changed = True
+        if op.results:
+            make_true(body, op)
+    for block in blocks_within(body.function.body) if proved else ():
+        block.ops = [op for op in block.ops if op.results or op not in proved]
 
 
 def why_kept(body: Body, op: Operation) -> Verdict:

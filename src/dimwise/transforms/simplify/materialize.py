@@ -1,112 +1,107 @@
-"""Builds a size or a shape from a function's arguments, without the tensor that it was read from."""
+"""Builds a size from a function's arguments, without the tensor that it was read from."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from dimwise.algebra import Expr, Symbol, lift, unfold_quotients
+from dimwise.algebra import Cond, Expr, Symbol, lift, unfold_quotients
 from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import AND, OR
-from dimwise.dialects.shape.encoding import SHAPE, SIZE
+from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Operation
-from dimwise.ir.types import Type, parse_type, shaped_type
 from dimwise.rules.values import AbstractValue, scalar
-from dimwise.transforms.keys import literal
+from dimwise.transforms.building import Slot, dialect_for
 from dimwise.transforms.simplify.body import Body
-from dimwise.transforms.sizes import BOOL, INDEX, SizeBuilder
+from dimwise.transforms.sizes import CannotBuild, SizeBuilder
 
 _MAX_FORMULA = 24  # atoms; a longer formula costs more than asking the tensor
 _MAX_FACTOR = 16
-_SHAPE_OF = "shape.shape_of"
-QUERIES = frozenset(
-    {"tensor.dim", "memref.dim", "shape.dim", _SHAPE_OF, "stablehlo.get_dimension_size", "mhlo.get_dimension_size"}
-)
-_I32, _HLO_BOOL = parse_type("tensor<i32>"), parse_type("tensor<i1>")
-_HLO_ELEMENT = re.compile(r"i1|u?i(?:2|4|8|16|32|64)|b?f16|f32|f64|f[468]E\w+|complex<f(?:32|64)>|!quant\.uniform<.*")
-_HLO_NAMES = {
-    **{"addi": "add", "subi": "subtract", "muli": "multiply", "minsi": "minimum", "maxsi": "maximum"},
-    **{"andi": "and", "ori": "or", "select": "select"},
-}
-_DIRECTIONS = ("EQ", "NE", "LT", "LE", "GT", "GE")  # by the number in arith.cmpi
 
-Sizes = tuple[Expr, ...]  # one size, as each view has it
-Available = Callable[[Type, tuple[AbstractValue, ...]], str | None]
+Sizes = tuple[Expr, ...]  # one size, as each view of the function has it
 
 
-class _NoSource(Exception):
-    """A formula needs something that the arguments do not give."""
-
-
-class Sources:
-    """The sizes of one function's arguments."""
+class Arguments:
+    """Finds the argument of a function that has a given size or shape."""
 
     def __init__(self, body: Body) -> None:
-        self._body = body
-        self._sizes: dict[tuple[AbstractValue, ...], tuple[str, Type, int]] = {}
-        self._shapes: dict[tuple[object, ...], tuple[str, Type]] = {}
+        self._sizes: dict[object, tuple[str, int]] = {}
+        self._shapes: dict[object, str] = {}
         entry, (observer, frame) = body.function.body[0], body.views[0]
-        self.arguments = set(entry.arguments)
+        self.names = set(entry.arguments)
         for position, (name, declared) in enumerate(zip(entry.arguments, entry.types, strict=True)):
-            values = body.known(name)
-            if values is None or declared.kind not in ("tensor", "memref"):
-                continue
-            self._add(name, declared, values)
-            if frame.caller is None:
-                # An assumption may have put this argument's own symbols in terms of others.
-                self._add(name, declared, (observer.solution.problem.inputs.arguments[position],))
+            if (values := body.known(name)) is not None and declared.kind in ("tensor", "memref"):
+                self._add(name, values)
+                if frame.caller is None:
+                    # An assumption may have put this argument's own symbols in terms of others.
+                    self._add(name, (observer.solution.problem.inputs.arguments[position],))
 
-    def _add(self, name: str, declared: Type, values: Sequence[AbstractValue]) -> None:
-        self._shapes.setdefault(_shape_key(values), (name, declared))
-        for axis, sizes in enumerate(_columns([value.dims for value in values]) or ()):
-            self._sizes.setdefault(_key(sizes), (name, declared, axis))
+    def _add(self, name: str, values: Sequence[AbstractValue]) -> None:
+        self._shapes.setdefault(_shape_key(values), name)
+        for axis, sizes in enumerate(columns([value.dims for value in values])):
+            self._sizes.setdefault(_key(sizes), (name, axis))
 
-    def size(self, sizes: Sizes) -> tuple[str, Type, int] | None:
+    def with_size(self, sizes: Sizes) -> tuple[str, int] | None:
         """An argument and its axis."""
         return self._sizes.get(_key(sizes))
 
-    def build(self, query: Operation, available: Available) -> tuple[list[Operation], str] | None:
-        """Ops that give what the query gives, and the name of that."""
-        body, wanted = self._body, query.key.result_types[0]
-        dialect = query.name.partition(".")[0]
-        kind = _HloSizes if dialect.endswith("hlo") else _IndexSizes
-        builder = kind(self, available, len(body.views), body.new_prefix(), query)
-        try:
-            if query.name == _SHAPE_OF:
-                result = self._shape(builder, query, wanted)
-            else:
-                columns = _columns([value.contents for value in body.known(query.results[0]) or ()])
-                if not columns or wanted not in (INDEX, _I32, parse_type(SIZE)):
-                    return None
-                result = builder.of(columns[0])
-                if wanted.text == SIZE:
-                    result = builder.emit("shape.index_to_size", [(result, INDEX)], wanted)
-        except _NoSource:
+    def with_shape(self, values: Sequence[AbstractValue]) -> str | None:
+        return self._shapes.get(_shape_key(values))
+
+
+class QueryBuilder(SizeBuilder):
+    """Builds what one size query gives. Its methods raise CannotBuild.
+
+    Each part of a formula is taken from an earlier value or from an argument's size, where there is one. `earlier`
+    has the values that may be used at the query, by their type and their contents in each view.
+    """
+
+    def __init__(self, body: Body, arguments: Arguments, earlier: Mapping[object, str], query: Operation) -> None:
+        super().__init__(_out_of_reach, dialect_for(query.name, "builtin"), body.new_prefix(), query.location)
+        self.body, self.arguments, self.query, self._earlier = body, arguments, query, earlier
+
+    def size(self) -> Slot:
+        """The query's one result, in the type that its dialect computes sizes in."""
+        found = columns([value.contents for value in self.body.known(self.query.results[0]) or ()])
+        if len(found) != 1:
+            raise CannotBuild
+        return self.of(found[0])
+
+    def of(self, sizes: Sizes) -> Slot:
+        """Where the views disagree on the formula, only a ready-made value will do."""
+        found = self._find(sizes)
+        if found is None and (any(size is not sizes[0] for size in sizes) or sizes[0].size > _MAX_FORMULA):
+            raise CannotBuild
+        return found or self.value(unfold_quotients(sizes[0]))
+
+    def value(self, formula: Expr | int) -> Slot:
+        formula = lift(formula)
+        if (found := self._find((formula,) * len(self.body.views))) is not None:
+            return found
+        # In 32 bits, a sum or product that fits comes out right even if its parts wrap. A quotient or maximum does not.
+        if self.dialect.size_type.width < 64 and any(map(_may_outgrow_a_size, _compared(formula))):
+            raise CannotBuild
+        return super().value(formula)
+
+    def _find(self, sizes: Sizes) -> Slot | None:
+        declared = self.dialect.size_type
+        if (name := self._earlier.get((declared, tuple(map(scalar, sizes))))) is not None:
+            return self.use(name, declared)
+        if sizes[0].value is not None and all(size is sizes[0] for size in sizes):
+            return super().value(sizes[0])
+        if (source := self.arguments.with_size(sizes)) is None:
             return None
-        return builder.take(), result
-
-    def _shape(self, builder: _IndexSizes, query: Operation, wanted: Type) -> str:
-        values = self._body.known(query.operands[0])
-        if values is None or not query.key.operand_types[0].shaped:
-            raise _NoSource
-        twin = self._shapes.get(_shape_key(values))
-        if twin is not None and (twin[1].shape is not None or wanted.dynamic or not wanted.shaped):
-            return builder.emit(_SHAPE_OF, [twin], wanted)
-        columns = _columns([value.dims for value in values])
-        if not columns:
-            raise _NoSource
-        extents = [(builder.of(sizes), INDEX) for sizes in columns]
-        if wanted.text == SHAPE:
-            return builder.emit("shape.from_extents", extents, wanted)
-        exact = shaped_type([len(extents)], "index")
-        result = builder.emit("tensor.from_elements", extents, exact)
-        return result if wanted is exact else builder.emit("tensor.cast", [(result, exact)], wanted)
+        return self.dialect.size(self, self.use(source[0], self.body.types[source[0]]), source[1])
 
 
-def _columns(rows: Sequence[Sizes | None]) -> list[Sizes] | None:
+# For a size query that gives something else than one size in its dialect's `size_type`.
+query_builders = Hook[Callable[[QueryBuilder], Slot]]("simplify")
+
+
+def columns(rows: Sequence[Sizes | None]) -> list[Sizes]:
+    """From a row of sizes for each view, each size in all views. Empty unless the rows are known and equally long."""
     present = [row for row in rows if row is not None]
     alike = len(present) == len(rows) and len(set(map(len, present))) == 1
-    return list(zip(*present, strict=True)) if alike else None
+    return list(zip(*present, strict=True)) if alike else []
 
 
 def _key(sizes: Sizes) -> tuple[AbstractValue, ...]:
@@ -117,18 +112,14 @@ def _shape_key(values: Sequence[AbstractValue]) -> tuple[object, ...]:
     return tuple(value.unranked if value.dims is None else _key(value.dims) for value in values)
 
 
-def _compared(atom: Compound) -> list[Expr]:
-    """The formulas whose whole value matters to it."""
-    if not isinstance(atom, Choice):
-        return list(atom.operands)
-    pending, found = [atom.test], []
-    while pending:
-        test = pending.pop()
-        if test.kind in (AND, OR):
-            pending += test.parts
-        else:
-            found.append(test.expr)
-    return found
+def _compared(formula: Expr | Cond) -> Iterator[Expr]:
+    """The formulas that it compares or divides, so that their whole value matters."""
+    if isinstance(formula, Cond):
+        yield from (
+            (e for part in formula.parts for e in _compared(part)) if formula.kind in (AND, OR) else [formula.expr]
+        )
+    elif isinstance(formula.atom, Compound):
+        yield from _compared(formula.atom.test) if isinstance(formula.atom, Choice) else formula.atom.operands
 
 
 def _may_outgrow_a_size(formula: Expr) -> bool:
@@ -136,85 +127,5 @@ def _may_outgrow_a_size(formula: Expr) -> bool:
     return any(len(monomial) > 1 or abs(times) > _MAX_FACTOR for monomial, times in formula.terms)
 
 
-def _no_source(symbol: Symbol) -> str:
-    raise _NoSource
-
-
-class _IndexSizes(SizeBuilder):
-    """Takes each part of a formula from an earlier value or an argument's size, where there is one."""
-
-    type = INDEX
-
-    def __init__(self, sources: Sources, available: Available, views: int, prefix: str, query: Operation) -> None:
-        super().__init__(_no_source, prefix, query.location)
-        self._sources, self._available, self._views = sources, available, views
-        self._dialect = query.name.partition(".")[0]
-
-    def of(self, sizes: Sizes) -> str:
-        """Where the views disagree on the formula, only a ready-made value will do."""
-        found = self._find(sizes)
-        if found is None and (any(size is not sizes[0] for size in sizes) or sizes[0].size > _MAX_FORMULA):
-            raise _NoSource
-        return found or self.value(unfold_quotients(sizes[0]))
-
-    def value(self, formula: Expr | int) -> str:
-        return self._find((lift(formula),) * self._views) or super().value(formula)
-
-    def _find(self, sizes: Sizes) -> str | None:
-        if (name := self._available(self.type, tuple(map(scalar, sizes)))) is not None:
-            return name
-        if sizes[0].value is not None and all(size is sizes[0] for size in sizes):
-            if abs(sizes[0].value) >= 1 << (self.type.width - 1):
-                raise _NoSource
-            return super().value(sizes[0])
-        source = self._sources.size(sizes)
-        return None if source is None else self._query(*source)
-
-    def _query(self, argument: str, declared: Type, axis: int) -> str:
-        return self.emit(f"{declared.kind}.dim", [(argument, declared), (self.value(axis), INDEX)], INDEX)
-
-
-class _HloSizes(_IndexSizes):
-    """The same in StableHLO, on `tensor<i32>`."""
-
-    type = _I32
-
-    def value(self, formula: Expr | int) -> str:
-        """A sum or product that fits in 32 bits comes out right even if its parts wrap. A quotient does not."""
-        atom = lift(formula).atom
-        if isinstance(atom, Compound) and any(map(_may_outgrow_a_size, _compared(atom))):
-            if (name := self._find((atom.expr,) * self._views)) is None:
-                raise _NoSource
-            return name
-        return super().value(formula)
-
-    def _query(self, argument: str, declared: Type, axis: int) -> str:
-        if declared.kind != "tensor" or declared.shape is None or not _HLO_ELEMENT.fullmatch(declared.element):
-            raise _NoSource
-        properties = {"dimension": f"{axis} : i64"}
-        return super().emit(f"{self._dialect}.get_dimension_size", [(argument, declared)], _I32, properties)
-
-    def emit(
-        self, name: str, operands: Sequence[tuple[str, Type]], result: Type, properties: Mapping[str, str] | None = None
-    ) -> str:
-        short, names = name.removeprefix("arith."), [operand for operand, _ in operands]
-        first = next(iter((properties or {}).values()), "").partition(" ")[0]
-        if short == "floordivsi":
-            return self._divide_down(*names)
-        if short == "constant":
-            properties = {"value": literal([int(first)], _I32)}
-        elif short == "cmpi":
-            direction = f"#{self._dialect}<comparison_direction {_DIRECTIONS[int(first)]}>"
-            short, properties = "compare", {"comparison_direction": direction}
-        held = {INDEX: _I32, BOOL: _HLO_BOOL}
-        typed = [(operand, held[declared]) for operand, declared in operands]
-        return super().emit(f"{self._dialect}.{_HLO_NAMES.get(short, short)}", typed, held[result], properties)
-
-    def _divide_down(self, above: str, below: str) -> str:
-        """`divide` truncates, which gives one too many where there is a remainder and its sign is not the divisor's."""
-
-        def apply(name: str, *operands: str) -> str:
-            return self.emit(name, [(operand, INDEX) for operand in operands], INDEX)
-
-        signs = apply("multiply", apply("sign", apply("remainder", above, below)), apply("sign", below))
-        return apply("add", apply("divide", above, below), apply("minimum", signs, self.value(0)))
+def _out_of_reach(symbol: Symbol) -> Slot:
+    raise CannotBuild

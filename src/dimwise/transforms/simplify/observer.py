@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from dimwise.algebra import FALSE, TRUE, Cond, Fact
-from dimwise.ir.graph import Block, Operation
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact
+from dimwise.ir.graph import Block, Operation, OpKey
+from dimwise.ir.types import Type
 from dimwise.results.inputs import Assumptions
-from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.results.records import Frame, Mode
 from dimwise.results.solution import Problem, Solution, Vantage, Watch
 from dimwise.results.symbols import DataSymbols
-from dimwise.rules.facts import Kind
-from dimwise.transforms.simplify import elements, identities
-from dimwise.transforms.simplify.kinds import ALL, CONSTRAINTS, GENERIC
+from dimwise.rules.values import AbstractValue
+from dimwise.transforms.traits import CAST, RESHAPE
 
 
 class Finding(NamedTuple):
@@ -24,105 +25,101 @@ class Finding(NamedTuple):
     basis: tuple[Fact, ...]
 
 
+class DialectObserver:
+    """What a dialect asks of an analysis while it runs. `results.solution.Watcher` says when each method is called."""
+
+    def started(self, observer: Observer) -> None:
+        self.observer = observer
+
+    def follows(self, op: Operation) -> bool:
+        return False
+
+    def entered(self, frame: Frame, op: Operation, block: Block) -> None: ...
+
+    def visited(self, frame: Frame, op: Operation) -> None: ...
+
+
 class Observer:
     """One analysis of one entry function. Implements `results.solution.Watcher`.
 
     Attributes:
-        copies: for an op whose result is just some other value, that value.
+        copies: for an op whose result is just some other value, the names of that value.
+        witnesses: the findings at ops that give a witness, which the engine does not count as checks.
     """
 
     solution: Solution
 
-    def __init__(self, reads_elements: bool, trusts_checks: bool = True) -> None:
-        self.reads_elements, self._trusts_checks = reads_elements, trusts_checks
+    def __init__(self, dialects: Sequence[DialectObserver], trusts_checks: bool = True) -> None:
+        self.dialects, self.trusts_checks = dialects, trusts_checks
         self.copies: dict[tuple[Frame, Operation], tuple[str, ...]] = {}
-        self.hints: dict[tuple[Frame, Operation], identities.Hints] = {}
-        self._witnesses: dict[tuple[Frame, Operation], Finding] = {}
-        self._reads: dict[Operation, Operation] = {}
-        self._in_place: dict[tuple[Frame, Operation], bool] = {}
+        self.witnesses: dict[tuple[Frame, Operation], Finding] = {}
         self._cast_from: dict[tuple[Frame, str], str] = {}
         self._answers: dict[tuple[int, Cond], bool] = {}
-        self._handlers: dict[str, Callable[[Frame, Operation], None]] = {
-            **dict.fromkeys((*CONSTRAINTS, ALL), self._witness),
-            **dict.fromkeys(identities.CANDIDATES, self._rearrangement),
-            "tensor.extract": self._extract,
-            GENERIC: self._generic,
-        }
+        self._may_copy = cache(_may_copy)
 
     def run(self, problem: Problem, assumptions: Assumptions, symbols: DataSymbols | None = None) -> Observer:
         """Raises Conflict."""
-        self.solution = problem.solve(assumptions, Mode.FORWARD, Watch(self, self._trusts_checks, symbols))
+        self.solution = problem.solve(assumptions, Mode.FORWARD, Watch(self, self.trusts_checks, symbols))
         return self
-
-    def started(self, vantage: Vantage) -> None:
-        self._vantage, self._elements = vantage, elements.ElementFacts(vantage)
 
     def finding(self, frame: Frame, op: Operation) -> Finding | None:
         """None if the op's region never runs, or never completes."""
         if (check := frame.checks.get(op)) is not None:
             return Finding(check.condition, check.proved, tuple(Fact(*fact) for fact in check.basis))
-        return self._witnesses.get((frame, op)) if op.results and op.results[0] in frame.values else None
+        return self.witnesses.get((frame, op)) if op.results and op.results[0] in frame.values else None
 
-    def follows(self, op: Operation) -> bool:
-        if op.name != GENERIC:
-            return False
-        computes_integers = any(declared.width >= 32 for declared in op.key.result_types)
-        return (self.reads_elements and computes_integers) or identities.gathered_read(op) is not None
-
-    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
-        if op.name == GENERIC and (read := identities.gathered_read(op)) is not None:
-            self._reads[read] = op
-        if self.reads_elements:
-            self._elements.entered(frame, op, block)
-
-    def visited(self, frame: Frame, op: Operation) -> None:
-        name = op.key.name
-        if name in self._handlers:
-            self._handlers[name](frame, op)
-        if self.reads_elements and name in elements.SOURCES:
-            self._elements.visited(frame, op)
-
-    def _proves(self, condition: Cond) -> bool:
+    def proves(self, condition: Cond) -> bool:
+        """Where the analysis now stands."""
         if condition is TRUE or condition is FALSE:
             return condition is TRUE
-        store = self._vantage.store
-        key = store.version, condition
+        key = self.vantage.store.version, condition
         if key not in self._answers:
-            self._answers[key] = store.proves(condition)
+            self._answers[key] = self.vantage.store.proves(condition)
         return self._answers[key]
 
-    def _witness(self, frame: Frame, op: Operation) -> None:
-        store, contents = self._vantage.store, frame.values[op.results[0]].contents
-        condition = contents[0] != 0 if contents else None
-        proved = condition is not None and self._proves(condition)
-        # Lowering turns a constraint into an assertion where it stands, whether or not its witness is used.
-        is_sure_to_run = op.name != ALL and not store.depth and self._trusts_checks
-        if condition is not None and not proved and is_sure_to_run and self._proves(~condition):
-            raise Conflict(condition, Origin(Kind.CHECK, op.key.get("msg", "the constraint must hold"), op, frame))
-        self._witnesses[frame, op] = Finding(condition, proved, tuple(store.log))
+    def same_shape(self, frame: Frame, first: str, second: str) -> bool:
+        a, b = frame.values.get(first), frame.values.get(second)
+        if a is None or b is None or a.dims is None or b.dims is None:
+            return a is not None and b is not None and a.unranked is not None and a.unranked is b.unranked
+        pairs = zip(a.dims, b.dims, strict=False)
+        return len(a.dims) == len(b.dims) and all(m is n or self.proves(m == n) for m, n in pairs)
 
-    def _same_shape(self, frame: Frame, a: str, b: str) -> bool:
-        return identities.same_shape(frame.values.get(a), frame.values.get(b), self._proves)
+    def started(self, vantage: Vantage) -> None:
+        self.vantage = vantage
+        for dialect in self.dialects:
+            dialect.started(self)
 
-    def _rearrangement(self, frame: Frame, op: Operation) -> None:
-        operand, result = op.operands[0], op.results[0]
-        if op.name in identities.DYNAMIC_BROADCASTS:
-            self.hints[frame, op] = identities.hints(frame, op, self._proves)
-        if not identities.keeps_order(op):
-            return
-        sources = [operand]
-        if op.name in identities.CASTS:
-            self._cast_from[frame, result] = operand
-            sources += filter(None, [self._cast_from.get((frame, operand))])
-        self.copies[frame, op] = tuple(source for source in sources if self._same_shape(frame, source, result))
+    def follows(self, op: Operation) -> bool:
+        return any(dialect.follows(op) for dialect in self.dialects)
 
-    def _extract(self, frame: Frame, op: Operation) -> None:
-        if op in self._reads:
-            self._in_place[frame, op] = identities.reads_in_place(frame, op, self._vantage.indices, self._proves)
+    def entered(self, frame: Frame, op: Operation, block: Block) -> None:
+        for dialect in self.dialects:
+            dialect.entered(frame, op, block)
 
-    def _generic(self, frame: Frame, op: Operation) -> None:
-        source, read = identities.copied_input(op), identities.gathered_read(op)
-        if read is not None and read.results[0] in frame.values and self._in_place.get((frame, read)):
-            source = read.operands[0]
-        fits = source is not None and self._same_shape(frame, source, op.results[0])
-        self.copies[frame, op] = (source,) if source is not None and fits else ()
+    def visited(self, frame: Frame, op: Operation) -> None:
+        if self._may_copy(op.key):
+            sources, result = [op.operands[0]], op.results[0]
+            if op.key in CAST:  # A cast of a cast may give back the first one's operand.
+                self._cast_from[frame, result] = sources[0]
+                sources += filter(None, [self._cast_from.get((frame, sources[0]))])
+            self.copies[frame, op] = tuple(source for source in sources if self.same_shape(frame, source, result))
+        for dialect in self.dialects:
+            dialect.visited(frame, op)
+
+
+def _may_copy(op_key: OpKey) -> bool:
+    # An attribute of another dialect, such as a sharding, may be the very reason for the op.
+    plain = (op_key in CAST or op_key in RESHAPE) and not op_key.attributes
+    return plain and same_kind(op_key.operand_types[0], op_key.result_types[0])
+
+
+def same_kind(a: Type, b: Type) -> bool:
+    """Whether they are tensor types that differ at most in which sizes they state."""
+    if a.kind != "tensor" or a.model is not b.model or a.element != b.element:
+        return False
+    return a is b or (a.shape is not None and b.shape is not None and not a.encoding + b.encoding)
+
+
+def integer(value: AbstractValue | None) -> Expr | None:
+    whole = value is not None and value.dims == () and value.denominators is None
+    return value.contents[0] if value is not None and whole and value.contents else None

@@ -14,14 +14,12 @@ from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict, Frame
 from dimwise.transforms.simplify.body import Body
-from dimwise.transforms.simplify.kinds import BROADCASTABLE, EQUAL
 from dimwise.transforms.simplify.observer import Observer
 from dimwise.transforms.simplify.reach import View
 from dimwise.transforms.simplify.statistics import Fate, Tested, Verdict
+from dimwise.transforms.traits import relations
 
 _MAX_FACTS = 64
-_SIGNED_PREDICATES = ("==", "!=", "<", "<=", ">", ">=")  # by the number in arith.cmpi
-_DIRECTIONS = dict(zip(("EQ", "NE", "LT", "LE", "GT", "GE"), _SIGNED_PREDICATES, strict=True))
 _T = TypeVar("_T")
 
 
@@ -69,7 +67,7 @@ class Explainer:
         self._twins: dict[Frame, View] = {}
         for observer in observers:
             solution = observer.solution
-            bare = Observer(reads_elements=False, trusts_checks=False)
+            bare = Observer(observer.dialects, trusts_checks=False)
             with suppress(Conflict):
                 bare.run(solution.problem, Assumptions(solution.assumptions.ranks), solution.symbols)
                 pairs = walk.side_by_side(solution.frame, bare.solution.frame)
@@ -108,19 +106,12 @@ def statement_of(body: Body, view: View, op: Operation) -> Tested | None:
     finding = view.observer.finding(view.frame, op)
     if finding is None or finding.condition is None:
         return None
-    relation, test = {EQUAL: "equal", BROADCASTABLE: "broadcastable"}.get(op.name), op
-    if relation is None and (maker := body.definitions.get(op.operands[0])) is not None:
-        relation, test = _comparison(maker), maker
+    # A check compares its operands itself, or takes the result of a comparison.
+    test = op if relations.find(op.name) else body.definitions.get(op.operands[0], op)
+    relation = compares(test.key) if (compares := relations.find(test.name)) else ""
     operands = [
         value for name in test.operands if (value := view.frame.values.get(name)) and value.contents is not None
     ]
-    if relation is None or len(operands) < len(test.operands):
+    if not relation or len(operands) < len(test.operands):
         return Tested(finding.condition)
     return Tested(finding.condition, relation, operands)
-
-
-def _comparison(op: Operation) -> str | None:
-    if op.name == "arith.cmpi" and op.key.get("predicate") < len(_SIGNED_PREDICATES):
-        return _SIGNED_PREDICATES[int(op.key.get("predicate"))]
-    compares_integers = op.name.endswith("hlo.compare") and op.key.operand_types[0].width
-    return _DIRECTIONS.get(op.key.get("comparison_direction")) if compares_integers else None

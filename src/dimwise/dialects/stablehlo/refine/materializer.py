@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dimwise.ir.types import Type, parse_type
 from dimwise.transforms.building import Builder, Materializer, Slot, materializers
 from dimwise.transforms.keys import literal
-from dimwise.transforms.traits import CONSTANT
+from dimwise.transforms.retyping import bounds_encodings
+from dimwise.transforms.traits import CONSTANT, HAS_EFFECT, TAKES_BOUNDS
 
 DIALECTS = ("stablehlo", "mhlo")
 DIRECTIONS = {"==": "EQ", "!=": "NE", "<": "LT", "<=": "LE", ">": "GT", ">=": "GE"}
@@ -73,4 +74,8 @@ class _Hlo(Materializer):
 
 
 CONSTANT.declare("stablehlo.constant", "mhlo.constant")
+HAS_EFFECT("stablehlo.custom_call", "mhlo.custom_call")(lambda op_key: op_key.get("has_side_effect"))
+TAKES_BOUNDS.declare("stablehlo.*", "mhlo.*")
+bounds_encodings("stablehlo.*")("#stablehlo.bounds<{}>")
+bounds_encodings("mhlo.*")("#mhlo.type_extensions<bounds = [{}]>")
 materializers.entries.update({f"{dialect}.*": _Hlo(dialect) for dialect in DIALECTS})

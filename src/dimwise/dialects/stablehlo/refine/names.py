@@ -9,8 +9,12 @@ from dimwise.transforms.keys import array, literal
 from dimwise.transforms.rewriter import OpRewriter, Refiner, refiner
 
 
+def hlo(*names: str) -> list[str]:
+    return [f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in names]
+
+
 def hlo_refiner(*names: str) -> Callable[[Refiner], Refiner]:
-    return refiner(*(f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in names))
+    return refiner(*hlo(*names))
 
 
 def dialect_of(rewriter: OpRewriter) -> str:

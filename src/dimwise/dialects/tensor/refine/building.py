@@ -16,6 +16,9 @@ from dimwise.dialects.tensor.refine.sizes import (
 )
 from dimwise.rules.floats import exact_number
 from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.traits import TAKES_ANY_SIZES
+
+TAKES_ANY_SIZES.declare("tensor.extract")
 
 
 @refiner("tensor.cast")

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, TooLarge, all_of, lift, substitute_cond
+from dimwise.algebra import TRUE, Cond, Symbol, SymbolKind, TooLarge, all_of, lift, substitute_cond
 from dimwise.algebra.expr import by_key
-from dimwise.ir.attributes import AffineMap, Dense
+from dimwise.dialects.linalg.simplify.copies import GENERIC, is_permutation
+from dimwise.ir.attributes import Dense
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Frame, Origin
-from dimwise.results.solution import Vantage
 from dimwise.results.symbols import place_of
 from dimwise.rules.facts import Kind
-from dimwise.rules.values import AbstractValue, value_range
-from dimwise.transforms.simplify.kinds import GENERIC
+from dimwise.rules.values import value_range
+from dimwise.transforms.simplify.body import Simplifier, simplifiers
+from dimwise.transforms.simplify.observer import Observer, integer
 
 _MAX_CONDITION = 200  # atoms; a chain of ops would otherwise drag all its history along
 _ELEMENT = Symbol("element", SymbolKind.DATA)
@@ -25,7 +26,7 @@ _MOVES = {
     *("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape", "tensor.extract_slice"),
     *("linalg.transpose", "linalg.broadcast"),
 }
-SOURCES = frozenset({*_CONSTANTS, *_FILLS, *_MOVES, "tensor.extract", "linalg.yield"})
+_SOURCES = frozenset({*_CONSTANTS, *_FILLS, *_MOVES, "tensor.extract", "linalg.yield"})
 
 
 class Elements(NamedTuple):
@@ -39,26 +40,23 @@ def _between(low: int | None, high: int | None) -> Elements:
     return Elements((TRUE if low is None else _ELEMENT.expr >= low) & (TRUE if high is None else _ELEMENT.expr <= high))
 
 
-def integer(value: AbstractValue | None) -> Expr | None:
-    whole = value is not None and value.dims == () and value.denominators is None
-    return value.contents[0] if value is not None and whole and value.contents else None
-
-
-def is_permutation(indexing: AffineMap) -> bool:
-    loops = {("d", loop) for loop in range(indexing.dims)}
-    return len(indexing.results) == len(loops) and set(indexing.results) == loops
-
-
-class ElementFacts:
+@simplifiers("linalg.yield")
+class _ElementFacts(Simplifier):
     """Describes tensors where they are made, and tells the store of an element where it is read."""
 
-    def __init__(self, vantage: Vantage) -> None:
-        self._vantage = vantage
+    def __init__(self, op_names: Iterable[str]) -> None:
+        self._has_checks = {GENERIC, "cf.assert"}.issubset(op_names)
         self._known: dict[tuple[Frame, str], Elements] = {}
         self._bodies: dict[Operation, tuple[Operation, int]] = {}
 
+    def started(self, observer: Observer) -> None:
+        self._vantage, self._is_on = observer.vantage, self._has_checks and observer.trusts_checks
+
+    def follows(self, op: Operation) -> bool:
+        return self._is_on and op.name == GENERIC and any(declared.width >= 32 for declared in op.key.result_types)
+
     def entered(self, frame: Frame, op: Operation, block: Block) -> None:
-        if op.name != GENERIC:
+        if not self._is_on or op.name != GENERIC:
             return
         log = self._vantage.store.log
         has_guard = bool(log) and log[-1].origin.op is op and log[-1].origin.frame is frame
@@ -72,6 +70,8 @@ class ElementFacts:
             self._read(frame, op, operand, argument)
 
     def visited(self, frame: Frame, op: Operation) -> None:
+        if not self._is_on or op.name not in _SOURCES:
+            return
         if op.name == "linalg.yield":
             if op in self._bodies:
                 self._yielded(frame, op, *self._bodies[op])

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from dimwise.algebra import ONE, TRUE, Cond, Expr, Fact, Store
 from dimwise.dialects.shape.encoding import SHAPE, all_broadcastable, all_equal
+from dimwise.dialects.shape.simplify.kinds import ALL, BROADCASTABLE, CONSTANT_WITNESS, EQUAL, REQUIRE
 from dimwise.ir.graph import Operation
 from dimwise.transforms.simplify.body import Body
-from dimwise.transforms.simplify.kinds import ALL, BROADCASTABLE, CONSTANT_WITNESS, EQUAL, REQUIRE
 from dimwise.transforms.simplify.proofs import follows
 
 _HOLDS, _VALID = "holds", "valid"

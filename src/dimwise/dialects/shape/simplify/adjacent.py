@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.shape.simplify.kinds import ALL, ASSUMING, UNGUARDED
 from dimwise.ir.graph import Block, Operation, make_op_key
 from dimwise.transforms.keys import edited
 from dimwise.transforms.simplify.body import Body, blocks_within, rename
-from dimwise.transforms.simplify.kinds import AFFINE_USERS, ALL, ASSUMING, UNGUARDED
 from dimwise.transforms.simplify.statistics import Work
+from dimwise.transforms.traits import RESTRICTS_INDICES
 
 
 def join_adjacent(body: Body) -> None:
     """This moves ops above a check that their facts may rest on, so it must be the last edit of its round."""
-    if ASSUMING not in body.op_names or not body.op_names.isdisjoint(AFFINE_USERS):
+    if body.has(RESTRICTS_INDICES):
         return
     for block in blocks_within(body.function.body):
         done: list[Operation] = []

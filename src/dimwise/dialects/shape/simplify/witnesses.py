@@ -11,12 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from dimwise.ir.graph import Block, Operation, Region
-from dimwise.transforms.keys import edited
-from dimwise.transforms.simplify.body import Body
-from dimwise.transforms.simplify.checks import inline, make_true
-from dimwise.transforms.simplify.claims import Claim, Claims
-from dimwise.transforms.simplify.kinds import (
+from dimwise.dialects.shape.simplify.claims import Claim, Claims
+from dimwise.dialects.shape.simplify.kinds import (
     ALL,
     ASSUMING,
     BROADCASTABLE,
@@ -25,10 +21,14 @@ from dimwise.transforms.simplify.kinds import (
     QUIET,
     REQUIRE,
     UNGUARDED,
-    sees_outside,
 )
+from dimwise.ir.graph import Block, Operation, Region
+from dimwise.transforms.keys import edited
+from dimwise.transforms.simplify.body import Body
+from dimwise.transforms.simplify.checks import make_true
 from dimwise.transforms.simplify.proofs import needed
-from dimwise.transforms.simplify.statistics import Fate, Verdict
+from dimwise.transforms.simplify.statistics import Fate, Verdict, Work
+from dimwise.transforms.traits import SEES_OUTSIDE
 
 
 @dataclass
@@ -50,13 +50,9 @@ class _Scope:
 
 
 def simplify_witnesses(body: Body) -> None:
-    if not body.op_names.isdisjoint({*CONSTRAINTS, ALL, ASSUMING}):
+    if any(op_key.name in (*CONSTRAINTS, ALL, ASSUMING) for op_key in body.op_keys):
         _Algebra(body).region(body.function.body, _Scope())
         body.finish_pass()
-
-
-def _is_quiet(op: Operation) -> bool:
-    return op.name in QUIET
 
 
 class _Algebra:
@@ -82,16 +78,23 @@ class _Algebra:
             elif op.name == ALL:
                 self._conjunction(op, scope, done)
             elif op.name == ASSUMING:
-                if self._imply(scope.assumed, self._claims.of(op.operands[0]), op):
-                    for yielded, result in zip(op.regions[0][0].ops[-1].operands, op.results, strict=True):
-                        self._uses[yielded] += self._uses[result]
-                    pending += inline(self._body, op)[::-1]
+                if self._body.is_proved(op) or self._imply(scope.assumed, self._claims.of(op.operands[0]), op):
+                    pending += self._inline(op)[::-1]
                     continue
                 scope.assumed.append(op)
             for region in op.regions:
-                self.region(region, scope.inner(sees_outside(op)))
+                self.region(region, scope.inner(op.key in SEES_OUTSIDE))
             done.append(op)
         block.ops = done
+
+    def _inline(self, assuming: Operation) -> list[Operation]:
+        """The ops that take its place."""
+        *ops, last = assuming.regions[0][0].ops
+        for result, yielded in zip(assuming.results, last.operands, strict=True):
+            self._forward(result, yielded)
+        self._body.statistics.work[Work.INLINED] += 1
+        self._body.changed = True
+        return ops
 
     def _said_by(self, ops: Sequence[Operation]) -> list[Claim]:
         names = [op.operands[0] if op.name == ASSUMING else op.results[0] for op in ops]
@@ -177,7 +180,7 @@ class _Algebra:
 
     def _merge(self, op: Operation, given: Sequence[Claim], scope: _Scope, done: list[Operation]) -> None:
         """Joins the constraints that only this op uses. Each moves down to it, past nothing that could be seen."""
-        movable = set(takewhile(_is_quiet, reversed(done)))
+        movable = set(takewhile(lambda earlier: earlier.name in QUIET, reversed(done)))
         makers = [self._body.definitions.get(name) for name in op.operands if self._uses[name] == 1]
         for relation in (EQUAL, BROADCASTABLE):
             members = [maker for maker in makers if maker is not None and maker in movable and maker.name == relation]
