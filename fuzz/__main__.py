@@ -62,7 +62,6 @@ def _summary(tally: Tally) -> str:
         "runs of rewritten programs": f"{tally['rewritten runs']:,}",
         "calls of shape functions": f"{tally['reified runs']:,}",
         "same text when shuffled": _share(tally, "shuffled to the letter", "shuffled"),
-        "templates made": f"{tally['templates']:,}",
     }
     return "\n".join(f"{name:31}{figure}" for name, figure in rows.items())
 

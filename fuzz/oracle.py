@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import dimwise
-from dimwise.api import entry, series
+from dimwise.api import entry
 from dimwise.engine.run import solve
 from fuzz.executor import Invalid, Module, Outcome, Run, Type, execute, leaves, read
 from fuzz.formulas import Claims, Fault
@@ -218,19 +218,17 @@ class Examination:
             return None
         return self._verify(claims, self._legal)
 
-    def _template(self, rng: Random) -> None:
-        if len(self._legal) < 3 or any(n.name.startswith(("arith", "tensor")) for n in self._module["main"].walk()):
+    def _many_sizes(self, rng: Random) -> None:
+        if len(self._legal) < 3:
             return
-        with patch.object(series, "MIN_STEPS", 0):
-            analysis = self._analyse()
-            for trial in rng.sample(self._legal, 3) + self._failing[:1]:
-                self._compare(partial(analysis.refine, _shapes(trial)), [trial])
-            self.tally["templates"] += analysis._series._template is not None
+        analysis = self._analyse()
+        for trial in rng.sample(self._legal, 3) + self._failing[:1]:
+            self._compare(partial(analysis.refine, _shapes(trial)), [trial])
 
 
 # The first five are asked of every program. Each of the others costs further analyses, so they take turns.
 ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
-IN_TURN = ("shuffle", "promises", "again", "template")
+IN_TURN = ("shuffle", "promises", "again", "many_sizes")
 
 
 def _claims(analysis: dimwise.Analysis, text: str) -> Claims:

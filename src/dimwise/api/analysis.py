@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dimwise.api.arguments import Args
@@ -16,7 +15,6 @@ from dimwise.results.signature import Signature
 
 if TYPE_CHECKING:
     from dimwise.api.costs import Costs
-    from dimwise.api.series import Series
     from dimwise.diagnostics import Diagnostic
 
 
@@ -80,7 +78,7 @@ class Analysis:
         if len(self._signatures) > 1 and (args or sizes or assume):
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
         entries = [(s, _extended(self._document, s, args or {}, sizes or {}, assume)) for s in self._signatures]
-        return self._series.refine(entries[0][1]) if len(entries) == 1 else refined(self._document, entries)
+        return Program(*refined(self._document, entries))
 
     def simplify(self, *, explain: bool = False) -> Program:
         """The program without the run-time checks and shape work that are proved needless.
@@ -137,12 +135,6 @@ class Analysis:
         if len(found) != 1:
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
         return found[0]
-
-    @cached_property
-    def _series(self) -> Series:
-        from dimwise.api.series import Series
-
-        return Series(self._document, self._signatures[0])
 
 
 def _extended(

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
-from dimwise.api.program import Program
 from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
@@ -20,7 +19,8 @@ from dimwise.runtime import room_to_work
 from dimwise.transforms.refine import Evidence, refine
 
 
-def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> Program:
+def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> tuple[Document, list[str]]:
+    """The refined program, and notes on what stayed dynamic."""
     with room_to_work():
         found = [gather(document, base, assumptions) for base, assumptions in entries]
         module = refine(document.module, [evidence for evidence, _ in found])
@@ -30,7 +30,7 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
                 from dimwise.present.summary import stayed_dynamic
 
                 notes += stayed_dynamic(document, full)
-    return Program(document.derive(module), notes)
+    return document.derive(module), notes
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

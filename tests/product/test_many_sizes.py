@@ -1,4 +1,4 @@
-"""Further sizes are served from a template, which must give what refining from scratch gives."""
+"""The same sizes give the same text, whatever was asked before."""
 
 import jax
 import jax.numpy as jnp
@@ -7,16 +7,6 @@ from jax import export
 from support import TRANSFORMER, UNET
 
 import dimwise
-from dimwise.api import refining, series
-
-
-@pytest.fixture(autouse=True)
-def whole_ways(monkeypatch):
-    """Templates for programs of any size. Counts the refinements that go the whole way."""
-    calls = []
-    monkeypatch.setattr(series, "MIN_STEPS", 0)
-    monkeypatch.setattr(series, "refined", lambda *args: calls.append(args) or refining.refined(*args))
-    return calls
 
 
 def exported(function, shape):
@@ -25,14 +15,10 @@ def exported(function, shape):
     ).mlir_module()
 
 
-def compare(source, size_sets, calls):
-    """How many of the sets went the whole way."""
-    program = dimwise.load(source)
-    expected = [str(program.infer().refine(sizes=sizes)) for sizes in size_sets]
-    calls.clear()
-    analysis = program.infer()
+def compare(source, size_sets):
+    expected = [str(dimwise.load(source).infer().refine(sizes=sizes)) for sizes in size_sets]
+    analysis = dimwise.load(source).infer()
     assert [str(analysis.refine(sizes=sizes)) for sizes in size_sets] == expected
-    return len(calls)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +28,8 @@ def compare(source, size_sets, calls):
         (UNET, [{"b": b, "h": h, "w": w} for b, h, w in [(2, 3, 5), (1, 1, 1), (8, 4, 4)]]),
     ],
 )
-def test_only_the_first_set_goes_the_whole_way(source, size_sets, whole_ways):
-    assert compare(source, size_sets, whole_ways) == 1
+def test_models(source, size_sets):
+    compare(source, size_sets)
 
 
 @pytest.mark.parametrize(
@@ -56,11 +42,11 @@ def test_only_the_first_set_goes_the_whole_way(source, size_sets, whole_ways):
         lambda x: x * x.shape[0],
     ],
 )
-def test_programs_that_decide_on_their_sizes_get_the_same_text(function, whole_ways):
-    compare(exported(function, "n"), [{"n": n} for n in (100, 200, 3, 4, 7, 129)], whole_ways)
+def test_programs_that_decide_on_their_sizes_get_the_same_text(function):
+    compare(exported(function, "n"), [{"n": n} for n in (100, 200, 3, 4, 7, 129)])
 
 
-def test_a_template_still_refuses_illegal_sizes_and_gives_whole_programs():
+def test_further_sizes_may_be_illegal_or_partial():
     analysis = dimwise.load(TRANSFORMER).infer()
     analysis.refine(sizes={"b": 2, "s": 3})
     filled = analysis.refine(args={0: (5, 7)})
@@ -101,10 +87,10 @@ ASSERTION = (
         }}""",
     ],
 )
-def test_a_check_that_only_large_sizes_prove_stays_at_small_ones(checked, whole_ways):
-    compare(ON_DATA.replace("CHECKED", checked), [{"s0": n} for n in (1000, 2000, 3)], whole_ways)
+def test_a_check_that_only_large_sizes_prove_stays_at_small_ones(checked):
+    compare(ON_DATA.replace("CHECKED", checked), [{"s0": n} for n in (1000, 2000, 3)])
 
 
-def test_a_mean_over_more_elements_than_a_float_counts_exactly_has_a_template(whole_ways):
+def test_a_mean_over_more_elements_than_a_float_counts_exactly():
     size_sets = [{"b": b, "s": s} for b, s in [(2, 3), (5, 7), (30_001, 30_003), (1, 1)]]
-    assert compare(exported(lambda x: x.sum() / x.size, "b, s"), size_sets, whole_ways) == 1
+    compare(exported(lambda x: x.sum() / x.size, "b, s"), size_sets)
