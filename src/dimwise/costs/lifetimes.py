@@ -44,6 +44,7 @@ class Lifetimes:
 
     Attributes:
         steps: the op at each step. An op with regions has a step before them and one after.
+        calls: each call that was inlined, with its first step and the one after its last. Outer calls come last.
     """
 
     def __init__(self, sizing: Sizing) -> None:
@@ -52,6 +53,7 @@ class Lifetimes:
         if _inlined_ops(root, {}) > _MAX_OPS:
             raise InputError(f"with its calls inlined the program has over {_MAX_OPS:,} ops, the limit for costs")
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
+        self.calls: list[tuple[Frame, Operation, int, int]] = []
         self.sizes: list[Quantity] = [ZERO]
         self.kinds, self.births, self.deaths = [0], [0], [0]
         self._kinds: dict[tuple[AbstractValue | None, Type, Cond, bool], int] = {}
@@ -99,7 +101,9 @@ class Lifetimes:
         for op in block.ops:
             operands = [names.get(name) or (_NOTHING,) for name in op.operands]
             if op in frame.callees and is_plain_call(frame, op):
+                start = len(self.steps)
                 names.update(zip(op.results, self._function(frame.callees[op], operands), strict=True))
+                self.calls.append((frame, op, start, len(self.steps)))
                 continue
             self._step(frame, op)
             for held in operands:

@@ -82,7 +82,8 @@ def structured(op: Op, facts: Facts) -> None:
             if (loop := loop_of(expr)) is not None:
                 first, first_axis = sources[loop]
                 reason = f"dimension {first_axis} of operand {first} and {here} share a loop, so they must match"
-                facts.equal(ranges[loop], value[axis], reason)
+                if (first, first_axis) != (position, axis):
+                    facts.equal(ranges[loop], value[axis], reason)
             elif op.name == "linalg.scaled_contract" and isinstance(expr, tuple) and expr[0] == "floordiv":
                 blocks = apply_expr(expr, [count - 1 for count in ranges]) + 1
                 facts.equal(value[axis], blocks, f"{here} must have one scale for each block")
