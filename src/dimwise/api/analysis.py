@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.program import Program, several_entries
-from dimwise.errors import ShapeError
+from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
 from dimwise.results.signature import Signature
 
 if TYPE_CHECKING:
     from dimwise.api.costs import Costs
+    from dimwise.api.diff import Comparison
     from dimwise.diagnostics import Diagnostic
 
 
@@ -61,6 +62,19 @@ class Analysis:
 
         if errors := [error for signature in self._signatures for error in not_free(self._document, signature)]:
             raise ShapeError(*errors)
+
+    def diff(self, other: Analysis) -> Comparison:
+        """Whether `other` takes the same inputs and gives the same result shapes. Each keeps its own assumptions."""
+        from dimwise.api.diff import Given, diff
+        from dimwise.api.sides import FunctionSide
+
+        if not isinstance(other, Analysis):
+            raise InputError(f"an analysis is compared with another, not with a {type(other).__name__}")
+        old, new = (
+            [FunctionSide(side._document, s.solution.problem, s.solution.assumptions, s) for s in side._signatures]
+            for side in (self, other)
+        )
+        return diff(old, new, Given())
 
     def refine(
         self,

@@ -15,7 +15,7 @@ from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict, Mode, Shortfall, Unmet
 from dimwise.results.signature import Signature
-from dimwise.results.solution import Problem
+from dimwise.results.solution import Problem, Solution
 
 
 @contextmanager
@@ -38,10 +38,14 @@ def explaining(document: Document, problem: Problem, assumptions: Assumptions) -
 def analyse(document: Document, problem: Problem, assumptions: Assumptions) -> Signature:
     with explaining(document, problem, assumptions):
         solution = solve(problem, assumptions, Mode.FULL)
-    if problem.options.strict and solution.unknown_ops:
+    refuse_unknown_ops(solution)
+    return Signature(solution)
+
+
+def refuse_unknown_ops(solution: Solution) -> None:
+    if solution.problem.options.strict and solution.unknown_ops:
         labels = sorted(solution.unknown_ops)
         raise InputError(f"there is no rule for {', '.join(labels[:8])}; give one with --rule or --rules")
-    return Signature(solution)
 
 
 def infer(

@@ -15,6 +15,7 @@ from dimwise.engine.run import pose
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.users_types import with_shaped_types
+from dimwise.results.solution import Problem
 from dimwise.rules.facts import Options
 from dimwise.rules.users.gathering import Rules, registry_for
 
@@ -67,19 +68,21 @@ class Program:
         """
         from dimwise.api.analysis import Analysis
 
+        document, problems = self._pose(entry, rules, shaped_types, strict, strict_scalars)
+        assume = [assume] if isinstance(assume, str) else list(assume or ())
+        if len(problems) > 1 and (args or sizes or assume):
+            raise several_entries([problem.inputs.function for problem in problems])
+        return Analysis(document, entries.infer_each(document, problems, args or {}, sizes or {}, assume))
+
+    def _pose(
+        self, entry: str | None, rules: Rules, shaped_types: Iterable[str], strict: bool, strict_scalars: bool
+    ) -> tuple[hosts.Document, list[Problem]]:
         if shaped_types:
             read = Program(self._document.read_as(with_shaped_types(self._document.module, shaped_types)))
-            return read.infer(
-                entry, args, assume, sizes=sizes, rules=rules, strict=strict, strict_scalars=strict_scalars
-            )
-        functions = self._entries(entry)
-        assume = [assume] if isinstance(assume, str) else list(assume or ())
-        if len(functions) > 1 and (args or sizes or assume):
-            raise several_entries(functions)
-        options = Options(strict, strict_scalars)
+            return read._pose(entry, rules, (), strict, strict_scalars)
+        functions, options = self._entries(entry), Options(strict, strict_scalars)
         registry = with_own_rules(self._document, registry_for(rules, lambda name: name in self._defined_names))
-        problems = [pose(self._table, function, registry, options) for function in functions]
-        return Analysis(self._document, entries.infer_each(self._document, problems, args or {}, sizes or {}, assume))
+        return self._document, [pose(self._table, function, registry, options) for function in functions]
 
     def _entries(self, name: str | None) -> list[Function]:
         defined = {key: function for key, function in self._table.functions.items() if function.body}

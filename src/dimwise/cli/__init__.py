@@ -62,7 +62,7 @@ def _report_crash(signal_number: int) -> int:
     from dimwise.hosts import explain_crash
 
     options = build_parser().parse_args()
-    files = getattr(options, "files", None) or [getattr(options, "file", options.command)]
+    files = getattr(options, "files", None) or [getattr(options, "file", "one of the files")]
     return reporting.report(explain_crash(files[0] if len(files) == 1 else "one of the files", signal_number))
 
 

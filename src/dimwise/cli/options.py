@@ -20,14 +20,19 @@ from dimwise.rules.users.sources import from_text
 _MAX_SIZE_SETS = 100_000
 
 
-def sources(file: str, options: Namespace) -> list[tuple[object, str]]:
-    """The programs in a file, not yet parsed, each with the label for its messages."""
+def source(file: str) -> tuple[bytes | Path, str]:
+    """The file, not yet parsed, and the label for its messages."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("nothing is piped to standard input; name a file")
-    source, name = (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file), file)
+    return (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file), file)
+
+
+def sources(file: str, options: Namespace) -> list[tuple[object, str]]:
+    """The same for each program in the file."""
+    whole, name = source(file)
     if not options.split_input_file:
-        return [(source, name)]
-    return [(part, f"{name}:{part.line}") for part in hosts.split_input(source, name)]
+        return [(whole, name)]
+    return [(part, f"{name}:{part.line}") for part in hosts.split_input(whole, name)]
 
 
 def load(source: object, name: str) -> Program:

@@ -71,6 +71,13 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true", help="print the diagnostics as JSON")
     check.add_argument("--werror", action="store_true", help="exit with 1 if there is a warning")
 
+    diff = command("diff", "tell whether two programs take the same inputs and give the same shapes", ())
+    diff.add_argument("old", metavar="OLD", help="a program or a saved `infer --json`; alone, a file of pass dumps")
+    diff.add_argument("new", metavar="NEW", nargs="?", help="a program or a saved `infer --json`")
+    diff.add_argument("--json", action="store_true", help="print the verdict as JSON")
+    _assumptions(diff)
+    _rules(diff)
+
     refine = command("refine", "write all that is known into the program's types")
     purpose = "write one module, with a function of this name at these sizes; give it once for each bucket"
     refine.add_argument("--bucket", action="append", default=[], metavar="decode:b=1,s=1", help=purpose)

@@ -170,6 +170,8 @@ class Interpreter:
                     memo[key] = results
                 if Effect.STUCK in effects or (effects & SETTLED_LATER and not self.store.depth):
                     waiting[op] = version
+                if Effect.STUCK in effects:
+                    self.findings.stuck.setdefault(op, frame)
                 if Effect.MAY_STOP in effects:
                     self.last_checking = op
             if len(results) == 1:

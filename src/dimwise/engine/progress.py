@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dimwise.algebra import Cond, Expr
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Operation
-from dimwise.results.records import Overflow
+from dimwise.results.records import Frame, Overflow
 from dimwise.results.symbols import Place
 from dimwise.rules.values import AbstractValue
 
@@ -19,6 +19,7 @@ class Findings:
 
     unknown_ops: dict[str, Operation] = field(default_factory=dict)
     names: dict[str, tuple[int, Expr]] = field(default_factory=dict)
+    stuck: dict[Operation, Frame] = field(default_factory=dict)
     overflows: list[Overflow] = field(default_factory=list)
     alternatives: dict[Expr, set[Expr]] = field(default_factory=dict)
     scoped_facts: set[Cond] = field(default_factory=set)

@@ -35,7 +35,7 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
     if choice.is_xdsl_op(source):
         xdsl, name = choice.xdsl_host(), name or "<module>"
         return Document(xdsl.read_copy(source, name), name, "text", xdsl)
-    program = _as_source(source, name)
+    program = as_source(source, name)
     if program.format == "text":
         program = _without_banner(program)
         code = code_of(program.text)
@@ -71,7 +71,7 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
 
 def split_input(source: object, name: str | None = None) -> list[Source]:
     """The programs between `// -----` lines or `IR Dump` banners, each for `load`. They keep their line numbers."""
-    whole = _as_source(source, name)
+    whole = as_source(source, name)
     if whole.format != "text":
         return [whole]
     parts, lines_before = [], 0
@@ -107,7 +107,7 @@ def _uses_jaxlib_dialect(text: bytes) -> bool:
     return any(re.search(hint, text) for hint in _JAXLIB_HINTS) and bool(_JAXLIB_DIALECT.search(text))
 
 
-def _as_source(source: Any, name: str | None) -> Source:
+def as_source(source: Any, name: str | None) -> Source:
     if isinstance(source, Source):
         return replace(source, name=name or source.name)
     if isinstance(source, os.PathLike):

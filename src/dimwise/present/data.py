@@ -63,6 +63,8 @@ class _Description:
             "results": results,
             "argument_names": list(signature.solution.problem.inputs.names.arguments),
             "result_names": list(signature.solution.problem.inputs.names.results),
+            "argument_types": [declared.text for declared in signature.solution.frame.function.type.inputs],
+            "result_types": [declared.text for declared in signature.solution.frame.function.type.results],
             "requires": [signature.show(condition) for condition in signature.requires],
             "assumes": assumptions(signature),
             "values": values,

@@ -87,6 +87,7 @@ class Solution:
         define: takes in an equation that defines a new symbol, and so rules out no run.
         onlooker: a context in which to run an op's rule again, without effect.
         names: the names that an exporter gave to integers, each with the depth of the call where it did.
+        stuck: the ops whose rules, on some visit, would have said more had more been known.
         alternatives: for a size that data picks among branches, the sizes that it may be.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
         taken_to_fit: integers that were assumed not to overflow, each with the range of its type.
@@ -110,6 +111,7 @@ class Solution:
     onlooker: Callable[[Frame, Operation], Context]
     unknown_ops: Mapping[str, Operation]
     names: Mapping[str, tuple[int, Expr]]
+    stuck: Mapping[Operation, Frame]
     overflows: Sequence[Overflow]
     alternatives: Mapping[Expr, Set[Expr]]
     scoped_facts: Set[Cond]

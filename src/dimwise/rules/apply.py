@@ -41,9 +41,9 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
     """Calls a rule. One that cannot go on has still said some true things."""
     try:
         run()
-    except (RankUnknown, Undecided):
+    except (RankUnknown, Undecided, TooLarge):
         facts.stuck = True
-    except (Refused, TooLarge):
+    except Refused:
         pass
     except Error:
         raise
@@ -68,6 +68,7 @@ def take_statements(facts: Facts) -> list[Statement]:
         try:
             condition = facts.resolve_cond(statement.condition)
         except TooLarge:
+            facts.stuck = True
             continue
         if any(symbol.source is hole for symbol in condition.symbols):
             waiting.append(statement)

@@ -1,0 +1,135 @@
+"""Telling how two programs differ, or why that could not be decided."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Protocol
+
+from dimwise.algebra import FALSE, Cond, Expr, SymbolKind, show
+from dimwise.diagnostics import Diagnostic, Note
+from dimwise.hosts import Document
+from dimwise.present.terms import unknown_text
+from dimwise.present.wording import clipped, count, note
+from dimwise.results.audit import Doubt
+from dimwise.results.comparison import Claim, Kind, Outcome, Point, Witness, result_claims
+from dimwise.results.contract import Shape
+from dimwise.results.inputs import Assumptions
+from dimwise.results.records import Origin
+from dimwise.results.signature import input_name
+from dimwise.rules import facts
+
+_MAX_SHAPES = 8
+_MAX_CLAIMS = 4
+
+
+class Source(Protocol):
+    """A side of the comparison. A saved one has no document."""
+
+    document: Document | None
+
+    def refusal(self, domain: Assumptions) -> Diagnostic | None: ...
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`kind` is "narrower" if the new program refuses an input that the old one takes, "wider", or "result".
+
+    Attributes:
+        inputs: a shape for each argument, at which both programs were analysed again to confirm it.
+        values: by position, those of the arguments that are integers.
+    """
+
+    kind: Kind
+    message: str
+    inputs: Sequence[tuple[int, ...]]
+    values: Mapping[int, int] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {str(position): value for position, value in self.values.items()}
+        return asdict(self) | {"inputs": [list(shape) for shape in self.inputs], "values": values}
+
+
+def difference(
+    old: Source, new: Source, domain: Assumptions, outcome: Outcome, witness: Witness, prefix: str
+) -> Difference:
+    kind, point = witness.kind, witness.point
+    notes: list[Note] = []
+    if witness.old and witness.new:
+        claim = next(claim for claim in result_claims(witness.old, witness.new) if claim.condition is FALSE)
+        if claim.result is None:
+            message = f"OLD gives {count(len(witness.old.results), 'result')} and NEW gives {len(witness.new.results)}"
+        else:
+            ours, theirs = (", ".join(map(_shape, c.results[claim.result])) for c in (witness.old, witness.new))
+            message = f"result {claim.result} is {ours} in OLD and {theirs} in NEW"
+        message += f", for {point_text(point)}"
+        general = (other for other in outcome.unproved if (other.result, other.axis) == (claim.result, claim.axis))
+        notes += [Note(_sizes_text(other, domain)) for other in general if other.sizes and _is_closed(other)][:1]
+    else:
+        refuser, taker, side = ("NEW", "OLD", new) if kind == "narrower" else ("OLD", "NEW", old)
+        message = f"{refuser} refuses {point_text(point)}, which {taker} takes"
+        if (why := side.refusal(point.domain)) is not None:
+            notes += [Note(why.message, why.file, why.line, why.column), *why.notes]
+        else:
+            broken = (claim for claim in outcome.unproved if claim.kind == kind and point.breaks(claim.condition))
+            notes += [Note(f"{refuser} requires {_text(claim.condition, domain)}") for claim in broken][:1]
+    return Difference(kind, prefix + message, point.shapes, dict(point.integers), notes)
+
+
+def undecided(old: Source, new: Source, domain: Assumptions, outcome: Outcome, prefix: str) -> Iterator[Note]:
+    """Nothing, if the two are proved the same."""
+    if outcome.old is None and outcome.new is None:
+        yield Note(f"{prefix}neither takes any of these inputs, so there is nothing to compare")
+    for claim in outcome.unproved[:_MAX_CLAIMS]:
+        yield Note(prefix + _unproved_text(old, new, claim, domain))
+    for label, side, doubts in zip(("OLD", "NEW"), (old, new), outcome.doubts, strict=True):
+        for told in (doubt_note(side.document, doubt) for doubt in doubts):
+            yield replace(told, message=f"{prefix}in {label}, {told.message}")
+
+
+def doubt_note(document: Document | None, doubt: Doubt) -> Note:
+    if document is None or doubt.op is None:
+        return Note(clipped(doubt.text, 300))
+    return note(document, Origin(facts.Kind.PRECONDITION, doubt.reason, doubt.op, doubt.frame), doubt.text)
+
+
+def _unproved_text(old: Source, new: Source, claim: Claim, domain: Assumptions) -> str:
+    if claim.kind != "result":
+        needy, other = ("NEW", "OLD") if claim.kind == "narrower" else ("OLD", "NEW")
+        if claim.condition is FALSE:
+            return f"{needy} takes none of the inputs that {other} may take"
+        return f"{needy} requires {_text(claim.condition, domain)}, which is not proved of all that {other} takes"
+    if claim.sizes is None:
+        return "the results may differ" if claim.result is None else f"the shapes of result {claim.result} may differ"
+    for label, side, size in zip(("OLD", "NEW"), (old, new), claim.sizes, strict=True):
+        for symbol in sorted(size.symbols, key=lambda symbol: symbol.key):
+            if symbol.kind == SymbolKind.DATA:
+                what = f"in {label}, dimension {claim.axis} of result {claim.result}"
+                return unknown_text(side.document, what, symbol) if side.document else f"{what} is not known"
+    return f"{_sizes_text(claim, domain)}, which are not proved equal"
+
+
+def _is_closed(claim: Claim) -> bool:
+    return all(symbol.kind != SymbolKind.DATA for size in claim.sizes or () for symbol in size.symbols)
+
+
+def _sizes_text(claim: Claim, domain: Assumptions) -> str:
+    ours, theirs = (_text(size, domain) for size in claim.sizes or ())
+    return f"dimension {claim.axis} of result {claim.result} is {ours} in OLD and {theirs} in NEW"
+
+
+def _text(formula: Expr | Cond, domain: Assumptions) -> str:
+    users = {definition: symbol.name for symbol, definition in domain.named.items()}
+    return clipped(show(formula, lambda symbol: users.get(symbol.expr) or input_name(symbol)), 200)
+
+
+def _shape(shape: Shape) -> str:
+    return "(*)" if shape is None else f"({', '.join('?' if n.value is None else str(n.value) for n in shape)})"
+
+
+def point_text(point: Point) -> str:
+    values = dict(point.integers)
+    texts = [str(values[i]) if i in values else f"({', '.join(map(str, s))})" for i, s in enumerate(point.shapes)]
+    more = f" and {len(texts) - _MAX_SHAPES} more" if len(texts) > _MAX_SHAPES else ""
+    return f"the input{'s' * (len(texts) != 1)} {', '.join(texts[:_MAX_SHAPES]) or '()'}{more}"
