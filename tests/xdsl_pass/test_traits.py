@@ -9,7 +9,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import HasShapeInferencePatternsTrait
 from xdsl.utils.exceptions import PassFailedException
-from xdsl_pass.running import ours, theirs, types
+from xdsl_pass.running import ours, parsed, theirs, types
 
 import dimwise
 from dimwise.engine.interpreter import Interpreter
@@ -217,3 +217,25 @@ def test_a_pattern_that_keeps_replacing_its_op_is_refused():
     restless = dialect("restless", op=patterns(lambda op, rewriter: rewriter.replace(op, op.clone())))
     with pytest.raises(PassFailedException, match=r"the patterns of restless\.op never settle"):
         ours(one_op("restless.op", "tensor<2xf32>"), restless)
+
+
+def test_pythons_max_in_a_rule_points_to_ours():
+    text = one_op("my.pad", "tensor<?xf32>").replace("*x", "?x")
+    pythons = dialect("my", pad=InferShapes(forward(lambda x: (max(x[0], 4),))))
+    with pytest.warns(UserWarning, match=r"my\.pad .* dimwise\.maximum"):
+        found = dimwise.load(parsed(text, pythons)[1]).infer().to_dict()["functions"]["main"]
+    assert "dimwise.maximum" in found["unknown_sizes"]["d0"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda op, facts: facts.demands.need(op.operand, [(0, 4)]),
+        lambda op, facts: facts.demands.carry(op.result, op.operand),
+        lambda op, facts: facts.demands.share(op.result, op.operand),
+        lambda op, facts: facts.demands.bounds(op.operand),
+    ],
+)
+def test_a_demand_on_a_plain_tensor_is_an_error(rule):
+    with pytest.raises(PassFailedException, match=r"my\.op .* makes a demand of a tensor<.*>, which has no bounds"):
+        ours(one_op("my.op", "tensor<?xf32>"), dialect("my", op=InferShapes(rule)))

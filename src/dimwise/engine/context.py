@@ -18,6 +18,7 @@ from dimwise.results.solution import Problem
 from dimwise.results.symbols import DataSymbols, Place, place_of
 from dimwise.rules.apply import attempt, conclude
 from dimwise.rules.facts import Facts
+from dimwise.rules.integers import FROM_DATA
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule
 from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
@@ -99,12 +100,11 @@ class OpContext:
     def assume_no_overflow(self, value: Expr, within: tuple[int, int]) -> None:
         self.runner.findings.taken_to_fit.add((value, within))
 
-    def name_elements(self, value: AbstractValue, declared: Type, slot: object) -> AbstractValue:
+    def name_elements(self, value: AbstractValue, declared: Type, slot: object, why: str = FROM_DATA) -> AbstractValue:
         """Gives symbols to unknown integers, so that two uses of one are seen to agree."""
         if value.contents is not None or not names_its_elements(declared, value.static_shape):
             return value
-        why, ends = "it is computed from run-time data", value_range(declared)
-        count = element_count(value.static_shape) or 0
+        count, ends = element_count(value.static_shape) or 0, value_range(declared)
         return known(value.dims, [self.fresh(("element", slot, i), why, *ends) for i in range(count)])
 
     def conform(self, given: AbstractValue | None, declared: Type, slot: object, why: str) -> AbstractValue:
@@ -118,7 +118,9 @@ class OpContext:
             attempt(lambda: facts.copy(value, given, "a value must fit its declared type"), view, facts)
         outcome = conclude([value], facts, why)
         self.knowledge.commit(outcome.statements, self.op, self.frame)
-        return self.name_elements(self.knowledge.normal(outcome.results[0]), declared, slot)
+        return self.name_elements(
+            self.knowledge.normal(outcome.results[0]), declared, slot, FROM_DATA if given else why
+        )
 
 
 class Onlooker(OpContext):

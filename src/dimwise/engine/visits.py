@@ -12,7 +12,8 @@ from dimwise.engine.effects import Effect
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame
 from dimwise.rules.apply import attempt, conclude, view
-from dimwise.rules.facts import Facts
+from dimwise.rules.facts import USE_FORMULAS, Facts
+from dimwise.rules.integers import why_unknown
 from dimwise.rules.op import Op
 from dimwise.rules.registry import BUILT_IN, Rule, target_of
 from dimwise.rules.values import AbstractValue, names_its_elements
@@ -33,7 +34,7 @@ def visit(
         if runner.symbols.asked.setdefault((context.place, context.purpose), asked) != asked:
             seen, facts = _apply(OpContext(runner, frame, op, (context.purpose, asked)), rule, operands, demands)
     label = facts.unknown_op
-    outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, facts))
+    outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, rule, facts))
     knowledge.commit(outcome.statements, op, frame)
     context.note(Effect.STUCK, facts.stuck)
     if label:
@@ -49,7 +50,8 @@ def visit(
             results = [knowledge.normal(value) for value in results]
     for i, declared in enumerate(op.key.result_types):
         if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
-            results[i] = context.name_elements(results[i], declared, i)
+            why = f"{label} has no rule" if label else why_unknown(seen)
+            results[i] = context.name_elements(results[i], declared, i, why)
     return results, not follows_regions and op not in frame.checks and bool(rule or label)
 
 
@@ -76,7 +78,9 @@ def _apply(
     return seen, facts
 
 
-def _why(op: Operation, facts: Facts) -> str:
+def _why(op: Operation, rule: Rule | None, facts: Facts) -> str:
+    if facts.undecided and rule is not None and rule.source != BUILT_IN:
+        return f"the rule for {op.name} branches on a size that is not known; {USE_FORMULAS}"
     return f"{op.name} needs more to be known of its operands" if facts.stuck else f"{op.name} does not determine it"
 
 

@@ -2,33 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from dimwise.algebra import (
-    TRUE,
-    Cond,
-    Contradiction,
-    Store,
-    Symbol,
-    SymbolKind,
-    TooLarge,
-    all_of,
-    any_of,
-    holds,
-    implies,
-)
+from dimwise.algebra import TRUE, Cond, Contradiction, Store, Symbol, SymbolKind, TooLarge, all_of, any_of
 from dimwise.algebra.atoms import Broadcast, FloorDiv
 from dimwise.algebra.broadcasts import compounds, fitting, has_broadcast, in_cases
-from dimwise.algebra.cond import AND, OR
-from dimwise.algebra.search import follows
+from dimwise.algebra.cond import AND, EQ, OR
+from dimwise.algebra.equations import Congruence, solve_periodic
+from dimwise.algebra.piecewise import broadcast, broadcastable
 from dimwise.algebra.store import cases_within
+from dimwise.algebra.tidying import tidy_condition
 from dimwise.algebra.transform import compare, map_exprs
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
+_MAX_PAIRED = 4  # sizes of a broadcast; of more, each is said to fit those before it, and not every other
 _CASE_DEPTH = 3
-_MAX_MODULUS = 1024
 
 
 def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
@@ -47,16 +38,17 @@ def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
 
 def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     """The same set of inputs, given `evident`, without the conditions that follow from the others."""
-    plain = map(_plainest, _without_broadcasts(conditions))
+    store = knowing(evident)
+    plain = [_plainest(condition, store) for condition in _without_broadcasts(conditions)]
     parts = {part for condition in plain for part in (condition.parts if condition.kind == AND else (condition,))}
     wide = {part for part in parts if len(part.symbols) > _MAX_SYMBOLS}
     ordered = sorted(
         parts - wide, key=lambda condition: (_divides(condition), condition.size, _reading_order(condition))
     )
-    store = knowing(evident)
-    kept = []
+    kept, mentions = [], Counter(symbol for condition in ordered for symbol in condition.symbols)
     for condition in ordered:
-        if store is None or not store.proves(condition):
+        crowded = any(mentions[symbol] > _MAX_COMPARED for symbol in condition.symbols)
+        if store is None or not (store.decide(condition) if crowded else store.proves(condition)):
             kept.append(condition)
             store = knowing([condition], store) if store else None
     if len(kept) <= _MAX_COMPARED:
@@ -73,14 +65,19 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
 
 def _without_broadcasts(conditions: Iterable[Cond]) -> Iterator[Cond]:
     """In the algebra, a broadcast implies that its sizes fit together. The text that shows it does not."""
-    for condition in conditions:
-        found = [condition]
+    pending, seen = list(conditions), set[Cond]()
+    for condition in pending:
+        if condition in seen:
+            continue
+        seen.add(condition)
         if has_broadcast(condition):
             with suppress(TooLarge):
-                sure = [atom for atom in compounds(condition, in_cases=False) if isinstance(atom, Broadcast)]
-                granted = [part for atom in sure for part in fitting(atom)]
-                found = [map_exprs(part, in_cases) for part in (condition, *granted)]
-        yield from found
+                sure = {atom: None for atom in compounds(condition, in_cases=False) if isinstance(atom, Broadcast)}
+                for atom in sure:
+                    *others, last = atom.operands
+                    pending += fitting(atom) if len(others) < _MAX_PAIRED else [broadcastable(broadcast(*others), last)]
+                condition = map_exprs(condition, in_cases)
+        yield condition
 
 
 def _divides(condition: Cond) -> bool:
@@ -89,23 +86,18 @@ def _divides(condition: Cond) -> bool:
 
 def as_congruence(condition: Cond) -> tuple[Symbol, int, int] | None:
     """`(x, m, r)` if the condition is another way to say `x % m == r`, as is `x <= 0 or (x + 15) % 16 >= 15`."""
-    divisors = {atom.operands[1].value for atom in compounds(condition) if isinstance(atom, FloorDiv)}
-    if len(condition.symbols) != 1 or len(divisors) != 1 or not 1 < (modulus := divisors.pop() or 0) <= _MAX_MODULUS:
-        return None
-    (symbol,) = condition.symbols
-    remainders = [r for r in range(modulus) if holds(condition, {symbol: modulus + r})]
-    if len(remainders) != 1:
-        return None
-    plain = symbol.expr % modulus == remainders[0]
-    same = plain is condition or follows(Store(), implies(plain, condition) & implies(condition, plain))
-    return (symbol, modulus, remainders[0]) if same else None
+    plain = tidy_condition(Store(), condition) if len(condition.symbols) == 1 else condition
+    found = solve_periodic(plain.expr) if plain.kind == EQ else None
+    return (found.symbol, found.modulus, found.residue) if isinstance(found, Congruence) else None
 
 
-def _plainest(condition: Cond) -> Cond:
-    if congruence := as_congruence(condition):
-        return congruence[0].expr % congruence[1] == congruence[2]
-    store = knowing([condition]) if condition.kind == OR and len(condition.symbols) <= _MAX_SYMBOLS else None
-    return condition if store is None or store.solved else all_of(store.conditions())
+def _plainest(condition: Cond, evident: Store | None) -> Cond:
+    if len(condition.symbols) > _MAX_SYMBOLS:
+        return condition
+    store = knowing([condition]) if condition.kind == OR else None
+    condition = condition if store is None or store.solved else all_of(store.conditions())
+    # An alternative such as `d == 0` may be there to keep Python from dividing by it.
+    return condition if evident is None or _divides(condition) else tidy_condition(evident, condition)
 
 
 def _reading_order(condition: Cond) -> tuple[object, ...]:

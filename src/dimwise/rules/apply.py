@@ -41,8 +41,8 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
     """Calls a rule. One that cannot go on has still said some true things."""
     try:
         run()
-    except (RankUnknown, Undecided, TooLarge):
-        facts.stuck = True
+    except (RankUnknown, Undecided, TooLarge) as error:
+        facts.stuck, facts.undecided = True, isinstance(error, Undecided)
     except Refused:
         pass
     except Error:

@@ -11,6 +11,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from dimwise.algebra import Expr
+from dimwise.ir.types import Type
 from dimwise.rules.op import RankUnknown, Value
 
 Box = tuple[tuple[int, int], ...]  # for each axis, the first index and the one past the last
@@ -142,8 +143,8 @@ class Demands:
         final: set by the engine; gives the bounds of an operand or result once nothing can make them grow.
     """
 
-    def __init__(self, constant: Callable[[Expr | int], int | None]) -> None:
-        self._constant = constant
+    def __init__(self, constant: Callable[[Expr | int], int | None], has_bounds: Callable[[Type], object]) -> None:
+        self._constant, self._has_bounds = constant, has_bounds
         self.needs: list[tuple[Holder, Box]] = []
         self.carried: list[tuple[Holder, Holder, Transfer]] = []
         self.shared: list[tuple[Holder, ...]] = []
@@ -152,7 +153,7 @@ class Demands:
 
     def need(self, holder: Holder, box: Iterable[tuple[Expr | int, Expr | int]]) -> None:
         """It is needed on at least this box. If an end is a formula, the demand waits until that is a constant."""
-        self._stating()
+        self._stating(holder)
         ends = [(self._constant(low), self._constant(high)) for low, high in box]
         found = tuple([(low, high) for low, high in ends if low is not None and high is not None])
         if len(found) == len(ends) and all(low < high for low, high in found):
@@ -160,22 +161,29 @@ class Demands:
 
     def carry(self, source: Holder, target: Holder, transfer: Transfer = SAME) -> None:
         """Whatever is demanded of `source` is, after `transfer`, demanded of `target`."""
-        self._stating()
+        self._stating(source, target)
         self.carried.append((source, target, transfer))
 
     def share(self, *holders: Holder) -> None:
         """They have the same bounds."""
-        self._stating()
+        self._stating(*holders)
         self.shared.append(holders)
 
     def bounds(self, value: Value) -> Box:
         """The final bounds of an operand or a result. The rule waits here until there are any."""
+        self._check(value)
         self._asked = True
         found = self.final(value)
         if found is None:
             raise RankUnknown
         return found
 
-    def _stating(self) -> None:
+    def _stating(self, *holders: Holder) -> None:
         if self._asked:
             raise ValueError("a rule must state its demands before it asks for bounds")
+        self._check(*holders)
+
+    def _check(self, *holders: Holder) -> None:
+        for holder in holders:
+            if isinstance(holder, Value) and holder.type is not None and not self._has_bounds(holder.type):
+                raise ValueError(f"it makes a demand of a {holder.type}, which has no bounds; facts.equal states sizes")

@@ -29,6 +29,7 @@ from dimwise.algebra.atoms import Choice
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.types import MAX_RANK, Type, parse_type
+from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Demands
 from dimwise.rules.op import RankUnknown, Remainder, Value, hole
 from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, value_range
@@ -37,6 +38,7 @@ Size = Expr | int
 Shape = Value | Sequence[Size]
 
 STRICT_BROADCAST = "the sizes must be equal, as the program promises that a dynamic size is never broadcast"
+USE_FORMULAS = "use dimwise.maximum, dimwise.minimum and dimwise.choice in place of Python's max, min and if"
 DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, where no data decides it either
 
 
@@ -96,6 +98,7 @@ class Facts:
         self.statements: list[Statement] = []
         self.bound: dict[Symbol, Expr] = {}
         self.stuck = False
+        self.undecided = False  # The rule stopped at Python's truth value of a formula.
         self.unknown_op: str | None = None
         self.unknowns = 0
         self.strict_broadcasts = False  # A rule sets this where only a size that is known to be 1 may be stretched.
@@ -246,7 +249,7 @@ class Facts:
     @cached_property
     def demands(self) -> Demands:
         """For values whose types carry index bounds: where they are needed, and how that need is passed on."""
-        return Demands(self.constant)
+        return Demands(self.constant, bounded)
 
     def no_rule(self, label: str) -> None:
         """Lists the op as unknown under this label. For rules that know only some uses of their op."""

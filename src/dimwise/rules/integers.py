@@ -20,7 +20,7 @@ Compute = Callable[..., Expr | Cond | None]
 _LARGEST_SIZE_FACTOR = 1 << 20  # a larger factor on a run-time integer is a hash, not size arithmetic
 _LONGEST_KNOWN_LOOP = 1 << 29
 _LONGEST_SUM = 16  # atoms
-_FROM_DATA = "it is computed from run-time data"
+FROM_DATA = "it is computed from run-time data"
 
 
 def element_type(value: Value) -> Type | None:
@@ -30,6 +30,14 @@ def element_type(value: Value) -> Type | None:
 def depends_on_data(formula: Expr | Cond) -> bool:
     """Whether it has a symbol that the arguments' sizes do not determine."""
     return any(symbol.kind == SymbolKind.DATA for symbol in formula.symbols)
+
+
+def why_unknown(op: Op) -> str:
+    """For an integer result that its rule did not compute, which need not be for want of data: `n ^ m`, say."""
+    known = [operand.known for operand in op.operands if operand.known and operand.known.contents is not None]
+    if not known or len(known) < len(op.operands) or any(depends_on_data(x) for value in known for x in value.leaves()):
+        return FROM_DATA
+    return f"there is no formula for what {op.name} computes"
 
 
 def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
@@ -128,7 +136,7 @@ def _held(facts: Facts, value: Expr, declared: Type, named: bool) -> Expr | None
         return wrap(facts, bits, declared)
     if not named or bits.size > _LONGEST_SUM:
         return None
-    held = facts.context.fresh(("sum", bits), _FROM_DATA, *value_range(declared))
+    held = facts.context.fresh(("sum", bits), FROM_DATA, *value_range(declared))
     facts.context.wraps.update(dict.fromkeys(held.symbols, (bits, declared.width)))
     return held
 
@@ -153,9 +161,10 @@ def computes(compute: Compute) -> ShapeRule:
         missing = sum(element is None for element in elements)
         # One element that is data, such as a start index, must not cost the sizes beside it.
         if not missing or (missing < count and named):
-            fresh, ends = facts.context.fresh, value_range(declared)
+            why, ends = why_unknown(op), value_range(declared)
+            fresh = facts.context.fresh
             facts.contents(
-                op.result, [fresh(("at", i), _FROM_DATA, *ends) if e is None else e for i, e in enumerate(elements)]
+                op.result, [fresh(("at", i), why, *ends) if e is None else e for i, e in enumerate(elements)]
             )
 
     return contents

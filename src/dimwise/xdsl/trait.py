@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dimwise.algebra import Expr
+from dimwise.algebra import Expr, Undecided
 from dimwise.errors import ShapeError
 from dimwise.hosts.xdsl.trait import CarriesRule
-from dimwise.rules.facts import Facts
+from dimwise.rules.facts import USE_FORMULAS, Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
 from dimwise.rules.registry import FlowRule, Rule, ShapeRule, combine
@@ -65,6 +66,11 @@ def forward(function: Callable[..., Any]) -> ShapeRule:
             returned = function(*shapes, **named)
         except ShapeError as refusal:
             facts.fail(str(refusal))
+        except Undecided:
+            # The pass shows no reasons, and this is seldom what the author meant.
+            if {"max", "min"} & set(getattr(getattr(function, "__code__", None), "co_names", ())):
+                warnings.warn(f"the rule for {op.name} compares a size that is not known; {USE_FORMULAS}", stacklevel=1)
+            raise
         found = [returned] if len(op.results) == 1 else list(returned or ())
         if len(found) != len(op.results) or not all(map(_is_shape, found)):
             raise ValueError(f"it has {len(op.results)} results, and its forward function returned {returned!r}")

@@ -151,13 +151,11 @@ def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences
     by_iteration = substitute_cond(going, at_iteration(iter_args, Recurrences(found.steps), iteration, iteration))
     if by_iteration is FALSE:
         return ZERO
-    tests = by_iteration.parts if by_iteration.kind == "and" else (by_iteration,)
-    steady = [test for test in tests if not is_local(test, context.place)]
-    counts = [_first_failure(context, test, iteration) for test in tests if is_local(test, context.place)]
-    found_counts = [count for count in counts if count is not None]
-    if not counts or len(found_counts) < len(counts):
-        return iteration_symbol(context, "iterations")
-    trip_count = choice(all_of(steady), minimum(*found_counts), ZERO)
+    trip_count = _first_failure(context, by_iteration, iteration)
+    if trip_count is None:
+        trip_count = _first_failure(context, context.store.simplify_cond(by_iteration), iteration)
+    if trip_count is None:
+        return iteration_symbol(context, "trips")
     for slot, step in found.steps.items():
         tested = iter_args.symbol(slot, "during").symbols <= going.symbols
         # The last test may look at the value for the next iteration.
@@ -167,7 +165,20 @@ def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences
 
 
 def _first_failure(context: OpContext, test: Cond, iteration: Expr) -> Expr | None:
-    """The first iteration at which a comparison that is linear in the iteration is false."""
+    """The first iteration at which a test is false, if its comparisons are linear in the iteration."""
+    if test.parts:
+        steady = [part for part in test.parts if not is_local(part, context.place)]
+        counts = [_first_failure(context, part, iteration) for part in test.parts if is_local(part, context.place)]
+        known = [count for count in counts if count is not None]
+        if test.kind == "and":
+            return choice(all_of(steady), minimum(*known), ZERO) if 0 < len(known) == len(counts) else None
+        # The loop goes on for as long as any one alternative holds, and ends then unless another has taken over.
+        # An unsigned `i > n` is such a test: it also holds once `i` is negative.
+        for count in known[:1]:
+            ends = ~substitute_cond(test, moment_of([(iteration, count)]))
+            if not is_local(ends, context.place):
+                return count if context.store.proves(ends) else choice(ends, count, iteration_symbol(context, "trips"))
+        return None
     start = substitute(test.expr, moment_of([(iteration, ZERO)]))
     fall = start - substitute(test.expr, moment_of([(iteration, ONE)]))
     if test.expr is not start - fall * iteration or is_local(start, context.place) or is_local(fall, context.place):
