@@ -32,9 +32,9 @@ def has_broadcast(formula: Expr | Cond) -> bool:
     return any(isinstance(atom, Broadcast) for atom in compounds(formula))
 
 
-def fitting(atom: Broadcast) -> list[Cond]:
+def fitting(atom: Broadcast) -> Iterator[Cond]:
     """What the atom takes for granted."""
-    return [broadcastable(*pair) for pair in combinations(atom.operands, 2)]
+    return (broadcastable(*pair) for pair in combinations(atom.operands, 2))
 
 
 def in_cases(expr: Expr, holds: Callable[[Cond], bool] = lambda condition: False) -> Expr:

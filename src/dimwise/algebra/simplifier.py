@@ -12,6 +12,8 @@ from dimwise.algebra.expr import Atom, Expr, Symbol, lift
 from dimwise.algebra.piecewise import broadcast, choice, extreme
 from dimwise.algebra.transform import compare, map_atoms
 
+_MAX_COMPARED = 12  # operands of a minimum or maximum; each is compared with every other
+
 
 class Simplifier:
     """`others` holds the facts that are no range and no solved symbol; `mentioning` finds them by symbol."""
@@ -71,7 +73,7 @@ class Simplifier:
 
     def _extreme(self, kind: type[Min | Max], operands: list[Expr]) -> Expr:
         merged = extreme(kind, operands)
-        if not isinstance(merged.atom, kind):
+        if not isinstance(merged.atom, kind) or len(merged.atom.operands) > _MAX_COMPARED:
             return merged
         sign = 1 if kind is Max else -1
         kept = list(merged.atom.operands)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
 from typing import Any, NamedTuple, Protocol
@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Protocol
 from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
 from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, implies
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
-from dimwise.algebra.expr import Atom, Expr, Symbol, SymbolKind, TooLarge, by_key
+from dimwise.algebra.expr import Expr, Symbol, SymbolKind, TooLarge, by_key
 from dimwise.algebra.piecewise import cases
 from dimwise.algebra.simplifier import Simplifier
-from dimwise.algebra.transform import compare, map_atoms
+from dimwise.algebra.transform import compare, replace_atom
 
 _ABSENT: Any = object()
 _MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
@@ -233,10 +233,10 @@ class Store:
 
     def _absorb(self, condition: Cond, splits: int) -> None:
         # An entry is a fact, and whether the store held it before. Such a fact wakes no others unless it has changed.
-        pending = [(condition, False)]
+        pending, supposed = [(condition, False)], splits < _SPLITS_WHEN_ASSUMING
         for step in itertools.count():
             # What is only supposed, for the sake of an argument, may be left half taken in.
-            if not pending or (self._effort.left <= 0 and splits < _SPLITS_WHEN_ASSUMING):
+            if not pending or (self._effort.left <= 0 and supposed):
                 return
             stated, woken = pending.pop()
             fact = self._view.cond(stated)
@@ -251,12 +251,12 @@ class Store:
             if plainer is not None:
                 pending.append((plainer, False))
             elif fact.kind == EQ and (solution := isolate(fact.expr) or self._as_multiple(fact)):
-                pending += self._solve(*solution)
+                pending += self._solve(*solution, supposed)
             elif fact.kind in (GE, EQ):
-                pending += self._narrow(fact, settled)
+                pending += self._narrow(fact, settled, supposed)
             else:
                 if fact.kind == NE and not settled:
-                    pending += self._take(fact.symbols, ranges=False)
+                    pending += self._take(fact.symbols, ranges=False, few=True, wanted=_has_cases)
                 self._index(self._others, self._others_on, fact, None)
 
     def _plainer(self, fact: Cond, splits: int) -> Cond | None:
@@ -328,16 +328,16 @@ class Store:
         quotient.quotient_of = whole, modulus * answer.modulus, modulus * answer.residue + residue
         return symbol, quotient.expr * answer.modulus + answer.residue
 
-    def _solve(self, symbol: Symbol, value: Expr) -> list[tuple[Cond, bool]]:
+    def _solve(self, symbol: Symbol, value: Expr, supposed: bool) -> list[tuple[Cond, bool]]:
         low, high = self._ranges.get(symbol.expr, EVERYTHING)
         limits = _range_conditions(value, (max(low, symbol.low), min(high, symbol.high)))
-        woken = self._take(symbol.symbols, ranges=True)
+        woken = self._take(symbol.symbols, ranges=True, few=supposed)
         if symbol.expr in self._ranges:
             self.put(self._ranges, symbol.expr)
         self.put(self.solved, symbol, value)
         return woken + [(limit, False) for limit in limits]
 
-    def _narrow(self, fact: Cond, settled: bool) -> list[tuple[Cond, bool]]:
+    def _narrow(self, fact: Cond, settled: bool, supposed: bool) -> list[tuple[Cond, bool]]:
         form, sign = split_form(fact.expr)
         low, high = self._ranges.get(form, EVERYTHING)
         end = -fact.expr.offset * sign
@@ -351,7 +351,12 @@ class Store:
             if equation.kind == EQ and isolate(equation.expr):
                 return [(equation, False)]
         lone = isinstance(form.atom, Symbol)
-        woken = [] if settled else self._take(form.symbols, ranges=lone)
+
+        def affected(other: Cond) -> bool:
+            """`x != 5` tells nothing new while 5 lies well inside the range of `x`."""
+            return other.kind != NE or other.expr.terms != form.terms or not low < -other.expr.offset < high
+
+        woken = [] if settled else self._take(form.symbols, ranges=lone, few=supposed or not lone, wanted=affected)
         if lone:
             self.put(self._ranges, form, (low, high))
         else:
@@ -363,11 +368,13 @@ class Store:
         for symbol in key.symbols:
             self.put(uses.setdefault(symbol, {}), key, None)
 
-    def _take(self, symbols: frozenset[Symbol], ranges: bool) -> list[tuple[Cond, bool]]:
-        """Removes the facts on these symbols, to be assumed again in the light of a new one."""
+    def _take(
+        self, symbols: frozenset[Symbol], ranges: bool, few: bool, wanted: Callable[[Cond], bool] = lambda fact: True
+    ) -> list[tuple[Cond, bool]]:
+        """Removes the facts on these symbols, to be assumed again in the light of a new one. Any left stay true."""
         taken: list[Cond] = []
         for symbol in sorted(symbols, key=by_key):
-            for fact in list(self._others_on.get(symbol, ()) if ranges else self._others_near(symbol)):
+            for fact in list(filter(wanted, self._others_near(symbol) if few else self._others_on.get(symbol, ()))):
                 self._unindex(self._others, self._others_on, fact)
                 taken.append(fact)
             for form in list(self._ranges_on.get(symbol, ())) if ranges else ():
@@ -379,6 +386,11 @@ class Store:
         self.put(table, key)
         for symbol in key.symbols:
             self.put(uses[symbol], key)
+
+
+def _has_cases(fact: Cond) -> bool:
+    """Whether a new `!=` may simplify it."""
+    return bool(fact.parts or fact.depth or any(len(monomial) > 1 for monomial, _ in fact.expr.terms))
 
 
 def _range_conditions(expr: Expr, interval: Interval) -> list[Cond]:
@@ -393,9 +405,5 @@ def cases_within(expr: Expr) -> list[tuple[Cond, Expr]]:
     for monomial, _ in reversed(expr.terms):
         for atom in monomial:
             if split := cases(atom):
-                return [(guard, _replace(expr, atom, value)) for guard, value in split]
+                return [(guard, replace_atom(expr, atom, value)) for guard, value in split]
     return []
-
-
-def _replace(expr: Expr, old: Atom, new: Expr) -> Expr:
-    return map_atoms(expr, lambda atom: new if atom is old else atom.expr)

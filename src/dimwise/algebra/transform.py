@@ -20,6 +20,10 @@ def map_atoms(expr: Expr, replace: Callable[[Atom], Expr]) -> Expr:
     return total([expr.offset, *(product(new[atom] for atom in monomial) * c for monomial, c in expr.terms)])
 
 
+def replace_atom(expr: Expr, old: Atom, new: Expr) -> Expr:
+    return map_atoms(expr, lambda atom: new if atom is old else atom.expr)
+
+
 def compare(kind: str, expr: Expr) -> Cond:
     return non_negative(expr) if kind == GE else is_zero(expr) if kind == EQ else ~is_zero(expr)
 

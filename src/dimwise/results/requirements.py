@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from dimwise.algebra import TRUE, Cond, Contradiction, Store, Symbol, SymbolKind, TooLarge, all_of, any_of
 from dimwise.algebra.atoms import Broadcast, FloorDiv
@@ -14,7 +15,8 @@ from dimwise.algebra.equations import Congruence, solve_periodic
 from dimwise.algebra.piecewise import broadcast, broadcastable
 from dimwise.algebra.store import cases_within
 from dimwise.algebra.tidying import tidy_condition
-from dimwise.algebra.transform import compare, map_exprs
+from dimwise.algebra.transform import compare, map_exprs, replace_atom
+from dimwise.rules.integers import depends_on_data
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
@@ -24,9 +26,11 @@ _CASE_DEPTH = 3
 
 def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
     """A consequence of the condition that does not mention run-time data."""
-    if all(symbol.kind != SymbolKind.DATA for symbol in condition.symbols):
+    if not depends_on_data(condition):
         return condition
     try:
+        if condition.kind == OR and (narrower := _without_data_sizes(condition)) is not condition:
+            return on_inputs(narrower, depth)
         if condition.kind in (AND, OR):
             return (all_of if condition.kind == AND else any_of)(on_inputs(part, depth) for part in condition.parts)
         split = cases_within(condition.expr) if depth else []
@@ -34,6 +38,16 @@ def on_inputs(condition: Cond, depth: int = _CASE_DEPTH) -> Cond:
         return any_of(options) if options else TRUE
     except TooLarge:
         return TRUE
+
+
+def _without_data_sizes(either: Cond) -> Cond:
+    """Where `broadcast(n, data) == 1` is an alternative, either `n` is 1 or the broadcast is `n`."""
+    for part in either.parts:
+        if part.kind == EQ and isinstance(atom := (part.expr + 1).atom, Broadcast):
+            rest = broadcast(*(size for size in atom.operands if not depends_on_data(size)))
+            if rest is not atom.expr:
+                return map_exprs(either, partial(replace_atom, old=atom, new=rest))
+    return either
 
 
 def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
@@ -57,7 +71,8 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
                 break
             others = [other for other in kept if other is not condition]
             # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.
-            store = knowing([*evident, *(other for other in others if _divides(condition) or not _divides(other))])
+            usable = [*evident, *(other for other in others if _divides(condition) or not _divides(other))]
+            store = knowing(_bearing_on(condition, usable))
             if store is not None and store.proves(condition):
                 kept = others
     return sorted([*kept, *wide], key=_reading_order)
@@ -78,6 +93,15 @@ def _without_broadcasts(conditions: Iterable[Cond]) -> Iterator[Cond]:
                     pending += fitting(atom) if len(others) < _MAX_PAIRED else [broadcastable(broadcast(*others), last)]
                 condition = map_exprs(condition, in_cases)
         yield condition
+
+
+def _bearing_on(condition: Cond, facts: Sequence[Cond]) -> list[Cond]:
+    """Those that a chain of shared symbols leads to."""
+    symbols, count = set(condition.symbols), -1
+    while count < len(symbols):
+        count, near = len(symbols), [fact for fact in facts if not symbols.isdisjoint(fact.symbols)]
+        symbols.update(*(fact.symbols for fact in near))
+    return near
 
 
 def _divides(condition: Cond) -> bool:

@@ -25,7 +25,7 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
-from dimwise.algebra.atoms import Choice
+from dimwise.algebra.atoms import Broadcast, Choice
 from dimwise.algebra.collapse import collapse
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.types import MAX_RANK, Type, parse_type
@@ -38,6 +38,8 @@ Size = Expr | int
 Shape = Value | Sequence[Size]
 
 STRICT_BROADCAST = "the sizes must be equal, as the program promises that a dynamic size is never broadcast"
+MAX_BROADCAST = 32  # Each further size is compared with all before it, which would take quadratic time.
+MANY_BROADCASTS = f"it is the broadcast of more than {MAX_BROADCAST} different sizes"
 USE_FORMULAS = "use dimwise.maximum, dimwise.minimum and dimwise.choice in place of Python's max, min and if"
 DIVIDED_BY_ZERO = "it comes of a division by zero"  # why a size is unknown, where no data decides it either
 
@@ -207,7 +209,10 @@ class Facts:
             for size, other in ((a, b), (b, a)):
                 if isinstance(other.atom, Choice) and self.context.store.proves((size != 1) | (other == 1)):
                     return size
-        return broadcast(a, b)
+        common = broadcast(a, b)
+        if isinstance(common.atom, Broadcast) and len(common.atom.operands) > MAX_BROADCAST:
+            return self.context.fresh(common, MANY_BROADCASTS, 0, inf)
+        return common
 
     def broadcast_shapes(self, *shapes: Iterable[Size]) -> tuple[Expr, ...]:
         """NumPy's broadcasting: the shapes are aligned at their ends."""

@@ -8,8 +8,7 @@ from math import inf
 
 from dimwise.algebra import Cond, Expr, SymbolKind, ceildiv, choice, implies, indicator, maximum, minimum, truncdiv
 from dimwise.algebra.atoms import FloorDiv
-from dimwise.algebra.expr import Atom
-from dimwise.algebra.transform import map_atoms
+from dimwise.algebra.transform import replace_atom
 from dimwise.rules import floats, signless
 from dimwise.rules.facts import DIVIDED_BY_ZERO, Facts
 from dimwise.rules.integers import COMPARISONS, Compute, computes, element_type, truth
@@ -88,15 +87,11 @@ def _chosen(facts: Facts, test: Cond, then: Expr, otherwise: Expr) -> Expr:
     proves = facts.context.store.proves
     for quotient in [atom for monomial, _ in otherwise.terms for atom in monomial if isinstance(atom, FloorDiv)]:
         n, d = quotient.operands
-        if _with(otherwise, quotient, quotient.expr + 1) is then and facts.surely(d >= 1):
+        if replace_atom(otherwise, quotient, quotient.expr + 1) is then and facts.surely(d >= 1):
             inexact = n != quotient.expr * d
             if proves(implies(test, inexact)) and proves(implies(inexact, test)):
-                return _with(otherwise, quotient, ceildiv(n, d))
+                return replace_atom(otherwise, quotient, ceildiv(n, d))
     return choice(test, then, otherwise)
-
-
-def _with(value: Expr, old: Atom, new: Expr) -> Expr:
-    return map_atoms(value, lambda atom: new if atom is old else atom.expr)
 
 
 def _select(op: Op, facts: Facts) -> None:
