@@ -13,6 +13,7 @@ from fuzz.generator import FAMILIES, generate
 from fuzz.inputs import Trial, attempt, search
 from fuzz.oracle import ALWAYS, IN_TURN, Examination, Tally
 from fuzz.shrinking import shrink
+from fuzz.timing import SLOW, time_limit
 
 STEPS = 4
 RECURSIVE = re.compile(r"@recur|call @main")
@@ -57,7 +58,8 @@ def judge(seed: int, steps: int = STEPS, family: str | None = None) -> Verdict:
     case = case_for(seed, steps, family)
     examination, fault = Examination(*case, seed), None
     try:
-        examination.run([*ALWAYS, IN_TURN[seed // len(FAMILIES) % len(IN_TURN)]])
+        with time_limit():
+            examination.run([*ALWAYS, IN_TURN[seed // len(FAMILIES) % len(IN_TURN)]])
     except Fault as found:
         fault = found
     tally, names = examination.tally, [node.name for function in case.module.values() for node in function.walk()]
@@ -79,7 +81,7 @@ def report(seed: int, fault: Fault, steps: int = STEPS, family: str | None = Non
             found[text] = again
         return text in found
 
-    text = shrink(case.text, fails)
+    text = case.text if fault.kind == SLOW else shrink(case.text, fails)  # Each try might take the whole limit.
     comment = "".join(f"// {line}".rstrip() + "\n" for line in f"seed {seed}, {found[text]}".splitlines())
     return f"{text}\n{comment}"
 
@@ -87,7 +89,8 @@ def report(seed: int, fault: Fault, steps: int = STEPS, family: str | None = Non
 def _fault_in(text: str, trials: Sequence[Trial], seed: int, checks: Sequence[str]) -> Fault | None:
     try:
         module = read(text)
-        Examination(text, module, [attempt(module, trial.inputs) for trial in trials], seed).run(checks)
+        with time_limit():
+            Examination(text, module, [attempt(module, trial.inputs) for trial in trials], seed).run(checks)
     except Invalid:
         return None
     except Fault as fault:

@@ -63,6 +63,11 @@ class Function:
             declared for declared in dict.fromkeys(self.type.inputs + self.type.results) if declared.kind == "opaque"
         ]
 
+    @property
+    def is_unread(self) -> bool:
+        """Whether all the types of its signature that may have a shape are opaque."""
+        return {declared.kind for declared in self.type.inputs + self.type.results} - {"scalar"} == {"opaque"}
+
     @cached_property
     def positions(self) -> dict[Operation, int]:
         """Its ops, numbered in the order of the text."""

@@ -17,8 +17,10 @@ from dimwise.results import walk
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature
 from dimwise.rules.bounded import bounded
+from dimwise.rules.facts import MANY_BROADCASTS
 from dimwise.rules.values import AbstractValue
 
+PAST_BROADCAST_LIMIT = f"a size is left unknown, as {MANY_BROADCASTS}; some illegal inputs may be admitted"
 _MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
 _MAX_DYNAMIC = 40
 _MAX_NOTES = 8
@@ -73,6 +75,8 @@ def summary(document: Document, signature: Signature) -> str:
             rows.append(("where", f"{signature.name(symbol)} = {text}"))
     rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.kind == SymbolKind.DATA]
     rows += bounds_rows(document, signature)
+    if signature.solution.symbols.first_because(MANY_BROADCASTS):
+        rows.append(("limit", PAST_BROADCAST_LIMIT))
     if unread := function.unread_types:
         rows.append(("not read", f"{clipped(', '.join(map(str, unread)))}; {way_to_read(unread[0])}"))
     if signature.solution.unknown_ops:

@@ -20,6 +20,7 @@ def outline(document: Document, signature: Signature) -> dict[str, Any]:
         "file": document.name,
         "function": signature.solution.frame.function.name,
         "signature": headline(signature),
+        "unread": signature.solution.frame.function.is_unread,
         "requires": requirement_texts(signature),
         "unknown": sorted(unknown_text(document, signature.name(symbol), symbol) for symbol in unknown),
     }
@@ -33,7 +34,11 @@ def outline_text(functions: Sequence[dict[str, Any]]) -> str:
     else:
         limited = [f"@{function['function']} {_requires(function)}" for function in functions if function["requires"]]
         parts = [f"{len(functions)} functions", clipped("; ".join(limited), 400)]
-    return printable("; ".join(filter(None, ["no conflict", *parts])))
+    unread = ", ".join(f"@{function['function']}" for function in functions if function["unread"])
+    verdict = (
+        f"cannot tell, as no shape in the signature of {clipped(unread, 200)} is read" if unread else "no conflict"
+    )
+    return printable("; ".join(filter(None, [verdict, *parts])))
 
 
 def _requires(function: dict[str, Any]) -> str:

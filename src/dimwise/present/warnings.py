@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from dimwise.algebra import Expr, Symbol
 from dimwise.diagnostics import Diagnostic
 from dimwise.hosts import Document
+from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import stray_stores
-from dimwise.present.wording import count, diagnostic, input_place, note, op_place
+from dimwise.present.summary import PAST_BROADCAST_LIMIT
+from dimwise.present.wording import clipped, count, diagnostic, input_place, note, op_place
 from dimwise.results.blame import Forced, forced_names, forced_sizes, whole_tiles
 from dimwise.results.signature import Signature
-from dimwise.rules.facts import Kind
+from dimwise.rules.facts import MANY_BROADCASTS, Kind
 
 _MAX_OF_A_KIND = 8
 
@@ -23,6 +25,12 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
         cause = note(document, fact.origin, "forces this in the last iteration")
         yield diagnostic(document, "warning", "partial-tile", message, fact.origin.op, [cause])
     yield from stray_stores(document, signature)
+    if (function := signature.solution.frame.function).is_unread:
+        first = function.unread_types[0]
+        message = f"no shape in the signature of @{function.name} is read, such as that of {clipped(first.text)}"
+        yield diagnostic(document, "warning", "unread-type", f"{message}; {way_to_read(first)}", function.op)
+    if limited := signature.solution.symbols.first_because(MANY_BROADCASTS):
+        yield diagnostic(document, "warning", "limit", PAST_BROADCAST_LIMIT, limited.op)
     for label, op in list(signature.solution.unknown_ops.items())[:_MAX_OF_A_KIND]:
         message = f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"
         yield diagnostic(document, "warning", "no-rule", message, op)

@@ -30,6 +30,10 @@ class DataSymbols:
             self._symbols[key] = Symbol("data", SymbolKind.DATA, place, low, high, Unknown(why, op, frame)).expr
         return self._symbols[key]
 
+    def first_because(self, why: str) -> Unknown | None:
+        sources = (symbol.source for key, size in self._symbols.items() if key[2] == why for symbol in size.symbols)
+        return next(sources, None)
+
     def rank(self, frame: Frame, op: Operation, slot: object, why: str) -> UnknownRank:
         unranked = UnknownRank(lambda rank: tuple(self.symbol(frame, op, (slot, rank, i), why) for i in range(rank)))
         return self._unranked.setdefault((place_of(frame, op), slot), unranked)
