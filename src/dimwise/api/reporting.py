@@ -9,4 +9,6 @@ from dimwise.present.page import render
 
 
 def conflict_page(program: Program, conflict: ShapeError, without_assumptions: Analysis | None) -> str:
-    return render(program._document, without_assumptions._signatures if without_assumptions else [], str(conflict))
+    if without_assumptions is not None:
+        return render(program._document, without_assumptions._signatures, conflict.diagnostics)
+    return render(program._document, conflict._known(), conflict.diagnostics, runs=False)

@@ -20,19 +20,27 @@ const OPERATORS = {
   "!=": ([a]) => a !== 0n,
 };
 
-/** The value of every node, given a Map from symbol to BigInt. A node refers only to those before it. */
-function evaluate(nodes, symbols) {
+const operandsOf = ([operator, ...rest]) => (operator === "number" || operator === "symbol" ? [] : rest);
+
+/** The value of every node, or of those in `wanted`, given a Map from symbol to BigInt. A node refers only to those before it. */
+function evaluate(nodes, symbols, wanted = nodes.keys()) {
   const values = [];
-  for (const [operator, ...rest] of nodes) {
-    if (operator === "number") values.push(BigInt(rest[0]));
-    else if (operator === "symbol") values.push(symbols.get(rest[0]) ?? null);
-    else {
-      const parts = rest.map((node) => values[node]);
-      if (operator === "if") values.push(parts[0] === null ? null : parts[parts[0] ? 1 : 2]);
-      else values.push(parts.includes(null) ? null : OPERATORS[operator](parts));
-    }
+  for (const id of wanted) {
+    const [operator, first] = nodes[id];
+    const parts = operandsOf(nodes[id]).map((node) => values[node]);
+    if (operator === "number") values[id] = BigInt(first);
+    else if (operator === "symbol") values[id] = symbols.get(first) ?? null;
+    else if (operator === "if") values[id] = parts[0] === null ? null : parts[parts[0] ? 1 : 2];
+    else values[id] = parts.includes(null) ? null : OPERATORS[operator](parts);
   }
   return values;
+}
+
+/** The nodes that `roots` are computed from, and those, in order. */
+function nodesUnder(nodes, ...roots) {
+  const found = new Set(roots);
+  for (const id of found) for (const operand of operandsOf(nodes[id])) found.add(operand);
+  return [...found].sort((a, b) => a - b);
 }
 
 function scaled(amount, base, units) {
@@ -47,52 +55,3 @@ function scaled(amount, base, units) {
 const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
 const countText = (count) => scaled(count, 1000, ["", "k", "M", "G", "T", "P", "E"]);
 const exactText = (number) => (number === null ? "not known" : number.toLocaleString("en-US"));
-
-/** One function's tables, and the numbers that they give at the chosen sizes. */
-class Model {
-  constructor(data) {
-    Object.assign(this, data);
-    this.ops = data.ops.map(([name, owner, row, place, rule, operands, results, inner]) => (
-      { name: data.texts[name], owner: data.texts[owner], place: data.texts[place], row, rule, operands, results, inner }
-    ));
-    this.values = data.values.map(([name, shape, op]) => ({ name, shape: data.shapes[shape], op }));
-    this.opsOnRow = new Map();
-    this.ops.forEach((op, id) => {
-      if (!this.opsOnRow.has(op.row)) this.opsOnRow.set(op.row, []);
-      this.opsOnRow.get(op.row).push(id);
-    });
-    for (const value of this.values) {
-      value.shape.first ??= value;
-      value.shape.count = (value.shape.count ?? 0) + 1;
-    }
-    this.sizes = new Map(data.fields.map(([symbol, value]) => [symbol, BigInt(value)]));
-    this.update();
-  }
-
-  update() {
-    this.numbers = evaluate(this.nodes, this.sizes);
-    for (const condition of this.conditions) condition.broken = this.numbers[condition.node] === false;
-    this.legal = !this.conditions.some((condition) => condition.broken);
-    // The formulas hold only on legal inputs, so others get no numbers.
-    if (!this.legal) this.numbers = evaluate(this.nodes, new Map());
-  }
-
-  at(node) {
-    return node === null ? null : this.numbers[node];
-  }
-
-  isDynamic(shape) {
-    return !shape.dims || shape.dims.some((node) => this.nodes[node][0] !== "number");
-  }
-
-  /** Such as "8 x 128", or nothing where the formula is a number already. */
-  concrete(shape) {
-    if (!shape.dims || !this.isDynamic(shape)) return "";
-    const sizes = shape.dims.map((node) => this.at(node));
-    return sizes.every((size) => size === null) || !this.legal ? "" : sizes.map((size) => size ?? "?").join("\u00d7");
-  }
-
-  bytes(shape) {
-    return (shape.bounded ? "\u2264 " : "") + bytesText(this.at(shape.bytes));
-  }
-}

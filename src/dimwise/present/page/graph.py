@@ -23,6 +23,7 @@ from dimwise.rules.registry import target_of
 from dimwise.rules.values import AbstractValue
 
 _MAX_ELEMENTS = 8
+_MAX_SITE = 64  # calls; an op that is deeper is shown at its first call
 ARGUMENT = "argument"
 
 
@@ -36,10 +37,14 @@ def _definitions(function: Operation) -> Iterator[tuple[Operation, str, Type]]:
 class Graph:
     """Calls of a function at the same shapes share their rows. A block argument has an op of its own.
 
+    So an op alone does not say which call is meant. A *site* does: the calls that lead to the op, and then the op.
+
     Attributes:
+        frames: `[function's name, its arguments]`; the first is the entry.
         values: `[name, shape, op]`.
-        ops: `[name, function, row of the listing, place, rule, operands, results, values that it takes from inside]`,
-            where the name, function and place are positions in `texts`.
+        ops: `[name, frame, row of the listing, place, rule, operands, results, values that it takes from inside]`,
+            where the name and place are positions in `texts`. A call adds its callee's frame, and whether its operands
+            are that frame's arguments.
     """
 
     def __init__(self, document: Document, sizing: Sizing, nodes: Nodes, rows: Mapping[Operation, int]) -> None:
@@ -68,13 +73,22 @@ class Graph:
             if self._shown[frame] is frame:
                 self._value_ids[frame] = {name: len(self.values) + i for i, name in enumerate(shapes)}
                 self.values += [[document.value_name(frame.function.op, n), shape, -1] for n, shape in shapes.items()]
-        for frame in self._value_ids:
+        self._frame_ids = {frame: number for number, frame in enumerate(self._value_ids)}
+        self.frames = [[f.function.name, self.value_ids(f, f.function.body[0].arguments)] for f in self._frame_ids]
+        for frame in self._frame_ids:
             self._add_ops(frame)
 
     def op_id(self, frame: Frame | None, op: Operation | None) -> int:
         """-1 for an op that is not shown."""
         ops = self._op_ids[self._shown[frame]] if frame in self._shown else {}
         return -1 if op is None else ops.get(op, -1)
+
+    def site(self, frame: Frame | None, op: Operation | None) -> list[int] | None:
+        found = [self.op_id(frame, op)]
+        while frame is not None and frame.call is not None and frame.depth <= _MAX_SITE:
+            found.insert(0, self.op_id(frame.caller, frame.call))
+            frame = frame.caller
+        return None if found[-1] < 0 else found
 
     def value_ids(self, frame: Frame | None, names: Sequence[str]) -> list[int]:
         ids = self._value_ids[self._shown[frame]] if frame in self._shown else {}
@@ -131,16 +145,12 @@ class Graph:
             operands, results = self.value_ids(frame, op.operands), self.value_ids(frame, op.results)
             name = " ".join(filter(None, [op.name, target_of(op.key)]))
             self._add(frame, op, name, self._rule(frame, op), operands, results, self._from_inside(frame, op))
+            if (callee := frame.callees.get(op) or frame.deeper.get(op)) is not None:
+                self.ops[-1] += [self._frame_ids[self._shown[callee]], is_plain_call(frame, op)]
             for block in (block for region in op.regions for block in region):
-                for position, argument in enumerate(block.arguments):
-                    sources = operands
-                    if op is frame.function.op and frame.caller and frame.call and block is frame.function.body[0]:
-                        passed = frame.call.operands[position : position + 1]
-                        sources = (
-                            self.value_ids(frame.caller, passed) if is_plain_call(frame.caller, frame.call) else []
-                        )
-                    name = ARGUMENT if op is frame.function.op else f"{ARGUMENT} of a region of {op.name}"
-                    self._add(frame, op, name, 0, sources, self.value_ids(frame, [argument]), [])
+                name = ARGUMENT if op is frame.function.op else f"{ARGUMENT} of a region of {op.name}"
+                for argument in block.arguments:
+                    self._add(frame, op, name, 0, operands, self.value_ids(frame, [argument]), [])
 
     def _add(
         self,
@@ -154,11 +164,8 @@ class Graph:
     ) -> None:
         for result in results:
             self.values[result][2] = len(self.ops)
-        label, function, place = (
-            self.texts.setdefault(text, len(self.texts))
-            for text in (name, frame.function.name, self._document.where(op) or "")
-        )
-        self.ops.append([label, function, self._rows.get(op, -1), place, rule, operands, results, inner])
+        label, place = (self.texts.setdefault(text, len(self.texts)) for text in (name, self._document.where(op) or ""))
+        self.ops.append([label, self._frame_ids[frame], self._rows.get(op, -1), place, rule, operands, results, inner])
 
     def _from_inside(self, frame: Frame, op: Operation) -> list[int]:
         """What the callee returns, or the regions yield."""

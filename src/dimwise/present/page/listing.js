@@ -1,90 +1,95 @@
-const ROW_HEIGHT = 22;
 const SPARE_ROWS = 8;
 const SHAPES_ON_A_ROW = 4;
 const INDEXED_AT_ONCE = 2000;
 
-/** The program's lines. Only those in view are in the document. */
+/** The program's lines. Only those in view are in the document. `choose` is told of a row that the reader picks. */
 class Listing {
-  constructor(data, select) {
-    Object.assign(this, { data, select, view: byId("listing"), search: byId("search"), selected: -1 });
+  constructor(choose, searched) {
+    Object.assign(this, { choose, view: byId("listing"), search: byId("search"), selected: -1 });
     this.view.onscroll = () => this.draw();
     this.view.onkeydown = (event) => this.move(event);
-    this.view.onclick = (event) => this.choose(Number(event.target.closest(".row")?.dataset.row));
-    this.search.oninput = () => this.filter();
+    this.view.onclick = (event) => event.target.closest(".row") && choose(Number(event.target.closest(".row").dataset.row));
+    this.search.oninput = () => {
+      this.filter();
+      searched();
+    };
     new ResizeObserver(() => this.draw()).observe(this.view);
   }
 
-  show(model) {
-    Object.assign(this, { model, searchable: [], selected: -1 });
+  /** `marks` has the alert that is about each marked row. */
+  show(model, marks) {
+    Object.assign(this, { model, marks, searchable: [], selected: -1 });
     this.filter();
     this.index();
   }
 
   /** Prepares the lines for searching a slice at a time, so that the first keystroke does not have to. */
   index() {
-    const end = Math.min(this.searchable.length + INDEXED_AT_ONCE, this.data.lines.length);
+    const end = Math.min(this.searchable.length + INDEXED_AT_ONCE, data.lines.length);
     for (let row = this.searchable.length; row < end; row++) {
-      const parts = [this.data.lines[row], ...this.shapesOn(row).map(shapeLabel), this.opsOn(row)[0]?.place];
-      this.searchable.push(parts.join(" ").toLowerCase());
+      const shapes = this.shapesOn(row);
+      const parts = [data.lines[row], ...shapes.map(shapeLabel), this.model?.ops[this.opsOn(row)[0]]?.place ?? ""];
+      const text = parts.join(" ").toLowerCase();
+      this.searchable.push({ shapes, text, tight: squeezed(text) });
     }
     clearTimeout(this.indexing);
-    if (end < this.data.lines.length) this.indexing = setTimeout(() => this.index());
+    if (end < data.lines.length) this.indexing = setTimeout(() => this.index());
   }
 
   opsOn(row) {
-    return (this.model?.opsOnRow.get(row) ?? []).map((id) => this.model.ops[id]);
+    return this.model?.opsOnRow.get(row) ?? [];
   }
 
   /** The shapes of the first op on the line at each of its calls, or else of the arguments there. */
   shapesOn(row) {
-    const ops = this.opsOn(row);
-    const own = ops[0]?.results.length ? ops.filter((op) => op.name === ops[0].name) : ops;
-    return [...new Set(own.flatMap((op) => op.results.map((value) => this.model.values[value].shape)))];
+    const ids = this.opsOn(row);
+    const first = this.model?.ops[ids[0]];
+    const own = first?.results.length ? ids.filter((id) => this.model.ops[id].name === first.name) : ids;
+    return [...new Set(own.flatMap((id) => this.model.shown(id).map(({ shape }) => shape)))];
   }
 
   filter() {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    this.rows = this.data.lines.map((_, row) => row);
-    if (words.length) {
-      while (this.searchable.length < this.data.lines.length) this.index();
-      this.rows = this.rows.filter((row) => words.every((word) => this.searchable[row].includes(word)));
+    const tests = searchTests(this.model, this.search.value);
+    this.rows = data.lines.map((_, row) => row);
+    if (tests.length) {
+      while (this.searchable.length < data.lines.length) this.index();
+      this.rows = this.rows.filter((row) => tests.every((test) => test(this.searchable[row])));
     }
-    const total = `${exactText(this.data.lines.length)} lines`;
-    byId("matches").textContent = words.length ? `${exactText(this.rows.length)} of ${total}` : total;
-    byId("rows").style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    this.view.scrollTop = 0;
+    const total = `${exactText(data.lines.length)} lines`;
+    byId("matches").textContent = tests.length ? `${exactText(this.rows.length)} of ${total}` : total;
     this.draw();
-  }
-
-  choose(row) {
-    const ids = this.model?.opsOnRow.get(row);
-    if (ids) this.select(ids.find((id) => this.model.ops[id].results.length) ?? ids[0]);
+    if (this.rows.includes(this.selected)) this.reveal(this.selected);
+    else this.view.scrollTop = 0;
   }
 
   move(event) {
     const direction = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!direction || !this.model) return;
+    if (!direction) return;
     event.preventDefault();
     let place = this.rows.indexOf(this.selected) + direction;
-    while (this.rows[place] !== undefined && !this.model.opsOnRow.has(this.rows[place])) place += direction;
-    this.choose(this.rows[place]);
+    while (this.rows[place] !== undefined && !data.numbers[this.rows[place]]) place += direction;
+    if (this.rows[place] !== undefined) this.choose(this.rows[place], "arrows");
   }
 
+  /** Selects a row and scrolls to it. A search that hides it is cleared. */
   reveal(row) {
     this.selected = row;
     if (row >= 0 && !this.rows.includes(row)) {
       this.search.value = "";
       this.filter();
     }
-    const top = this.rows.indexOf(row) * ROW_HEIGHT;
+    const top = this.rows.indexOf(row) * this.rowHeight;
     const { scrollTop, clientHeight } = this.view;
-    if (row >= 0 && (top < scrollTop || top + ROW_HEIGHT > scrollTop + clientHeight)) this.view.scrollTop = top - clientHeight / 2;
+    const outside = top < scrollTop || top + this.rowHeight > scrollTop + clientHeight;
+    if (row >= 0 && outside) this.view.scrollTop = top - clientHeight / 2;
     this.draw();
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.view.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const count = Math.ceil(this.view.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
+    const height = (this.rowHeight = parseInt(getComputedStyle(this.view).getPropertyValue("--row")));
+    byId("rows").style.height = `${this.rows.length * height}px`;
+    const first = Math.max(0, Math.floor(this.view.scrollTop / height) - SPARE_ROWS);
+    const count = Math.ceil(this.view.clientHeight / height) + 2 * SPARE_ROWS;
     fill(byId("rows"), this.rows.slice(first, first + count).map((row, i) => this.line(row, first + i)));
   }
 
@@ -93,14 +98,15 @@ class Listing {
     const cells = shapes.slice(0, SHAPES_ON_A_ROW).map((shape) => (
       [make("span.shape", shapeLabel(shape)), " ", make("span.faint", this.model.concrete(shape)), "  "]
     ));
+    const [mark, text] = [this.marks.get(row), data.lines[row].trimStart()];
     const element = make(
-      row === this.selected ? "div.row.selected" : "div.row",
-      make("span.number", String(this.data.numbers[row] || "")),
-      make("span.text", this.data.lines[row]),
+      ["div.row", row === this.selected && "selected", mark?.severity].filter(Boolean).join("."),
+      make("span.number", String(data.numbers[row] || "")),
+      make("span.text", make("span.indent", data.lines[row].slice(0, -text.length)), text),
       make("span.shapes", cells, shapes.length > SHAPES_ON_A_ROW && "\u2026"),
     );
     element.dataset.row = row;
-    element.style.top = `${place * ROW_HEIGHT}px`;
-    return element;
+    element.style.top = `${place * this.rowHeight}px`;
+    return configured(element, { title: mark?.message ?? "" });
   }
 }

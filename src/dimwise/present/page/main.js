@@ -8,67 +8,119 @@ const TOTALS = [
 ];
 
 const data = JSON.parse(byId("data").textContent);
-const listing = new Listing(data, select);
+const address = new Address(restore);
+const listing = new Listing(selectRow, () => remember("search"));
+const sizes = new Sizes(resize, visit);
 const plot = new Plot(select);
 const models = [];
 let model = null;
-let selected = -1;
+let selected = null; // a site
 
-function select(op) {
-  if (!(op >= 0)) return;
-  selected = op;
-  listing.reveal(model.ops[op].row);
-  plot.mark(op);
+function select(site, gesture) {
+  if (!site) return;
+  // The link that was followed is about to be replaced.
+  const tracing = byId("why").contains(document.activeElement);
+  showSelection(model.checked(site));
+  if (tracing) (byId("why").querySelector(".trace") ?? byId("why").querySelector(".title")).focus({ preventScroll: true });
+  remember(gesture);
+}
+
+/** For a link that is far from the listing on a narrow screen. */
+function visit(site) {
+  select(site);
+  byId("code").scrollIntoView({ block: "nearest" });
+}
+
+/** Of the ops on the row, takes one that has a result, in a function that the selection is in if there is one. */
+function selectRow(row, gesture) {
+  const ids = listing.opsOn(row);
+  if (!ids.length) {
+    showSelection(null, row);
+    return remember(gesture);
+  }
+  const frames = [model.ops[selected?.at(-1)]?.callee, ...(selected ?? []).map((op) => model.ops[op].frame)];
+  const near = ids.filter((id) => frames.includes(model.ops[id].frame));
+  const choices = near.length ? near : ids;
+  return select(model.siteOf(choices.find((id) => model.shown(id).length) ?? choices[0], selected ?? []), gesture);
+}
+
+function showSelection(site, row = -1) {
+  selected = site;
+  listing.reveal(site ? model.ops[site.at(-1)].row : row);
+  plot.mark(site && model.costs ? model.stepsOf(site) : []);
   showWhy();
   byId("why").scrollTop = 0;
 }
 
 function showWhy() {
-  if (selected < 0) return fill(byId("why"), [make("p.faint", "Click a line of the program, a tensor or the plot.")]);
-  return fill(byId("why"), explain(model, selected, data.lines[model.ops[selected].row], select));
+  const hint = make("p.faint", "Click a line of the program, a tensor or the plot.");
+  fill(byId("why"), selected ? explain(model, selected, select) : [hint]);
 }
 
-function showAlerts() {
-  const alert = (kind, title, text) => make(`div.alert${kind}`, make("strong", title), make("pre", text));
-  const rest = model ? "\n\nThe rest of this page shows the program without the sizes that were given." : "";
-  fill(byId("alerts"), [
-    data.conflict && alert(".conflict", "The shapes conflict", data.conflict + rest),
-    model?.unknownOps.length > 0 && alert("", "Ops without a rule", model.unknownOps.join(", ")),
-    model?.warnings.length > 0 && alert("", "Warnings", model.warnings.join("\n")),
-  ]);
+function resize(field) {
+  model.update();
+  showNumbers();
+  remember(field);
 }
 
-function field([index]) {
-  const symbol = model.symbols[index];
-  const input = configured(make("input"), { type: "number", id: `size-${index}`, value: model.sizes.get(index) ?? "" });
-  input.oninput = () => {
-    const whole = /^-?\d{1,40}$/.test(input.value);
-    if (whole) model.sizes.set(index, BigInt(input.value));
-    else model.sizes.delete(index);
-    input.setAttribute("aria-invalid", !whole);
-    model.update();
-    showNumbers();
+/** A size's key is an identifier or names an argument, so the other keys start with "@". */
+function remember(gesture) {
+  const rest = {
+    "@entry": data.functions.length > 1 && model.name,
+    "@op": selected?.join("."),
+    "@line": !selected && data.numbers[listing.selected],
+    "@find": listing.search.value,
   };
-  const label = configured(make("label", symbol.name), { htmlFor: input.id });
-  return [label, input, make("code.faint", symbol.definition ?? "run-time data")];
+  const fields = (data.runs ? model.fields : []).map(({ key, text }) => [key, text]);
+  address.write([...fields, ...Object.entries(rest).filter(([, value]) => value)], gesture);
 }
 
-function showLegality() {
-  const complete = model.sizes.size === model.fields.length;
-  const verdict = !model.legal ? "not a legal input" : complete ? "legal" : "enter whole numbers";
-  configured(byId("verdict"), { textContent: verdict, className: model.legal && complete ? "" : "broken" });
-  const shown = model.conditions.filter((condition) => condition.broken || !condition.evident);
-  fill(byId("conditions"), shown.map(({ text, broken }) => (
-    make(broken ? "code.chip.broken" : "code.chip", `${broken ? "\u2717" : "\u2713"} ${text}`)
-  )));
+function restore(state) {
+  const entry = Math.max(0, data.functions.findIndex(({ name }) => name === state.get("@entry")));
+  if (data.functions.length) showFunction(entry, state);
+  else listing.show(null, showAlerts());
+  const row = state.has("@line") ? data.numbers.indexOf(Number(state.get("@line"))) : -1;
+  const peak = row < 0 && data.runs && model.costs && plot.live.length ? model.siteAt(plot.peak) : null;
+  showSelection(model?.checked(state.get("@op")?.split(".").map(Number)) ?? peak, row);
+  listing.search.value = state.get("@find") ?? "";
+  listing.filter();
 }
 
-function signatureRows(noun, shapes, opOf) {
-  const all = shapes.map((shape, position) => ({ shape, position }));
+/** Returns the alert for each row that one is about. An error wins over a warning. */
+function showAlerts() {
+  function line(row) {
+    const go = () => {
+      selectRow(row);
+      listing.view.focus({ preventScroll: true });
+      byId("code").scrollIntoView({ block: "nearest" });
+    };
+    return row >= 0 && [" ", button(".offer", go, `line ${data.numbers[row]}`)];
+  }
+  const note = ({ message, reason, row }) => make("div.note", message, line(row), reason && make("div.faint", reason));
+  const item = ({ message, row, notes }) => (
+    make("div.item", message, !notes.some((other) => other.row === row) && line(row), notes.map(note))
+  );
+  const box = (selector, title, alerts, footer) => (
+    alerts.length > 0 && make(selector, make("strong", title), make("div.items", alerts.map(item)), footer)
+  );
+  const { unknownOps = [], warnings = [] } = model ?? {};
+  const shown = data.runs ? "the program without the sizes that were given" : "the shapes if these ops are passed over";
+  const rest = model && make("p.faint", `The rest of this page shows ${shown}.`);
+  fill(byId("alerts"), [
+    box("div.alert.conflict", "The shapes conflict", data.conflicts, rest),
+    box("div.alert.unknown", "Ops without a rule", unknownOps, make("p.faint", "Only their declared types are known.")),
+    box("div.alert", "Warnings", warnings),
+  ]);
+  const alerts = [...unknownOps, ...warnings, ...data.conflicts];
+  return new Map(alerts.flatMap((alert) => [alert, ...alert.notes].map(({ row }) => [row, alert])));
+}
+
+function signatureRows(noun, shapes, names, opOf) {
+  const all = shapes.map((shape, position) => ({ shape, position, label: names[position] ?? `${noun} ${position}` }));
   const shown = all.length > SIGNATURE_ROWS ? all.filter(({ shape }) => model.isDynamic(shape)) : all;
-  const rows = shown.map(({ shape, position }) => make(
+  const rows = shown.map(({ shape, position, label }) => make(
     "tr",
-    make("td.faint", opOf ? button("", () => select(opOf(position)), `${noun} ${position}`) : `${noun} ${position}`),
+    make("td.faint", opOf ? button("", () => visit([opOf(position)]), label) : label),
     make("td.mono.shape", shape.text),
     make("td.mono.faint", model.concrete(shape)),
   ));
@@ -76,24 +128,43 @@ function signatureRows(noun, shapes, opOf) {
   return [rows, shown.length < all.length && make("tr", make("td.faint", `other ${noun}s`), rest)];
 }
 
+function undecided() {
+  const needs = model.broken.length ? "legal sizes" : `a value for ${model.missing.map(({ label }) => label).join(", ")}`;
+  return make("span.faint", `Undecided: this needs ${needs}.`);
+}
+
 function showTensors() {
-  const sized = model.shapes.map((shape) => [shape, model.at(shape.bytes)]).filter(([shape, bytes]) => shape.first && bytes);
-  sized.sort(([, a], [, b]) => (a > b ? -1 : a < b ? 1 : 0));
-  fill(byId("tensors"), !model.legal ? [] : sized.slice(0, LARGEST_TENSORS).map(([shape, bytes]) => {
+  const all = model.shapes.filter((shape) => shape.first).map((shape) => [shape, model.at(shape.bytes)]);
+  const unranked = all.filter(([shape, bytes]) => bytes === null && model.isDynamic(shape));
+  if (model.broken.length || (model.missing.length && unranked.length)) return fill(byId("tensors"), [undecided()]);
+  const sized = all.filter(([, bytes]) => bytes).sort(([, a], [, b]) => (a > b ? -1 : a < b ? 1 : 0));
+  const rows = sized.slice(0, LARGEST_TENSORS).map(([shape, bytes]) => {
     const bar = make("span.bar");
     bar.style.width = `${Math.max(1, Number((bytes * 100n) / sized[0][1]))}%`;
     const label = make("code", make("span.shape", shape.text), " ", shape.element, make("span.faint", ` \u00d7${shape.count}`));
-    const row = button(".tensor", () => select(shape.first.op), make("span.pair", label, make("span", model.bytes(shape))), bar);
+    const row = button(".tensor", () => visit([shape.first.op]), make("span.pair", label, make("span", model.bytes(shape))), bar);
     return configured(row, { title: `${shape.count} of this shape; the first is ${shape.first.name}` });
-  }));
+  });
+  const left = unranked.length > 0 && `Not ranked, as their sizes are not known: ${unranked.slice(0, 4).map(([shape]) => shape.text).join(", ")}`;
+  return fill(byId("tensors"), [left && make("div.faint.entry", left, unranked.length > 4 ? ", \u2026" : "."), rows]);
+}
+
+function showPeak() {
+  const site = plot.live.length > 0 && model.siteAt(plot.peak);
+  const known = site && [
+    make("span.faint", "Peak at "),
+    button(".offer", () => visit(site), plot.peak ? model.describe(site.at(-1)) : "the start"),
+    make("span.faint", site.length > 1 && ` in @${model.frames[model.ops[site.at(-1)].frame].name}`),
+  ];
+  fill(byId("peak"), [known || ((model.broken.length > 0 || model.missing.length > 0) && undecided())]);
 }
 
 function showNumbers() {
-  const inputs = model.arguments.map((value) => model.values[value]);
-  showLegality();
+  const inputs = model.frames[0].inputs.map((value) => model.values[value]);
+  sizes.draw();
   fill(byId("signature"), [
-    signatureRows("arg", inputs.map((value) => value.shape), (position) => inputs[position].op),
-    signatureRows("result", model.results.map((shape) => model.shapes[shape])),
+    signatureRows("arg", inputs.map((value) => value.shape), model.argumentNames, (position) => inputs[position].op),
+    signatureRows("result", model.results.map((shape) => model.shapes[shape]), model.resultNames),
   ]);
   if (model.costs) {
     fill(byId("totals"), TOTALS.map(([key, label, text]) => {
@@ -101,38 +172,44 @@ function showNumbers() {
       return make("div", make("span.faint", label), configured(make("b", text(number)), { id: key, title: exactText(number) }));
     }));
     plot.show(model);
+    showPeak();
   }
   showTensors();
   showWhy();
-  listing.draw();
+  if (listing.search.value) listing.filter(); // It may be for concrete sizes.
+  else listing.draw();
 }
 
-function showFunction(index) {
-  model = models[index] ??= new Model(data.functions[index]);
-  selected = -1;
+function showFunction(index, state) {
+  const changes = model !== (models[index] ??= new Model(data.functions[index]));
+  model = models[index];
+  selected = null;
+  for (const field of model.fields) field.text = data.runs ? state.get(field.key) ?? field.start : "";
+  model.update();
+  byId("entry").selectedIndex = index;
   byId("headline").textContent = model.headline;
   byId("assumes").textContent = model.assumes.length ? `Assumes: ${model.assumes.join("; ")}.` : "";
   byId("memory").hidden = !model.costs;
-  fill(byId("fields"), model.fields.map(field));
   if (model.costs) {
     byId("notes").textContent = model.costs.notes.map(sentence).join(" ");
     fill(byId("formulas"), TOTALS.map(([key, label]) => [make("dt.faint", label), make("dd.mono", model.costs.totals[key].text)]));
   }
-  showAlerts();
-  listing.show(model);
+  sizes.show(model);
+  if (changes) listing.show(model, showAlerts());
   showNumbers();
-  if (model.costs && plot.live.length) select(model.costs.steps[plot.peak]);
 }
 
 document.title = `${data.name} \u00b7 dimwise`;
 byId("file").textContent = data.name;
-if (data.functions.length) {
-  fill(byId("entry"), data.functions.map(({ name }) => make("option", `@${name}`)));
-  configured(byId("entry"), { hidden: data.functions.length < 2, onchange: (event) => showFunction(event.target.selectedIndex) });
-  showFunction(0);
-} else {
-  byId("headline").hidden = byId("overview").hidden = byId("explanation").hidden = true;
+fill(byId("entry"), data.functions.map(({ name }) => make("option", `@${name}`)));
+byId("entry").hidden = data.functions.length < 2;
+byId("entry").onchange = (event) => {
+  restore(new URLSearchParams({ "@entry": data.functions[event.target.selectedIndex].name }));
+  remember();
+};
+byId("headline").hidden = byId("overview").hidden = !data.runs;
+if (!data.functions.length) {
+  byId("explanation").hidden = true;
   byId("program").className = "alone";
-  showAlerts();
-  listing.show(null);
 }
+address.restore();

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from dimwise.algebra import Cond, Expr, Symbol, lift
 from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Max, Min
 from dimwise.algebra.cond import AND, OR
@@ -13,9 +15,13 @@ _KINDS: dict[type, str] = {FloorDiv: "//", Min: "min", Max: "max", Broadcast: "b
 
 
 class Nodes:
-    """A node is an operator and the positions of earlier nodes. Numbers are texts, since JSON's would lose digits."""
+    """A node is an operator and the positions of earlier nodes. Numbers are texts, since JSON's would lose digits.
 
-    def __init__(self) -> None:
+    `spelt_out` puts a formula in terms of the symbols that the page gives values to.
+    """
+
+    def __init__(self, spelt_out: Callable[[Expr], Expr] = lambda formula: formula) -> None:
+        self._spelt_out = spelt_out
         self.table: dict[Node, int] = {}
         self.symbols: dict[Symbol, int] = {}
         self._known: dict[Quantity | Cond, int] = {}
@@ -24,6 +30,9 @@ class Nodes:
         if formula not in self._known:
             self._known[formula] = self._build(formula)
         return self._known[formula]
+
+    def number(self, symbol: Symbol) -> int:
+        return self.symbols.setdefault(symbol, len(self.symbols))
 
     def _node(self, *node: str | int) -> int:
         return self.table.setdefault(node, len(self.table))
@@ -48,7 +57,8 @@ class Nodes:
 
     def _atom(self, atom: Atom) -> int:
         if isinstance(atom, Symbol):
-            return self._node("symbol", self.symbols.setdefault(atom, len(self.symbols)))
+            number, definition = self.number(atom), self._spelt_out(atom.expr)
+            return self._node("symbol", number) if atom in definition.symbols else self.add(definition)
         assert isinstance(atom, Compound)
         test = [self.add(atom.test)] if isinstance(atom, Choice) else []
         return self._node(_KINDS[type(atom)], *test, *map(self.add, atom.operands))

@@ -4,10 +4,10 @@ const MARGIN = { left: 58, right: 6, top: 8, bottom: 18 };
 class Plot {
   constructor(select) {
     this.canvas = byId("plot").firstElementChild;
-    this.live = [];
+    this.live = this.marked = [];
     this.canvas.onmousemove = (event) => this.hover(event.offsetX);
     this.canvas.onmouseleave = () => (byId("tip").hidden = true);
-    this.canvas.onclick = (event) => this.live.length && select(this.model.costs.steps[this.stepAt(event.offsetX)]);
+    this.canvas.onclick = (event) => this.live.length && select(this.model.siteAt(this.picked(event.offsetX)));
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.draw();
   }
@@ -17,7 +17,7 @@ class Plot {
     const bytes = sizes.map((node) => model.at(node));
     this.model = model;
     this.live = [];
-    if (!bytes.includes(null)) {
+    if (!bytes.includes(null) && !model.broken.length) {
       const changes = new Array(steps.length + 1).fill(0n);
       for (let buffer = 0; buffer < kinds.length; buffer++) {
         changes[births[buffer]] += bytes[kinds[buffer]];
@@ -30,8 +30,9 @@ class Plot {
     this.draw();
   }
 
-  mark(op) {
-    this.marked = op;
+  /** Of these steps, the one with the most bytes gets a line. */
+  mark(steps) {
+    this.marked = steps;
     this.draw();
   }
 
@@ -51,11 +52,24 @@ class Plot {
     return this.highest(Math.floor(column * perColumn), Math.floor((column + 1) * perColumn));
   }
 
+  xOf(step) {
+    return MARGIN.left + ((step + 0.5) / this.live.length) * this.width;
+  }
+
+  /** The peak may be one pixel wide, so all of its dot counts. */
+  picked(x) {
+    return Math.abs(x - this.xOf(this.peak)) <= 6 ? this.peak : this.stepAt(x);
+  }
+
+  get markedStep() {
+    return this.marked.reduce((best, step) => (this.live[step] > this.live[best] ? step : best), this.marked[0]);
+  }
+
   hover(x) {
     const tip = byId("tip");
     tip.hidden = !this.live.length;
     if (tip.hidden) return;
-    const step = this.stepAt(x);
+    const step = this.picked(x);
     tip.textContent = `${bytesText(this.live[step])} at ${this.model.ops[this.model.costs.steps[step]]?.name ?? "the start"}`;
     tip.style.left = `${Math.max(0, Math.min(x + 10, this.canvas.clientWidth - tip.offsetWidth))}px`;
   }
@@ -72,7 +86,6 @@ class Plot {
     const tick = 2 ** Math.ceil(Math.log2(Math.max(live[this.peak], 4) / 5));
     const top = Math.max(live[this.peak] * 1.08, 4);
     const y = (bytes) => floor - (bytes / top) * (floor - MARGIN.top);
-    const x = (step) => MARGIN.left + ((step + 0.5) / live.length) * width;
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${style.fontFamily}`;
     pen.textBaseline = "middle";
@@ -98,12 +111,11 @@ class Plot {
     pen.fill();
     colour("base");
     pen.fillRect(MARGIN.left, y(live[0]), width, floor - y(live[0]));
-    const marked = this.model.costs.steps.indexOf(this.marked);
     colour("ink");
-    if (marked >= 0) pen.fillRect(Math.round(x(marked)), MARGIN.top, 1, floor - MARGIN.top);
+    if (this.marked.length) pen.fillRect(Math.round(this.xOf(this.markedStep)), MARGIN.top, 1, floor - MARGIN.top);
     colour("accent");
     pen.beginPath();
-    pen.arc(x(this.peak), y(live[this.peak]), 3.5, 0, 2 * Math.PI);
+    pen.arc(this.xOf(this.peak), y(live[this.peak]), 3.5, 0, 2 * Math.PI);
     pen.fill();
   }
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dimwise.algebra import TRUE, Cond, SymbolKind, TooLarge, map_exprs
+from dimwise.algebra import FALSE, TRUE, Cond, SymbolKind, TooLarge, map_exprs
 from dimwise.errors import Error
 from dimwise.ir.graph import Operation
 from dimwise.present.wording import clipped, listed
@@ -65,6 +65,8 @@ def reasons(signature: Signature, frame: Frame, op: Operation) -> list[Reason]:
 
 def _shown(signature: Signature, condition: Cond) -> str:
     final = map_exprs(condition, signature.formula)
+    if final is FALSE:
+        return "this does not hold here"
     return (
         ""
         if final is TRUE or any(symbol.kind == SymbolKind.DATA for symbol in final.symbols)
