@@ -23,7 +23,8 @@ _HUGE = 1 << 200  # beyond this an end counts as infinite, which keeps ints and 
 def split_form(expr: Expr) -> tuple[Expr, int]:
     """`(form, scale)` with `expr == scale*form + expr.offset`. Ranges are kept for forms."""
     scale = content(expr) * (1 if expr.terms[0][1] > 0 else -1)
-    return scaled_down(expr - expr.offset, scale), scale
+    varying = expr - expr.offset if expr.offset else expr
+    return -varying if scale == -1 else scaled_down(varying, scale), scale
 
 
 def _times(a: Interval, b: Interval) -> Interval:
@@ -80,7 +81,9 @@ class Bounds:
         if expr.value is not None:
             return expr.value, expr.value
         found = self._intervals.get(expr)
-        if found is None:
+        if found is None and expr.atom is not None:
+            found = self._intervals[expr] = self._atom(expr.atom)
+        elif found is None:
             low: float = 0
             high: float = 0
             for monomial, coefficient in expr.terms:
@@ -88,8 +91,10 @@ class Bounds:
                 for atom in monomial:
                     term = _times(term, self._atom(atom))
                 low, high = low + term[0], high + term[1]
-            form, scale = split_form(expr)
-            stated = _times(self._ranges.get(form, EVERYTHING), (scale, scale))
+            stated = EVERYTHING
+            if self._ranges:
+                form, scale = split_form(expr)
+                stated = _times(self._ranges[form], (scale, scale)) if form in self._ranges else stated
             found = self._intervals[expr] = max(low, stated[0]) + expr.offset, min(high, stated[1]) + expr.offset
         return found
 

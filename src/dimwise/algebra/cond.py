@@ -23,16 +23,19 @@ class Cond:
     The coefficients of `expr` share no factor, and in `==` and `!=` the first is positive.
     """
 
-    __slots__ = ("__weakref__", "depth", "expr", "key", "kind", "parts", "size", "symbols")
+    __slots__ = ("__weakref__", "_inverse", "depth", "expr", "key", "kind", "parts", "size", "symbols")
 
     def __init__(self, kind: str, expr: Expr, parts: tuple[Cond, ...]) -> None:
         self.kind, self.expr, self.parts = kind, expr, parts
-        self.size: int = expr.size + sum(part.size for part in parts)
+        self.size: int = expr.size + sum([part.size for part in parts])
         self.depth: int = 1 + max([part.depth for part in parts]) if parts else expr.depth
         if self.size > MAX_SIZE or self.depth > MAX_DEPTH:
             raise TooLarge
-        self.symbols: frozenset[Symbol] = expr.symbols.union(*(part.symbols for part in parts))
-        self.key: tuple[Any, ...] = (len(parts), expr.key, kind, tuple(part.key for part in parts))
+        self.symbols: frozenset[Symbol] = (
+            expr.symbols.union(*[part.symbols for part in parts]) if parts else expr.symbols
+        )
+        self.key: tuple[Any, ...] = (len(parts), expr.key, kind, tuple([part.key for part in parts]))
+        self._inverse: Cond | None = None
 
     def __and__(self, other: Cond | bool) -> Cond:
         return all_of((self, other))
@@ -43,6 +46,11 @@ class Cond:
     __rand__, __ror__ = __and__, __or__
 
     def __invert__(self) -> Cond:
+        if self._inverse is None:
+            self._inverse = self._inverted()
+        return self._inverse
+
+    def _inverted(self) -> Cond:
         if self.kind == GE:
             return _intern(GE, -self.expr - 1)
         if self.kind in (EQ, NE):

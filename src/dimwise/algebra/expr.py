@@ -43,7 +43,7 @@ class Atom:
 
     @property
     def expr(self) -> Expr:
-        return polynomial({(self,): 1}, 0)
+        return _intern((((self,), 1),), 0)
 
 
 class SymbolKind(IntEnum):
@@ -94,7 +94,7 @@ class Expr:
     `value` is the integer if it is a constant, and `atom` the atom if it is one and nothing more.
     """
 
-    __slots__ = ("__weakref__", "_key", "atom", "offset", "size", "symbols", "terms", "value")
+    __slots__ = ("__weakref__", "_key", "_negated", "atom", "offset", "size", "symbols", "terms", "value")
 
     def __init__(self, terms: tuple[tuple[Monomial, int], ...], offset: int) -> None:
         self.terms = terms
@@ -103,10 +103,13 @@ class Expr:
         atoms = [atom for monomial, _ in terms for atom in monomial]
         self.atom = atoms[0] if len(atoms) == 1 and terms[0][1] == 1 and not offset else None
         self.size: int = 1 + sum([atom.size for atom in atoms])
-        if self.size > MAX_SIZE or any(abs(c) > _MAX_COEFFICIENT for _, c in terms) or abs(offset) > _MAX_COEFFICIENT:
+        if self.size > MAX_SIZE or max([abs(offset), *[abs(c) for _, c in terms]]) > _MAX_COEFFICIENT:
             raise TooLarge
-        self.symbols: frozenset[Symbol] = frozenset().union(*[atom.symbols for atom in atoms])
+        self.symbols: frozenset[Symbol] = (
+            atoms[0].symbols if len(atoms) == 1 else frozenset().union(*[atom.symbols for atom in atoms])
+        )
         self._key: tuple[Any, ...] | None = None
+        self._negated: Expr | None = None
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -145,7 +148,9 @@ class Expr:
         return polynomial(terms, self.offset + times * other.offset)
 
     def __neg__(self) -> Expr:
-        return self * -1
+        if self._negated is None:
+            self._negated = self * -1
+        return self._negated
 
     def __mul__(self, other: Expr | int) -> Expr:
         if isinstance(other, Expr):

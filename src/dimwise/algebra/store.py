@@ -63,6 +63,8 @@ class Store:
         solved: symbols that were eliminated, with their values.
         log: the facts that told something new, in order, as they were stated.
         version: differs between any two different states.
+        epoch: the same, except that it stays where a symbol is only found to be another, as each layer's batch size is
+            in a model with a cache. That tells nothing of the formulas that lack the symbol.
         strained: whether an assumption or a proof has run out of effort.
     """
 
@@ -77,7 +79,7 @@ class Store:
         self._versions = itertools.count(1)
         self._simplifier: Simplifier | None = None
         self._effort = Effort()
-        self.version = 0
+        self.version = self.epoch = 0
         self.depth = 0
         self.strained = False
 
@@ -192,7 +194,7 @@ class Store:
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Whatever is assumed inside is forgotten at the end."""
-        trail, log, version, simplifier = len(self._trail), len(self.log), self.version, self._view
+        trail, log, before = len(self._trail), len(self.log), (self.version, self.epoch, self._view)
         self.depth += 1
         try:
             yield
@@ -205,7 +207,7 @@ class Store:
                 else:
                     table[key] = old
             del self.log[log:]
-            self.version, self._simplifier = version, simplifier
+            self.version, self.epoch, self._simplifier = before
 
     @contextmanager
     def supposing(self, condition: Cond) -> Iterator[None]:
@@ -222,7 +224,8 @@ class Store:
             del table[key]
         else:
             table[key] = value
-        self.version, self._simplifier = next(self._versions), None
+        self.version = self.epoch = next(self._versions)
+        self._simplifier = None
 
     def assume(self, condition: Cond, origin: Any = None) -> None:
         """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
@@ -331,10 +334,12 @@ class Store:
     def _solve(self, symbol: Symbol, value: Expr, supposed: bool) -> list[tuple[Cond, bool]]:
         low, high = self._ranges.get(symbol.expr, EVERYTHING)
         limits = _range_conditions(value, (max(low, symbol.low), min(high, symbol.high)))
-        woken = self._take(symbol.symbols, ranges=True, few=supposed)
+        woken, epoch = self._take(symbol.symbols, ranges=True, few=supposed), self.epoch
         if symbol.expr in self._ranges:
             self.put(self._ranges, symbol.expr)
         self.put(self.solved, symbol, value)
+        if isinstance(value.atom, Symbol) and symbol.kind != SymbolKind.DATA:
+            self.epoch = epoch
         return woken + [(limit, False) for limit in limits]
 
     def _narrow(self, fact: Cond, settled: bool, supposed: bool) -> list[tuple[Cond, bool]]:

@@ -36,6 +36,8 @@ _VOLATILE = "it may be changed in place"
 _MAX_ROUNDS = 1000
 _MAX_SETTLING_DEPTH = 3  # going back over nested scopes at every level would take exponential time
 
+_Waiting = dict[Operation, tuple[int, int | None]]  # the store's version, and unless the op was stuck, its epoch
+
 
 class Interpreter:
     """One analysis. Implements `context.Runner`, and `solution.Vantage` for a watcher.
@@ -114,7 +116,7 @@ class Interpreter:
         if self.knowledge.mode is Mode.FULL:
             if frame in self._demands and frame.function.body == [block]:
                 self._settle(frame, ops, waiting, self._demands[frame])
-            elif settle and self.store.depth <= _MAX_SETTLING_DEPTH and set(waiting.values()) - {self.store.version}:
+            elif settle and self.store.depth <= _MAX_SETTLING_DEPTH and self._outdated(frame, waiting):
                 self._settle(frame, ops, waiting, None)
 
     def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]:
@@ -145,8 +147,8 @@ class Interpreter:
             if name in self._volatile(frame.function):
                 frame.values[name] = OpContext(self, frame, op).conform(None, declared, name, _VOLATILE)
 
-    def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> dict[Operation, int]:
-        """Visits each op once. Returns those that may have more to say, with the version of the store that they saw."""
+    def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> _Waiting:
+        """Visits each op once. Returns those that may have more to say, with the state of the store that they saw."""
         knowledge, values, waiting = self.knowledge, frame.values, {}
         get, memo, watcher = values.get, knowledge.memo.results, self._watcher
         volatile = self._volatile(frame.function)
@@ -162,14 +164,14 @@ class Interpreter:
                 key = op.key, *map(get, operands)
             results = memo.get(key)
             if results is None or (op.regions and not self._inert(op)):
-                version = self.store.version
+                version, epoch = self.store.version, self.store.epoch
                 with knowledge.effects.of_visit() as effects:
                     results, repeatable = self._visit(frame, op)
                 memo = knowledge.memo.results
                 if repeatable and not effects & UNREPEATABLE_OP:
                     memo[key] = results
                 if Effect.STUCK in effects or (effects & SETTLED_LATER and not self.store.depth):
-                    waiting[op] = version
+                    waiting[op] = version, None if Effect.STUCK in effects else epoch
                 if Effect.STUCK in effects:
                     self.findings.stuck.setdefault(op, frame)
                 if Effect.MAY_STOP in effects:
@@ -212,8 +214,18 @@ class Interpreter:
 
     # Later passes
 
+    def _outdated(self, frame: Frame, waiting: _Waiting) -> list[Operation]:
+        """Those on which a fact that came after their visit may bear."""
+        store, normal, get = self.store, self.knowledge.normal, frame.values.get
+        return [
+            op
+            for op, (version, epoch) in waiting.items()
+            if version != store.version
+            and (epoch != store.epoch or any(value and normal(value) is not value for value in map(get, uses(op))))
+        ]
+
     def _settle(
-        self, frame: Frame, ops: Sequence[Operation], waiting: dict[Operation, int], moving: demands.Demands | None
+        self, frame: Frame, ops: Sequence[Operation], waiting: _Waiting, moving: demands.Demands | None
     ) -> None:
         work_of = {op: Work(Task.SHAPES, turn) for turn, op in enumerate(ops)}
         users: dict[str, set[Work]] = {}
@@ -222,9 +234,8 @@ class Interpreter:
                 users.setdefault(name, set()).add(work_of[op])
         normal, worklist = self.knowledge.normal, Worklist()
         for _ in range(_MAX_ROUNDS):
-            for op, version in waiting.items():
-                if version != self.store.version:
-                    worklist.add(work_of[op])
+            for op in self._outdated(frame, waiting):
+                worklist.add(work_of[op])
             if moving is not None:
                 moving.restate(worklist)
                 for op in () if worklist.waiting else moving.release():

@@ -17,9 +17,13 @@ from dimwise.rules.values import AbstractValue, UnknownRank, known
 
 
 class Memo(NamedTuple):
-    """Valid for one version of the store, in one scope. An op or a function, then its operands, make a key."""
+    """Valid for one version of the store, in one scope. An op or a function, then its operands, make a key.
+
+    `results` lasts for a whole epoch. A symbol in it that has been replaced meanwhile goes when the value is used.
+    """
 
     version: int
+    epoch: int
     normal: dict[AbstractValue, AbstractValue]
     results: dict[tuple[object, ...], list[AbstractValue]]
     frames: dict[tuple[object, ...], Frame]
@@ -36,12 +40,15 @@ class Knowledge:
         self.wraps: dict[Symbol, tuple[Expr, int]] = {}
         self.indices: Sequence[Expr] = ()
         self.trace: list[Fact] = []
-        self._memo = Memo(self.store.version, {}, {}, {})
+        self._memo = self._new_memo({})
+
+    def _new_memo(self, results: dict[tuple[object, ...], list[AbstractValue]]) -> Memo:
+        return Memo(self.store.version, self.store.epoch, {}, results, {})
 
     @property
     def memo(self) -> Memo:
         if self._memo.version != self.store.version:
-            self._memo = Memo(self.store.version, {}, {}, {})
+            self._memo = self._new_memo(self._memo.results if self._memo.epoch == self.store.epoch else {})
         return self._memo
 
     def sizes_at(self, unranked: UnknownRank, rank: int) -> tuple[Expr, ...]:
@@ -68,7 +75,7 @@ class Knowledge:
         """Whatever is learnt inside is forgotten at the end."""
         self.effects.note(Effect.SCOPE)
         outer, traced = (self.memo, self.indices), len(self.trace)
-        self._memo = Memo(self.store.version, {}, {}, {})
+        self._memo = self._new_memo({})
         try:
             with self.store.scope():
                 yield

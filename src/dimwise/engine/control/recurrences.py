@@ -155,7 +155,7 @@ def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences
     if trip_count is None:
         trip_count = _first_failure(context, context.store.simplify_cond(by_iteration), iteration)
     if trip_count is None:
-        return iteration_symbol(context, "trips")
+        return iteration_symbol(context, "iterations")
     for slot, step in found.steps.items():
         tested = iter_args.symbol(slot, "during").symbols <= going.symbols
         # The last test may look at the value for the next iteration.
@@ -177,7 +177,11 @@ def _first_failure(context: OpContext, test: Cond, iteration: Expr) -> Expr | No
         for count in known[:1]:
             ends = ~substitute_cond(test, moment_of([(iteration, count)]))
             if not is_local(ends, context.place):
-                return count if context.store.proves(ends) else choice(ends, count, iteration_symbol(context, "trips"))
+                return (
+                    count
+                    if context.store.proves(ends)
+                    else choice(ends, count, iteration_symbol(context, "iterations"))
+                )
         return None
     start = substitute(test.expr, moment_of([(iteration, ZERO)]))
     fall = start - substitute(test.expr, moment_of([(iteration, ONE)]))
