@@ -11,6 +11,7 @@ import dimwise
 from dimwise.rules.registry import builtin
 
 DIALECTS = ["affine", "arith", "builtin", "cf", "complex", "index", "math", "scf", "shape", "tm_tensor", "ub"]
+DIALECTS += ["tosa", "util"]
 M, V, E = "tensor<?x?xf32>", "tensor<?xf32>", "tensor<?xindex>"
 S, N = "!shape.shape", "!shape.size"
 

@@ -44,9 +44,9 @@ def write_text(target: str | None, text: str) -> None:
 
 def write_programs(target: str | None, programs: Sequence[Program], options: Namespace) -> None:
     format = options.format or _FORMATS.get(os.path.splitext(target or "")[1], "text")
-    if format != "text" and len(programs) > 1:
+    if format not in hosts.TEXT_FORMATS and len(programs) > 1:
         raise InputError("the parts of a split file can only be written as text")
-    if format != "text" and target in (None, "-") and sys.stdout.isatty():
+    if format not in hosts.TEXT_FORMATS and target in (None, "-") and sys.stdout.isatty():
         raise InputError(f"{format} output is binary; give -o or a pipe")
 
     def write(stream: BinaryIO) -> None:

@@ -155,4 +155,4 @@ def _output(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 def _format(parser: argparse.ArgumentParser) -> None:
     purpose = "default: bytecode if OUT ends in .mlirbc, jaxexport for .jaxexport, else text"
-    parser.add_argument("--format", choices=("text", "bytecode", "portable", "jaxexport"), help=purpose)
+    parser.add_argument("--format", choices=("text", "generic", "bytecode", "portable", "jaxexport"), help=purpose)

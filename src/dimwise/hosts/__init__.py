@@ -7,6 +7,6 @@ from dimwise.hosts.crashes import explain_crash
 from dimwise.hosts.document import Document
 from dimwise.hosts.loading import load, split_input
 from dimwise.hosts.output import replace_file
-from dimwise.hosts.source import FORMATS, Source
+from dimwise.hosts.source import FORMATS, TEXT_FORMATS, Source
 
-__all__ = ["FORMATS", "Document", "Source", "explain_crash", "load", "replace_file", "split_input"]
+__all__ = ["FORMATS", "TEXT_FORMATS", "Document", "Source", "explain_crash", "load", "replace_file", "split_input"]

@@ -11,8 +11,9 @@ from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, portable
 from dimwise.hosts.bindings import Bindings
 from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
+from dimwise.hosts.older_tosa import has_older_tosa, to_generic_tosa
 from dimwise.hosts.scratch import print_to_bytes, private_copy
-from dimwise.hosts.source import Source
+from dimwise.hosts.source import TEXT_FORMATS, Source
 from dimwise.hosts.spelling import (
     has_old_spelling,
     has_torch_scatter,
@@ -80,12 +81,15 @@ class MlirHost:
                 "cannot write the program: a `dense_resource` in a type, a location or an op's unnamed properties "
                 "would lose its data; write it as `dense`"
             )
-        parsed = self._parse_graph(module, locations=self._locations or format != "text")
+        parsed = self._parse_graph(module, locations=self._locations or format not in TEXT_FORMATS)
         self._weights.put_back(parsed, module)
         if format == "bytecode":
             parsed.operation.write_bytecode(stream)
         elif format == "portable":
             stream.write(self._portable(parsed, module))
+        elif format == "generic":
+            text = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=self._locations)
+            stream.write(to_old_spelling(text) if self._old_spelling else text)
         elif self._weights and not self._old_spelling:
             parsed.operation.print(file=stream, binary=True, assume_verified=True, enable_debug_info=self._locations)
         else:
@@ -112,14 +116,14 @@ class MlirHost:
         return True
 
     def _respelt(self, text: bytes) -> bytes:
-        return to_host_scatter(to_new_spelling(text) if self._old_spelling else text)
+        return to_generic_tosa(to_host_scatter(to_new_spelling(text) if self._old_spelling else text))
 
     def _parse_source(self, source: Source) -> Any:
         ir, context = self._bindings
         if source.format == "portable" or (self._is_jaxlib and b"vhlo.func_v1" in source.text):
             parsed, self._portable_version = portable.deserialize(self._bindings, source)
             return parsed
-        foreign = self._old_spelling or has_torch_scatter(source.text)
+        foreign = self._old_spelling or has_torch_scatter(source.text) or has_older_tosa(source.text)
         content = self._respelt(source.data()) if foreign else source.content
         try:
             if source.format == "bytecode":

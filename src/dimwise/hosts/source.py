@@ -12,7 +12,8 @@ from pathlib import Path
 from dimwise.errors import InputError
 from dimwise.hosts import jax_exports
 
-FORMATS = ("text", "bytecode", "portable", "jaxexport")
+TEXT_FORMATS = ("text", "generic")
+FORMATS = (*TEXT_FORMATS, "bytecode", "portable", "jaxexport")
 
 # The hexadecimal digits of 1,024 elements of 16 bytes: anything longer is a weight, whose values no rule reads.
 _LONGEST_KEPT_DATA = 32 * 1024

@@ -46,7 +46,7 @@ class Flow(Protocol):
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         """The region runs exactly once."""
 
-    def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[AbstractValue]:
+    def branch(self, options: Sequence[tuple[Cond, Region]], arguments: Operands = ()) -> list[AbstractValue]:
         """Exactly one of the conditions holds, and its region runs. An empty region yields nothing."""
 
     def repeat(

@@ -71,7 +71,7 @@ class Flow:
         self._note(region, Runs())
         return self._context.run(region, self._start(arguments, region), settle=False)
 
-    def branch(self, options: Sequence[tuple[Cond, Region]]) -> list[AbstractValue]:
+    def branch(self, options: Sequence[tuple[Cond, Region]], arguments: Operands = ()) -> list[AbstractValue]:
         self._start((), *(region for _, region in options))
         context, live = self._context, []
         for guard, region in options:
@@ -81,12 +81,12 @@ class Flow:
             else:
                 live.append((guard, region))
         if len(live) == 1:
-            return self.run(live[0][1])
+            return self.run(live[0][1], arguments)
         visits, yields = [], []
         for guard, region in live:
             with scopes.guarded(context, context.frame, region) as visit:
                 scopes.enter(context, guard)
-                yields.append((guard, context.run(region)))
+                yields.append((guard, context.run(region, self._known(arguments))))
             visits.append(visit)
         for (guard, _), visit in zip(live, visits, strict=True):
             scopes.export(context, guard, visit.facts)

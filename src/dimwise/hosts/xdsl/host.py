@@ -13,7 +13,7 @@ from xdsl.traits import NoMemoryEffect, ReturnLike
 
 from dimwise.errors import Error, InputError
 from dimwise.hosts.host import OwnRule
-from dimwise.hosts.source import Source
+from dimwise.hosts.source import TEXT_FORMATS, Source
 from dimwise.hosts.xdsl import writer
 from dimwise.hosts.xdsl.parsing import Parsed, fault_in, parse
 from dimwise.hosts.xdsl.patterns import has_only_patterns, probe, run_patterns
@@ -80,14 +80,14 @@ class XdslHost:
         return run_patterns(root, self._vocabulary)
 
     def write(self, module: Module, stream: BinaryIO, format: str) -> None:
-        if format != "text":
+        if format not in TEXT_FORMATS:
             raise InputError(f"this program needs xDSL, which writes only text and not the {format} format")
         built = writer.build(self._reading, module)
         if module is not self._reading.module:
             run_patterns(built, self._vocabulary)
         if (fault := fault_in(built)) is not None:
             raise Error(f"the rewritten program is not valid: {fault[0].name}: {fault[1]}")
-        stream.write(self._print(built, self._locations))
+        stream.write(self._print(built, self._locations, generic=format == "generic"))
 
     def outline(self, module: Module) -> bytes:
         return self._print(writer.build(self._reading, module), locations=False)
@@ -104,9 +104,9 @@ class XdslHost:
             parsed = parse(context, text, "<text>")
         return Reading(parsed.module, Vocabulary(), parsed.positions).module
 
-    def _print(self, module: ir.Operation, locations: bool) -> bytes:
+    def _print(self, module: ir.Operation, locations: bool, generic: bool = False) -> bytes:
         stream = io.StringIO()
-        printer = Printer(stream, print_debuginfo=locations)
+        printer = Printer(stream, print_generic_format=generic, print_debuginfo=locations)
         printer.print_op(module)
         printer.print_metadata(self._vocabulary.context.loaded_dialects)
         return f"{stream.getvalue()}\n".encode()
