@@ -1,6 +1,7 @@
 """Valid programs that xDSL 0.75's `shape-inference` refuses. The result of our pass passes xDSL's verifier."""
 
 import pytest
+from xdsl.utils.exceptions import VerifyException
 from xdsl_pass.running import theirs, types
 
 T, F = "!stencil.temp<?xf64>", "!stencil.field<[-4,68]xf64>"
@@ -89,15 +90,24 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("text", "expected"), FAULTS.values(), ids=FAULTS)
-def test_we_infer_what_xdsl_refuses(text, expected):
+# What xDSL's verifier says after its own pass. On the other two programs an `assert` in that pass fails.
+REFUSALS = {
+    "an unrolled apply": "stencil.load is too big",
+    "an operand that is not accessed": "Expected argument type to match operand type",
+    "an apply whose result is not used": "Expected argument type to match operand type",
+    "a combine that is demanded in two steps": "Incoherent stencil bounds",
+    "a temp that is an argument": "same types as the function output types",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_we_infer_what_xdsl_refuses(fault):
+    text, expected = FAULTS[fault]
     found = types(text)
     assert {name: found[name] for name in expected} == {n: f"!stencil.temp<{b}xf64>" for n, b in expected.items()}
-    try:
-        fixed = theirs(text)
-    except Exception:
-        return
-    pytest.xfail(f"this version of xDSL gives a result:\n{fixed}")
+    with pytest.raises(VerifyException if fault in REFUSALS else AssertionError, match=REFUSALS.get(fault)) as refusal:
+        theirs(text)
+    assert "xdsl" in refusal.traceback[-1].path.parts
 
 
 def test_a_swap_has_the_bounds_of_an_input_that_is_also_needed_elsewhere():

@@ -9,6 +9,7 @@ import threading
 from typing import Any, NamedTuple
 
 from dimwise.hosts.host import NotInstalled
+from dimwise.hosts.versions import private_names_of
 
 _importing = threading.Lock()
 
@@ -21,14 +22,10 @@ class Bindings(NamedTuple):
 
 
 def iree() -> Bindings:
-    try:
-        with _importing:
-            _defer_package("iree.compiler")
-            # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
-            ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
-    except ImportError as error:
-        advice = "allow it more memory" if "failed to map" in str(error) else "run `pip install iree-base-compiler`"
-        raise NotInstalled(f"cannot import MLIR ({error}); {advice}") from None
+    with _importing, private_names_of("iree-base-compiler"):
+        _defer_package("iree.compiler")
+        # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
+        ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
     context = ir.Context(load_on_create_dialects=[])
     # This build does not register `index`, and has it only once a dialect that depends on it is loaded.
     context.get_dialect_descriptor("transform")
@@ -38,16 +35,18 @@ def iree() -> Bindings:
 def jaxlib() -> Bindings:
     try:
         from jaxlib.mlir import ir
-        from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
     except ImportError:
         raise NotInstalled("this needs jaxlib; run `pip install jax`") from None
-    upstream = ir.DialectRegistry()
-    _jax_mlir_ext.register_dialects(upstream)
-    context = ir.Context(load_on_create_dialects=[])
-    context.append_dialect_registry(upstream)
-    for register in (_stablehlo.register_dialect, _chlo.register_dialect, _sdy.register_dialect):
-        register(context)
-    _mlirHlo.register_mhlo_dialect(context)
+    with private_names_of("jax"):
+        from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
+
+        upstream = ir.DialectRegistry()
+        _jax_mlir_ext.register_dialects(upstream)
+        context = ir.Context(load_on_create_dialects=[])
+        context.append_dialect_registry(upstream)
+        for register in (_stablehlo.register_dialect, _chlo.register_dialect, _sdy.register_dialect):
+            register(context)
+        _mlirHlo.register_mhlo_dialect(context)
     return _configure(ir, context)
 
 

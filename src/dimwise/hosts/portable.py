@@ -11,6 +11,7 @@ from dimwise.errors import InputError
 from dimwise.hosts.bindings import Bindings
 from dimwise.hosts.messages import explain_failure, message_of, shorten
 from dimwise.hosts.source import Source, portable_version
+from dimwise.hosts.versions import private_names_of
 from dimwise.ir.graph import Module
 
 _DIALECTS = {"builtin", "func", "stablehlo", "sdy"}
@@ -19,6 +20,7 @@ UNNAMED = "unnamed"
 _LAST_BEFORE_1_0 = 20
 
 
+@private_names_of("jax")
 def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str]:
     """The module as StableHLO, and the version that the artifact was written for, or `UNNAMED`."""
     from jaxlib.mlir._mlir_libs import _stablehlo
@@ -35,6 +37,7 @@ def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str]:
     raise explain_failure(source, "", messages[0])
 
 
+@private_names_of("jax")
 def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | None) -> bytes:
     """Without a version, the artifact is for consumers up to four weeks old, as JAX's own are."""
     from jaxlib.mlir._mlir_libs import _stablehlo

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from dimwise.hosts.host import NotInstalled
 from dimwise.hosts.limits import code_of
+from dimwise.hosts.versions import private_names_of
 
 if TYPE_CHECKING:
     from dimwise.hosts.xdsl.host import XdslHost
@@ -31,7 +32,8 @@ def installed() -> bool:
 def xdsl_host() -> XdslHost:
     if not installed():
         raise NotInstalled(f"only xDSL reads the stencil dialect; install it with `{INSTALL}`")
-    from dimwise.hosts.xdsl.host import XdslHost
+    with private_names_of("xdsl"):
+        from dimwise.hosts.xdsl.host import XdslHost
 
     return XdslHost()
 

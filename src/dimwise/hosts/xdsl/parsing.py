@@ -31,6 +31,10 @@ class Parsed(NamedTuple):
     positions: Positions
 
 
+# Looked up here so that a release without it fails at once: our override would silently never be called.
+_register_definition = Parser._register_ssa_definition
+
+
 class _Parser(Parser):
     def __init__(self, context: Context, text: str) -> None:
         super().__init__(context, text)
@@ -46,7 +50,7 @@ class _Parser(Parser):
         return op
 
     def _register_ssa_definition(self, name: str, values: Sequence[ir.SSAValue], span: Span[str]) -> None:
-        super()._register_ssa_definition(name, values, span)
+        _register_definition(self, name, values, span)
         if values and isinstance(values[0], ir.BlockArgument):
             self.offsets[values[0]] = span.start
 
