@@ -1,6 +1,7 @@
 """The torch dialect, with the semantics of eager PyTorch. `schemas` says how its rules are written."""
 
 from dimwise.dialects.torch.rules import (  # noqa: F401
+    attention,
     containers,
     contents,
     control,

@@ -9,13 +9,13 @@ from dimwise.dialects.torch.rules.axes import same_sizes
 from dimwise.dialects.torch.rules.scalars import element_at
 from dimwise.dialects.torch.rules.schemas import (
     MAX_ITEMS,
+    Pieces,
     Sizes,
     aten,
     hold,
     holds_integers,
     integer,
     items_of,
-    piece,
     present,
     qualified,
 )
@@ -87,8 +87,8 @@ def length(facts: Facts, items: Value, *, op: Op) -> None:
 
 @aten("__getitem__.t")
 def get_item(facts: Facts, items: Value, index: Expr, *, op: Op) -> None:
-    if items.items is not None and items.contents is not None:
-        facts.equal(op.result, piece(items, element_index(facts, index, items.contents[0])))
+    if pieces := Pieces.held_by(items):
+        facts.equal(op.result, pieces.at(element_index(facts, index, pieces.length)))
         return
     listed, reason = items_of(facts, items), "an index must lie within its list"
     if holds_integers(items.type):

@@ -10,14 +10,14 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import Rule, builtin, declare, flow_rule, rule
+from dimwise.rules.registry import flow_rule, rule, terminators
 from dimwise.rules.values import scalar
 
 ASSERTIONS = "::runtime.assert _assert_scalar sym_constrain_range sym_constrain_range_for_size"
 
-declare(qualified("prim::If.yield ::shape.calculate.yield ::shape.calculate.yield.shapes"))
-declare(qualified("::dtype.calculate.yield ::dtype.calculate.yield.dtypes"))
-builtin.rules["torch.prim.Loop.condition"] = Rule(pure=True, first_yielded=1)
+terminators(*qualified("prim::If.yield ::shape.calculate.yield ::shape.calculate.yield.shapes"))
+terminators(*qualified("::dtype.calculate.yield ::dtype.calculate.yield.dtypes"))
+terminators("torch.prim.Loop.condition", first_yielded=1)
 
 
 @flow_rule("torch.prim.If")

@@ -11,7 +11,7 @@ from dimwise.rules.op import Value
 
 GENERAL = "convolution _convolution _convolution.deprecated"
 FORWARD = "conv1d conv2d conv3d"
-PADDED_BY_NAME = "conv1d.padding conv2d.padding conv3d.padding"
+PADDED_BY_NAME = "conv1d.padding conv2d.padding conv3d.padding _convolution_mode"
 TRANSPOSED = "conv_transpose1d conv_transpose2d.input conv_transpose3d.input"
 FITS = "the window must fit in the padded input"
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dimwise.algebra import Expr, minimum, product, total
-from dimwise.dialects.torch.rules.axes import axis_of, has_rank, real_axis, replaced
+from dimwise.algebra import Expr, choice, minimum, product, total
+from dimwise.dialects.torch.rules.axes import axis_of, filled, has_rank, real_axis, replaced
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Value
@@ -49,6 +49,7 @@ def unique_consecutive(facts: Facts, x: Value, inverse: bool, counts: bool, dim:
         count = _distinct(facts, product(x))
         return Several([[count], x if inverse else None, [count] if counts else None] if x.rank else [])
     axis = axis_of(facts, dim, x.rank)
+    facts.require(filled(x.without(axis)), "only the dimension that it works along may be empty")
     count = _distinct(facts, x[axis])
     return Several([replaced(x, axis, count), [x[axis]] if inverse else None, [count] if counts else None])
 
@@ -85,7 +86,7 @@ def one_hot(facts: Facts, x: Value, classes: Expr) -> Shape:
 
 def _repeated(facts: Facts, repeats: Value, extent: Expr, output_size: Expr | None) -> Expr:
     if output_size is not None:
-        return output_size
+        return choice(extent == 0, 0, output_size)
     if repeats.contents is not None:
         return total(repeats.contents) * (extent if len(repeats.contents) == 1 else 1)
     return facts.unknown("it is the sum of the repeats")

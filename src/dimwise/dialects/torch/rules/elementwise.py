@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from dimwise.algebra import ONE, product
-from dimwise.dialects.torch.rules.axes import axis_of, has_rank, real_axis, replaced
+from dimwise.dialects.torch.rules.axes import (
+    at_least_1d,
+    axis_of,
+    has_rank,
+    real_axis,
+    replaced,
+    same_sizes,
+    unless_empty,
+)
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten, present
 from dimwise.rules.arithmetic.broadcasts import broadcast_to, broadcast_values
 from dimwise.rules.facts import Facts
@@ -24,6 +32,13 @@ UNARY = """
     nan_to_num neg rad2deg real reciprocal relu relu6 round round.decimals rsqrt selu sgn sigmoid sign signbit silu sin
     sinc sinh softplus softshrink special_expm1 sqrt square tan tanh threshold trunc zero prims::sqrt
 
+    arccos arccosh arcsin arcsinh arctan arctanh clip conj _conj_physical fft_fftshift fft_ifftshift frexp.Tensor isreal
+    msort mvlgamma negative special_digamma special_entr special_erf special_erfc special_erfcx special_erfinv
+    special_exp2 special_expit special_gammaln special_i0 special_i0e special_i1 special_i1e special_log1p
+    special_log_ndtr special_logit special_ndtr special_ndtri special_sinc copysign.Scalar divide.Scalar multiply.Scalar
+    subtract.Scalar true_divide.Scalar greater.Scalar greater_equal.Scalar less.Scalar less_equal.Scalar
+    not_equal.Scalar xlogy.Scalar_Other float_power.Tensor_Scalar
+
     add.Scalar sub.Scalar rsub.Scalar mul.Scalar div.Scalar div.Scalar_mode floor_divide.Scalar fmod.Scalar
     remainder.Scalar pow.Tensor_Scalar eq.Scalar ne.Scalar lt.Scalar le.Scalar gt.Scalar ge.Scalar __and__.Scalar
     __or__.Scalar __xor__.Scalar __lshift__.Scalar __rshift__.Scalar bitwise_and.Scalar bitwise_or.Scalar
@@ -42,6 +57,7 @@ UNARY = """
 RANDOM = """
     alpha_dropout bernoulli bernoulli.float bernoulli.p dropout exponential feature_dropout native_dropout
     normal_functional rand_like randint_like randn_like random random.from rrelu rrelu_with_noise uniform
+    cauchy feature_alpha_dropout geometric log_normal normal.Tensor_float poisson randint_like.low_dtype
     valsem::aten.bernoulli.float
 """
 BROADCASTING = """
@@ -52,6 +68,9 @@ BROADCASTING = """
     maximum minimum max.other min.other fmax fmin clamp.Tensor clamp_max.Tensor clamp_min.Tensor addcdiv addcmul atan2
     complex copysign.Tensor heaviside hypot isclose ldexp.Tensor lerp.Scalar lerp.Tensor logaddexp logaddexp2 nextafter
     polar xlogy.Tensor masked_fill.Scalar where.self where.ScalarOther where.ScalarSelf
+    clip.Tensor divide.Tensor divide.Tensor_mode multiply.Tensor subtract.Tensor greater.Tensor greater_equal.Tensor
+    less.Tensor less_equal.Tensor not_equal.Tensor gcd lcm igamma igammac polygamma special_xlog1py special_zeta
+    __lshift__.Tensor __rshift__.Tensor remainder.Scalar_Tensor xlogy.Scalar_Self _prelu_kernel
 
     elu_backward gelu_backward hardtanh_backward leaky_relu_backward native_dropout_backward sigmoid_backward
     silu_backward softplus_backward tanh_backward threshold_backward
@@ -76,8 +95,8 @@ def gradient(facts: Facts, grad: Value, x: Value, *, op: Op) -> None:
 
 
 @aten("log_sigmoid_forward")
-def log_sigmoid_forward(facts: Facts, x: Value) -> Several:
-    return Several([x, None])  # The buffer is empty on a GPU.
+def log_sigmoid_forward(facts: Facts, x: Value, *, op: Op) -> Several:
+    return Several([x, None if x.rank == 1 else x if op.results[1].rank == x.rank else [0]])  # (0,) is a GPU's buffer.
 
 
 @aten("rrelu_with_noise_functional", pure=False)
@@ -154,14 +173,8 @@ def stable_sort(facts: Facts, x: Value, stable: object, dim: int, *, op: Op) -> 
 @aten("_softmax_backward_data _log_softmax_backward_data")
 def softmax_backward(facts: Facts, grad: Value, output: Value, dim: int) -> Shape:
     axis_of(facts, dim, grad.rank)
+    unless_empty(facts, grad, same_sizes(at_least_1d(grad), at_least_1d(output)), "the shapes must match")
     return grad
-
-
-@aten("renorm")
-def renorm(facts: Facts, x: Value, p: object, dim: int) -> Shape:
-    has_rank(facts, x, 2)
-    axis_of(facts, dim, x.rank)
-    return x
 
 
 @aten("tril triu")

@@ -15,7 +15,7 @@ from dimwise.dialects.torch.rules.axes import (
     unless_empty,
 )
 from dimwise.dialects.torch.rules.data_dependent import how_many
-from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten
+from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten, present
 from dimwise.dialects.torch.types import UNKNOWN_DTYPE
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.arithmetic.slices import element_index, from_end, python_slice
@@ -117,17 +117,20 @@ def embedding_backward(facts: Facts, grad: Value, indices: Value, rows: Expr) ->
 
 
 @aten("_embedding_bag _embedding_bag_forward_only embedding_bag embedding_bag.padding_idx")
-def embedding_bag(facts: Facts, weight: Value, indices: object, offsets: Value, *, op: Op) -> Several:
+def embedding_bag(facts: Facts, weight: Value, indices: Value, offsets: Value, *, op: Op) -> Several:
     """The sizes of its other results differ between devices."""
     has_rank(facts, weight, 2, 2)
     has_rank(facts, offsets, 1, 1)
     includes_last_offset = facts.scalar(op.operands[7])
+    if (scales := present(op.operands[6])) is not None:
+        facts.equal(product(scales), product(indices), "there must be a weight for each index")
     return Several([[offsets[0] - includes_last_offset, weight[1]]])
 
 
 def _reaches(facts: Facts, index: Value, x: Value, skipped: int | None, what: str) -> None:
     """For gather and scatter, whose index must be no larger than the tensor along the other axes."""
     ours, theirs = at_least_1d(index), at_least_1d(x)
+    unless_empty(facts, index, index.element in ("si32", "si64", UNKNOWN_DTYPE), "an index must have 32 or 64 bits")
     unless_empty(facts, index, len(ours) == len(theirs), f"the index must have the rank of {what}")
     for axis, (size, limit) in enumerate(zip(ours, theirs, strict=False)):
         if axis == skipped:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from dimwise.algebra import ONE, Expr, minimum
-from dimwise.dialects.torch.rules.axes import axes_of, axis_of, has_length, has_rank, has_shape, inserted
+from dimwise.dialects.torch.rules.axes import axes_of, axis_of, filled, has_length, has_rank, has_shape, inserted
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten
 from dimwise.rules.arithmetic import contractions
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
@@ -13,10 +14,6 @@ from dimwise.rules.arithmetic.contractions import CONTRACTED
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, RankUnknown, Value
 
-FUSED_ATTENTION = """
-    _scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_flash_attention
-    _scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention
-"""
 _ADDED = "what is added must broadcast to the product"
 
 
@@ -87,6 +84,19 @@ def outer(facts: Facts, a: Value, b: Value) -> Shape:
     return a[0], b[0]
 
 
+@aten("inner")
+def inner(facts: Facts, a: Value, b: Value) -> Shape:
+    if not (a.rank and b.rank):
+        return a.shape + b.shape
+    facts.equal(a[-1], b[-1], CONTRACTED)
+    return a[:-1] + b[:-1]
+
+
+@aten("kron")
+def kron(facts: Facts, a: Value, b: Value) -> Shape:
+    return [m * n for m, n in zip_longest(a[::-1], b[::-1], fillvalue=ONE)][::-1]
+
+
 @aten("linear")
 def linear(facts: Facts, x: Value, weight: Value, bias: Value | None) -> Shape:
     has_rank(facts, weight, 1, 2)
@@ -106,6 +116,7 @@ def bilinear(facts: Facts, a: Value, b: Value, weight: Value, bias: Value | None
     facts.equal(a[-1], weight[1], CONTRACTED)
     facts.equal(b, [*a[:-1], weight[2]], "the inputs must have the same batch sizes, and fit the weight")
     has_shape(facts, bias, weight[:1], "the bias")
+    facts.require(filled(weight[1:]), "an input cannot be without features")
     return [*a[:-1], weight[0]]
 
 
@@ -167,7 +178,7 @@ def _square(facts: Facts, x: Value) -> None:
     facts.equal(x[-2], x[-1], "the matrices must be square")
 
 
-@aten("linalg_det linalg_slogdet")
+@aten("linalg_det linalg_slogdet logdet")
 def determinant(facts: Facts, x: Value) -> Shape:
     _square(facts, x)
     return x[:-2]
@@ -178,7 +189,7 @@ def determinant_with_factors(facts: Facts, x: Value) -> Several:
     return Several([determinant(facts, x), x, x[:-1]])
 
 
-@aten("inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp")
+@aten("inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp matrix_exp cholesky")
 def of_square(facts: Facts, x: Value) -> Several:
     return Several([x, determinant(facts, x)])
 
@@ -191,45 +202,20 @@ def qr(facts: Facts, x: Value, mode: str) -> Several:
     return Several([[0] if mode == "r" else [*batch, rows, inner], [*batch, inner, columns]])
 
 
-@aten("scaled_dot_product_attention")
-def attention(facts: Facts, query: Value, key: Value, value: Value, mask: Value | None, *, op: Op) -> Shape:
-    for x in (query, key, value):
-        has_rank(facts, x, 2)
-    keys, values = key[:-2], value[:-2]
-    if len(op.operands) > 7 and not facts.surely(facts.scalar(op.operands[7]) == 0):
-        if not facts.decide(facts.scalar(op.operands[7]) != 0):
-            raise RankUnknown
-        keys, values = _shared_heads(facts, query, key), _shared_heads(facts, query, value)
-    facts.equal(query[-1], key[-1], "queries and keys must have the same size")
-    facts.equal(key[-2], value[-2], "there must be a value for each key")
-    batch = facts.broadcast_shapes(query[:-2], keys)
-    if mask is not None:
-        broadcast_to(facts, mask.shape, [*batch, query[-2], key[-2]], "the mask must broadcast to the scores")
-    return [*facts.broadcast_shapes(batch, values), query[-2], value[-1]]
+@aten("linalg_svd")
+def svd(facts: Facts, x: Value, full: bool) -> Several:
+    has_rank(facts, x, 2)
+    *batch, rows, columns = x
+    inner = minimum(rows, columns)
+    return Several(
+        [[*batch, rows, rows if full else inner], [*batch, inner], [*batch, columns if full else inner, columns]]
+    )
 
 
-def _shared_heads(facts: Facts, query: Value, x: Value) -> tuple[Expr, ...]:
-    """The batch sizes of keys or values, once each of their heads is repeated for its group of queries."""
-    has_rank(facts, query, 3)
-    has_rank(facts, x, 3)
-    heads = query[-3]
-    facts.require((x[-3] == heads) | ((x[-3] >= 1) & (heads % x[-3] == 0)), "its heads must divide the queries' heads")
-    return (*x[:-3], heads)
-
-
-@aten(f"{FUSED_ATTENTION} ::hop_flex_attention")
-def fused_attention(facts: Facts, query: Value, key: Value, value: Value) -> Several:
-    """The other results are padded as the kernel sees fit."""
-    for x in (query, key, value):
-        has_rank(facts, x, 4, 4)
-    facts.equal(query[-1], key[-1], "queries and keys must have the same size")
-    facts.equal(key[-2], value[-2], "there must be a value for each key")
-    return Several([[*query[:-1], value[-1]]])
-
-
-@aten("onnx::rotary_embedding")
-def rotary_embedding(facts: Facts, x: Value) -> Shape:
-    return x
+@aten("linalg_eigh linalg_eig linalg_eigvals linalg_eigvalsh")
+def eigenvalues(facts: Facts, x: Value) -> Several:
+    _square(facts, x)
+    return Several([x[:-1], x])
 
 
 @aten("quantized::linear")

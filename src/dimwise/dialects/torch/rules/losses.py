@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import Expr, product
-from dimwise.dialects.torch.rules.axes import has_rank, replaced
+from dimwise.algebra import Expr, any_of, product
+from dimwise.dialects.torch.rules.axes import has_rank, replaced, unless_empty
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
@@ -28,6 +28,10 @@ def poisson(facts: Facts, x: Value, target: Value, log: object, full: object, ep
 
 @aten("binary_cross_entropy")
 def binary_cross_entropy(facts: Facts, x: Value, target: Value, weight: Value | None, reduction: int) -> Shape:
+    # It broadcasts the two after it has squeezed them.
+    squeezes = any_of(size == 1 for size in (*x, *target))
+    for ours, theirs in zip(x[::-1], target[::-1], strict=False):
+        facts.require(squeezes | (ours == theirs), "there must be a target for each input")
     if weight is not None:
         broadcast_to(facts, weight.shape, x.shape)
     return _reduced(x.shape, reduction)
@@ -66,10 +70,12 @@ def _by_class(facts: Facts, x: Value, target: Value, weight: Value | None, reduc
         facts.equal(product(target), 1, "there must be one target")
     else:
         facts.equal(target, losses, "there must be a target for each input")
+        if x.rank not in (2, 4):
+            unless_empty(facts, losses, x[1] >= 1, "there must be a class")
     return _reduced(losses, reduction)
 
 
-@aten("nll_loss nll_loss_nd nll_loss_forward nll_loss2d_forward")
+@aten("nll_loss nll_loss2d nll_loss_nd nll_loss_forward nll_loss2d_forward")
 def nll_loss(facts: Facts, x: Value, target: Value, weight: Value | None, reduction: int) -> Several:
     return Several([_by_class(facts, x, target, weight, reduction, soft=False), ()])
 

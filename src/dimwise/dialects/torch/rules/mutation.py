@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
-from dimwise.dialects.torch.rules import elementwise, indexing, layout, linear, views  # noqa: F401
+from dimwise.dialects.torch.rules import elementwise, indexing, layout, linear, reductions, views  # noqa: F401
 from dimwise.dialects.torch.rules.schemas import qualified
 from dimwise.dialects.torch.types import is_mutable_tensor, is_optional
 from dimwise.ir.functions import Function, SymbolTable

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dimwise.algebra import ONE, Expr, product
-from dimwise.dialects.torch.rules.axes import has_rank, has_shape, real_axis, unless_empty
+from dimwise.dialects.torch.rules.axes import filled, has_rank, has_shape, real_axis, unless_empty
 from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
@@ -29,9 +29,14 @@ def layer_norm(facts: Facts, x: Value, normalized: Sizes, weight: Value | None, 
     return Several([x, statistics, statistics])
 
 
-@aten("rms_norm _fused_rms_norm")
+@aten("rms_norm")
 def rms_norm(facts: Facts, x: Value, normalized: Sizes, weight: Value | None) -> Several:
     return layer_norm(facts, x, normalized, weight, None)
+
+
+@aten("_fused_rms_norm")
+def fused_rms_norm(facts: Facts, x: Value, normalized: Sizes) -> Several:
+    return layer_norm(facts, x, x[-len(normalized) :], None, None)
 
 
 @aten("native_layer_norm_backward")
@@ -40,33 +45,50 @@ def layer_norm_backward(facts: Facts, grad: object, x: Value, normalized: Sizes)
 
 
 def _per_channel(facts: Facts, x: Value, parameters: Iterable[Value | None]) -> None:
-    has_rank(facts, x, 2)
+    unless_empty(facts, x, x.rank >= 2, "there must be a dimension for the channels")
     for parameter in parameters:
-        if parameter is not None:
+        if parameter is not None and x.rank >= 2:
             unless_empty(facts, x, product(parameter) == x[1], "there must be a parameter for each channel")
 
 
-@aten("batch_norm instance_norm")
+@aten("batch_norm")
 def batch_norm(
     facts: Facts, x: Value, weight: Value | None, bias: Value | None, mean: Value | None, variance: Value | None
 ) -> Shape:
     _per_channel(facts, x, [weight, bias, mean, variance])
+    for parameter in (weight, bias):
+        if parameter is not None:
+            facts.require(filled(parameter), "a weight or a bias cannot be empty")
     return x
+
+
+@aten("instance_norm")
+def instance_norm(
+    facts: Facts, x: Value, weight: Value | None, bias: Value | None, mean: Value | None, variance: Value | None
+) -> Shape:
+    """It repeats the parameters for each sample, and normalizes all samples' channels as one batch."""
+    has_rank(facts, x, 2)
+    if weight is not None or bias is not None:
+        facts.require(x[0] >= 1, "with a weight or a bias, the batch cannot be empty")
+    return batch_norm(facts, x, weight, bias, mean, variance)
 
 
 @aten("native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional")
 def native_batch_norm(
     facts: Facts,
     x: Value,
-    weight: Value | None,
-    bias: Value | None,
+    weight: object,
+    bias: object,
     mean: Value | None,
     variance: Value | None,
     training: bool,
     *,
     op: Op,
 ) -> Several:
-    batch_norm(facts, x, weight, bias, mean, variance)
+    """The kernel leaves it to `batch_norm` to check the parameters."""
+    has_rank(facts, x, 2)
+    if training:
+        facts.require(filled(x), "there are no statistics of an empty tensor")
     # Outside training the statistics are empty, except on a GPU. The types tell which it was exported for.
     declared = op.results[1].type if len(op.results) > 1 else None
     on_gpu = declared is not None and bool(declared.shape and declared.shape[0])
@@ -78,6 +100,7 @@ def native_batch_norm(
 def batch_norm_inference(
     facts: Facts, x: Value, weight: Value | None, bias: Value | None, mean: Value, variance: Value, *, op: Op
 ) -> Several:
+    _per_channel(facts, x, [weight, bias, mean, variance])
     return native_batch_norm(facts, x, weight, bias, mean, variance, False, op=op)
 
 

@@ -6,14 +6,13 @@ Its `name` is its target, so a rule for `torch.operator "onnx.Add"` or `"torch.m
 
 from __future__ import annotations
 
-from dimwise.dialects.torch.rules.schemas import qualified
 from dimwise.ir.graph import OpKey
-from dimwise.rules.registry import Rule, adapts, builtin, declare, target_attributes
+from dimwise.rules.registry import Rule, adapts, builtin, target_attributes, terminators
 
 _NAMESPACES = ("aten", "prims", "quantized_decomposed", "torchao", "torchvision")
 
 target_attributes["torch.operator"] = "name"
-declare(qualified("::operator_terminator"))
+terminators("torch.operator_terminator")
 
 
 @adapts("torch.operator")

@@ -33,6 +33,13 @@ def _pools_over(count: int) -> None:
     def max_pool(facts: Facts, x: Value, kernel: Sizes, stride: Sizes, pad: Sizes, spacing: Sizes, ceil: bool) -> Shape:
         return _pooled(facts, x, count, kernel, stride, pad, spacing, ceil)
 
+    @aten(f"max_pool{count}d_with_indices_backward" * (count > 1))
+    def max_pool_backward(
+        facts: Facts, grad: Value, x: Value, kernel: Sizes, stride: Sizes, pad: Sizes, spacing: Sizes, ceil: bool
+    ) -> Shape:
+        facts.equal(grad, max_pool(facts, x, kernel, stride, pad, spacing, ceil), "the gradient has the pooled shape")
+        return x
+
     @aten(f"avg_pool{count}d")
     def avg_pool(facts: Facts, x: Value, kernel: Sizes, stride: Sizes, pad: Sizes, ceil: bool) -> Shape:
         shape = _pooled(facts, x, count, kernel, stride, pad, (ONE,), ceil)
@@ -83,7 +90,6 @@ def _unpooled(facts: Facts, x: Value, indices: Value, count: int, size: Sizes) -
 
 
 @aten("avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward")
-@aten("max_pool2d_with_indices_backward max_pool3d_with_indices_backward")
 def pool_backward(facts: Facts, grad: object, x: Value) -> Shape:
     return x
 

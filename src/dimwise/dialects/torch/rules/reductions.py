@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 
 from dimwise.algebra import ONE, Expr
-from dimwise.dialects.torch.rules.axes import at_least_1d, axes_of, axis_of, filled, has_rank, replaced
+from dimwise.dialects.torch.rules.axes import at_least_1d, axes_of, axis_of, filled, has_length, has_rank, replaced
 from dimwise.dialects.torch.rules.schemas import Shape, Sizes, aten
+from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
 from dimwise.rules.floats import exact_number
 from dimwise.rules.op import RankUnknown, Value
 
-WHOLE = "all any mean median nanmedian prod std sum var var_mean std_mean norm.Scalar"
+WHOLE = "all any mean median nanmedian prod std sum var var_mean std_mean norm.Scalar dist"
 OVER_AXES = "sum.dim_IntList mean.dim nansum nanmean logsumexp frobenius_norm.dim"
 OVER_ONE_AXIS = "all.dim any.dim prod.dim_int"
 MOMENTS = " ".join(f"{name}.{how}" for name in ("std", "var", "var_mean", "std_mean") for how in ("dim", "correction"))
-EXTREMES = "max.dim min.dim argmax argmin aminmax median.dim mode"
+EXTREMES = "max.dim min.dim argmax argmin aminmax median.dim nanmedian.dim mode"
 NORMS = "linalg_vector_norm norm.ScalarOpt_dim"
 _NO_IDENTITY = "there is no greatest or least of no elements"
 
@@ -95,7 +97,7 @@ def extreme(facts: Facts, x: Value, dim: int | None, keepdim: bool) -> Shape:
 @aten(NORMS)
 def vector_norm(facts: Facts, x: Value, order: Value | None, dims: Sequence[int] | None, keepdim: bool) -> Shape:
     axes = _axes(facts, x, dims)
-    if order is not None and (number := _number(order)) is not None and (number < 0 or number == float("inf")):
+    if order is not None and (number := _number(order)) is not None and (number < 0 or number == inf):
         facts.require(filled(x.at(axes)), _NO_IDENTITY)
     return _reduced(x, axes, keepdim)
 
@@ -105,7 +107,27 @@ def norm(facts: Facts, x: Value, order: Value | None, dims: Sequence[int] | None
     count = x.rank if dims is None else len(dims)
     if count not in (1, 2) and (dims is not None or order is not None):
         facts.fail("a norm is over one or two dimensions")
-    return vector_norm(facts, x, order if count == 1 else None, dims, keepdim)
+    if count == 2 and order is not None:
+        return matrix_norm(facts, x, order, dims or (0, 1), keepdim)
+    return vector_norm(facts, x, order, dims, keepdim)
+
+
+@aten("linalg_matrix_norm linalg_matrix_norm.str_ord linalg_norm.ord_str")
+def matrix_norm(facts: Facts, x: Value, order: Value, dims: Sequence[int] | None, keepdim: bool) -> Shape:
+    """A negative order takes the least sum of a column or of a row, or the least singular value."""
+    axes = axes_of(facts, (0, 1) if dims is None else dims, x.rank)
+    has_length(facts, axes, 2, "dim")
+    if order.type is None or order.type.text != "!torch.str":
+        among = {-1.0: axes[1:], -inf: axes[:1], -2.0: axes}.get(_number(order) or 0, [])
+        facts.require(filled(x.at(among)), _NO_IDENTITY)
+    return _reduced(x, axes, keepdim)
+
+
+@aten("renorm")
+def renorm(facts: Facts, x: Value, order: Value, dim: int) -> Shape:
+    has_rank(facts, x, 2)
+    vector_norm(facts, x, order, [axis for axis in range(x.rank) if axis != axis_of(facts, dim, x.rank)], True)
+    return x
 
 
 def _number(value: Value) -> float | None:
@@ -128,7 +150,19 @@ def kthvalue(facts: Facts, x: Value, k: Expr, dim: int, keepdim: bool) -> Shape:
     return over_axes(facts, x, [dim], keepdim)
 
 
-@aten("cosine_similarity")
+@aten("histc")
+def histogram(facts: Facts, x: object, bins: Expr) -> Shape:
+    facts.require(bins >= 1, "there must be a bin")
+    return [bins]
+
+
+@aten("sum_to_size")
+def sum_to_size(facts: Facts, x: Value, size: Sizes) -> Shape:
+    broadcast_to(facts, size, x.shape)
+    return size
+
+
+@aten("cosine_similarity linalg_vecdot")
 def cosine_similarity(facts: Facts, x: Value, y: Value, dim: int) -> Shape:
     common = facts.broadcast_shapes(x, y)
     return replaced(common, axis_of(facts, dim, len(common)))

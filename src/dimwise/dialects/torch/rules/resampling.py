@@ -37,6 +37,11 @@ def replication_pad(facts: Facts, x: Value, padding: Sizes) -> Shape:
     return pad(facts, x, padding, "replicate")
 
 
+@aten("_pad_circular")
+def circular_pad(facts: Facts, x: Value, padding: Sizes) -> Shape:
+    return pad(facts, x, padding, "circular")
+
+
 @aten("pad")
 def pad(facts: Facts, x: Value, padding: Sizes, mode: str) -> Shape:
     """The padding starts with the last axis. Where it is negative, it cuts."""

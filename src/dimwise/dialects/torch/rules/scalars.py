@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Cond, Expr, choice, floordiv_nonzero, indicator, lift, maximum, minimum, product
-from dimwise.dialects.torch.rules.axes import has_rank
+from dimwise.dialects.torch.rules.axes import filled, has_rank
 from dimwise.dialects.torch.rules.schemas import Sizes, aten, qualified
 from dimwise.rules import floats
 from dimwise.rules.facts import Facts
@@ -16,7 +16,7 @@ from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule, declare, rule
 
 SIZE_QUERIES = "size.int sym_size.int"
-ITEMS = "item _local_scalar_dense Int.Tensor IntImplicit ScalarImplicit"
+ITEMS = "item Int.Tensor IntImplicit ScalarImplicit"
 _LARGEST_EXPONENT = 8
 
 # These tell nothing of sizes.
@@ -25,6 +25,7 @@ declare(
         ::constant.none ::constant.device ::promote_dtypes prim::device prim::dtype prim::layout prim::Uninitialized
         is_floating_point device.with_index eq.device Float.str add.str format join str len.str __contains__.str_list
         log.int sqrt.int pow.int_float sym_stride.int sym_storage_offset stride.int is_contiguous
+        allclose equal is_nonzero
     """)
 )
 declare(qualified("prim::Print warn _assert_async _assert_async.msg"), pure=False)
@@ -94,6 +95,13 @@ def item(facts: Facts, x: Value, *, op: Op) -> None:
     for extent in x:
         facts.equal(extent, 1, "only a tensor of one element can become a scalar")
     convert(op, facts)
+
+
+@aten("_local_scalar_dense")
+def first_element(facts: Facts, x: Value, *, op: Op) -> None:
+    facts.require(filled(x), "an empty tensor cannot become a scalar")
+    if facts.surely(product(x) == 1):
+        convert(op, facts)
 
 
 # Arithmetic

@@ -47,6 +47,17 @@ class Pieces(NamedTuple):
     each: Sizes
     last: Sizes
 
+    @staticmethod
+    def held_by(value: Value) -> Pieces | None:
+        if value.items is None or value.contents is None:
+            return None
+        each, last = (item.dims or () for _, item in value.items)
+        return Pieces(value.contents[0], each, last)
+
+    def at(self, index: Expr) -> Sizes:
+        """The shape of one tensor, for an index that is within the list."""
+        return tuple(choice(index + 1 < self.length, a, b) for a, b in zip(self.each, self.last, strict=True))
+
 
 def qualified(names: str) -> list[str]:
     """`view` is ATen's, `prims::sum` has another namespace, and `::derefine` has none."""
@@ -141,11 +152,9 @@ def hold(facts: Facts, result: Value, items: Sequence[Value]) -> None:
 
 def items_of(facts: Facts, value: Value, length: int | None = None) -> list[Value]:
     """The items of a list. `length` states how many there are; without it, that must be known."""
-    if value.items is not None and value.contents is not None:
-        (declared, each), (_, last) = value.items
-        pieces = Pieces(value.contents[0], each.dims or (), last.dims or ())
+    if value.items and (pieces := Pieces.held_by(value)):
         count = integer(facts, pieces.length) if length is None else length
-        return [Value(declared, known(shape)) for shape in _spelt_out(facts, pieces, count)]
+        return [Value(value.items[0][0], known(shape)) for shape in _spelt_out(facts, pieces, count)]
     held: Sequence[tuple[Type | None, AbstractValue]] | None = value.items
     if holds_integers(value.type) and value.type is not None and value.contents is not None:
         held = [(value.type.item, scalar(element)) for element in value.contents]
@@ -156,17 +165,12 @@ def items_of(facts: Facts, value: Value, length: int | None = None) -> list[Valu
     return [Value(*item) for item in held]
 
 
-def piece(value: Value, index: Expr) -> Sizes:
-    """The shape of one tensor of `Pieces`."""
-    ((_, each), (_, last)), (length,) = value.items or (), value.contents or ()
-    return tuple(choice(index == length - 1, b, a) for a, b in zip(each.dims or (), last.dims or (), strict=True))
-
-
 def _spelt_out(facts: Facts, pieces: Pieces, length: int) -> list[Sizes]:
-    facts.equal(pieces.length, length, f"there must be {length} pieces, as the program takes that many")
+    """The first pieces. The FX importer unpacks as many as the model indexes, and a run may have more."""
+    facts.require(pieces.length >= length, f"there must be {length} pieces, as the program takes that many")
     if length > MAX_ITEMS:
         raise RankUnknown
-    return [*[pieces.each] * (length - 1), pieces.last][:length]
+    return [*[pieces.each] * (length - 1), pieces.at(lift(length - 1))][:length]
 
 
 def present(value: Value) -> Value | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from dimwise.algebra import Expr, choice
 from dimwise.dialects.torch.rules.axes import axes_of, filled, has_length, has_rank, has_shape
-from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten
+from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten, present
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, RankUnknown, Value
 
@@ -53,7 +53,8 @@ _transforms("irfft hfft", lambda size: 2 * (size - 1), _whole)
 
 
 @aten("_fft_c2c")
-def complex_transform(facts: Facts, x: Value) -> Shape:
+def complex_transform(facts: Facts, x: Value, dims: Sequence[int]) -> Shape:
+    facts.require(filled(x.at(dims)), _POINTS)
     return x
 
 
@@ -113,6 +114,30 @@ def stft(
     as_complex: bool | None,
 ) -> Shape:
     return centred_stft(facts, x, points, hop, length, window, False, "", None, onesided, as_complex)
+
+
+@aten("istft")
+def istft(facts: Facts, x: Value, points: Expr, hop: Expr | None, *, op: Op) -> Shape:
+    has_rank(facts, x, 2, 3)
+    if (length := present(op.operands[8])) is not None:
+        return [*x[:-2], facts.scalar(length)]
+    whole = points + (points // 4 if hop is None else hop) * (x[-1] - 1)
+    return [*x[:-2], whole - 2 * (points // 2) * facts.scalar(op.operands[5])]
+
+
+@aten("gru_cell rnn_tanh_cell rnn_relu_cell")
+def cell(facts: Facts, x: Value, state: Value, weight: Value) -> Shape:
+    for operand in (x, state, weight):
+        has_rank(facts, operand, 2, 2)
+    facts.equal(x, [state[0], weight[1]], "the input must fit the state and the weight")
+    return state
+
+
+@aten("lstm_cell")
+def lstm_cell(facts: Facts, x: Value, states: list[Value], weight: Value) -> Shape:
+    has_length(facts, states, 2, "the list of states")
+    facts.equal(states[0], states[1], "the two states must have one shape")
+    return cell(facts, x, states[0], weight)
 
 
 @aten("lstm.input")

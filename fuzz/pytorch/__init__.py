@@ -1,0 +1,1 @@
+"""Holds the rules of the torch dialect against eager PyTorch, which must be installed."""
