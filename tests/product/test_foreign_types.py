@@ -6,6 +6,7 @@ import pytest
 from support import infer
 
 import dimwise
+from dimwise.cli import main
 from dimwise.rules.traits import TRAITS
 
 
@@ -134,3 +135,14 @@ def test_a_declaration_holds_for_its_call_alone():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(told, [1, 0] * 10)) == [[["4"]], [None]] * 10
+
+
+def test_check_does_not_say_no_conflict_of_a_signature_that_it_cannot_read(tmp_path, capsys):
+    (file := tmp_path / "own.mlir").write_text(one_op(["!sig.buf<4xf32>"], "!sig.buf<8xf32>"))
+    command = ["check", str(file), "--rule", UP]
+    assert main(command) == 0
+    out, err = capsys.readouterr()
+    assert "no conflict" not in out and "warning" in err and "--shaped-type '!sig.buf'" in err
+    assert main([*command, "--arg", "0=4"]) == 2
+    assert main([*command, "--werror", "--shaped-type", "!sig.buf"]) == 0
+    assert "no conflict; @main: (4) -> (8)" in capsys.readouterr().out

@@ -85,3 +85,14 @@ def test_the_command_prints_its_figures(monkeypatch, capsys, tmp_path):
     assert main() == 0
     assert "sizes in closed form" in capsys.readouterr().out
     assert not list(tmp_path.iterdir())
+
+
+def test_a_program_that_never_ends_is_a_fault(monkeypatch):
+    def endless(*arguments, **options):
+        while True:
+            pass
+
+    monkeypatch.setattr("dimwise.Program.infer", endless)
+    monkeypatch.setattr("fuzz.timing.SECONDS", 0.05)
+    fault = judge(0).fault
+    assert fault.kind == "too slow" and "in endless" in report(0, fault)
