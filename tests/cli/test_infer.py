@@ -12,6 +12,7 @@ def test_the_default_is_the_signature_and_the_legal_inputs(run):
     assert done.out == (
         "@main: (b, s), (b, s) -> (b, s, 1000)\n"
         "  shown    arguments 0 and 1 of 16; the others are static\n"
+        "  names    arg 0: tokens, arg 1: mask\n"
         "  requires b >= 1\n"
         "           1 <= s <= 512\n"
         "  where    b = arg0.shape[0]\n"

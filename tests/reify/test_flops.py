@@ -80,7 +80,7 @@ def test_a_loop_that_data_ends_is_counted_once_and_says_so():
 
     costs = costs_of(function, export.symbolic_shape("b, 8"), (8, 8))
     assert str(costs.flops) == "128*b"
-    assert "number of trips of a loop is not known" in costs.notes[0]
+    assert "number of iterations of a loop is not known" in costs.notes[0]
 
 
 def test_a_branch_that_data_picks_counts_as_the_costlier():

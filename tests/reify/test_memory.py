@@ -95,7 +95,7 @@ def test_a_branch_on_a_size_counts_only_where_it_is_taken():
       %c8 = arith.constant 8 : index
       %n = tensor.dim %a, %c0 : $T
       %small = arith.cmpi slt, %n, %c8 : index
-      scf.if %small { %0 = tensor.empty() : tensor<1000xi8> } else { %0 = tensor.empty(%n) : tensor<?xi8> }
+      scf.if %small { %0 = memref.alloc() : memref<1000xi8> } else { %0 = memref.alloc(%n) : memref<?xi8> }
       return
     }""")
     assert [peak.peak_bytes(s0=n) for n in (7, 8)] == [28 + 1000, 32 + 8]
@@ -133,7 +133,7 @@ def test_what_is_not_exact_is_said():
     assert (bounded.result_bytes(s0=9), len(bounded.notes)) == (4 * 5, 1)
     assert "upper bound (first: tensor.extract_slice at <text>:5)" in bounded.notes[0]
     assert (str(unbounded.result_bytes), unbounded.result_bytes(d0=3)) == ("4*d0", 12)
-    with pytest.raises(dimwise.InputError, match="depends on d0"):
+    with pytest.raises(dimwise.InputError, match="d0 is not known"):
         unbounded.largest("s0", "1 GiB", s1=1)
     unranked = costs("func.func @main(%a: tensor<*xf32>, %b: $T) { return }")
     assert "not counted" in unranked.notes[0]
@@ -171,7 +171,7 @@ def test_formulas_too_large_to_multiply_out():
 def test_the_largest_size_matches_a_full_search(assume):
     analysis = dimwise.load(EXAMPLES / "transformer.mlir").infer(assume=assume)
     found, function = analysis.costs(), analysis.to_dict()["functions"]["main"]
-    formula = str(found.peak_bytes)
+    formula = str(found.deployed_bytes)
     legal = [s for s in range(1, 513) if all(evaluate(text, {"b": 2, "s": s}) for text in assume)]
     peaks = {s: evaluate(formula, bind(function, [(2, s)])) for s in legal}
     for budget in (1000, 900_000, 1_450_000, 1_500_000, 9_000_000, 1 << 40):
@@ -181,7 +181,7 @@ def test_the_largest_size_matches_a_full_search(assume):
 def test_a_size_that_is_a_multiple_can_be_asked_for_by_either_name():
     found = dimwise.load(EXAMPLES / "unet.mlir").infer().costs()
     h = found.largest("h", "16 GiB", b=8, w=64)
-    assert found.peak_bytes(b=8, h=h, w=64) <= 16 << 30 < found.peak_bytes(b=8, h=h + 1, w=64)
+    assert found.deployed_bytes(b=8, h=h, w=64) <= 16 << 30 < found.deployed_bytes(b=8, h=h + 1, w=64)
     assert found.largest("s1", "16 GiB", b=8, s2=1024) == 16 * h
     assert found.largest("h", "16 GB", b=8, w=64) < h
     for call, error, complaint in [

@@ -94,6 +94,17 @@ class Analysis:
         entries = [(s, _extended(self._document, s, args or {}, sizes or {}, assume)) for s in self._signatures]
         return Program(*refined(self._document, entries))
 
+    def buckets(
+        self, buckets: Mapping[str, Mapping[str, int] | str], progress: Callable[[str], object] = lambda name: None
+    ) -> Program:
+        """One module with the weights once, and in place of the entry a function for each named set of sizes.
+
+        Sizes are like `{"b": 1, "s": 1}` or `"b=1, p <= 511"`. `progress` is told each name as its turn comes.
+        """
+        from dimwise.api.buckets import joined
+
+        return Program(*joined(self._document, self._signature(None), buckets, progress))
+
     def simplify(self, *, explain: bool = False) -> Program:
         """The program without the run-time checks and shape work that are proved needless.
 
@@ -127,11 +138,11 @@ class Analysis:
 
         return shape_function(self._document, self._signature(None), upper_bounds)
 
-    def costs(self, entry: str | None = None) -> Costs:
-        """Bytes, peak live memory and FLOPs as formulas. `entry` picks one of several analysed functions."""
+    def costs(self, entry: str | None = None, *, per_device: bool = False) -> Costs:
+        """Bytes, peak memory and FLOPs as formulas. `entry` picks one of several analysed functions."""
         from dimwise.api.costs import Costs
 
-        return Costs(self._document, self._signature(entry))
+        return Costs(self._document, self._signature(entry), per_device)
 
     def report(self) -> str:
         """The analysis as one HTML page that works offline."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
-from dimwise.algebra import Expr
+from dimwise.algebra import Expr, SymbolKind
 from dimwise.api.assumptions import UnknownSymbol
 from dimwise.api.shapes import read_integer
 from dimwise.costs.choices import Choices
@@ -15,6 +16,8 @@ from dimwise.costs.sizing import Gap
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.costs import cost_summary, describe_costs, notes, read_bytes
+from dimwise.present.data import in_reading_order
+from dimwise.present.terms import unknown_text
 from dimwise.results.signature import Signature
 
 
@@ -52,17 +55,29 @@ class Costs:
     """The memory and work of one function, as formulas.
 
     Attributes:
-        peak_bytes: the most that is live at once, arguments included, if ops run one at a time in program order.
-            A compiler's fusion and scheduling change it.
+        deployed_bytes: the most that is in use at once when the program is compiled, weights and arguments included.
+        weight_bytes: the part of that which is weights.
+        peak_bytes: the most that is live at once as the program is written, with its ops run one at a time.
         flops: those of contractions and convolutions.
     """
 
-    def __init__(self, document: Document, signature: Signature) -> None:
-        self._document, self._signature, self._model = document, signature, CostModel(signature)
+    def __init__(self, document: Document, signature: Signature, per_device: bool = False) -> None:
+        self._document, self._signature, self._model = document, signature, CostModel(signature, per_device)
         self.argument_bytes = Formula(signature, self._model.argument_bytes)
         self.result_bytes = Formula(signature, self._model.result_bytes)
-        self.peak_bytes = Formula(signature, self._model.peak_bytes)
         self.flops = Formula(signature, self._model.flops)
+
+    @cached_property
+    def peak_bytes(self) -> Formula:
+        return Formula(self._signature, self._model.peak_bytes)
+
+    @cached_property
+    def deployed_bytes(self) -> Formula:
+        return Formula(self._signature, self._model.deployed_bytes)
+
+    @cached_property
+    def weight_bytes(self) -> Formula:
+        return Formula(self._signature, self._model.weight_bytes)
 
     @property
     def notes(self) -> list[str]:
@@ -70,17 +85,28 @@ class Costs:
         return notes(self._document, self._model)
 
     def largest(self, symbol: str, memory: int | str, /, **sizes: int) -> int | None:
-        """The greatest legal value whose peak fits, or None if none does: `costs.largest("s", "16 GiB", b=8)`."""
-        peak, budget = self._model.peak_bytes, read_bytes(memory)
+        """The greatest legal value whose deployed memory fits, or None: `costs.largest("s", "16 GiB", b=8)`.
+
+        It keeps within the limits of the program's lookups, such as a language model's context length.
+        """
+        peak, budget = self._model.deployed_bytes, read_bytes(memory)
         if Gap.UNSIZED in self._model.sizing.gaps:
             raise InputError(f"cannot tell what fits: {Gap.UNSIZED.value}")
+        self._refuse_data(given=[symbol, *sizes])
         target = _meaning(self._signature, peak, str(symbol))
         return _choices(self._signature, peak, sizes).largest(symbol, target, peak, budget)
 
+    def _refuse_data(self, given: Collection[str]) -> None:
+        """The user cannot choose a size that data decides, so it is no use to ask for its value."""
+        for symbol in in_reading_order(set(symbols_of(self._model.deployed_bytes))):
+            name = self._signature.name(symbol)
+            if symbol.kind == SymbolKind.DATA and name not in given and name not in self._signature.meanings:
+                raise InputError(f"cannot tell what fits: {unknown_text(self._document, name, symbol)}")
+
     @property
     def free_symbols(self) -> list[str]:
-        """The names that the peak depends on."""
-        return Choices(self._signature).open_names(self._model.peak_bytes)
+        """The names that the memory depends on."""
+        return Choices(self._signature).open_names(self._model.deployed_bytes)
 
     def to_dict(self) -> dict[str, Any]:
         """What `dimwise infer --cost --json` has under "cost". It holds the bytes of every value too."""

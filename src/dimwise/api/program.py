@@ -33,11 +33,12 @@ class Program:
 
     Attributes:
         notes: for a rewritten program, what the rewrite has to tell, such as what stayed dynamic and why.
+        warnings: for a refined program, each limit of a lookup that its sizes go beyond.
     """
 
-    def __init__(self, document: hosts.Document, notes: Sequence[str] = ()) -> None:
+    def __init__(self, document: hosts.Document, notes: Sequence[str] = (), warnings: Sequence[str] = ()) -> None:
         self._document = document
-        self.notes = tuple(notes)
+        self.notes, self.warnings = tuple(notes), tuple(warnings)
 
     @cached_property
     def _table(self) -> SymbolTable:

@@ -1,15 +1,21 @@
-"""The assumptions that `simplify` relied on, as an attribute of the function. Every later analysis starts from them."""
+"""The assumptions that a rewrite relied on, as an attribute of the function. Every later analysis starts from them."""
 
 from __future__ import annotations
 
 import re
+from functools import reduce
 
-from dimwise.algebra import TRUE, Cond, Expr, show, substitute_cond
+from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute, substitute_cond
 from dimwise.algebra.parsing import parse_condition
 from dimwise.errors import InputError
+from dimwise.ir.attributes import quote
+from dimwise.ir.functions import SymbolTable
+from dimwise.ir.graph import Module, Operation
 from dimwise.ir.types import MAX_RANK
 from dimwise.results.inputs import Assumptions, Input, Inputs
 from dimwise.results.signature import input_name
+from dimwise.transforms.keys import edited
+from dimwise.transforms.linking import replace_ops
 
 ATTRIBUTE = "dimwise.promises"
 
@@ -46,6 +52,28 @@ def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assu
     texts = [f"len(arg{argument}.shape) == {rank}" for argument, rank in ranks.items()]
     facts = tuple((condition, reason) for condition, (_, reason) in found.items())
     return [*texts, *(text for text, _ in found.values())], Assumptions(ranks, facts)
+
+
+def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Module:
+    """Records on a refined entry function the assumptions that its new types do not already enforce."""
+    function = SymbolTable(refined).functions[inputs.function.name]
+    places = {symbol: ((i,), axis) for (i, axis), symbol in inputs.symbols.items() if axis is not None}
+    static: dict[Symbol, Expr] = {}
+    for symbol, ((position, *members), axis) in (places | {s: at for at, s in inputs.members.items()}).items():
+        shape = reduce(lambda outer, i: outer.parts[i], members, function.type.inputs[position]).shape or ()
+        if axis < len(shape) and (size := shape[axis]) is not None:
+            static[symbol] = lift(size)
+    values = static | {symbol: substitute(value, static) for symbol, value in assumptions.named.items()}
+    # An assumption about a size of an unranked argument can be read back only if the type now has that size.
+    unranked = {s for s, ((i,), _) in places.items() if function.type.inputs[i].shape is None}
+    left = dict.fromkeys(substitute_cond(condition, values) for condition, _ in assumptions.facts)
+    texts = [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
+    if not texts and ATTRIBUTE not in function.op.key.texts:
+        return refined
+    old = function.op
+    key = edited(old.key, {ATTRIBUTE: f"[{', '.join(map(quote, texts))}]" if texts else None})
+    root = replace_ops(refined.root, {old: [Operation(key, old.operands, old.results, old.location, old.regions)]})
+    return Module(root, refined.locations, refined.op_keys)
 
 
 def _rank(inputs: Inputs, found: re.Match[str]) -> tuple[int, int]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
+from dimwise.api.recorded import with_record
 from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
+from dimwise.present.limits import beyond_limits
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Frame, Mode
@@ -19,18 +22,30 @@ from dimwise.runtime import room_to_work
 from dimwise.transforms.refine import Evidence, refine
 
 
-def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> tuple[Document, list[str]]:
-    """The refined program, and notes on what stayed dynamic."""
+class Refined(NamedTuple):
+    """`notes` say what stayed dynamic, and `warnings` which limits the sizes go beyond."""
+
+    document: Document
+    notes: list[str]
+    warnings: list[str]
+
+
+def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> Refined:
     with room_to_work():
         found = [gather(document, base, assumptions) for base, assumptions in entries]
         module = refine(document.module, [evidence for evidence, _ in found])
-        notes = []
+        notes, warnings = [], list[str]()
+        for base, assumptions in entries:
+            module = with_record(module, base.solution.problem.inputs, assumptions)
+            if base.limits:
+                with assumed(document, base, assumptions):
+                    warnings += map(str, beyond_limits(document, base))
         for _, full in found:
             if full is not None:
                 from dimwise.present.summary import stayed_dynamic
 
                 notes += stayed_dynamic(document, full)
-    return document.derive(module), notes
+    return Refined(document.derive(module), notes, warnings)
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

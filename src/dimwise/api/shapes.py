@@ -39,7 +39,7 @@ def read_shape(shape: ShapeLike) -> tuple[list[int | str | None], str | None]:
                 raise InputError(f"{text[:80]!r} is not a type with a rank, such as tensor<8x128xf32>")
             sizes, element = declared.shape, declared.element
         else:
-            sizes = re.split(r"[xX\u00d7]", text) if _CROSSED.fullmatch(text) else _split(text)
+            sizes = re.split(r"[xX\u00d7]", text) if _CROSSED.fullmatch(text) else split_list(text)
     elif isinstance(shape, Sequence) and not isinstance(shape, bytes):
         sizes = shape
     elif hasattr(shape, "shape"):
@@ -61,7 +61,7 @@ def is_shape(value: object) -> bool:
 
 def _is_size(item: object) -> bool:
     if isinstance(item, str):
-        return len(_split(item)) <= 1
+        return len(split_list(item)) <= 1
     # A NumPy integer has a shape too, but unlike an array of rank 0 it is a number.
     return item is None or isinstance(item, Number)
 
@@ -73,10 +73,11 @@ def members_of(shape: object) -> Sequence[Any] | None:
     text = shape.strip()
     if text.startswith("tuple<"):
         return [part.text if part.shaped or part.parts else None for part in parse_type(text).parts]
-    return [None if piece.strip() in _OPEN else piece for piece in _split(text)]
+    return [None if piece.strip() in _OPEN else piece for piece in split_list(text)]
 
 
-def _split(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
+    """At the commas outside brackets, without the brackets around the whole."""
     for _ in range(_MOST_BRACKETS):
         if text.endswith((")", "]")) and len(text) > 1 and _encloses(text):
             text = text[1:-1].strip()

@@ -12,11 +12,12 @@ from dimwise.api.costs import Costs
 from dimwise.cli import options as flags
 from dimwise.errors import InputError
 from dimwise.present.costs import bytes_text, read_bytes
+from dimwise.present.series import shortened
 from dimwise.present.wording import listed, printable
 
 
 def with_costs(analysis: Analysis, options: Namespace) -> str:
-    costs = {name: analysis.costs(name) for name in analysis.entries}
+    costs = {name: analysis.costs(name, per_device=options.per_device) for name in analysis.entries}
     fits = {name: _fit(found, options.fit) for name, found in costs.items() if options.fit is not None}
     if options.json:
         data = analysis.to_dict()
@@ -35,15 +36,20 @@ def with_costs(analysis: Analysis, options: Namespace) -> str:
 def _fit(costs: Costs, request: str) -> dict[str, Any]:
     named = re.fullmatch(r"\s*(\w+)\s*[=:](.*)", request, re.DOTALL)
     budget, free = read_bytes(named[2] if named else request), costs.free_symbols
+    costs._refuse_data(given=[named[1]] if named else [])
     if not named and len(free) != 1:
         if not free:
             raise InputError("the peak depends on no symbol, so --fit has nothing to choose")
-        raise InputError(f"the peak depends on {listed(free[:8])}; give all but one with --set")
+        raise InputError(f"the peak depends on {listed(shortened(free)[:8])}; give all but one with --set{_tie(free)}")
     symbol = named[1] if named else free[0]
     largest, peak = costs.largest(symbol, budget), None
     if largest is not None:
-        peak = costs.peak_bytes(**{symbol: largest})
+        peak = costs.deployed_bytes(**{symbol: largest})
     return {"symbol": symbol, "bytes": budget, "largest": largest, "peak_bytes": peak}
+
+
+def _tie(free: list[str]) -> str:
+    return ", or give sizes that are equal one name, as in --arg 2-61=b,3,p,64" if len(free) > 8 else ""
 
 
 def _told(fit: dict[str, Any], options: Namespace) -> str:

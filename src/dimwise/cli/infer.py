@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
 
 
 def _text(analysis: Analysis, options: Namespace) -> str:
-    if options.cost or options.fit is not None:
+    if options.cost or options.per_device or options.fit is not None:
         from dimwise.cli.costs import with_costs
 
         return with_costs(analysis, options)

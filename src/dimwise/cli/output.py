@@ -42,8 +42,12 @@ def write_text(target: str | None, text: str) -> None:
     _deliver(target, lambda stream: stream.write(text.encode(errors="backslashreplace")))
 
 
+def output_format(target: str | None, program: Program, options: Namespace) -> str:
+    return options.format or _FORMATS.get(os.path.splitext(target or "")[1], "text")
+
+
 def write_programs(target: str | None, programs: Sequence[Program], options: Namespace) -> None:
-    format = options.format or _FORMATS.get(os.path.splitext(target or "")[1], "text")
+    format = output_format(target, programs[0], options)
     if format not in hosts.TEXT_FORMATS and len(programs) > 1:
         raise InputError("the parts of a split file can only be written as text")
     if format not in hosts.TEXT_FORMATS and target in (None, "-") and sys.stdout.isatty():

@@ -5,7 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from dimwise.algebra import Cond, Contradiction, Expr, Store, Symbol, SymbolKind, evaluate, holds
+from dimwise.algebra import (
+    FALSE,
+    ZERO,
+    Cond,
+    Contradiction,
+    Expr,
+    Store,
+    Symbol,
+    SymbolKind,
+    evaluate,
+    holds,
+    substitute_cond,
+)
 from dimwise.costs.quantities import Quantity, changed, reduced, symbols_of, value_at
 from dimwise.errors import InputError, ShapeError
 from dimwise.results.signature import Signature
@@ -68,10 +80,13 @@ class Choices:
         (symbol, times), *_ = [*formula.linear_atoms(), (None, 0)]
         if len(formula.terms) > 1 or not isinstance(symbol, Symbol):
             raise InputError(f"{name} is not one free symbol; give a value for {', '.join(self.open_names(target))}")
-        conditions = [found for c in self._conditions if symbol in (found := store.simplify_cond(c)).symbols]
+        limits = [store.simplify_cond(limit) for limit in self._limits(symbol)]
+        if FALSE in limits:
+            return None
+        conditions = [found for c in self._conditions + limits if symbol in (found := store.simplify_cond(c)).symbols]
         conditions += [c for c in store.conditions() if symbol in c.symbols]
         if others := symbols_of(settled).union(*(c.symbols for c in conditions)) - {symbol}:
-            stated = symbols_of(cost).union(*(c.symbols for c in self._conditions))
+            stated = symbols_of(cost).union(*(c.symbols for c in self._conditions + limits))
             names = sorted(self._signature.name(s) for s in stated if others & store.simplify(s.expr).symbols)
             raise InputError(f"the largest {name} depends on {', '.join(names[:8])}; give a value for each")
         low, high = store.bounds(symbol.expr)
@@ -91,6 +106,15 @@ class Choices:
                 middle = (low + high) // 2
                 pending += [(low, middle), (middle + 1, high)][:: 1 if times > 0 else -1]
         raise InputError(f"cannot find the largest {name}: the formulas are too irregular; bound it with an assumption")
+
+    def _limits(self, free: Symbol) -> Iterator[Cond]:
+        """What keeps lookups inside their tables. A position that an integer argument gives may be as low as 0."""
+        for limit in self._signature.limits:
+            # A program that reads past the end by the same amount at every size means to.
+            if not limit.rows.symbols or (limit.end - limit.rows).symbols:
+                stated = self._store.simplify_cond(limit.stated)
+                starts = [s for s in stated.symbols if s.kind == SymbolKind.SCALAR and s is not free]
+                yield substitute_cond(stated, dict.fromkeys(starts, ZERO))
 
     def _range_of(self, target: Expr) -> tuple[int, int]:
         symbol = target.atom

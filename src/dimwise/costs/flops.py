@@ -8,24 +8,24 @@ from collections.abc import Callable
 from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
 from dimwise.algebra.atoms import Min
 from dimwise.algebra.expr import Atom
-from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, roles
+from dimwise.costs.devices import placement
+from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, role_of
 from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
 from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.graph import Operation, Region
 from dimwise.results.records import Frame, Runs
-from dimwise.results.walk import value_of
-from dimwise.rules.op import Op, RankUnknown, Value
-from dimwise.rules.registry import target_of
+from dimwise.rules.op import Op, RankUnknown
+from dimwise.rules.registry import BUILT_IN, target_of
 
 
 class Flops:
-    """A multiply-add counts as two."""
+    """A multiply-add counts as two. With `whole`, a body written for one device counts for each that runs it."""
 
-    def __init__(self, sizing: Sizing) -> None:
-        self._sizing, self._signature = sizing, sizing.signature
+    def __init__(self, sizing: Sizing, root: Frame, whole: bool) -> None:
+        self._sizing, self._signature, self._whole = sizing, sizing.signature, whole
         self._frames: dict[Frame, Quantity] = {}
         self._ops: dict[tuple[object, ...], Quantity] = {}
-        counted = self._frame(self._signature.solution.frame)
+        counted = self._frame(root)
         self.total = changed(counted, lambda formula: sizing.bounded(formula, None))
 
     def _frame(self, frame: Frame) -> Quantity:
@@ -52,20 +52,24 @@ class Flops:
         return changed(work, self._sizing.not_negative)
 
     def _op(self, frame: Frame, op: Operation) -> list[Quantity]:
-        if (counter := multiply_adds.find(op.name, target_of(op.key))) is not None:
+        if op not in frame.callees and (counter := multiply_adds.find(op.name, target_of(op.key))) is not None:
             return [self._contraction(frame, op, counter)]
         parts, alternatives = [], []
         if op in frame.callees:
             parts.append(self._frame(frame.callees[op]))
-        elif roles.find(op.name, target_of(op.key)) is Role.CALL:
+        elif role_of(op) is Role.CALL:
             self._sizing.note(Gap.OPAQUE, op)
+        elif op.regions and role_of(op) in (Role.ELEMENTWISE, Role.REDUCTION, Role.UPDATE):
+            return []
+        elif (rule := self._signature.solution.rule(op.key)) and rule.source != BUILT_IN:
+            self._sizing.note(Gap.UNCOUNTED, op)  # A user's rule gives shapes, and says nothing of work.
         for region in filter(None, op.regions):
             runs = self._runs(frame, op, region)
             guard = self._sizing.condition(runs.guard) if runs else TRUE
             if guard is FALSE or (inside := self._region(frame, op, region)) is ZERO:
                 continue
             if runs is None:
-                self._sizing.note(Gap.TRIPS, op)
+                self._sizing.note(Gap.ITERATIONS, op)
                 parts.append(self._perhaps(inside))
             elif self._sizing.upper_bounds.data(guard):
                 self._sizing.note(Gap.BRANCH, op)
@@ -73,34 +77,28 @@ class Flops:
             else:
                 for index, count in zip(runs.indices, runs.counts, strict=True):
                     inside = self._summed(inside, index, self._signature.formula(count), op)
-                parts.append(multiply([inside, indicator(guard)]))
+                copies = placement(self._signature.solution.problem.table, frame.function, op).copies
+                parts.append(multiply([inside, indicator(guard), copies if self._whole else 1]))
         return [*parts, greatest(alternatives)] if alternatives else parts
 
     def _runs(self, frame: Frame, op: Operation, region: Region) -> Runs | None:
         if (counter := iterations.find(op.name, target_of(op.key))) is None:
             return frame.runs.get(region[0])
-        view = self._view(frame, op)
+        view = self._sizing.view(frame, op)
         count = None if view is None else counter(view)
         return None if count is None else Runs(TRUE, (Symbol("step").expr,), (count,))
 
-    def _view(self, frame: Frame, op: Operation) -> Op | None:
-        """None if the op never runs."""
-        values = []
-        for name, declared in zip([*op.operands, *op.results], op.key.operand_types + op.key.result_types, strict=True):
-            if (value := value_of(frame, name, declared)) is None:
-                return None
-            values.append(Value(declared, self._signature.settle(value)))
-        return Op(op.key, values[: len(op.operands)], values[len(op.operands) :], op.regions)
-
-    def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors]) -> Quantity:
+    def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors | None]) -> Quantity:
         key = (op if op.regions else op.key, *map(frame.values.get, [*op.operands, *op.results]))
         if key not in self._ops:
-            view = self._view(frame, op)
+            self._ops[key], view = ZERO, self._sizing.view(frame, op)
             try:
-                self._ops[key] = ZERO if view is None else multiply([2, *map(self._signature.formula, counter(view))])
+                if (factors := [ZERO] if view is None else counter(view)) is None:
+                    self._sizing.note(Gap.UNCOUNTED, op)
+                else:
+                    self._ops[key] = multiply([2, *map(self._signature.formula, factors)])
             except (RankUnknown, TooLarge):
                 self._sizing.note(Gap.UNSIZED, op)
-                self._ops[key] = ZERO
         return self._ops[key]
 
     def _summed(self, inside: Quantity, index: Expr, count: Expr, op: Operation) -> Quantity:
@@ -110,7 +108,7 @@ class Flops:
         upper_bounds = self._sizing.upper_bounds
         if any(not upper_bounds.is_index(symbol) for symbol in upper_bounds.data(count)):
             bound, inside = upper_bounds.above(count), self._perhaps(inside)
-            self._sizing.note(Gap.TRIPS if bound is None else Gap.TRIPS_BOUNDED, op)
+            self._sizing.note(Gap.ITERATIONS if bound is None else Gap.ITERATIONS_BOUNDED, op)
             return inside if bound is None else multiply([inside, maximum(bound, 0)])
         if isinstance(inside, Expr) and index.symbols <= symbols_of(inside):
             try:

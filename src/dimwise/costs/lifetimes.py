@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
-from dimwise.algebra import FALSE, TRUE, ZERO, Cond, indicator
-from dimwise.costs.hooks import Role, roles
+from dimwise.algebra import FALSE, TRUE, ZERO, indicator
+from dimwise.costs.devices import placement
+from dimwise.costs.hooks import Role, role_of
 from dimwise.costs.quantities import Quantity, multiply
 from dimwise.costs.sizing import Sizing
 from dimwise.errors import InputError
 from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
-from dimwise.results.records import Frame
+from dimwise.results.records import Frame, Runs
 from dimwise.results.requirements import on_inputs
 from dimwise.results.walk import is_plain_call, value_of
-from dimwise.rules.registry import BUILT_IN, target_of
+from dimwise.rules.registry import BUILT_IN, Rule
 from dimwise.rules.values import AbstractValue
 
 Held = tuple[int, ...]  # the buffers of a value: one, or for a tuple one for each member
-_NOTHING = 0  # the buffer of whatever takes no memory
+NOTHING = 0  # the buffer of whatever takes no memory
 _MAX_OPS = 2_000_000
 
 
@@ -39,42 +41,66 @@ def _inlined_ops(frame: Frame, counted: dict[Frame, int]) -> int:
     return counted[frame]
 
 
+def refuse_if_too_large(root: Frame) -> None:
+    if _inlined_ops(root, {}) > _MAX_OPS:
+        raise InputError(f"with its calls inlined the program has over {_MAX_OPS:,} ops, the limit for costs")
+
+
+def is_understood(rule: Rule | None) -> bool:
+    """A call that is not followed may give new buffers, as may an op without a rule."""
+    return rule is not None and rule.flow is None and rule.source == BUILT_IN
+
+
+class Owner(NamedTuple):
+    """The value that a buffer was made for. The entry's arguments have no op."""
+
+    frame: Frame
+    op: Operation | None
+    name: str
+    value: AbstractValue | None
+    type: Type
+
+
 class Lifetimes:
     """Buffer `i` has `sizes[kinds[i]]` bytes, and is live from step `births[i]` to step `deaths[i]`.
+
+    With `whole`, a body that is written for one device counts once for each device that runs it.
 
     Attributes:
         steps: the op at each step. An op with regions has a step before them and one after.
         calls: each call that was inlined, with its first step and the one after its last. Outer calls come last.
     """
 
-    def __init__(self, sizing: Sizing) -> None:
-        self._sizing, self._solution = sizing, sizing.signature.solution
-        root = sizing.signature.solution.frame
-        if _inlined_ops(root, {}) > _MAX_OPS:
-            raise InputError(f"with its calls inlined the program has over {_MAX_OPS:,} ops, the limit for costs")
+    def __init__(self, sizing: Sizing, root: Frame, whole: bool = False) -> None:
+        self._sizing, self._solution, self._root, self._whole = sizing, sizing.signature.solution, root, whole
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
         self.calls: list[tuple[Frame, Operation, int, int]] = []
         self.sizes: list[Quantity] = [ZERO]
         self.kinds, self.births, self.deaths = [0], [0], [0]
-        self._kinds: dict[tuple[AbstractValue | None, Type, Cond, bool], int] = {}
+        self.owners: dict[int, Owner] = {}
+        self._kinds: dict[tuple[object, ...], int] = {}
         self._numbers: dict[Quantity, int] = {ZERO: 0}
-        self._guard = TRUE
+        self._guard, self._copies = TRUE, 1
         self._sure = True  # whether the guard is enough to get here
         self._escaped: list[Held] = []
         self._holds: list[tuple[int, set[int]]] = []
         block = root.function.body[0]
         arguments = [self._new(root, None, *pair) for pair in zip(block.arguments, block.types, strict=True)]
-        results = self._function(root, arguments)
+        self._finish(arguments, self._function(root, arguments))
+
+    def _finish(self, arguments: list[Held], results: list[Held]) -> None:
         for held in (*arguments, *results, *self._escaped):
             self._use(held)
 
     def _function(self, frame: Frame, arguments: Sequence[Held]) -> list[Held]:
-        body = frame.function.body
-        names = dict(zip(body[0].arguments, arguments, strict=True))
+        body, names = frame.function.body, dict[str, Held]()
+        for name, held in zip(body[0].arguments, arguments, strict=True):
+            self._bind(frame, names, name, held)
         if len(body) == 1:
             return self._block(frame, body[0], names)
         self._blocks(frame, body, names)
-        return [self._allocate(*pair, None) for pair in zip(frame.results, frame.function.type.results, strict=True)]
+        results = zip(frame.results, frame.function.type.results, strict=True)
+        return [self._allocate(frame, body[-1].ops[-1], "", *pair) for pair in results]
 
     def _blocks(self, frame: Frame, region: Region, names: dict[str, Held]) -> None:
         graph = BlockGraph(region)
@@ -84,7 +110,8 @@ class Lifetimes:
             self._sure = sure and block is region[0]
             start = self._step(frame, block.ops[0])
             for name, declared in zip(block.arguments, block.types, strict=True):
-                names[name] = names.get(name) or self._new(frame, block.ops[0], name, declared)
+                if name not in names:
+                    names[name] = self._new(frame, block.ops[0], name, declared)
             with self._holding(start, kept if block in graph.in_cycle else None):
                 self._pass_on(self._block(frame, block, names))
         self._sure = sure
@@ -99,61 +126,76 @@ class Lifetimes:
         """Returns the operands of the last op."""
         operands: list[Held] = []
         for op in block.ops:
-            operands = [names.get(name) or (_NOTHING,) for name in op.operands]
+            operands = [names.get(name, (NOTHING,)) for name in op.operands]
             if op in frame.callees and is_plain_call(frame, op):
                 start = len(self.steps)
-                names.update(zip(op.results, self._function(frame.callees[op], operands), strict=True))
+                results: Sequence[Held] = self._function(frame.callees[op], operands)
                 self.calls.append((frame, op, start, len(self.steps)))
-                continue
-            self._step(frame, op)
-            for held in operands:
-                self._use(held)
-            if op.regions:
-                shared = self._regions(frame, op, operands, names)
             else:
-                shared = _aliases(op, operands) if op.results and self._is_understood(op) else {}
-            for i, name in enumerate(op.results):
-                names[name] = shared.get(i) or self._new(frame, op, name, op.key.result_types[i])
+                results = self._op(frame, op, operands, names)
+            for name, held in zip(op.results, results, strict=True):
+                self._bind(frame, names, name, held)
         return operands
 
-    def _is_understood(self, op: Operation) -> bool:
-        """A call that is not followed may give new buffers, as may an op without a rule."""
-        rule = self._solution.rule(op.key)
-        return rule is not None and rule.flow is None and rule.source == BUILT_IN
+    def _bind(self, frame: Frame, names: dict[str, Held], name: str, held: Held) -> None:
+        names[name] = held
 
-    def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> dict[int, Held]:
-        """Returns the results that are operands which a loop carried unchanged."""
+    def _op(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> Sequence[Held]:
+        self._step(frame, op)
+        for held in operands:
+            self._use(held)
         rule = self._solution.rule(op.key)
-        if rule is not None and rule.flow is None:
-            # A body that works on single elements is part of its op.
-            for inner in op.walk():
-                for name in inner.operands:
-                    self._use(names.get(name, ()))
-            return {}
-        count, outer, sure = len(op.results), self._guard, self._sure
-        unchanged = {i: operands[i - count] for i in range(count) if _carried_unchanged(op, i - count)}
+        if op.regions and (rule is None or rule.flow is not None):
+            return self._regions(frame, op, operands, names)
+        # A body that works on single elements is part of its op.
+        for inner in op.walk() if op.regions else ():
+            for name in inner.operands:
+                self._use(names.get(name, ()))
+        shared = _aliases(op, operands) if op.results and not op.regions and is_understood(rule) else {}
+        return [
+            shared.get(i) or self._new(frame, op, name, op.key.result_types[i]) for i, name in enumerate(op.results)
+        ]
+
+    def _regions(self, frame: Frame, op: Operation, operands: list[Held], names: dict[str, Held]) -> list[Held]:
+        """What a loop carries comes last among its operands, arguments, yields and results."""
+        count, outside = len(op.results), (self._guard, self._sure, self._copies)
+        unchanged = {i: operands[i] for i in range(-count, 0) if _carried_unchanged(op, i)}
+        carried = dict(enumerate(operands, -len(operands)))
+        self._copies *= placement(self._solution.problem.table, frame.function, op).copies if self._whole else 1
         kept: set[int] = set()
         with self._holding(len(self.steps), kept):
             for region in filter(None, op.regions):
-                runs = frame.runs.get(region[0])
+                runs, first = frame.runs.get(region[0]), region[0]
                 guard = self._sizing.condition(runs.guard) if runs else TRUE
-                self._guard = outer & on_inputs(guard)
-                self._sure = sure and runs is not None and not runs.counts and not self._sizing.upper_bounds.data(guard)
+                self._guard = outside[0] & on_inputs(guard)
+                self._sure = outside[1] and runs is not None and not runs.counts
+                self._sure &= not self._sizing.upper_bounds.data(guard)
                 if self._guard is FALSE:
                     continue
                 self._step(frame, op)
-                first = region[0]
-                for i, (name, declared) in enumerate(zip(first.arguments, first.types, strict=True)):
-                    same = unchanged.get(i - len(first.arguments) + count)
-                    names[name] = same or self._new(frame, op, name, declared)
+                for i, (name, declared) in enumerate(zip(first.arguments, first.types, strict=True), -len(first.types)):
+                    source = carried.get(i, ())
+                    carried[i] = names[name] = unchanged.get(i) or self._enter(frame, op, name, declared, source, runs)
                 if len(region) == 1:
-                    self._pass_on(self._block(frame, first, names))
+                    self._pass_on(yields := self._block(frame, first, names))
+                    carried = self._leave(carried, yields, first)
                 else:
                     self._blocks(frame, region, names)
-        self._guard, self._sure = outer, sure
+        self._guard, self._sure, self._copies = outside
         self._step(frame, op)
         self._use(tuple(kept))
-        return unchanged
+        return [
+            unchanged.get(i) or self._enter(frame, op, name, declared, carried.get(i, ()), None)
+            for i, (name, declared) in enumerate(zip(op.results, op.key.result_types, strict=True), -count)
+        ]
+
+    def _enter(self, frame: Frame, op: Operation, name: str, declared: Type, source: Held, runs: Runs | None) -> Held:
+        """The buffer of a region's argument, or of a result of its op, which gets its value from `source`."""
+        return self._new(frame, op, name, declared)
+
+    def _leave(self, carried: dict[int, Held], yields: list[Held], block: Block) -> dict[int, Held]:
+        """What is carried on after a region has yielded."""
+        return carried
 
     @contextmanager
     def _holding(self, start: int, kept: set[int] | None) -> Iterator[None]:
@@ -175,37 +217,39 @@ class Lifetimes:
                 self._holds[-1][1].add(buffer)
 
     def _new(self, frame: Frame, op: Operation | None, name: str, declared: Type) -> Held:
-        return self._allocate(value_of(frame, name, declared), declared, op)
+        return self._allocate(frame, op, name, value_of(frame, name, declared), declared)
 
-    def _allocate(self, value: AbstractValue | None, declared: Type, op: Operation | None) -> Held:
+    def _allocate(
+        self, frame: Frame, op: Operation | None, name: str, value: AbstractValue | None, declared: Type
+    ) -> Held:
         if declared.parts:
             members = value.parts if value is not None and value.parts else [None] * len(declared.parts)
-            return tuple(b for pair in zip(members, declared.parts, strict=True) for b in self._allocate(*pair, op))
-        key = (value, declared, self._guard, self._sure)
-        if (kind := self._kinds.get(key)) is None:
-            kind = self._kinds[key] = self._kind(value, declared, op)
-        if not kind:
-            return (_NOTHING,) * _width(declared)
+            pairs = zip(members, declared.parts, strict=True)
+            return tuple(buffer for pair in pairs for buffer in self._allocate(frame, op, name, *pair))
+        if not (kind := self._kind(value, declared, op)):
+            return (NOTHING,) * _width(declared)
+        self.owners[len(self.kinds)] = Owner(frame, op, name, value, declared)
         self.kinds.append(kind)
         self.births.append(len(self.steps) - 1)
         self.deaths.append(len(self.steps) - 1)
         return (len(self.kinds) - 1,)
 
     def _kind(self, value: AbstractValue | None, declared: Type, op: Operation | None) -> int:
-        size = None if value is None else self._sizing.bytes_of(value, declared, op, self._sure)
-        if size is None:
-            return 0
-        if self._guard is not TRUE:
-            size = multiply([size, indicator(self._guard)])
-        if size not in self._numbers:
-            self._numbers[size] = len(self.sizes)
-            self.sizes.append(size)
-        return self._numbers[size]
+        key = (value, declared, self._guard, self._sure, self._copies)
+        if key not in self._kinds:
+            size = None if value is None else self._sizing.bytes_of(value, declared, op, self._sure)
+            if size is not None and (self._guard is not TRUE or self._copies > 1):
+                size = multiply([size, indicator(self._guard), self._copies])
+            if size is not None and size not in self._numbers:
+                self._numbers[size] = len(self.sizes)
+                self.sizes.append(size)
+            self._kinds[key] = 0 if size is None else self._numbers[size]
+        return self._kinds[key]
 
 
 def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     """The results that are no new buffers."""
-    role, op_key = roles.find(op.name, target_of(op.key)), op.key
+    role, op_key = role_of(op), op.key
     if role is Role.RENAME:
         return dict(enumerate(operands))
     if role is Role.TUPLE:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
+from dimwise.costs.deployed import Deployment
+from dimwise.costs.devices import Propagation, device_counts
 from dimwise.costs.flops import Flops
-from dimwise.costs.lifetimes import Lifetimes
-from dimwise.costs.peak import peak_bytes
-from dimwise.costs.quantities import Quantity, add
+from dimwise.costs.lifetimes import Lifetimes, refuse_if_too_large
+from dimwise.costs.peak import Peak, peaks
+from dimwise.costs.quantities import Quantity, add, greatest, multiply
 from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.types import Type
 from dimwise.results import walk
@@ -17,32 +20,81 @@ from dimwise.runtime import room_to_work
 
 
 class CostModel:
-    """The formulas hold on legal inputs. `sizing.gaps` says where they are not exact."""
+    """The formulas hold on legal inputs. `sizing.gaps` says where they are not exact.
 
-    def __init__(self, signature: Signature) -> None:
-        self.signature, self.sizing = signature, Sizing(signature)
-        declared = signature.solution.frame.function.type
+    For all devices together, the figures as written count each value and op once, at its whole size. Deployed memory
+    counts each device's copy of a value that is replicated.
+    """
+
+    def __init__(self, signature: Signature, per_device: bool = False) -> None:
+        self.signature, self.sizing, self.per_device = signature, Sizing(signature), per_device
+        solution = signature.solution
+        function = solution.frame.function
+        self._partitions, replicas = device_counts(solution.problem.table, function)
+        self.devices = self._partitions * replicas
+        self._replicas = 1 if per_device else replicas
         with room_to_work():
-            self.lifetimes = Lifetimes(self.sizing)
-            self.peak_bytes = peak_bytes(self.lifetimes, signature.solution.store)
-            self.flops = Flops(self.sizing).total
-        self.argument_bytes = self._bytes(signature.arguments, declared.inputs)
-        self.result_bytes = self._bytes(signature.results, declared.results)
-        for op in signature.solution.unknown_ops.values():
+            refuse_if_too_large(solution.frame)
+            self._piece = solution.frame
+            if self._partitions > 1:
+                propagation = Propagation(self.sizing, self._partitions)
+                self._piece = propagation.frame()
+                if per_device:
+                    propagation.note_gaps()
+            frame = self.frame = self._piece if per_device else solution.frame
+            self.lifetimes = Lifetimes(self.sizing, frame, whole=not per_device)
+            self.flops = multiply([Flops(self.sizing, frame, whole=not per_device).total, self._replicas])
+        given = zip(function.body[0].arguments, signature.arguments, strict=True)
+        arguments = [frame.values.get(name, value) for name, value in given]
+        self.argument_bytes = self._bytes(arguments, function.type.inputs)
+        self.result_bytes = self._bytes(frame.results, function.type.results)
+        for op in solution.unknown_ops.values():
             self.sizing.note(Gap.OPAQUE, op)
-        for frame in walk.frames(signature.solution.frame):
+        for frame in walk.frames(solution.frame):
             for op in frame.deeper:
                 self.sizing.note(Gap.OPAQUE, op)
 
     def _bytes(self, values: Sequence[AbstractValue], types: Sequence[Type]) -> Quantity:
         sizes = (self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True))
-        return add(size for size in sizes if size is not None)
+        return multiply([add(size for size in sizes if size is not None), self._replicas])
+
+    @cached_property
+    def peak_bytes(self) -> Quantity:
+        """As written."""
+        with room_to_work():
+            found = peaks(self.lifetimes, self.signature.solution.store)
+        return greatest(multiply([peak.bytes, self._replicas]) for peak in found)
+
+    @cached_property
+    def deployment(self) -> Deployment:
+        """On one device."""
+        with room_to_work():
+            return Deployment(self.sizing, self._piece)
+
+    @cached_property
+    def deployed_peaks(self) -> list[Peak]:
+        with room_to_work():
+            found = peaks(self.deployment, self.signature.solution.store)
+        return [peak._replace(bytes=self._on_devices(peak.bytes)) for peak in found]
+
+    @cached_property
+    def deployed_bytes(self) -> Quantity:
+        return greatest(peak.bytes for peak in self.deployed_peaks)
+
+    @cached_property
+    def weight_bytes(self) -> Quantity:
+        return self._on_devices(self.deployment.weight_bytes)
+
+    def _on_devices(self, quantity: Quantity) -> Quantity:
+        return quantity if self.per_device or self.devices == 1 else multiply([quantity, self.devices])
 
     @property
     def totals(self) -> dict[str, Quantity]:
         return {
             "argument_bytes": self.argument_bytes,
             "result_bytes": self.result_bytes,
+            "weight_bytes": self.weight_bytes,
+            "deployed_bytes": self.deployed_bytes,
             "peak_bytes": self.peak_bytes,
             "flops": self.flops,
         }

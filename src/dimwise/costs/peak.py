@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from operator import ge
 from random import Random
+from typing import NamedTuple
 
 from dimwise.algebra import Expr, Prover, TooLarge
 from dimwise.algebra.transform import map_atoms
 from dimwise.costs.lifetimes import Lifetimes
-from dimwise.costs.quantities import Quantity, Tree, add, greatest, multiply
+from dimwise.costs.quantities import Quantity, Tree, add, multiply
 
 Point = tuple[int, ...]  # live bytes at one step, as multiples of terms that are never negative
 _MAX_PAIRED = 16  # points that are compared two at a time; more would only shorten a formula that is long anyway
@@ -19,7 +20,12 @@ _MAX_COMPARED = 64
 _MAX_PROVED = 24
 
 
-def peak_bytes(lifetimes: Lifetimes, store: Prover) -> Quantity:
+class Peak(NamedTuple):
+    step: int
+    bytes: Quantity
+
+
+def peaks(lifetimes: Lifetimes, store: Prover) -> list[Peak]:
     axes: dict[object, int] = {}
     terms = [[(axes.setdefault(key, len(axes)), n) for key, n in _terms(size, store)] for size in lifetimes.sizes]
     live = [0] * len(axes)
@@ -36,28 +42,28 @@ def peak_bytes(lifetimes: Lifetimes, store: Prover) -> Quantity:
     if len(options) <= _MAX_PROVED:
         for option in list(options):
             others = [other for other in options if other is not option]
-            if any(_at_least(other, option, store) for other in others):
+            if any(_at_least(other.bytes, option.bytes, store) for other in others):
                 options = others
-    return greatest(options)
+    return options
 
 
 def _events(lifetimes: Lifetimes) -> Iterator[tuple[int, int, int]]:
-    """`(step, kind, 1)` for each birth and `-1` for each death, in order. Buffers are numbered by birth."""
+    """`(step, kind, 1)` for each birth and `-1` for each death, in order."""
     kinds, births, deaths = lifetimes.kinds, lifetimes.births, lifetimes.deaths
-    born = 1
-    for buffer in sorted(range(1, len(kinds)), key=deaths.__getitem__):
-        while born < len(kinds) and births[born] <= deaths[buffer]:
-            yield births[born], kinds[born], 1
-            born += 1
+    buffers = [buffer for buffer, kind in enumerate(kinds) if kind]
+    unborn = sorted(buffers, key=births.__getitem__, reverse=True)
+    for buffer in sorted(buffers, key=deaths.__getitem__):
+        while unborn and births[unborn[-1]] <= deaths[buffer]:
+            yield births[unborn[-1]], kinds[unborn.pop()], 1
         yield deaths[buffer], kinds[buffer], -1
 
 
-def _live_at(lifetimes: Lifetimes, steps: set[int]) -> Iterator[Quantity]:
+def _live_at(lifetimes: Lifetimes, steps: set[int]) -> Iterator[Peak]:
     counts: Counter[int] = Counter()
     for step, kind, sign in _events(lifetimes):
         if sign < 0 and step in steps:
             steps.remove(step)
-            yield add(multiply([lifetimes.sizes[k], count]) for k, count in counts.items() if count)
+            yield Peak(step, add(multiply([lifetimes.sizes[k], count]) for k, count in counts.items() if count))
         counts[kind] += sign
 
 

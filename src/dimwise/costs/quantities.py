@@ -52,6 +52,8 @@ def multiply(factors: Iterable[Quantity | int]) -> Quantity:
     if prod(map(_length, sums)) <= _MAX_TERMS or len(sums) == 1:
         with suppress(TooLarge):
             lead, sums = lead * product(sums), []
+    if lead is ONE and not sums and len(apart) == 1:
+        return apart[0]
     return lead if lead is ZERO or not (sums or apart) else Tree(PRODUCT, (lead, *sums, *apart))
 
 

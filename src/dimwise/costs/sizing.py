@@ -11,8 +11,10 @@ from dimwise.costs.quantities import Quantity, add, multiply
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type, parse_type
 from dimwise.results import walk
+from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
 from dimwise.results.upper_bounds import UpperBounds
+from dimwise.rules.op import Op, Value
 from dimwise.rules.values import AbstractValue, element_count
 
 _NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
@@ -22,14 +24,19 @@ _QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<\s*(\w+)")
 class Gap(Enum):
     """Ways in which a cost is not exact."""
 
-    BOUNDED = "sizes that data or a loop's trip decides are counted at their upper bound"
+    BOUNDED = "sizes that data or a loop's iteration decides are counted at their upper bound"
     UNBOUNDED = "sizes that data decides have no known bound, so they stay in the formulas as symbols"
     UNSIZED = "values of unknown rank, or of a type of unknown size, are not counted"
-    TRIPS = "the number of trips of a loop is not known, so the FLOPs in it are counted once"
-    TRIPS_BOUNDED = "data decides the number of trips of a loop, so it is counted at its upper bound"
+    ITERATIONS = "the number of iterations of a loop is not known, so the FLOPs in it are counted once"
+    ITERATIONS_BOUNDED = "data decides the number of iterations of a loop, so it is counted at its upper bound"
     BRANCH = "data picks a branch, so FLOPs are those of the costliest"
     BLOCKS = "a region has several blocks, and the FLOPs of each are counted once"
     OPAQUE = "what happens inside an op without a rule, or a call that is not followed, is not counted"
+    UNCOUNTED = "the FLOPs of library calls, transforms, factorisations and scalar loops are not counted"
+    PROPAGATED = (
+        "a value without a sharding takes that of its neighbours, as in Shardy; where none reaches it, it is counted"
+        " whole, which is an upper bound"
+    )
 
 
 @lru_cache(maxsize=256)
@@ -41,9 +48,8 @@ def element_bits(element: str) -> int | None:
         return 2 * (element_bits(element[8:-1]) or 0) or None
     if element.startswith("vector<"):
         vector = parse_type(element)
-        return (
-            (element_count(vector.shape) or 0) * (element_bits(vector.element) or 0) or None if vector.shaped else None
-        )
+        bits = (element_count(vector.shape) or 0) * (element_bits(vector.element) or 0) if vector.shaped else 0
+        return -(-bits // 8) * 8 or None  # Each vector starts at a byte.
     number = _NUMBER.fullmatch(stored[1] if (stored := _QUANTIZED.match(element)) else element)
     if number is None:
         return None
@@ -59,6 +65,8 @@ class Sizing:
         self.gaps: dict[Gap, Operation | None] = {}
         self._bytes: dict[tuple[AbstractValue, Type, bool], Quantity | None] = {}
         for frame in walk.frames(signature.solution.frame):
+            for symbol, bound in frame.most_iterations.items():
+                self.upper_bounds.at_most(symbol, signature.formula(bound))
             for runs in frame.runs.values():
                 for index, count in zip(runs.indices, runs.counts, strict=True):
                     if isinstance(index.atom, Symbol):
@@ -66,6 +74,15 @@ class Sizing:
 
     def note(self, gap: Gap, op: Operation | None) -> None:
         self.gaps.setdefault(gap, op)
+
+    def view(self, frame: Frame, op: Operation) -> Op | None:
+        """The op with the final shapes of its values. None if it never runs."""
+        values = []
+        for name, declared in zip([*op.operands, *op.results], op.key.operand_types + op.key.result_types, strict=True):
+            if (value := walk.value_of(frame, name, declared)) is None:
+                return None
+            values.append(Value(declared, self.signature.settle(value)))
+        return Op(op.key, values[: len(op.operands)], values[len(op.operands) :], op.regions)
 
     def condition(self, condition: Cond) -> Cond:
         return map_exprs(self.signature.solution.store.simplify_cond(condition), self.signature.formula)
@@ -96,8 +113,9 @@ class Sizing:
         return self._bytes[key]
 
     def _measure(self, value: AbstractValue, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
-        if not declared.shaped and not (declared.item and declared.item.shaped):
-            parts = [self.bytes_of(*pair, op, sure) for pair in zip(value.parts, declared.parts, strict=False)]
+        if not declared.shaped and (value.items is not None or not (declared.item and declared.item.shaped)):
+            members = [*zip(declared.parts, value.parts, strict=False), *(value.items or ())]
+            parts = [self.bytes_of(member, of, op, sure) for of, member in members]
             known = [part for part in parts if part is not None]
             return add(known) if len(known) == len(parts) else None
         bits = element_bits(declared.element)

@@ -13,8 +13,10 @@ from dimwise.ir.dialects import dialect_of, load_dialect
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.names import names_of
 from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.limits import find_limits
 from dimwise.results.records import Conflict, Frame, Mode, Origin
 from dimwise.results.solution import Problem, Solution, Watch
+from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.facts import Kind, Options
 from dimwise.rules.registry import Registry, bounds_of
 from dimwise.runtime import room_to_work
@@ -43,10 +45,25 @@ def solve(
     try:
         with room_to_work():
             interpreter.run_function(frame, [knowledge.normal(value) for value in inputs.arguments], settle=True)
+            if mode is not Mode.FORWARD:
+                _require_lookups_in_range(interpreter, frame, watch or Watch())
     except Conflict as conflict:
         conflict.overflows = interpreter.findings.overflows
         raise
     return solution_of(interpreter, assumptions, frame, _checked_until(interpreter, frame.function))
+
+
+def _require_lookups_in_range(interpreter: Interpreter, root: Frame, watch: Watch) -> None:
+    """An op's rule sees only its operands' shapes. Their positions are traced here, through calls too."""
+    knowledge = interpreter.knowledge
+    for limit in find_limits(interpreter.problem.table, root, knowledge.normal, [Overrun.FAILS]):
+        origin = Origin(Kind.PRECONDITION, "the positions must lie inside the table", limit.op, limit.frame)
+        try:
+            knowledge.learn(limit.condition, origin)
+        except Conflict as conflict:
+            if watch.conflicts is None:
+                raise
+            watch.conflicts.setdefault(limit.op, conflict)
 
 
 def _checked_until(interpreter: Interpreter, function: Function) -> int:

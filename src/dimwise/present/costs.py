@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dimwise.algebra import Expr, Symbol
+from dimwise.algebra import ZERO, Expr, Symbol, SymbolKind
+from dimwise.costs.choices import Choices
+from dimwise.costs.lifetimes import Owner
 from dimwise.costs.model import CostModel
-from dimwise.costs.quantities import MAX, Quantity, Tree, symbols_of, text_of
+from dimwise.costs.quantities import MAX, Quantity, Tree, symbols_of, text_of, value_at
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.data import definition_text, in_reading_order
-from dimwise.present.wording import clipped, op_place, printable
+from dimwise.present.series import shortened
+from dimwise.present.summary import shape_text
+from dimwise.present.terms import unknown_text
+from dimwise.present.wording import clipped, count, op_place, printable
 from dimwise.results import walk
+from dimwise.results.signature import Signature
 
-FUSION = "the peak is for ops run one at a time in program order; a compiler's fusion and scheduling change it"
+DEPLOYED = "deployed memory keeps weights resident, fuses views and elementwise ops, and honours donation"
+FUSION = "the live peak is for ops run one at a time in program order; a compiler's fusion and scheduling change it"
 COUNTED = "FLOPs are those of contractions and convolutions, at 2 for a multiply-add"
 _PREFIXES = "KMGTPE"
 _AMOUNT = re.compile(r"\s*([0-9]{1,30}(?:\.[0-9]{1,30})?)\s*(?:([KMGTPE])(I?))?B?\s*", re.IGNORECASE)
 _MAX_LINES = 6
-_WIDTH = 300
+_MAX_TENSORS = 5
+_WIDTH = 200
+_EXAMPLE_SIZE = 128
 
 
 def read_bytes(amount: int | str) -> int:
@@ -54,37 +63,94 @@ def notes(document: Document, model: CostModel) -> list[str]:
 
 
 def cost_summary(document: Document, model: CostModel) -> str:
+    signature = model.signature
+    unknown = in_reading_order({s for total in model.totals.values() for s in symbols_of(total)})
     rows = [
         ("arguments", list(_lines(model, model.argument_bytes, "bytes"))),
         ("results", list(_lines(model, model.result_bytes, "bytes"))),
+        ("weights", [] if model.weight_bytes is ZERO else list(_lines(model, model.weight_bytes, "bytes"))),
+        ("deployed", list(_lines(model, model.deployed_bytes, "bytes"))),
+        ("peak at", list(peak_lines(document, model, _example(model)))),
         ("peak live", list(_lines(model, model.peak_bytes, "bytes"))),
         ("compute", list(_lines(model, model.flops, "FLOPs"))),
-        ("note", [FUSION, COUNTED, *notes(document, model)]),
+        ("unknown", [unknown_text(document, signature.name(s), s) for s in unknown if s.kind == SymbolKind.DATA][:4]),
+        ("note", [DEPLOYED, FUSION, COUNTED, *notes(document, model)]),
     ]
     lines = [f"  {'' if i else label:10}{text}" for label, texts in rows for i, text in enumerate(texts)]
-    return printable("\n".join([f"costs of @{model.signature.solution.frame.function.name}", *lines]))
+    devices = f", on {'one of' if model.per_device else 'all'} {model.devices} devices" * (model.devices > 1)
+    return printable("\n".join([f"costs of @{signature.solution.frame.function.name}{devices}", *lines]))
 
 
 def _lines(model: CostModel, quantity: Quantity, unit: str) -> Iterator[str]:
     def text(part: Quantity) -> str:
-        return clipped(text_of(part, model.signature.show), _WIDTH)
+        whole = text_of(part, model.signature.show)
+        if len(whole) > _WIDTH and isinstance(part, Expr) and not re.search(r"[(-]", whole):
+            whole = " + ".join(f"sum({term})" if "{" in term else term for term in shortened(whole.split(" + ")))
+        return clipped(whole, _WIDTH)
 
-    parts = quantity.parts if isinstance(quantity, Tree) else ()
     if isinstance(quantity, Expr) and (number := quantity.value) is not None:
         short = bytes_text(number) if unit == "bytes" else _scaled(number, 1000, "FLOP")
         yield f"{number:,} {unit}" + (f" ({short})" if number >= 1024 else "")
-    elif isinstance(quantity, Tree) and quantity.kind == MAX:
-        yield f"the greatest of these, in {unit}:"
-        yield from (f"  {text(part)}" for part in parts[:_MAX_LINES])
-        if len(parts) > _MAX_LINES:
-            yield f"  and {len(parts) - _MAX_LINES} more, which --json has"
-    else:
+    elif not (isinstance(quantity, Tree) and quantity.kind == MAX):
         shown = text(quantity)
         yield f"{shown} {unit}" + (" (--json has it whole)" if shown.endswith("...") else "")
+    elif len(quantity.parts) <= _MAX_LINES and sum(map(len, parts := [*map(text, quantity.parts)])) <= 2 * _WIDTH:
+        yield f"the greatest of these, in {unit}:"
+        yield from (f"  {part}" for part in parts)
+    else:
+        yield f"the greatest of {len(quantity.parts)} formulas, which --json has; --set gives a number"
+
+
+def _example(model: CostModel) -> dict[Symbol, int]:
+    """Legal sizes at which to show the peak. The first is usually a batch size."""
+    symbols = in_reading_order(set(symbols_of(model.deployed_bytes)))
+    wishes = dict.fromkeys(symbols, _EXAMPLE_SIZE) | (dict.fromkeys(symbols[:1], 1) if len(symbols) > 1 else {})
+    return Choices(model.signature).example(wishes)
+
+
+def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]) -> Iterator[str]:
+    """The op at which deployed memory is greatest at these sizes, and the largest tensors that are live there."""
+    if not model.deployed_peaks:
+        return
+    signature, deployment = model.signature, model.deployment
+    peak = max(model.deployed_peaks, key=lambda peak: value_at(peak.bytes, sizes))
+    live = list(deployment.live_at(peak.step))
+    # Memory reached its peak when the last of them came to be.
+    frame, op, *_ = max(live, key=lambda entry: (deployment.births[entry[0]], entry[0]))[1]
+    given = shortened([f"{signature.name(symbol)}={value}" for symbol, value in sizes.items()])
+    where = op_place(document, op, frame) if op is not None else "the start"
+    yield where + (
+        f"; at {clipped(', '.join(given), 80)} it is {bytes_text(value_at(peak.bytes, sizes))}" * bool(given)
+    )
+    groups: dict[tuple[str, str], list[tuple[Owner, int]]] = {}
+    for buffer, owner in live:
+        size = deployment.sizes[deployment.kinds[buffer]]
+        role = "weights" if buffer in deployment.weights else "arguments" if owner.op is None else ""
+        shape = "" if role or owner.value is None else f"{shape_text(signature, owner.value)} {owner.type.element}"
+        number = value_at(size, dict.fromkeys(symbols_of(size), 1) | dict(sizes))
+        groups.setdefault((role, re.sub(r"(?<=s)[0-9]+", "", shape)), []).append((owner, number))
+    ranked = sorted(groups.items(), key=lambda entry: -sum(number for _, number in entry[1]))
+    for (role, _), members in ranked[:_MAX_TENSORS]:
+        total = bytes_text(sum(number for _, number in members))
+        yield f"  {total:>11}  {role or _tensors(document, signature, [owner for owner, _ in members])}"
+    if rest := [number for _, members in ranked[_MAX_TENSORS:] for _, number in members]:
+        yield f"  {bytes_text(sum(rest)):>11}  {count(len(rest), 'other tensor')}"
+    if model.devices > 1 and not model.per_device:
+        yield f"  on each of {model.devices} devices"
+
+
+def _tensors(document: Document, signature: Signature, owners: Sequence[Owner]) -> str:
+    first = owners[0]
+    function = first.frame.function
+    name = document.value_name(function.op, first.name) if first.name else "a result"
+    prefix = f"@{function.name}:" if first.name and first.frame.caller is not None else ""
+    shape = f"{shape_text(signature, first.value)} {first.type.element}" if first.value else first.type.text
+    others = f" and {len(owners) - 1} like it" if len(owners) > 1 else ""
+    return clipped(f"{prefix}{name}{others}: {shape}" + (f", from {first.op.name}" if first.op else ""))
 
 
 def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
-    signature, root = model.signature, model.signature.solution.frame
+    signature, root = model.signature, model.frame
     texts: dict[Quantity, str] = {}
 
     def text(quantity: Quantity | None) -> str | None:
@@ -103,4 +169,6 @@ def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
     totals = {name: text(quantity) for name, quantity in model.totals.items()}
     symbols: set[Symbol] = set().union(*map(symbols_of, texts))
     defined = {signature.name(symbol): definition_text(signature, symbol) for symbol in in_reading_order(symbols)}
-    return {"symbols": defined, **totals, "values": values, "notes": [FUSION, COUNTED, *notes(document, model)]}
+    told = [FUSION, COUNTED, *notes(document, model)]
+    devices = {"devices": model.devices, "per_device": model.per_device}
+    return {"symbols": defined, **totals, **devices, "values": values, "notes": told}

@@ -8,6 +8,7 @@ from typing import Any
 from dimwise.algebra import Symbol, SymbolKind, show
 from dimwise.hosts import Document
 from dimwise.present.bounds import add_bounds_data, bounds_data
+from dimwise.present.limits import limit_data
 from dimwise.results import walk
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature, input_name
@@ -54,6 +55,7 @@ class _Description:
         results = [self._shape(value) for value in signature.results]
         values = list(self._values())
         self._symbols.update(symbol for condition in signature.requires for symbol in condition.symbols)
+        self._symbols.update(symbol for limit in signature.limits for symbol in limit.condition.symbols)
         data_facts = [fact for fact in signature.data_facts if _data(fact.symbols) <= self._symbols]
         self._symbols.update(symbol for condition in data_facts for symbol in condition.symbols)
         symbols = in_reading_order(self._symbols)
@@ -66,6 +68,7 @@ class _Description:
             "argument_types": [declared.text for declared in signature.solution.frame.function.type.inputs],
             "result_types": [declared.text for declared in signature.solution.frame.function.type.results],
             "requires": [signature.show(condition) for condition in signature.requires],
+            "limits": limit_data(self._document, signature),
             "assumes": assumptions(signature),
             "values": values,
             "unknown_ops": sorted(signature.solution.unknown_ops),

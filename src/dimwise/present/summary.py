@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.cond import GE
-from dimwise.hosts import Document
-from dimwise.ir.types import Type
+from dimwise.hosts import Document, jax_exports
+from dimwise.ir.functions import Function
 from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import bounds_rows, bounds_text, sides
 from dimwise.present.data import definition_text, in_reading_order
+from dimwise.present.limits import limit_rows
+from dimwise.present.series import grouped, positions_text, shortened
 from dimwise.present.wording import clipped, count, listed, printable
 from dimwise.results import walk
 from dimwise.results.records import Unknown
@@ -24,6 +28,8 @@ PAST_BROADCAST_LIMIT = f"a size is left unknown, as {MANY_BROADCASTS}; some ille
 _MAX_SHOWN = 6  # past this many arguments or results, static ones are left out
 _MAX_DYNAMIC = 40
 _MAX_NOTES = 8
+_MAX_ARGUMENTS = 1 << 16  # of a JAX export, whose file numbers them in 16 bits
+_UNNAMED = re.compile(r"result(?:\[[0-9]+\])*")
 
 
 def shape_text(signature: Signature, value: AbstractValue) -> str:
@@ -33,47 +39,74 @@ def shape_text(signature: Signature, value: AbstractValue) -> str:
     return "(*)" if value.dims is None else f"({', '.join(map(signature.show, value.dims))})"
 
 
+class _Side(NamedTuple):
+    """The arguments or the results. `groups` has the shapes that are shown, each with the positions that have it."""
+
+    noun: str
+    total: int
+    groups: list[tuple[list[int], str]]
+    names: Sequence[str | None]
+
+    def label(self, positions: Sequence[int]) -> str:
+        return f"{self.noun}{'s' * (len(positions) > 1)} {positions_text(positions)}"
+
+    @property
+    def text(self) -> str:
+        labelled = any(len(positions) > 1 for positions, _ in self.groups)
+        texts = [f"{self.label(positions)}: {shape}" if labelled else shape for positions, shape in self.groups]
+        return ", ".join(texts[:_MAX_DYNAMIC] + ["..."] * (len(texts) > _MAX_DYNAMIC)) or "nothing"
+
+    def named(self) -> Iterator[str]:
+        for positions, _ in self.groups:
+            # JAX calls each result `result` or `result[0]`, unless it is in a dictionary or a class.
+            if names := [name for i in positions if (name := self.names[i]) and not _UNNAMED.fullmatch(name)]:
+                yield f"{self.label(positions)}: {' ... '.join(dict.fromkeys([names[0], names[-1]]))}"
+
+
+def _sides(signature: Signature) -> Iterator[_Side]:
+    frame, names = signature.solution.frame, signature.solution.problem.inputs.names
+    declared = frame.function.type
+    for noun, values, types, typed, own in zip(
+        ("arg", "result"),
+        (signature.arguments, signature.results),
+        (declared.inputs, declared.results),
+        sides(frame),
+        names,
+        strict=True,
+    ):
+        shown = range(len(values))
+        varying = [i for i in shown if types[i].dynamic or bounded(types[i]) is not None]
+        bounds = [bounds_text(frame, *pair) for pair in typed] or [None] * len(values)
+        few = len(values) <= _MAX_SHOWN
+        texts = {i: bounds[i] or shape_text(signature, values[i]) for i in (shown if few else varying or [0])}
+        yield _Side(noun, len(values), [([i], text) for i, text in texts.items()] if few else grouped(texts), own)
+
+
 def headline(signature: Signature) -> str:
-    name, function = signature.solution.frame.function.name, signature.solution.frame.function
-    frame = signature.solution.frame
-    given, returned = ([bounds_text(frame, *typed) for typed in side] for side in sides(frame))
-    arguments = _side(signature, signature.arguments, _varying(function.type.inputs), given)
-    results = _side(signature, signature.results, _varying(function.type.results), returned)
-    return printable(f"@{name}: {arguments[0]} -> {results[0]}")
-
-
-def _varying(types: Sequence[Type]) -> list[bool]:
-    return [declared.dynamic or bounded(declared) is not None for declared in types]
-
-
-def _side(
-    signature: Signature, values: Sequence[AbstractValue], dynamic: Sequence[bool], bounds: Sequence[str | None] = ()
-) -> tuple[str, list[int]]:
-    shown = list(range(len(values)))
-    if len(values) > _MAX_SHOWN:
-        shown = [i for i in shown if dynamic[i]] or shown[:1]
-    texts = [(bounds[i] if bounds else None) or shape_text(signature, values[i]) for i in shown[:_MAX_DYNAMIC]]
-    return ", ".join(texts + ["..."] * (len(shown) > _MAX_DYNAMIC)) or "nothing", shown
+    arguments, results = _sides(signature)
+    return printable(f"@{signature.solution.frame.function.name}: {arguments.text} -> {results.text}")
 
 
 def summary(document: Document, signature: Signature) -> str:
     function = signature.solution.frame.function
     rows: list[tuple[str, str]] = []
-    for noun, values, types in (
-        ("argument", signature.arguments, function.type.inputs),
-        ("result", signature.results, function.type.results),
-    ):
-        shown = _side(signature, values, _varying(types))[1]
-        if len(shown) < len(values):
-            which = clipped(listed([str(i) for i in shown]), 60)
-            rows.append(("shown", f"{noun}{'s' * (len(shown) > 1)} {which} of {len(values)}; the others are static"))
-    rows += [("requires", text) for text in requirement_texts(signature)]
-    sizes = [size for value in signature.arguments + signature.results for size in value.dims or ()]
-    symbols = in_reading_order(set().union(*(s.symbols for s in sizes), *(c.symbols for c in signature.requires)))
-    for symbol in symbols:
-        if (text := definition_text(signature, symbol)) is not None:
-            rows.append(("where", f"{signature.name(symbol)} = {text}"))
-    rows += [("unknown", _why(document, signature, symbol)) for symbol in symbols if symbol.kind == SymbolKind.DATA]
+    both = list(_sides(signature))
+    for noun, side in zip(("argument", "result"), both, strict=True):
+        shown = sorted(i for positions, _ in side.groups for i in positions)
+        if len(shown) < side.total:
+            which = clipped(listed(positions_text(shown).split(", ")), 60)
+            rows.append(("shown", f"{noun}{'s' * (len(shown) > 1)} {which} of {side.total}; the others are static"))
+    rows += [("names", clipped(text, 200)) for side in both if (text := ", ".join(side.named()))]
+    rows += [("note", text) for text in _calling_convention(document, function)]
+    rows += [("requires", text) for text in shortened(requirement_texts(signature))]
+    rows += limit_rows(document, signature)
+    sizes = [size for value in signature.arguments + signature.results for size in value.sizes() if size is not None]
+    conditions = [*signature.requires, *(limit.stated for limit in signature.limits)]
+    symbols = in_reading_order(set().union(*(s.symbols for s in sizes), *(c.symbols for c in conditions)))
+    defined = [f"{signature.name(s)} = {text}" for s in symbols if (text := definition_text(signature, s)) is not None]
+    rows += [("where", text) for text in shortened(defined)]
+    unknown = [_why(document, signature, symbol) for symbol in symbols if symbol.kind == SymbolKind.DATA]
+    rows += [("unknown", text) for text in shortened(unknown)]
     rows += bounds_rows(document, signature)
     if signature.solution.symbols.first_because(MANY_BROADCASTS):
         rows.append(("limit", PAST_BROADCAST_LIMIT))
@@ -85,6 +118,20 @@ def summary(document: Document, signature: Signature) -> str:
     return printable(
         "\n".join([headline(signature), *(f"  {label:9}{row[1]}" for label, row in zip(labels, rows, strict=True))])
     )
+
+
+def _calling_convention(document: Document, function: Function) -> Iterator[str]:
+    """Why the positions of a JAX export are not those of the Python function."""
+    for position, attributes in enumerate(function.argument_attributes):
+        if attributes.get("jax.global_constant") == "_platform_index":
+            yield f"argument {position} is the platform index, which JAX passes itself"
+        elif "jax.token" in attributes:
+            yield f"argument {position} is the token of an effect, which JAX passes itself"
+    if document.jax_export is not None and function.name == "main":
+        taken, kept = jax_exports.kept_arguments(document.jax_export)
+        if dropped := sorted(set(range(min(taken, _MAX_ARGUMENTS))) - set(kept)):
+            which = clipped(positions_text(dropped), 60)
+            yield f"JAX dropped {len(dropped)} of the function's {taken} arrays, unused ({which}); positions skip them"
 
 
 def requirement_texts(signature: Signature) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dimwise.hosts import Document
+from dimwise.present.limits import limit_texts, open_limits
 from dimwise.present.summary import headline, requirement_texts
 from dimwise.present.terms import unknown_text
 from dimwise.present.wording import clipped, printable
@@ -22,6 +23,7 @@ def outline(document: Document, signature: Signature) -> dict[str, Any]:
         "signature": headline(signature),
         "unread": signature.solution.frame.function.is_unread,
         "requires": requirement_texts(signature),
+        "limits": limit_texts(signature, open_limits(signature)),
         "unknown": sorted(unknown_text(document, signature.name(symbol), symbol) for symbol in unknown),
     }
 
@@ -31,6 +33,7 @@ def outline_text(functions: Sequence[dict[str, Any]]) -> str:
     if len(functions) == 1:
         (only,) = functions
         parts = [clipped(only["signature"], 200), _requires(only), clipped("; ".join(only["unknown"]), 300)]
+        parts += [clipped(f"limit {', '.join(only['limits'])}", 200)] if only["limits"] else []
     else:
         limited = [f"@{function['function']} {_requires(function)}" for function in functions if function["requires"]]
         parts = [f"{len(functions)} functions", clipped("; ".join(limited), 400)]

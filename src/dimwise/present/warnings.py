@@ -9,6 +9,8 @@ from dimwise.diagnostics import Diagnostic
 from dimwise.hosts import Document
 from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import stray_stores
+from dimwise.present.limits import beyond_limits
+from dimwise.present.series import positions_text
 from dimwise.present.summary import PAST_BROADCAST_LIMIT
 from dimwise.present.wording import clipped, count, diagnostic, input_place, note, op_place
 from dimwise.results.blame import Forced, forced_names, forced_sizes, whole_tiles
@@ -19,6 +21,7 @@ _MAX_OF_A_KIND = 8
 
 
 def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
+    yield from beyond_limits(document, signature)
     yield from _forced_sizes(document, signature)
     for symbol, step, fact in whole_tiles(signature)[:_MAX_OF_A_KIND]:
         message = f"{input_place(symbol)} is declared ? but must be a multiple of {step}, or a loop runs past its end"
@@ -38,17 +41,35 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
 
 def _forced_sizes(document: Document, signature: Signature) -> Iterator[Diagnostic]:
     """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
-    by_op: dict[object, list[Forced]] = {}
+    by_cause: dict[object, list[Forced]] = {}
     for forced in forced_sizes(signature):
-        if not (forced.fact.origin.kind is Kind.CHECK and signature.solution.names):
-            by_op.setdefault(forced.fact.origin.op, []).append(forced)
-    for group in list(by_op.values())[:_MAX_OF_A_KIND]:
-        told = "; ".join(f"{input_place(f.symbol)} is declared ? but must {_target(f.to)}" for f in group[:3])
-        origin = group[0].fact.origin
-        yield diagnostic(document, "warning", "forced-size", told, origin.op, [note(document, origin, "forces this")])
-    if len(by_op) > _MAX_OF_A_KIND:
-        message = f"{count(len(by_op) - _MAX_OF_A_KIND, 'more op')} force sizes that are declared ?"
+        origin = forced.fact.origin
+        if not (origin.kind is Kind.CHECK and signature.solution.names):
+            # Each layer of a model has its own op, but they are one cause.
+            by_cause.setdefault((origin.op and origin.op.name, str(origin.reason)), []).append(forced)
+    for group in list(by_cause.values())[:_MAX_OF_A_KIND]:
+        alike: dict[object, list[Forced]] = {}
+        for forced in group:
+            alike.setdefault((forced.symbol.source.axis, forced.to.key), []).append(forced)
+        told = [_declared_open(same) for same in alike.values()]
+        message = "; ".join(told[:3] + [f"and {len(told) - 3} more"] * (len(told) > 3))
+        origin, others = group[0].fact.origin, len({forced.fact.origin.op for forced in group}) - 1
+        claim = "forces this" + (f", with {count(others, 'more op')} like it" if others else "")
+        yield diagnostic(document, "warning", "forced-size", message, origin.op, [note(document, origin, claim)])
+    if len(by_cause) > _MAX_OF_A_KIND:
+        message = f"{count(len(by_cause) - _MAX_OF_A_KIND, 'more kind')} of op force sizes that are declared ?"
         yield diagnostic(document, "warning", "forced-size", message)
+
+
+def _declared_open(same: list[Forced]) -> str:
+    """For one dimension of several arguments, tied to one thing."""
+    what = input_place(same[0].symbol)
+    if len(same) > 1:
+        sources = sorted(forced.symbol.source for forced in same)
+        names = f" ({sources[0].name} ... {sources[-1].name})" if sources[0].name and sources[-1].name else ""
+        positions = clipped(positions_text([source.argument for source in sources]), 60)
+        what = f"dimension {sources[0].axis} of arguments {positions}{names}"
+    return f"{what} is declared ? but must {_target(same[0].to)}"
 
 
 def not_free(document: Document, signature: Signature) -> Iterator[Diagnostic]:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from dimwise.algebra import (
+    TRUE,
     ZERO,
     Cond,
     Expr,
+    Prover,
+    Store,
     Symbol,
     SymbolKind,
     TooLarge,
     all_of,
     implies,
+    map_exprs,
     substitute,
     substitute_cond,
 )
@@ -23,13 +27,14 @@ from dimwise.ir.graph import Block, Operation
 from dimwise.ir.types import Type
 from dimwise.results import walk
 from dimwise.results.records import Frame
-from dimwise.rules.arithmetic.lookups import Overrun, lookup_rule, reaches
+from dimwise.rules.arithmetic.lookups import Overrun, body_ends, lookup_rule, reaches
 from dimwise.rules.arithmetic.positions import Budget, NotCounted, Point, Tracer
 from dimwise.rules.op import RankUnknown
 from dimwise.rules.values import AbstractValue, value_range
 
 _STEPS = 200  # ops looked at for one lookup
 _MAX_CALLS = 5000  # a function is searched once for each call, since its positions may be the caller's
+_MAX_KEPT = 256
 
 Normal = Callable[[AbstractValue], AbstractValue]
 
@@ -48,10 +53,19 @@ class Limit(NamedTuple):
     def condition(self) -> Cond:
         return implies(self.when, self.end <= self.rows)
 
+    @property
+    def stated(self) -> Cond:
+        """The condition as people put it, for tensors that are not empty."""
+        sizes = Store()
+        for symbol in self.when.symbols:
+            if symbol.kind != SymbolKind.SCALAR:
+                sizes.assume(symbol.expr >= 1)
+        return self.end <= self.rows if sizes.proves(self.when) else self.condition
+
 
 def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Collection[Overrun]) -> list[Limit]:
     """`normal` gives a value of a frame its present form. Many of the limits always hold."""
-    keys = {key for key in table.op_keys if (rule := lookup_rule(key)) and rule.overrun in overruns}
+    keys = {key: rule for key in table.op_keys if (rule := lookup_rule(key)) and rule.overrun in overruns}
     if not keys:
         return []
     searched: dict[Frame, bool] = {}
@@ -65,13 +79,22 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
             searched[frame] = holding[frame.function] or any(has_lookups(callee) for callee in frame.callees.values())
         return searched[frame]
 
+    def of_lookup(tracer: Tracer, op: Operation, frame: Frame, runs: Cond) -> Iterator[Limit]:
+        tracer.budget.left = _STEPS
+        with suppress(NotCounted, RankUnknown, TooLarge):
+            for when, end, rows in reaches(tracer, op, keys[op.key]):
+                yield Limit(runs & when, end, rows, keys[op.key].overrun, op, frame)
+
     def within(tracer: _FrameTracer, block: Block) -> Iterator[Limit]:
         frame = tracer.frame
         for op in block.ops:
-            if op.key in keys and (rule := lookup_rule(op.key)):
-                tracer.budget.left = _STEPS
-                with suppress(NotCounted, RankUnknown, TooLarge):
-                    yield from (Limit(*reach, rule.overrun, op, frame) for reach in reaches(tracer, op, rule))
+            if op.key in keys:
+                yield from of_lookup(tracer, op, frame, TRUE)
+            elif op.regions and (ends := body_ends.find(op.name)):
+                for inner in (inner for inner in op.regions[0][0].ops if inner.key in keys):
+                    with suppress(NotCounted, RankUnknown, TooLarge):
+                        for runs_at_all, iteration in ends(tracer, op):
+                            yield from of_lookup(iteration, inner, frame, runs_at_all)
             elif walk.is_plain_call(frame, op) and has_lookups(frame.callees[op]) and next(calls, False):
                 yield from within(tracer.callee(op), frame.callees[op].function.body[0])
             for region in op.regions:
@@ -85,6 +108,26 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
         if all(s.kind != SymbolKind.DATA for s in limit.when.symbols | limit.end.symbols | limit.rows.symbols):
             found.setdefault((limit.when, limit.end.key, limit.rows.key), limit)
     return list(found.values())
+
+
+def binding(limits: Iterable[Limit], store: Prover, formula: Callable[[Expr], Expr]) -> list[Limit]:
+    """In their final form, without those that legal inputs always keep, or that follow from another."""
+    kept: list[Limit] = []
+
+    def follows(limit: Limit, other: Limit) -> bool:
+        if limit.rows is not other.rows:
+            return False
+        return store.proves(implies(limit.when, other.when & (limit.end <= other.end)))
+
+    for limit in limits:
+        with suppress(TooLarge):
+            when = map_exprs(store.simplify_cond(limit.when), formula)
+            limit = limit._replace(when=when, end=formula(limit.end), rows=formula(limit.rows))
+            if not store.proves(limit.condition) and not any(follows(limit, other) for other in kept):
+                kept = [*(other for other in kept if not follows(other, limit)), limit]
+        if len(kept) == _MAX_KEPT:
+            break
+    return kept
 
 
 def _at_both_ends(limit: Limit, guard: Cond, indices: Point, counts: Point) -> Iterator[Limit]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.cells import Cell, Cells, Link
@@ -47,6 +47,7 @@ class Frame:
 
     A value is missing from `values` if its region never runs, or holds nothing dynamic.
     `runs` is keyed by the first block of a region, and leaves out a region that may run any number of times.
+    `most_iterations` bounds the symbols that count the iterations of loops which data may stop early.
     `deeper` has frames that are listed and never rewritten: that of an indirect call, and for a recursive call that
     was not followed, one that describes each call from there on.
     """
@@ -60,6 +61,7 @@ class Frame:
     deeper: dict[Operation, Frame] = field(default_factory=dict)
     checks: dict[Operation, Check] = field(default_factory=dict)
     runs: dict[Block, Runs] = field(default_factory=dict)
+    most_iterations: dict[Symbol, Expr] = field(default_factory=dict)
     results: list[AbstractValue] = field(default_factory=list)
     place: tuple[int, ...] | None = None
     demands: Cells | None = None  # set where the function has values whose types carry bounds

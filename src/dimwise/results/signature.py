@@ -25,9 +25,12 @@ from dimwise.algebra.parsing import RESERVED, as_python_reads
 from dimwise.algebra.tidying import tidy
 from dimwise.results import walk
 from dimwise.results.inputs import Input
+from dimwise.results.limits import Limit, binding, find_limits
 from dimwise.results.requirements import minimise, on_inputs
 from dimwise.results.solution import Solution
+from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.values import AbstractValue
+from dimwise.runtime import room_to_work
 
 
 class Signature:
@@ -204,6 +207,14 @@ class Signature:
         return minimise(
             [*conditions, *self._congruences, *self._eliminated()], [on_inputs(condition) for condition in evident]
         )
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        """What keeps counted positions inside their tables, where an input that breaks it still runs."""
+        solution, overruns = self.solution, set(Overrun) - {Overrun.FAILS}
+        with room_to_work():
+            found = find_limits(solution.problem.table, solution.frame, solution.normal, overruns)
+            return binding(found, solution.store, self.formula)
 
     @cached_property
     def data_facts(self) -> list[Cond]:

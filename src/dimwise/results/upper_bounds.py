@@ -46,7 +46,10 @@ class UpperBounds:
         """Tells of a loop's index, whose facts the analysis forgot when it left the loop. The first count stands."""
         if index not in self._indices:
             self._indices.add(index)
-            self._facts.setdefault(index, []).append(count - 1 - index.expr)
+            self.at_most(index, count - 1)
+
+    def at_most(self, symbol: Symbol, bound: Expr) -> None:
+        self._facts.setdefault(symbol, []).append(bound - symbol.expr)
 
     def is_index(self, symbol: Symbol) -> bool:
         return symbol in self._indices

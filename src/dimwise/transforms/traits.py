@@ -36,6 +36,8 @@ HAS_EFFECT = Trait("refine")
 TAKES_ANY_SIZES = Trait("refine")
 # Its types may carry upper bounds, as in tensor<?xf32, #stablehlo.bounds<8>>.
 TAKES_BOUNDS = Trait("refine")
+# By the name of a function's op: those of the op that calls it, and of the op that returns from it.
+call_and_return = Hook[tuple[str, str]]("refine")
 
 # Declared in a dialect's `simplify` part.
 

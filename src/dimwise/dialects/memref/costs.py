@@ -3,3 +3,4 @@
 from dimwise.costs.hooks import Role, roles
 
 roles("memref.realloc")(Role.COPY)
+roles("memref.get_global")(Role.CONSTANT)

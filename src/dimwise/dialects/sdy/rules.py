@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from math import prod
 
 from dimwise.algebra import Expr, lift
+from dimwise.dialects.sdy.syntax import Axes, manual_axes, read_shardings
 from dimwise.dialects.stablehlo.rules.control import passes_on
 from dimwise.dialects.stablehlo.rules.layout import constant
-from dimwise.ir.attributes import SymbolRef, decode
-from dimwise.ir.syntax import STRING, group_end, split_commas
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
@@ -17,9 +15,6 @@ from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.values import AbstractValue, known
-
-_AXIS = re.compile(rf"({STRING})(?::\(\d+\)(\d+))?")
-_MESH_AXIS = re.compile(rf"({STRING})\s*=\s*(\d+)")
 
 declare(["sdy.constant"], constant)
 terminators("sdy.return")
@@ -48,22 +43,13 @@ def named_computation(op: Op, facts: Facts, flow: Flow) -> None:
 
 def _shard_counts(op: Op, facts: Facts, flow: Flow, name: str) -> list[list[Expr]]:
     """For each value in a list of shardings, into how many pieces the manual axes cut each dimension."""
-    manual = set(re.findall(STRING, op.key.texts["manual_axes"]))
-    text = op.key.texts[name]
-    start = text.index("[")
-    counts = []
-    for sharding in split_commas(text[start + 1 : group_end(text, start) - 1]):
-        mesh, dimensions, *_ = split_commas(sharding[sharding.index("<") + 1 : -1])
-        if isinstance(reference := decode(mesh), SymbolRef):
-            definition = flow.definition(reference)
-            mesh = definition.texts.get("mesh", "") if definition else ""
-        sizes = dict(_MESH_AXIS.findall(mesh))
-        pieces = []
-        for dimension in split_commas(dimensions[1:-1]):
-            factors = [part or sizes.get(axis, "") for axis, part in _AXIS.findall(dimension) if axis in manual]
-            pieces.append(lift(prod(map(int, factors))) if all(factors) else facts.unknown("its mesh is not known", 1))
-        counts.append(pieces)
-    return counts
+    manual = manual_axes(op.key)
+
+    def count(axes: Axes) -> Expr:
+        sizes = [size for axis, _, size in axes if axis in manual]
+        return lift(prod(sizes)) if all(sizes) else facts.unknown("its mesh is not known", 1)
+
+    return [[*map(count, sharding)] for sharding in read_shardings(op.key.texts[name], flow.definition)]
 
 
 @flow_rule("sdy.manual_computation")

@@ -5,18 +5,43 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import gcd
 
-from dimwise.algebra import Expr, ceildiv, lift, maximum, minimum, total
-from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, roles
+import dimwise.dialects.stablehlo.shardings  # noqa: F401
+from dimwise.algebra import ZERO, Expr, ceildiv, choice, lift, maximum, minimum, total
+from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, not_counted, roles
 from dimwise.dialects.stablehlo.rules.common import fields, twins
+from dimwise.dialects.stablehlo.rules.custom_calls import aliases
+from dimwise.dialects.stablehlo.rules.elementwise import ONE_TYPE
 from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
 from dimwise.rules.op import Op
 
+_NO_ARITHMETIC = ("mhlo.", "stablehlo.", "xla.sdy.", "Sharding", "LayoutConstraint", "ApproxTopK", "annotate_device")
 _MAX_LISTED = 32  # positions along one axis whose taps get a term each
 _MAX_COUNTED = 1 << 14  # the same, where every term is a number
 
 roles(*twins("optimization_barrier"))(Role.RENAME)
 roles(*twins("tuple"))(Role.TUPLE)
 roles(*twins("get_tuple_element"))(Role.MEMBER)
+roles(*twins("constant"), "chlo.constant")(Role.CONSTANT)
+roles("@Sharding", "@LayoutConstraint", "@xla.sdy.FuncResultSharding", *twins("set_dimension_size"))(Role.RENAME)
+roles(*twins("broadcast broadcast_in_dim dynamic_broadcast_in_dim reshape dynamic_reshape transpose"))(Role.VIEW)
+roles(*twins("slice dynamic_slice real_dynamic_slice reverse bitcast_convert"))(Role.VIEW)
+roles(*twins(ONE_TYPE), *twins("abs clamp compare complex convert imag is_finite map real select"))(Role.ELEMENTWISE)
+roles(*twins("iota dynamic_iota reduce_precision uniform_dequantize uniform_quantize"))(Role.ELEMENTWISE)
+roles(*twins("concatenate pad dynamic_pad gather dynamic_gather batch_norm_inference"))(Role.ELEMENTWISE)
+roles("chlo.*", "@mhlo.erf", "@mhlo.tan")(Role.ELEMENTWISE)
+roles("chlo.ragged_dot", "chlo.scan", "chlo.top_k")(Role.COPY)
+roles(*twins("reduce reduce_window"))(Role.REDUCTION)
+roles(*twins("dynamic_update_slice scatter sort"))(Role.UPDATE)
+roles(*twins("custom_call"))(lambda op: Role.UPDATE if aliases(op.key) else None)
+
+
+@multiply_adds(*twins("custom_call"))
+def _custom_call(op: Op) -> Factors | None:
+    """A library may do anything. The targets that stand for ops of the compiler's own multiply nothing."""
+    return [ZERO] if not op.results or op.attr("call_target_name").startswith(_NO_ARITHMETIC) else None
+
+
+multiply_adds(*twins("fft cholesky triangular_solve"))(not_counted)
 multiply_adds(*twins("dot"))(lambda op: [*op.result, op.operand[-1]])
 
 
@@ -49,8 +74,9 @@ def _einsum(op: Op) -> Factors:
         for label, size in zip(
             before + after, operand[: len(before)] + operand[operand.rank - len(after) :], strict=True
         ):
-            if label not in output and (label not in summed or summed[label].value == 1):
-                summed[label] = size
+            if label not in output:
+                first = summed.get(label, size)
+                summed[label] = first if first is size else choice(first == 1, size, first)  # A size of 1 is broadcast.
     return [*op.result, *summed.values()]
 
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.traits import call_and_return
+
+call_and_return("util.func")(("util.call", "util.return"))
 
 
 @refiner("util.*")

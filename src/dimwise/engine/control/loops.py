@@ -14,6 +14,7 @@ from dimwise.algebra import (
     Symbol,
     SymbolKind,
     choice,
+    minimum,
     substitute,
     substitute_cond,
 )
@@ -155,6 +156,11 @@ def while_loop(
     starts = substitute_cond(going, first)
     never = context.store.decide(starts) is False
     trip_count = count_iterations(context, iter_args, found, going, iteration) if inner.completes else ZERO
+    if isinstance(trip_count.atom, Symbol) and is_local(trip_count, context.place) and going.kind == "and":
+        # In `i < n and not done`, the first test alone gives a bound.
+        counts = [count_iterations(context, iter_args, found, test, iteration) for test in going.parts]
+        if bounds := [count for count in counts if not is_local(count, context.place)]:
+            frame.most_iterations[trip_count.atom] = minimum(*bounds)
     if not is_local(starts, context.place):
         last = (
             []

@@ -21,9 +21,9 @@ class Overrun(Enum):
     """What an op does with a position past the end. Only FAILS makes such an input illegal."""
 
     FAILS = "fails"
-    CLAMPS = "uses the last rows in their place"
-    SKIPS = "leaves them out"
-    UNCHECKED = "reads whatever lies there"
+    CLAMPS = "clamps the positions to the last one"
+    SKIPS = "leaves the positions out"
+    UNCHECKED = "reads out of bounds, with no check"
 
 
 class Lookup(NamedTuple):
@@ -47,6 +47,11 @@ class LookupRule(NamedTuple):
 
 
 _rules = Hook[LookupRule]("lookups")
+
+
+# For an op whose body runs on scalars: its first and its last iteration, each with the condition for running at all.
+# The analysis skips a body that has no bearing on shapes, so its values are traced instead.
+body_ends = Hook[Callable[[Tracer, Operation], Iterable[tuple[Cond, Tracer]]]]("lookups")
 
 
 def looks_up(*names: str, overrun: Overrun) -> Callable[[Callable[[Op], Iterable[Lookup]]], LookupRule]:

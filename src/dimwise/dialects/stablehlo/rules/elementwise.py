@@ -17,11 +17,14 @@ def one_shape(op: Op, facts: Facts) -> None:
         contents(op, facts)
 
 
-@hlo_rule("""
+ONE_TYPE = """
     add and atan2 cbrt ceil cosine count_leading_zeros divide exp2 exponential exponential_minus_one floor fma log log2
     log_plus_one logistic maximum minimum multiply negate not or popcnt power remainder round_nearest_afz
     round_nearest_even rsqrt shift_left shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor
-""")
+"""
+
+
+@hlo_rule(ONE_TYPE)
 def one_type(op: Op, facts: Facts) -> None:
     same_element(facts, *op.operands, op.result)
     one_shape(op, facts)
