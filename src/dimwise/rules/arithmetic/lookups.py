@@ -33,12 +33,14 @@ class Lookup(NamedTuple):
         operand: the position of that operand, a tensor or a scalar.
         column: where the operand holds coordinates for several dimensions, the axis along which they lie and the
             index of this one.
+        item: where the operand is a list, the position in it of the tensor that is meant.
     """
 
     operand: int
     rows: Expr
     width: Expr = ONE
     column: tuple[int, int] | None = None
+    item: int | None = None
 
 
 class LookupRule(NamedTuple):
@@ -75,12 +77,15 @@ def reaches(tracer: Tracer, op: Operation, rule: LookupRule) -> Iterator[Reach]:
     """For the first and the last position of each lookup. Those between may reach further, so this may miss a limit."""
     view = tracer.view(op)
     for lookup in rule.lookups(view):
-        positions = view.operands[lookup.operand]
+        user, place = (
+            (op, lookup.operand) if lookup.item is None else (tracer.list_maker(op, lookup.operand), lookup.item)
+        )
+        positions = tracer.view(user).operands[place]
         sizes = [*positions, *(size for result in view.results for size in result.dims or ())]
         when = all_of(size >= 1 for size in (*sizes, lookup.width))
         for point in ([ZERO] * positions.rank, [size - 1 for size in positions]):
             if lookup.column is not None:
                 point[lookup.column[0]] = lift(lookup.column[1])
-            start = tracer.find(op.operands[lookup.operand], op.key.operand_types[lookup.operand], point)
+            start = tracer.find(user.operands[place], user.key.operand_types[place], point)
             if start is not None:
                 yield Reach(when, start + lookup.width, lookup.rows)

@@ -47,6 +47,12 @@ class Element:
         ]
         return self.operand(position, source)
 
+    def items(self, position: int) -> Element:
+        """The same element, as if the items of a list were the op's operands."""
+        maker = self.tracer.list_maker(self._maker, position)
+        op = Op(self.op.key, self.tracer.view(maker).operands, self.op.results)
+        return Element(self.tracer, maker, op, self.result, self.point)
+
     def fitted(self, value: Expr) -> Expr:
         """As the result's type holds it."""
         declared = self.op.key.result_types[self.result]
@@ -57,6 +63,7 @@ class Element:
 
 PositionRule = Callable[[Element], Expr]
 position_rules = Hook[PositionRule]("lookups")
+makes_list = Hook[bool]("lookups")  # It gives a list of its operands.
 
 
 def is_wide(declared: Type | None) -> bool:
@@ -116,6 +123,13 @@ class Tracer:
             raise NotCounted
         self.budget.spend()
         return rule(Element(self, maker, self.view(maker), maker.results.index(name), point))
+
+    def list_maker(self, op: Operation, position: int) -> Operation:
+        """The op whose operands are the items of this operand."""
+        value, maker = self.trace(op.operands[position])
+        if value is None or maker is None or value.items is None or not makes_list.find(maker.name):
+            raise NotCounted
+        return maker
 
     def view(self, op: Operation) -> Op:
         def value(name: str, declared: Type) -> Value:

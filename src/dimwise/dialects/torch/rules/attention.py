@@ -73,6 +73,6 @@ def fused_attention(facts: Facts, query: Value, key: Value, value: Value) -> Sev
     return Several([[*query[:-1], value[-1]]])
 
 
-@aten("_native_multi_head_attention _transformer_encoder_layer_fwd ::onnx.rotary_embedding")
-def of_queries(facts: Facts, x: Value) -> Several:
-    return Several([x])
+@aten("::onnx.rotary_embedding")
+def rotary_embedding(facts: Facts, x: Value) -> Shape:
+    return x

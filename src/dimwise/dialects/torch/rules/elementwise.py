@@ -9,8 +9,6 @@ from dimwise.dialects.torch.rules.axes import (
     has_rank,
     real_axis,
     replaced,
-    same_sizes,
-    unless_empty,
 )
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten, present
 from dimwise.rules.arithmetic.broadcasts import broadcast_to, broadcast_values
@@ -173,7 +171,7 @@ def stable_sort(facts: Facts, x: Value, stable: object, dim: int, *, op: Op) -> 
 @aten("_softmax_backward_data _log_softmax_backward_data")
 def softmax_backward(facts: Facts, grad: Value, output: Value, dim: int) -> Shape:
     axis_of(facts, dim, grad.rank)
-    unless_empty(facts, grad, same_sizes(at_least_1d(grad), at_least_1d(output)), "the shapes must match")
+    facts.equal(at_least_1d(grad), at_least_1d(output))
     return grad
 
 

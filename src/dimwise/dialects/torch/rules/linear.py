@@ -189,7 +189,7 @@ def determinant_with_factors(facts: Facts, x: Value) -> Several:
     return Several([determinant(facts, x), x, x[:-1]])
 
 
-@aten("inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp matrix_exp cholesky")
+@aten("inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp matrix_exp")
 def of_square(facts: Facts, x: Value) -> Several:
     return Several([x, determinant(facts, x)])
 

@@ -43,9 +43,9 @@ def _gives_self(shapes: ShapeRule) -> ShapeRule:
     return run
 
 
-for _name in qualified(_KEEP_SIZES):
-    if _name.startswith("torch.aten.") and (_shapes := builtin.rules[_name].shapes):
-        declare([_in_place(_name)], _gives_self(_shapes), pure=False)
+for _base in qualified(_KEEP_SIZES):
+    if _base.startswith("torch.aten.") and (_shapes := builtin.rules[_base].shapes):
+        declare([_in_place(_base)], _gives_self(_shapes), pure=False)
 declare(map(_in_place, qualified(_CHANGE_SIZES)), pure=False)
 declare(qualified(_CHANGE_LISTS), pure=False)
 # A slot may be set from anywhere, so it has just the sizes of its type.

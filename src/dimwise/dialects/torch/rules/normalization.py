@@ -35,8 +35,10 @@ def rms_norm(facts: Facts, x: Value, normalized: Sizes, weight: Value | None) ->
 
 
 @aten("_fused_rms_norm")
-def fused_rms_norm(facts: Facts, x: Value, normalized: Sizes) -> Several:
-    return layer_norm(facts, x, x[-len(normalized) :], None, None)
+def fused_rms_norm(facts: Facts, x: Value, normalized: Sizes, weight: Value | None) -> Several:
+    """The kernel leaves it to `rms_norm` to check the sizes."""
+    _, statistics, _ = layer_norm(facts, x, x[-len(normalized) :], None, None)
+    return Several([x if weight is None else facts.broadcast_shapes(x, weight), statistics])
 
 
 @aten("native_layer_norm_backward")

@@ -35,9 +35,18 @@ def _pools_over(count: int) -> None:
 
     @aten(f"max_pool{count}d_with_indices_backward" * (count > 1))
     def max_pool_backward(
-        facts: Facts, grad: Value, x: Value, kernel: Sizes, stride: Sizes, pad: Sizes, spacing: Sizes, ceil: bool
+        facts: Facts,
+        grad: Value,
+        x: Value,
+        kernel: Sizes,
+        stride: Sizes,
+        pad: Sizes,
+        spacing: Sizes,
+        ceil: bool,
+        at: Value,
     ) -> Shape:
         facts.equal(grad, max_pool(facts, x, kernel, stride, pad, spacing, ceil), "the gradient has the pooled shape")
+        facts.equal(grad, at, "there must be an index for each element of the gradient")
         return x
 
     @aten(f"avg_pool{count}d")

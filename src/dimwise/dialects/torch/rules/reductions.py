@@ -13,7 +13,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.floats import exact_number
 from dimwise.rules.op import RankUnknown, Value
 
-WHOLE = "all any mean median nanmedian prod std sum var var_mean std_mean norm.Scalar dist"
+WHOLE = "all any mean median nanmedian prod std sum var var_mean std_mean norm.Scalar"
 OVER_AXES = "sum.dim_IntList mean.dim nansum nanmean logsumexp frobenius_norm.dim"
 OVER_ONE_AXIS = "all.dim any.dim prod.dim_int"
 MOMENTS = " ".join(f"{name}.{how}" for name in ("std", "var", "var_mean", "std_mean") for how in ("dim", "correction"))
@@ -148,6 +148,12 @@ def kthvalue(facts: Facts, x: Value, k: Expr, dim: int, keepdim: bool) -> Shape:
     extent = at_least_1d(x)[axis_of(facts, dim, x.rank)]
     facts.require((k >= 1) & (k <= extent), "k must be the position of an element")
     return over_axes(facts, x, [dim], keepdim)
+
+
+@aten("dist")
+def distance(facts: Facts, x: Value, y: Value) -> Shape:
+    facts.broadcast_shapes(x, y)
+    return ()
 
 
 @aten("histc")
