@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dimwise.errors import InputError
-from dimwise.hosts import bindings
+from dimwise.hosts import bindings, pytorch
 from dimwise.hosts.crashes import try_in_another_process
 from dimwise.hosts.document import Document
 from dimwise.hosts.host import Host, NotInstalled, Unsupported
@@ -36,7 +36,9 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
         xdsl, name = choice.xdsl_host(), name or "<module>"
         return Document(xdsl.read_copy(source, name), name, "text", xdsl)
     program = as_source(source, name)
-    if program.format == "text":
+    if program.format == "pt2":
+        program = Source(program.name, "bytecode", pytorch.from_archive(program.content, program.name))
+    elif program.format == "text":
         program = _without_banner(program)
         code = code_of(program.text)
         if not code or code.isspace():
@@ -116,6 +118,9 @@ def as_source(source: Any, name: str | None) -> Source:
         return read_text(source, name or "<text>")
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(bytes(source), name or "<bytes>")
+    if pytorch.is_exported_program(source):
+        name = name or "<exported program>"
+        return Source(name, "bytecode", pytorch.from_program(source, name))
     if hasattr(source, "mlir_module_serialized"):
         program = read_bytes(bytes(source.mlir_module_serialized), name or f"<exported {source.fun_name}>")
         return replace(program, jax_export=source)
@@ -128,7 +133,8 @@ def as_source(source: Any, name: str | None) -> Source:
             source.operation.print(file=stream, binary=True, enable_debug_info=True)
         return read_bytes(stream.getvalue(), name or "<module>")
     raise InputError(
-        f"cannot load a {type(source).__name__}; give a Path, MLIR text, bytes, a jax Exported or a module"
+        f"cannot load a {type(source).__name__}; "
+        "give a Path, MLIR text, bytes, an ExportedProgram, a jax Exported or a module"
     )
 
 

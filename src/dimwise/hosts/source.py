@@ -25,13 +25,19 @@ _STRING_OR_LONE_RETURN = re.compile(rb'("(?:[^"\\]++|\\.)*+"|//[^\r]*+)|\r')
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _BYTECODE_MAGIC = b"ML\xefR"
 _PORTABLE_HEADER = re.compile(rb"ML\xefR.StableHLO_v(\d+\.\d+\.\d+)", re.DOTALL)
+# A zip file's first header has 30 bytes, and then the name of a member.
+_PT2 = re.compile(
+    rb"(?s)PK\x03\x04.{26}"
+    rb"(?:serialized_exported_program|[^/\0]*/(?:data/(?:weights|constants|aotinductor|sample_)|models/))"
+)
 _CONVERT_MODEL = "export the model to StableHLO or linalg first"
+_EXPORT_MODEL = f"save a PyTorch model with torch.export.save, or {_CONVERT_MODEL}"
 _OTHER_FORMATS = (
     (rb"\x08[\x03-\x14][\x12\x1a\x22\x28\x3a]", "an ONNX model", "convert it with iree-import-onnx or onnx-mlir first"),
     (rb"\x08\x01\x12", "a TensorFlow SavedModel", _CONVERT_MODEL),
     (rb"....TFL3", "a TensorFlow Lite model", _CONVERT_MODEL),
-    (rb"PK\x03\x04", "a zip archive, such as a PyTorch, Keras or compiled IREE model", _CONVERT_MODEL),
-    (rb"\x80[\x02-\x05]", "a Python pickle", _CONVERT_MODEL),
+    (rb"PK\x03\x04", "a zip archive, such as a checkpoint or a compiled model", _EXPORT_MODEL),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT_MODEL),
     (rb'GGUF|\x89HDF|\x93NUMPY|....\0\0\0\0\{"', "a file of weights", "give the program that uses them"),
     (rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d", "a compressed file", "decompress it first"),
     (rb"BC\xc0\xde|; ModuleID", "LLVM IR", "give the MLIR program that it was compiled from"),
@@ -45,7 +51,7 @@ class Source:
     """One program, not yet parsed.
 
     Attributes:
-        format: one of `FORMATS`.
+        format: one of `FORMATS`, or "pt2" for a PyTorch export that is yet to be imported.
         content: what a host parses. It stays a path where the file can be parsed as it is.
         text: for the text format, the content with each weight cut down to `OMITTED_DATA`.
         line: where it starts in its file, for a part from `split_input`.
@@ -114,6 +120,8 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
         return Source(name, "portable" if portable_version(start) else "bytecode", content)
     if artifact := _artifact_in_jax_export(data, name):
         return Source(name, "portable", artifact, jax_export=data[:])
+    if _PT2.match(start):
+        return Source(name, "pt2", content)
     for pattern, kind, advice in _OTHER_FORMATS:
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")

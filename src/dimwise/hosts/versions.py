@@ -8,7 +8,12 @@ from contextlib import contextmanager
 from dimwise.hosts.host import NotInstalled
 
 # As in pyproject.toml. Raise an upper bound once the tests pass with the new release.
-SUPPORTED = {"iree-base-compiler": ">=3.14,<3.15", "jax": ">=0.10.2,<0.11", "xdsl": ">=0.75,<0.76"}
+SUPPORTED = {
+    "torch": ">=2.13,<2.14",
+    "iree-base-compiler": ">=3.14,<3.15",
+    "jax": ">=0.10.2,<0.11",
+    "xdsl": ">=0.75,<0.76",
+}
 
 
 @contextmanager

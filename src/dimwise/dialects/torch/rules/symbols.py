@@ -7,12 +7,9 @@ may have been learnt from a check that comes later, so it is no ground for remov
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, substitute
-from dimwise.algebra.parsing import parse_formula
-from dimwise.errors import InputError
 from dimwise.ir.graph import Operation
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.facts import Facts
@@ -41,7 +38,6 @@ def bind(op: Op, facts: Facts) -> None:
 
 @flow_rule(SYMBOL)
 def symbolic_int(op: Op, facts: Facts, flow: Flow) -> None:
-    """Its name may be a formula in other symbols, such as `4*s0`, which the exporter gives a range too."""
     name, function = str(op.attr("symbol_name")), flow.enclosing()
     symbols: dict[str, Symbol] = {}
 
@@ -57,19 +53,16 @@ def symbolic_int(op: Op, facts: Facts, flow: Flow) -> None:
         for binder, sizes in _bound_arguments(flow)
         for pair in zip(sizes, apply_map(binder.key.get(MAP), (), [*map(named, binder.operands[1:])]), strict=False)
     ]
-    values, formula = _solved(bindings), symbol(name)
-    if not name.isidentifier():
-        with suppress(InputError):
-            formula = parse_formula(name, symbol)
-    if not formula.symbols <= values.keys():
-        # It is the size of a result that depends on data. A binding will say of which.
+    values, own = _solved(bindings), symbol(name).atom
+    if not isinstance(own, Symbol) or own not in values:
+        # No argument has it as a size. A binding may say which result does, or the name is a formula such as `4*s0`.
         value, state = facts.unknown("the exporter has a symbol for it", -_UNBOUNDED, _UNBOUNDED), facts.require
     else:
         # A callee's arguments are not the author's to choose.
-        value, state = substitute(formula, values), facts.given if function.public else facts.require
+        value, state = values[own], facts.given if function.public else facts.require
         facts.context.name_size(name, value)
         for size, bound in bindings:
-            if formula.atom in bound.symbols and bound.symbols <= values.keys():
+            if own in bound.symbols and bound.symbols <= values.keys():
                 state(size == substitute(bound, values), _BOUND)
     for condition in _range(op, value):
         state(condition, f"the exporter declared this range for {name}")

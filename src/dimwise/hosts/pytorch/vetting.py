@@ -1,0 +1,100 @@
+"""Makes sure that the graph in a `.pt2` holds no code.
+
+Even without its pickles, the file is not safe to hand to PyTorch. That evaluates the text of a symbolic size, calls
+whatever a node names, imports the modules that an argument's structure names, and writes names and guards into Python
+source, which it runs. So what we do not need is dropped, and every other string must be of a form that cannot be code.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from dimwise.errors import InputError
+
+Json = Any
+
+_NAME = re.compile(r"[\w.-]*", re.ASCII)
+_ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos and_ or_ lshift rshift eq ne lt le gt ge getitem"
+_OPERATOR = re.compile(
+    r"torch\.ops\.(?:aten(?!\.(?:from_file|save|_print)\b)|prims|quantized_decomposed|torchao|torchvision)\.\w+\.\w+"
+    r"|torch\.ops\.higher_order\.(?:cond|while_loop|flex_attention|wrap_with_set_grad_enabled|wrap_with_autocast)"
+    rf"|_operator\.(?:{'|'.join(_ARITHMETIC.split())})|math\.(?:ceil|floor|trunc)"
+    r"|torch\.(?:_?sym_(?:float|int|ite|max|min|not|sqrt|sum))",
+    re.ASCII,
+)
+_SYMPY = frozenset(
+    """
+    Symbol Integer Float Rational Add Mul Pow Max Min Mod PythonMod FloorDiv CleanDiv CeilDiv ModularIndexing
+    IntTrueDiv FloatTrueDiv PowByNatural FloatPow ToFloat TruncToInt TruncToFloat FloorToInt CeilToInt RoundToInt
+    RoundDecimal Identity Abs floor ceiling Where Piecewise ExprCondPair LShift RShift OpaqueUnaryFn_sqrt
+    IsNonOverlappingAndDenseIndicator BitwiseFn_bitwise_and BitwiseFn_bitwise_or Eq Ne Equality Unequality LessThan
+    GreaterThan StrictLessThan StrictGreaterThan And Or Not true false oo int_oo
+    """.split()  # noqa: SIM905
+)
+_PLAIN_NODES = ast.Expression, ast.Call, ast.keyword, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.Load
+_SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d+")
+_KEPT_METADATA = "stack_trace", "nn_module_stack"
+
+
+def vetted(model: Json) -> Json:
+    """The parts of a serialized `ExportedProgram` that say what it computes."""
+    module = model["graph_module"]
+    _check(module["signature"])
+    _check(module["graph"])
+    return {
+        **{key: model[key] for key in ("opset_version", "range_constraints", "schema_version")},
+        "verifiers": ["TRAINING"],
+        "graph_module": {"graph": module["graph"], "signature": module["signature"], "module_call_graph": []},
+    }
+
+
+def _check(part: Json, key: str = "", in_node: bool = False) -> None:
+    """`key` is that of the innermost object around the part."""
+    if isinstance(part, list):
+        for item in part:
+            _check(item, key, in_node)
+    elif isinstance(part, dict):
+        if "target" in part and "metadata" in part:
+            part["metadata"], in_node = {k: v for k, v in part["metadata"].items() if k in _KEPT_METADATA}, True
+        for inner, value in part.items():
+            if inner in ("custom_obj", "as_custom_obj"):
+                raise InputError("it holds a custom object, which can be read only by running a pickle")
+            if not (inner == "metadata" and "target" in part):
+                _check(inner)
+                _check(value, inner, in_node and inner != "as_graph")
+    elif not isinstance(part, str):
+        return
+    elif key in ("target", "as_operator"):
+        if not _OPERATOR.fullmatch(part):
+            raise InputError(f"it calls {part[:80]!r}, which is no op that may be used from a file; {_LOAD_IT}")
+    elif key == "expr_str":
+        _check_formula(part)
+    elif not (in_node and key in ("as_string", "as_strings")) and not _NAME.fullmatch(part):
+        # An op's own strings, such as an equation, are only ever written with `repr`.
+        raise InputError(f"the name {part[:80]!r} might be run as code; {_LOAD_IT}")
+
+
+_LOAD_IT = "if you trust the file, pass torch.export.load(FILE) to dimwise.load"
+
+
+def _check_formula(text: str) -> None:
+    """Such as `Mul(Integer(4), Symbol('s0', positive=True))`. SymPy evaluates a string inside it once more."""
+    try:
+        nodes = list(ast.walk(ast.parse(text, mode="eval")))
+    except (SyntaxError, ValueError):
+        nodes = [ast.Pass()]
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            harmless = node.id in _SYMPY or bool(_SYMBOL.fullmatch(node.id))
+        elif isinstance(node, ast.Constant):
+            harmless = not isinstance(node.value, str | bytes) or _is_symbol_or_number(str(node.value))
+        else:
+            harmless = isinstance(node, (*_PLAIN_NODES, ast.operator, ast.unaryop, ast.cmpop))
+        if not harmless:
+            raise InputError(f"the size {text[:80]!r} might be run as code; {_LOAD_IT}")
+
+
+def _is_symbol_or_number(text: str) -> bool:
+    return bool(_SYMBOL.fullmatch(text) or re.fullmatch(r"-?\d+\.?\d*(?:e[+-]?\d+)?", text))
