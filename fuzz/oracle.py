@@ -15,6 +15,7 @@ import numpy as np
 import dimwise
 from dimwise.api import entry
 from dimwise.engine.run import solve
+from fuzz import diffs
 from fuzz.executor import Invalid, Module, Outcome, Run, Type, execute, leaves, read
 from fuzz.formulas import Claims, Fault
 from fuzz.inputs import Trial
@@ -206,6 +207,9 @@ class Examination:
                     "wrong in MLIR", f"it {run.outcome.value} {run.why}: {run.results} for {actual}", trial.inputs
                 )
 
+    def _diff(self, rng: Random) -> None:
+        diffs.examine(self._text, self._module, [trial.inputs for trial in self._trials], rng, self.tally)
+
     def _shuffle(self, rng: Random) -> None:
         with patch.object(entry, "solve", partial(solve, shuffle=rng)):
             try:
@@ -228,7 +232,7 @@ class Examination:
 
 # The first five are asked of every program. Each of the others costs further analyses, so they take turns.
 ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
-IN_TURN = ("shuffle", "promises", "again", "many_sizes")
+IN_TURN = ("shuffle", "promises", "again", "many_sizes", "diff")
 
 
 def _claims(analysis: dimwise.Analysis, text: str) -> Claims:

@@ -11,7 +11,7 @@ import dimwise
 from dimwise.cli import main
 
 ROOT = EXAMPLES.parent
-PAGES = [ROOT / "README.md", ROOT / "docs" / "usage.md"]
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("usage", "queries", "diff"))]
 
 
 def blocks(language):

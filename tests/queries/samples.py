@@ -30,3 +30,32 @@ def tiled(size):
 
 TILED = tiled("affine.min affine_map<(i)[n] -> (16, n - i)>(%i)[%n]")
 WHOLE_TILES = tiled("arith.constant 16 : index")
+
+# Three values are called %x.
+ALIKE = function(
+    f"%a: {VECTOR}, %b: {VECTOR}, %c: i1, %n: index",
+    f"%p = scf.if %c -> {VECTOR} {{",
+    f"  %x = math.exp %a : {VECTOR}",
+    f"  scf.yield %x : {VECTOR}",
+    "} else {",
+    f"  %x = math.exp %b : {VECTOR}",
+    f"  scf.yield %x : {VECTOR}",
+    "}",
+    "%c0 = arith.constant 0 : index",
+    "%c1 = arith.constant 1 : index",
+    f"%r = scf.for %i = %c0 to %n step %c1 iter_args(%kept = %a) -> {VECTOR} {{",
+    f"  %x = tensor.concat dim(0) %kept, %b : ({VECTOR}, {VECTOR}) -> {VECTOR}",
+    f"  scf.yield %kept : {VECTOR}",
+    "}",
+)
+
+
+def pooled(window, stride, high=0):
+    return function(
+        f"%a: {VECTOR}",
+        "%zero = stablehlo.constant dense<0.0> : tensor<f32>",
+        f'%r = "stablehlo.reduce_window"(%a, %zero) <{{window_dimensions = array<i64: {window}>, window_strides = array<i64: {stride}>, padding = dense<[[0, {high}]]> : tensor<1x2xi64>}}> ({{',
+        "^bb0(%p: tensor<f32>, %q: tensor<f32>):",
+        "  stablehlo.return %p : tensor<f32>",
+        f"}}) : ({VECTOR}, tensor<f32>) -> {VECTOR}",
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from dimwise.api.arguments import Args
@@ -16,7 +17,10 @@ from dimwise.results.signature import Signature
 if TYPE_CHECKING:
     from dimwise.api.costs import Costs
     from dimwise.api.diff import Comparison
+    from dimwise.api.sizes import Condition, Size
+    from dimwise.api.values import Scope, Value
     from dimwise.diagnostics import Diagnostic
+    from dimwise.present.why import Explanation
 
 
 class Analysis:
@@ -37,6 +41,54 @@ class Analysis:
         from dimwise.present.summary import summary
 
         return "\n".join(summary(self._document, signature) for signature in self._signatures)
+
+    def __repr__(self) -> str:
+        from dimwise.present.summary import headline
+        from dimwise.present.wording import clipped
+
+        return f"<dimwise.Analysis {clipped('; '.join(map(headline, self._signatures)), 300)}>"
+
+    def _repr_html_(self) -> str:
+        from dimwise.present.table import table
+
+        return "".join(table(self._document, signature) for signature in self._signatures[:8])
+
+    def value(self, what: object) -> Value:
+        """By its name, such as "%12", "@relu:%3" or an argument's, or an MLIR or xDSL value of the loaded module."""
+        from dimwise.api.values import live, only
+
+        return only(what, self._scopes) if isinstance(what, str) else live(what, self._scopes)
+
+    def values(self) -> list[Value]:
+        """All of them: those of the entry functions, and of each function that they call."""
+        return [value for scope in self._scopes for value in scope.values()]
+
+    def size(self, formula: str) -> Size:
+        """A symbol, or a formula such as "b*s" or "%3.shape[0] + 1"."""
+        from dimwise.api.why import one_scope
+
+        return one_scope(self._scopes).size(formula)
+
+    def proves(self, condition: str | Condition | bool) -> bool:
+        """Whether it holds on every run that completes. False means "not proved".
+
+        The proof may rest on a run-time check, so it is no ground for removing one.
+        """
+        from dimwise.api.why import proves
+
+        return proves(condition, self._scopes)
+
+    def why(self, what: object) -> Explanation:
+        """The few ops that make a value, a size or a condition what it is. Each may be given as a text."""
+        from dimwise.api.why import why
+
+        return why(what, self._scopes)
+
+    @cached_property
+    def _scopes(self) -> list[Scope]:
+        from dimwise.api.values import Scope
+
+        return [Scope(self._document, signature) for signature in self._signatures]
 
     def annotate(self) -> str:
         """The program's text with each value's shape in a comment beside it."""

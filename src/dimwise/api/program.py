@@ -13,6 +13,7 @@ from dimwise.api.arguments import Args
 from dimwise.api.own_rules import with_own_rules
 from dimwise.engine.run import pose
 from dimwise.errors import InputError
+from dimwise.hosts.live import live_values
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.users_types import with_shaped_types
 from dimwise.results.solution import Problem
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 
 def load(source: object) -> Program:
     """Reads a program from a Path, MLIR text, bytes, a `jax.export.Exported`, or an MLIR or xDSL module."""
-    return Program(hosts.load(source, wary=True))
+    document = hosts.load(source, wary=True)
+    document.live = live_values(source)
+    return Program(document)
 
 
 class Program:

@@ -71,6 +71,12 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true", help="print the diagnostics as JSON")
     check.add_argument("--werror", action="store_true", help="exit with 1 if there is a warning")
 
+    why = command("why", "show the few ops that make a value's shape, a symbol or a condition what it is", ())
+    why.add_argument("file", metavar="FILE", help="a program; - for standard input")
+    why.add_argument("what", metavar="WHAT", help="%%12, @relu:%%3, an argument's name, a symbol or a condition")
+    _assumptions(why)
+    _rules(why)
+
     diff = command("diff", "tell whether two programs take the same inputs and give the same shapes", ())
     diff.add_argument("old", metavar="OLD", help="a program or a saved `infer --json`; alone, a file of pass dumps")
     diff.add_argument("new", metavar="NEW", nargs="?", help="a program or a saved `infer --json`")
@@ -96,6 +102,9 @@ def build_parser() -> argparse.ArgumentParser:
     _format(reify)
 
     _output(command("report", "write the analysis as one HTML page that works offline"))
+
+    lsp = command("lsp", "run a language server on standard input and output; an editor starts it", ())
+    lsp.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # Some editors always pass it.
 
     ops = command("ops", "list each op that has a rule, and where the rule comes from", (_users_rules,))
     ops.add_argument("patterns", metavar="NAME", nargs="*", help="a dialect, part of a name, or a pattern with *")

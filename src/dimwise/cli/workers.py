@@ -32,7 +32,7 @@ def _until_a_crash(work: Callable[[str], _T], files: list[str], cores: int) -> I
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     others = set(active_children())
-    pool = ProcessPoolExecutor(min(cores, len(files)), initializer=_start_worker)
+    pool = ProcessPoolExecutor(min(cores, len(files)), initializer=start_worker)
     try:
         with suppress(BrokenExecutor):
             yield from pool.map(work, files)
@@ -45,7 +45,7 @@ def _until_a_crash(work: Callable[[str], _T], files: list[str], cores: int) -> I
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -9,8 +9,10 @@ from typing import Any, BinaryIO
 from dimwise.errors import InputError
 from dimwise.hosts import jax_exports
 from dimwise.hosts.host import Host, OwnRule
+from dimwise.hosts.live import LiveValues
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
+from dimwise.ir.functions import Definition, definitions_in
 from dimwise.ir.graph import Module, Operation
 from dimwise.ir.locations import Frames, SourceLine
 
@@ -35,6 +37,7 @@ class Document:
         jax_export: jax_exports.Export = None,
     ) -> None:
         self.jax_export = jax_export
+        self.live: LiveValues | None = None  # set where the module was given as objects
         self.module = module
         self.name = name
         self.format = format
@@ -47,7 +50,9 @@ class Document:
 
     def read_as(self, module: Module) -> Document:
         """The same program and text, with a module in which more of its types are read."""
-        return Document(module, self.name, self.format, self._host, self._source_text)
+        document = Document(module, self.name, self.format, self._host, self._source_text)
+        document.live = self.live
+        return document
 
     @property
     def own_rules(self) -> dict[str, OwnRule]:
@@ -115,6 +120,11 @@ class Document:
     def listing(self) -> list[tuple[str, Operation | None]]:
         """The program's lines without locations and weights, each with the first op that starts on it."""
         return self._source_map.listing()
+
+    @cached_property
+    def definitions(self) -> list[tuple[str, Definition]]:
+        """Every value of the module, by the number that `live` gives it."""
+        return list(definitions_in(self.module.root))
 
     @cached_property
     def _frames(self) -> Frames:

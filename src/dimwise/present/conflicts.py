@@ -13,7 +13,7 @@ from dimwise.ir.graph import Operation
 from dimwise.present.terms import Terms
 from dimwise.present.wording import clipped, count, diagnostic, input_place, listed, note, op_place, printable
 from dimwise.results import provenance
-from dimwise.results.blame import MAX_CORE, clashing
+from dimwise.results.blame import MAX_CORE, clashing, only_names
 from dimwise.results.inputs import Assumptions, Input
 from dimwise.results.legal import Requirement, legal_inputs
 from dimwise.results.nearest import nearest_legal, others_must_change
@@ -166,7 +166,9 @@ def _within_program(
         facts, overflows = [*traced.store.log, *traced.trace], traced.overflows
     except Conflict as stopped:
         facts, overflows, conflicts = [], stopped.overflows, conflicts or {problem.inputs.function.op: stopped}
-    told = set[object]()
+    # A name that is used twice ties two sizes together.
+    names_only = len(assumed) == len(assumptions.named) and all(only_names(fact.condition) for fact in assumed)
+    narrowing, told = [] if names_only else assumed, set[object]()
     for op, conflict in list((conflicts or {problem.inputs.function.op: first}).items())[:_MAX_EXAMINED]:
         conflict = evident.get(op, conflict)
         end = max((i + 1 for i, fact in enumerate(facts) if fact.origin.op is conflict.origin.op), default=len(facts))
@@ -185,7 +187,7 @@ def _within_program(
             cited = cite(document, causes, terms, terms.raw)
             notes = [*cited, *islice(_made(document, makers, causes, terms), max(_MAX_OPS + 1 - len(cited), 0))]
             notes += [Note(overflow(document, overflows))] if overflows else []
-            message = _cannot_run(problem, [fact for fact in core if fact.origin.op is None] or assumed, causes)
+            message = _cannot_run(problem, [fact for fact in core if fact.origin.op is None] or narrowing, causes)
             notes += islice(terms.definitions(), 3)
             yield diagnostic(document, "error", "conflict", message, causes[-1].origin.op, notes)
 
@@ -212,7 +214,7 @@ def _makers(fact: Fact) -> dict[Expr, ValueRef]:
         for size in provenance.sizes_in(operand.known):
             at_odds = any(size is side for side in sides) if sides else bool(size.symbols & condition.symbols)
             if at_odds and size not in found:
-                found[size] = provenance.first_holder(operand, size, lambda value: provenance.sizes_in(value.known))
+                found[size] = provenance.first_holder(operand, size, lambda value: value.known)
     return found
 
 

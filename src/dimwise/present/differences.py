@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
@@ -19,7 +19,7 @@ from dimwise.results.records import Origin
 from dimwise.results.signature import input_name
 from dimwise.rules import facts
 
-_MAX_SHAPES = 8
+_MAX_SHAPES = 4
 _MAX_CLAIMS = 4
 
 
@@ -55,6 +55,7 @@ def difference(
     old: Source, new: Source, domain: Assumptions, outcome: Outcome, witness: Witness, prefix: str
 ) -> Difference:
     kind, point = witness.kind, witness.point
+    at = point_text(point, {argument for side in (outcome.old, outcome.new) if side for argument in side.varying})
     notes: list[Note] = []
     if witness.old and witness.new:
         claim = next(claim for claim in result_claims(witness.old, witness.new) if claim.condition is FALSE)
@@ -63,12 +64,12 @@ def difference(
         else:
             ours, theirs = (", ".join(map(_shape, c.results[claim.result])) for c in (witness.old, witness.new))
             message = f"result {claim.result} is {ours} in OLD and {theirs} in NEW"
-        message += f", for {point_text(point)}"
+        message += f", for {at}"
         general = (other for other in outcome.unproved if (other.result, other.axis) == (claim.result, claim.axis))
         notes += [Note(_sizes_text(other, domain)) for other in general if other.sizes and _is_closed(other)][:1]
     else:
         refuser, taker, side = ("NEW", "OLD", new) if kind == "narrower" else ("OLD", "NEW", old)
-        message = f"{refuser} refuses {point_text(point)}, which {taker} takes"
+        message = f"{refuser} refuses {at}, which {taker} takes"
         if (why := side.refusal(point.domain)) is not None:
             notes += [Note(why.message, why.file, why.line, why.column), *why.notes]
         else:
@@ -128,8 +129,11 @@ def _shape(shape: Shape) -> str:
     return "(*)" if shape is None else f"({', '.join('?' if n.value is None else str(n.value) for n in shape)})"
 
 
-def point_text(point: Point) -> str:
+def point_text(point: Point, varying: Set[int]) -> str:
+    """Of many arguments, only those at the `varying` positions are shown."""
     values = dict(point.integers)
     texts = [str(values[i]) if i in values else f"({', '.join(map(str, s))})" for i, s in enumerate(point.shapes)]
-    more = f" and {len(texts) - _MAX_SHAPES} more" if len(texts) > _MAX_SHAPES else ""
-    return f"the input{'s' * (len(texts) != 1)} {', '.join(texts[:_MAX_SHAPES]) or '()'}{more}"
+    if len(texts) <= _MAX_SHAPES:
+        return f"the input{'s' * (len(texts) != 1)} {', '.join(texts) or '()'}"
+    shown = [f"{texts[i]} as argument {i}" for i in sorted(varying)[:_MAX_SHAPES] or [0]]
+    return ", ".join(shown) + (f" and {len(varying) - _MAX_SHAPES} more" if len(varying) > _MAX_SHAPES else "")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from dimwise.algebra import Cond, Contradiction, Expr, Fact, Store, Symbol, SymbolKind, map_exprs
+from dimwise.algebra.search import follows
 from dimwise.results.requirements import as_congruence
 from dimwise.results.signature import Signature
 from dimwise.rules.facts import Kind
@@ -40,9 +42,27 @@ def clashing(facts: Sequence[Fact]) -> list[Fact]:
 
 
 def grounds(signature: Signature, claim: Cond) -> list[Fact]:
-    """The few facts that prove a claim about the signature's symbols. Empty if it needs none, or they are not found."""
-    denial = Fact(~map_exprs(claim, signature.over_inputs), None)
-    return [fact for fact in clashing([denial, *signature.facts]) if fact is not denial]
+    """The few facts behind a claim that is proved. Empty if it needs none."""
+    claim = map_exprs(claim, signature.over_inputs)
+    denial = Fact(~claim, None)
+    if core := clashing([denial, *signature.facts]):
+        return [fact for fact in core if fact is not denial]
+    # The proof is by cases. Take the facts on its symbols until they suffice.
+    store, found = Store(), []
+    with suppress(Contradiction):
+        for fact in [fact for fact in signature.facts if fact.condition.symbols & claim.symbols][:MAX_CORE]:
+            if follows(store, claim):
+                break
+            store.assume(fact.condition)
+            found.append(fact)
+    return found
+
+
+def only_names(given: Cond) -> bool:
+    """Whether it just calls a size `b`, say, which is no reason for anything."""
+    kinds = sorted(symbol.kind for symbol in given.symbols)
+    plain = given.kind == "==" and not given.expr.offset and all(abs(times) == 1 for _, times in given.expr.terms)
+    return plain and kinds == [SymbolKind.NAMED, SymbolKind.DIMENSION]
 
 
 def whole_tiles(signature: Signature) -> list[tuple[Symbol, int, Fact]]:

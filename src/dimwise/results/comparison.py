@@ -114,10 +114,10 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
     return Outcome(old, new, witnesses, unproved, doubts)
 
 
-def taken_by(side: Side, domain: Assumptions) -> Point | None:
-    """A small input that it is sure to run on."""
+def taken_by(side: Side, domain: Assumptions, wanted: Cond = TRUE) -> Point | None:
+    """A small input that it is sure to run on, and of which `wanted` holds."""
     contract = side.contract(domain)
-    conditions = [TRUE, *(condition for condition, _ in domain.facts), *contract.legal] if contract else [FALSE]
+    conditions = [wanted, *(condition for condition, _ in domain.facts), *contract.legal] if contract else [FALSE]
     points = inputs_where(conditions, [contract], domain)
     return next((point for point in points if (there := side.contract(point.domain)) and not there.doubts()), None)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cache
 from math import inf
@@ -49,6 +49,7 @@ class Contract:
         results: for each result its shape, or those of its members.
         names: what the program's own names mean.
         integers: the arguments whose values are symbols, each with the range of its type.
+        varying: the arguments whose types leave something open.
     """
 
     ranks: list[int | None]
@@ -56,6 +57,7 @@ class Contract:
     results: list[list[Shape]]
     names: Mapping[str, Expr]
     integers: Mapping[Symbol, tuple[float, float]]
+    varying: Set[int]
     doubts: Callable[[], list[Doubt]]
 
 
@@ -86,6 +88,7 @@ def contract_of(signature: Signature) -> Contract:
         [list(shapes(*pair)) for pair in zip(signature.results, inputs.function.type.results, strict=True)],
         {name: final(meaning) for name, meaning in signature.meanings.items()},
         {common(source): (s.low, s.high) for source, s in inputs.symbols.items() if source.axis is None},
+        {argument for argument, _ in inputs.symbols},
         cache(lambda: doubts(signature)),
     )
 
@@ -129,6 +132,7 @@ def saved_contract(described: Mapping[str, Any]) -> Contract:
         [[shape] for shape in shapes("result")],
         {name: meaning for name, meaning in names.items() if described["symbols"][name] is not None},
         {s: (-inf, inf) for meaning in names.values() for s in meaning.symbols if s.kind == SymbolKind.SCALAR},
+        {i for i, shape in enumerate(arguments) if shape is None or any(size.symbols for size in shape)},
         lambda: unread,
     )
 

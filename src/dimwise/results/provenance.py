@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -77,21 +77,35 @@ def sizes_in(value: AbstractValue | None) -> list[Expr]:
     return [] if value is None or value.denominators is not None else list(value.leaves())
 
 
-def first_holder(value: ValueRef, size: Expr, sizes: Callable[[ValueRef], Sequence[Expr]]) -> ValueRef:
+def open_sizes(value: ValueRef, known: AbstractValue) -> list[Expr]:
+    """The sizes that its type leaves open, and its elements unless it is a constant."""
+    op, _, _, declared = value.definition
+    sizes = [size for axis, size in enumerate(known.dims or ()) if not declared.shape or declared.shape[axis] is None]
+    sizes += [size for part in known.parts for size in sizes_in(part)]
+    is_computed = op.operands or op.regions
+    return [*sizes, *(known.contents or ())] if is_computed and known.denominators is None else sizes
+
+
+def first_holder(value: ValueRef, size: Expr, known: Callable[[ValueRef], AbstractValue | None]) -> ValueRef:
     """Follows a size of the value back to an argument that has it, or else to the nearest op that makes it."""
     pending, seen, makers = deque([value]), {value}, []
     while pending and len(seen) < _MAX_FOLLOWED:
         current = pending.popleft()
-        holders = [source for source in sources(current) if any(other is size for other in sizes(source))]
+        if current.is_parameter and current.frame.caller is None:
+            return current
+        earlier = {source: found for source in sources(current) if (found := known(source)) is not None}
+        # An exporter's own arithmetic on sizes says less than the tensors that it follows.
+        holders = [source for source, found in earlier.items() if size in set(found.sizes())]
+        holders = holders or [source for source, found in earlier.items() if size in set(sizes_in(found))]
+        if size.value is not None:
+            # Many sizes are 4 by chance. One is handed on where it is a `?`, or with the whole shape.
+            holders = [h for h in holders if size in set(open_sizes(h, earlier[h])) or earlier[h] is known(current)]
         if not holders:
-            if current.is_parameter and current.frame.caller is None:
-                return current
             makers.append(current)
-        pending += [holder for holder in dict.fromkeys(holders) if holder not in seen]
+            if size.symbols and not isinstance(size.atom, Symbol):
+                break
+        pending += [holder for holder in holders if holder not in seen]
         seen.update(holders)
-        # An argument can only be found for a lone symbol; a constant may stand there by chance.
-        if makers and not isinstance(size.atom, Symbol):
-            break
     return makers[0] if makers else value
 
 

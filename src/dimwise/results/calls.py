@@ -1,0 +1,97 @@
+"""What is true of a value in every call of its function."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache, cached_property
+from math import inf
+
+from dimwise.algebra import Expr, Symbol, SymbolKind, lift
+from dimwise.ir.attributes import unquote
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import OpKey
+from dimwise.ir.syntax import STRING
+from dimwise.results import walk
+from dimwise.results.provenance import ValueRef
+from dimwise.results.records import Frame, Unknown
+from dimwise.results.signature import Signature
+from dimwise.rules.values import AbstractValue, known
+
+_REFERENCE = re.compile(rf"@(?:({STRING})|([\w$.-]+))")
+
+
+class Calls:
+    """`frames` holds those of each function that the entry reaches."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+        self.frames: dict[Function, list[Frame]] = {}
+        for frame in walk.frames(signature.solution.frame, deeper=True):
+            self.frames.setdefault(frame.function, []).append(frame)
+        self._symbols: dict[object, Expr] = {}
+
+    def instances(self, function: Function, name: str) -> list[ValueRef]:
+        """The value in each call that computes it."""
+        return [value for frame in self.frames[function] if (value := ValueRef(frame, name)).known is not None]
+
+    def merged(self, function: Function, name: str) -> AbstractValue:
+        """A size that differs between calls gets a symbol. Two that agree within each call get the same one."""
+        instances = [] if function in self._partly_followed else self.instances(function, name)
+        values = [self.signature.settle(value.known) for value in instances if value.known is not None]
+        if len(set(values)) == 1:
+            return values[0]
+        op, _, _, declared = function.definitions[name]
+        why = f"it differs between the calls of @{function.name}"
+        if not values:
+            why = "not every call is followed" if function in self._partly_followed else "its op never runs"
+
+        def one(key: object, options: Sequence[Expr], low: float) -> Expr:
+            if len(set(options)) == 1:
+                return options[0]
+            key = (function, tuple(zip((value.frame for value in instances), map(id, options), strict=False)) or key)
+            source = Unknown(why, op, self.frames[function][0])
+            return self._symbols.setdefault(key, Symbol("data", SymbolKind.DATA, (), low, inf, source).expr)
+
+        if not values or any(value.dims is None for value in values):
+            sizes = enumerate(declared.shape or ())
+            dims = [one((name, axis), (), 0) if size is None else lift(size) for axis, size in sizes]
+            return known(None if declared.shape is None else dims)
+        shapes = _columns([value.dims for value in values])
+        elements = _columns([value.contents if value.denominators is None else None for value in values])
+        return known(
+            None if shapes is None else [one(None, column, 0) for column in shapes],
+            None if elements is None else [one(None, column, -inf) for column in elements],
+        )
+
+    @cached_property
+    def _partly_followed(self) -> set[Function]:
+        """The functions that may also be reached by a call that was not followed."""
+        references = cache(_references)
+        pending = [
+            name
+            for frames in self.frames.values()
+            for frame in frames
+            for op in frame.function.positions
+            if op not in frame.callees and op not in frame.deeper and all(r in frame.values for r in op.results)
+            for name in references(op.key)
+        ]
+        by_name: dict[str, list[Function]] = {}
+        for function in self.signature.solution.problem.table.functions.values():
+            by_name.setdefault(function.op.key.get("sym_name"), []).append(function)
+        found: set[Function] = set()
+        while pending:
+            for function in by_name.pop(pending.pop(), ()):
+                found.add(function)
+                pending += [name for op in function.positions for name in references(op.key)]
+        return found
+
+
+def _references(op_key: OpKey) -> list[str]:
+    texts = (text for text in op_key.texts.values() if not text.startswith('"'))
+    return [unquote(quoted) if quoted else bare for text in texts for quoted, bare in _REFERENCE.findall(text)]
+
+
+def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
+    present = [row for row in rows if row is not None]
+    return list(zip(*present, strict=True)) if len(present) == len(rows) and len(set(map(len, present))) == 1 else None
