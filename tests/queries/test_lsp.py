@@ -50,6 +50,8 @@ class Editor:
 @pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig([sys.executable, "-m", "dimwise", "lsp"]))
 async def client(lsp_client: pytest_lsp.LanguageClient):
     capabilities = pytest_lsp.client_capabilities("neovim")
+    capabilities.general = None  # so that columns count UTF-16 units
+    lsp_client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)(lambda params: None)
     options = {"flags": ["--arg 0=n"]}
     await lsp_client.initialize_session(types.InitializeParams(capabilities, initialization_options=options))
     yield
@@ -70,7 +72,6 @@ async def test_hints_hover_diagnostics_and_settings(client):
     await editor.type(ALIKE)
     assert ["(n)" in await editor.hover(3, 15), "(s1)" in await editor.hover(6, 15)] == [True, True]
 
-    # Columns count UTF-16 units.
     await editor.configure("--arg 0=7")
     await editor.type(LONGER.replace("@main", '@"\N{PILE OF POO}"').replace("\n", "\r\n"))
     assert await editor.hints() == [(0, 18, "(7)"), (1, 4, "(8)")]

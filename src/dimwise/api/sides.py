@@ -76,7 +76,7 @@ class FunctionSide:
             return sizes[source.axis] if source.axis < len(sizes) else None
 
         for condition, text in domain.facts:
-            meanings = {symbol: own for symbol in condition.symbols if (own := own_symbol(symbol.source)) is not None}
+            meanings = {symbol: size for symbol in condition.symbols if (size := own_symbol(symbol.source)) is not None}
             # One about an integer that is none here, say, is left out. The comparison still holds it as a premise.
             if len(meanings) == len(condition.symbols):
                 facts.append((substitute_cond(condition, meanings), text))

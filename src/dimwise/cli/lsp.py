@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from argparse import Namespace
 from importlib.util import find_spec
 
@@ -16,7 +17,8 @@ def run(options: Namespace) -> int:
 
     gc.enable()  # Unlike the other commands, it runs for long.
     try:
-        server.start_io()
+        # pygls closes the streams that it is given.
+        server.start_io(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     finally:
         server.worker.stop()
     return 0

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dimwise import hosts
-from dimwise.algebra import SymbolKind
+from dimwise.algebra import Symbol, SymbolKind
 from dimwise.api.analysis import Analysis
 from dimwise.api.values import Scope, Value
 from dimwise.cli import options as flags
@@ -95,7 +95,7 @@ def _hints(scope: Scope, lines: list[bytes]) -> Iterator[Hint]:
     for function in scope.calls.frames:
         found: dict[tuple[int, int], list[tuple[str, str]]] = {}
         for name, (_, _, _, declared) in function.definitions.items():
-            labels, unknown = {}, {}
+            labels, unknown = dict[str, None](), dict[Symbol, None]()
             for value in scope.calls.instances(function, name):
                 if (known := value.known) is not None:
                     bounds = value.frame.demands and bounds_text(value.frame, name, declared)

@@ -60,8 +60,8 @@ def op_place(document: Document, op: Operation, frame: Frame | None = None) -> s
 
 
 def note_at(document: Document, op: Operation | None, message: str, reason: str = "", snippet: str = "") -> Note:
-    place = (None, None, None) if op is None else document.position(op)
-    return Note(printable(message), *place, printable(reason), printable(snippet))
+    file, line, column = (None, None, None) if op is None else document.position(op)
+    return Note(printable(message), file, line, column, printable(reason), printable(snippet))
 
 
 def note(document: Document, origin: Origin, claim: str, quoted: Callable[[Expr], str] | None = None) -> Note:

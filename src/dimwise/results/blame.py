@@ -67,15 +67,24 @@ def only_names(given: Cond) -> bool:
 
 def whole_tiles(signature: Signature) -> list[tuple[Symbol, int, Fact]]:
     """Sizes that must be multiples, though nothing checks it, as an op in a loop takes a whole tile each time."""
-    found: dict[Symbol, tuple[Symbol, int, Fact]] = {}
     inputs = signature.solution.problem.inputs.symbols.values()
-    for fact in signature.facts:
-        condition, (kind, _, op, frame, _) = fact
-        if kind is Kind.PRECONDITION and frame is not None and (multiple := as_congruence(condition)):
-            loops = (block for block, runs in frame.runs.items() if runs.counts)
-            if multiple[0] in inputs and not multiple[2] and any(op in o.walk() for body in loops for o in body.ops):
-                found.setdefault(multiple[0], (multiple[0], multiple[1], fact))
-    return list(found.values())
+    in_loops = [fact for fact in signature.facts if len(fact.condition.symbols) == 1 and _is_in_loop(fact)]
+    found = []
+    for symbol in (symbol for symbol in inputs if any(symbol in fact.condition.symbols for fact in in_loops)):
+        size = signature.formula(symbol.expr)
+        congruences = filter(None, map(as_congruence, signature.requires))
+        steps = [modulus for other, modulus, remainder in congruences if other is size.atom and not remainder]
+        for step in [size.terms[0][1]] if len(size.terms) == 1 and size.terms[0][1] > 1 else steps[:1]:
+            causes = grounds(signature, symbol.expr % step == 0)
+            found += [(symbol, step, causes[-1])] if causes and causes[-1] in in_loops and not size.offset else []
+    return found
+
+
+def _is_in_loop(fact: Fact) -> bool:
+    kind, _, op, frame, _ = fact.origin
+    if kind is not Kind.PRECONDITION or frame is None:
+        return False
+    return any(op in outer.walk() for body, runs in frame.runs.items() if runs.counts for outer in body.ops)
 
 
 class Forced(NamedTuple):
