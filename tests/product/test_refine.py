@@ -1,5 +1,7 @@
 """What refine does to functions, unknown ops and checks, whatever the dialect."""
 
+import gc
+
 import pytest
 from support import refine
 
@@ -99,3 +101,16 @@ def test_calls_that_double_at_every_level_end_soundly():
 
     text = refine("\n".join(map(function, range(41))), {0: (3,)}, entry="f0")
     assert f"@f0(%arg0: tensor<3xf32>) -> {V}" in text
+
+
+def test_refining_again_and_again_keeps_nothing():
+    analysis = dimwise.load("func.func @main(%a: tensor<?xf32>) -> tensor<?xf32> { return %a : tensor<?xf32> }").infer()
+
+    def objects_after(sizes):
+        for size in sizes:
+            str(analysis.refine(args={0: (size,)}))
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(range(2000, 2005))
+    assert objects_after(range(3000, 3100)) - before < 50

@@ -1,9 +1,10 @@
-"""The library in threads, which race and may have small stacks. Each test needs a new process."""
+"""The library in threads, which race and may have small stacks. What may race on import or crash gets a new process."""
 
 import gc
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -69,6 +70,21 @@ def test_threads_that_start_together_all_find_a_conflict():
     assert python(RACE) == "refused\n"
 
 
+def test_threads_may_share_an_analysis():
+    analysis = dimwise.load(calls(2)).infer()
+    formula, interval = analysis.costs().result_bytes, sys.getswitchinterval()
+
+    def ask(n):
+        return f"-> tensor<{n}xf32>" in str(analysis.refine(args={0: (n,)})), str(analysis), formula(s0=n) // n
+
+    expected = ask(1)
+    sys.setswitchinterval(1e-6)
+    try:
+        assert set(ThreadPoolExecutor(4).map(ask, range(2, 80))) == {expected}
+    finally:
+        sys.setswitchinterval(interval)
+
+
 def test_the_recursion_limit_stays_raised_until_the_last_thread_leaves():
     before, inside, leave = sys.getrecursionlimit(), threading.Event(), threading.Event()
 
@@ -88,10 +104,13 @@ def test_the_recursion_limit_stays_raised_until_the_last_thread_leaves():
 
 
 def calls(depth):
-    steps = [*(f"func.call @f{i + 1}(%a) : ({T}) -> {T}" for i in range(depth)), f"math.absf %a : {T}"]
+    last = f"""%c0 = arith.constant 0 : index
+      %first = tensor.extract %a[%c0] : {T}
+      %b = math.absf %a : {T}"""
+    steps = [*(f"%b = func.call @f{i + 1}(%a) : ({T}) -> {T}" for i in range(depth)), last]
     names = ["@main", *(f"private @f{i + 1}" for i in range(depth))]
     return "\n".join(
-        f"func.func {name}(%a: {T}) -> {T} {{\n%b = {step}\nreturn %b : {T}\n}}"
+        f"func.func {name}(%a: {T}) -> {T} {{\n{step}\nreturn %b : {T}\n}}"
         for name, step in zip(names, steps, strict=True)
     )
 

@@ -328,3 +328,37 @@ def test_a_phone_shows_each_op_and_its_shape_without_scrolling_sideways(show):
     assert page.evaluate("document.documentElement.scrollWidth") == 400
     text, shapes = (page.locator(f".row .{part}").first.bounding_box() for part in ("text", "shapes"))
     assert text["width"] == shapes["width"] > 300 and shapes["y"] >= text["y"] + text["height"] > text["y"] + 30
+
+
+def test_a_size_from_data_keeps_to_what_is_known_of_it(show):
+    text = f"""func.func @main(%a: {T}, %sizes: tensor<1xindex>) {{
+      %0 = "my.op"(%a) : ({T}) -> {T}
+      %c0 = arith.constant 0 : index
+      %c500 = arith.constant 500 : index
+      %n = tensor.dim %0, %c0 : {T}
+      %large = arith.cmpi sge, %n, %c500 : index
+      cf.assert %large, "too short"
+      return
+    }}"""
+    page = show(dimwise.load(text).infer().report())
+    assert page.inner_text("#verdict") == "legal, as far as is known"
+    page.get_by_label("d0").fill("499")
+    assert page.inner_text("#verdict") == "not a legal input" and page.inner_text("#complaints .offer") == "500"
+
+
+def test_a_lookup_that_clamps_is_a_limit_and_no_refusal(show):
+    text = """func.func @main(%ids: tensor<?xi32>, %table: tensor<100xf32>) -> tensor<?xf32> {
+      %n = stablehlo.get_dimension_size %ids, dim = 0 : (tensor<?xi32>) -> tensor<i32>
+      %shape = stablehlo.reshape %n : (tensor<i32>) -> tensor<1xi32>
+      %positions = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi32>) -> tensor<?xi32>
+      %0 = "stablehlo.gather"(%table, %positions) <{slice_sizes = array<i64: 1>, dimension_numbers =
+        #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>}>
+        : (tensor<100xf32>, tensor<?xi32>) -> tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }"""
+    analysis = dimwise.load(text).infer()
+    page = show(analysis.report())
+    assert (page.inner_text("#verdict"), page.inner_text("#conditions")) == ("legal", "\u2713 s0 <= 100")
+    page.get_by_label("s0").fill("101")
+    assert page.inner_text("#verdict") == "runs, but past a limit" and "gather" in page.inner_text("#complaints")
+    assert exact(page, "deployed_bytes") == analysis.costs().deployed_bytes(s0=101)

@@ -209,6 +209,10 @@ class Store:
             del self.log[log:]
             self.version, self.epoch, self._simplifier = before
 
+    def drop_answers(self) -> None:
+        """Frees what it remembers of past questions. The facts stay."""
+        self._simplifier = None
+
     @contextmanager
     def supposing(self, condition: Cond) -> Iterator[None]:
         """Answers as if it held, for a while. Raises Contradiction if it cannot."""

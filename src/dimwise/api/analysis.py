@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.program import Program, several_entries
+from dimwise.api.turns import takes_turns
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from dimwise.present.why import Explanation
 
 
+@takes_turns(lambda self: self._signatures)
 class Analysis:
     """What is known of a program's shapes. It never changes, so ask it as often as you like."""
 

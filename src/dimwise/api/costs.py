@@ -9,6 +9,7 @@ from typing import Any
 from dimwise.algebra import Expr, SymbolKind
 from dimwise.api.assumptions import UnknownSymbol
 from dimwise.api.shapes import read_integer
+from dimwise.api.turns import takes_turns
 from dimwise.costs.choices import Choices
 from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import Quantity, symbols_of, text_of
@@ -35,6 +36,7 @@ def _choices(signature: Signature, cost: Quantity, sizes: Mapping[str, int]) -> 
     return Choices(signature, given)
 
 
+@takes_turns(lambda self: [self._signature])
 class Formula:
     """`str` gives it as a Python expression, and a call its value, as in `formula(b=8, s=128)`.
 
@@ -51,6 +53,7 @@ class Formula:
         return text_of(self._quantity, self._signature.show)
 
 
+@takes_turns(lambda self: [self._signature])
 class Costs:
     """The memory and work of one function, as formulas.
 

@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         for message in checked.messages:
             say(message)
         if checked.functions:
-            print(f"{printable(checked.label)}: {outline_text(checked.functions)}", flush=True)
+            print(printable(f"{checked.label}: {outline_text(checked.functions)}"), flush=True)
     if options.json:
         print(json.dumps({"version": VERSION, "diagnostics": diagnostics, "checked": functions}))
     return status

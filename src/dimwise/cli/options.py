@@ -13,6 +13,7 @@ from dimwise import hosts
 from dimwise.api.analysis import Analysis
 from dimwise.api.program import Program
 from dimwise.errors import InputError
+from dimwise.ir.syntax import as_name
 from dimwise.rules.users.functions import Entry
 from dimwise.rules.users.gathering import read_rules
 from dimwise.rules.users.sources import from_text
@@ -24,7 +25,7 @@ def source(file: str) -> tuple[bytes | Path, str]:
     """The file, not yet parsed, and the label for its messages."""
     if file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("nothing is piped to standard input; name a file")
-    return (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file), file)
+    return (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file), as_name(file))
 
 
 def sources(file: str, options: Namespace) -> list[tuple[object, str]]:

@@ -26,13 +26,15 @@ def describe(error: Exception, where: str = "") -> tuple[int, str]:
 
 def told(diagnostic: Diagnostic, where: str = "") -> str:
     """For a terminal. `where` names the input, and perhaps a part of it or a set of sizes."""
+    from dimwise.ir.syntax import as_name
     from dimwise.present.wording import printable
 
     if diagnostic.line is not None:
         prefixes = [diagnostic.place, re.sub(r"^(:[0-9]+)? ?", "", where.removeprefix(diagnostic.file or ""))]
     else:
         prefixes = [where] if where not in diagnostic.message.partition("\n")[0] else []
-    return printable(": ".join([diagnostic.severity, *filter(None, prefixes), str(diagnostic)]))
+    start = ": ".join([diagnostic.severity, *filter(None, prefixes)])
+    return printable(f"{as_name(start)}: {diagnostic}")
 
 
 def diagnostics_of(error: Exception, file: str) -> list[Diagnostic]:

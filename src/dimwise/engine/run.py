@@ -79,6 +79,7 @@ def solution_of(interpreter: Interpreter, assumptions: Assumptions, frame: Frame
 
     @contextmanager
     def assuming(more: Assumptions) -> Iterator[None]:
+        knowledge.store.drop_answers()  # Otherwise every set of sizes that was ever asked about would stay in memory.
         with knowledge.scope():
             knowledge.assume_ranks(problem.inputs, more.ranks)
             knowledge.assume_given(more.facts[len(assumptions.facts) :])

@@ -15,6 +15,7 @@ from dimwise.hosts.source_map import SourceMap
 from dimwise.ir.functions import Definition, definitions_in
 from dimwise.ir.graph import Module, Operation
 from dimwise.ir.locations import Frames, SourceLine
+from dimwise.ir.syntax import as_name
 
 
 class Document:
@@ -39,7 +40,7 @@ class Document:
         self.jax_export = jax_export
         self.live: LiveValues | None = None  # set where the module was given as objects
         self.module = module
-        self.name = name
+        self.name = as_name(name)
         self.format = format
         self._host = host
         self._source_text = source_text

@@ -12,6 +12,7 @@ from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.cfg import used_before_defined
 from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Block, Module, Operation, Region
+from dimwise.ir.syntax import as_name
 from dimwise.ir.types import FunctionType, Type
 
 ordered_bodies = Hook[bool](
@@ -150,7 +151,7 @@ class SymbolTable:
         while candidate in self.functions:
             number += 1
             candidate = f"{name}#{number}"
-        return candidate
+        return as_name(candidate)
 
 
 def signature_of(function: Operation) -> FunctionType:

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from dimwise.ir.attributes import unquote
-from dimwise.ir.syntax import STRING
+from dimwise.ir.syntax import STRING, as_name
 
 # A call site names its callee first, so the order of the text is from the innermost frame outwards.
 _PART = re.compile(rf"({STRING})(?::(\d{{1,10}}))?|(#[\w$.-]+)")
@@ -71,4 +71,4 @@ class Frames:
 def _frame(file: str, line: int) -> SourceLine | None:
     if not line or file in ("", "-"):
         return None
-    return SourceLine(file, line, not file.endswith(".mlir") and not _PLUMBING.search(file.replace("\\", "/")))
+    return SourceLine(as_name(file), line, not file.endswith(".mlir") and not _PLUMBING.search(file.replace("\\", "/")))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from dimwise.ir.attributes import SymbolRef, unquote
 from dimwise.ir.functions import Function, SymbolTable
-from dimwise.ir.syntax import STRING
+from dimwise.ir.syntax import STRING, as_name
 
 # A string under one of these keys of `arg_attrs` or `res_attrs` is the name. A host whose format has names writes them
 # under the first, so they also outlast a rewrite.
@@ -59,14 +59,14 @@ def _own_names(table: SymbolTable, function: Function) -> list[str | None]:
     names = _from_attributes(function, "arg_attrs", len(function.type.inputs))
     for position, location in enumerate(function.body[0].locations[: len(names)] if function.body else ()):
         if names[position] is None and (named := _NAMED_PLACE.fullmatch(table.location(location))):
-            names[position] = unquote(named[1]) or None
+            names[position] = as_name(unquote(named[1])) or None
     return names
 
 
 def _from_attributes(function: Function, key: str, count: int) -> list[str | None]:
     def name(attributes: Any) -> str | None:
         found = (attributes.get(key) for key in NAME_ATTRIBUTES) if isinstance(attributes, dict) else ()
-        return next((text for text in found if isinstance(text, str) and text), None)
+        return next((as_name(text) for text in found if isinstance(text, str) and text), None)
 
     listed = function.op.key.get(key)
     return [*map(name, listed)] if isinstance(listed, list) and len(listed) == count else [None] * count

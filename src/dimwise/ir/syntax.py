@@ -60,6 +60,16 @@ def nesting(text: str) -> int:
     return max(accumulate(_STEP.get(mark, 0) for mark in _BRACKET.findall(text)), default=0)
 
 
+class _NameWithLineBreak(str):
+    def __format__(self, specification: str) -> str:
+        return format(self.replace("\n", "\\n"), specification)
+
+
+def as_name(text: str) -> str:
+    """Equal to `text`, for look-ups and JSON. In an f-string a line break is escaped, so it cannot forge a line."""
+    return _NameWithLineBreak(text) if "\n" in text else text
+
+
 def excerpt(text: str, limit: int = 60) -> str:
     """The start of `text` on one line, short enough for a message."""
     text = " ".join(text[: 4 * limit].split())

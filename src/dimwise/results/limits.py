@@ -76,7 +76,7 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
         if frame.function not in holding:
             holding[frame.function] = any(op.key in keys for op in frame.function.op.walk())
         if frame not in searched:
-            searched[frame] = holding[frame.function] or any(has_lookups(callee) for callee in frame.callees.values())
+            searched[frame] = holding[frame.function] or True in [has_lookups(to) for to in frame.callees.values()]
         return searched[frame]
 
     def of_lookup(tracer: Tracer, op: Operation, frame: Frame, runs: Cond) -> Iterator[Limit]:
@@ -85,23 +85,24 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
             for when, end, rows in reaches(tracer, op, keys[op.key]):
                 yield Limit(runs & when, end, rows, keys[op.key].overrun, op, frame)
 
-    def within(tracer: _FrameTracer, block: Block) -> Iterator[Limit]:
-        frame = tracer.frame
+    def within(tracer: _FrameTracer, block: Block) -> list[Limit]:
+        frame, limits = tracer.frame, list[Limit]()
         for op in block.ops:
             if op.key in keys:
-                yield from of_lookup(tracer, op, frame, TRUE)
+                limits += of_lookup(tracer, op, frame, TRUE)
             elif op.regions and (ends := body_ends.find(op.name)):
                 for inner in (inner for inner in op.regions[0][0].ops if inner.key in keys):
                     with suppress(NotCounted, RankUnknown, TooLarge):
                         for runs_at_all, iteration in ends(tracer, op):
-                            yield from of_lookup(iteration, inner, frame, runs_at_all)
+                            limits += of_lookup(iteration, inner, frame, runs_at_all)
             elif walk.is_plain_call(frame, op) and has_lookups(frame.callees[op]) and next(calls, False):
-                yield from within(tracer.callee(op), frame.callees[op].function.body[0])
+                limits += within(tracer.callee(op), frame.callees[op].function.body[0])
             for region in op.regions:
                 if region and (runs := frame.runs.get(region[0])):
                     for limit in within(tracer, region[0]):
                         with suppress(TooLarge):
-                            yield from _at_both_ends(limit, *runs)
+                            limits += _at_both_ends(limit, *runs)
+        return limits
 
     found: dict[tuple[object, ...], Limit] = {}
     for limit in within(_FrameTracer(root, normal), root.function.body[0]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -39,10 +40,11 @@ class Signature:
     Attributes:
         meanings: each name that a user may write, as a formula over the inputs and the user's own symbols.
         facts: all that the program and the assumptions told, over the same symbols.
+        lock: held by the thread that is asking it something.
     """
 
     def __init__(self, solution: Solution) -> None:
-        self.solution = solution
+        self.solution, self.lock = solution, threading.RLock()
         self._inputs = solution.problem.inputs
         self._logged = len(self.solution.store.log)
         self._exported: dict[Symbol, Expr] = {}

@@ -10,6 +10,7 @@ from dimwise.algebra import Cond
 from dimwise.ir.dialects import Hook, dialect_of, load_dialect
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import OpKey
+from dimwise.ir.syntax import as_name
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
@@ -92,7 +93,7 @@ changed_in_place = Hook[Callable[[SymbolTable, Function], frozenset[str]]]("rule
 
 def target_of(op_key: OpKey) -> str | None:
     attribute = target_attributes.get(op_key.name)
-    return f"@{op_key.get(attribute)}" if attribute else None
+    return f"@{as_name(str(op_key.get(attribute)))}" if attribute else None
 
 
 def bounds_of(declared: Type) -> Sequence[int | None]:

@@ -137,7 +137,7 @@ def replace_ops(
     """The ops in `op_keys` stay, with these forms."""
 
     def members(block: Block) -> list[Operation]:
-        lists = (replacements[o] if o in replacements else [replace_ops(o, replacements, op_keys)] for o in block.ops)
+        lists = [replacements[o] if o in replacements else [replace_ops(o, replacements, op_keys)] for o in block.ops]
         return [member for listed in lists for member in listed]
 
     regions = [[Block(b.label, b.arguments, b.types, members(b), b.locations) for b in region] for region in op.regions]

@@ -15,6 +15,7 @@ from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present import costs
 from dimwise.present.data import assumptions, definition_text
+from dimwise.present.limits import open_limits
 from dimwise.present.page.alerts import Alerts
 from dimwise.present.page.fields import Fields
 from dimwise.present.page.graph import Graph
@@ -72,9 +73,11 @@ class _Function:
             "results": results,
             "fields": fields.content(),
             "conditions": fields.conditions(),
+            "limits": self._limits(),
             "assumes": assumptions(signature),
             "warnings": alerts.content(self._warnings),
             "unknownOps": alerts.unknown_ops(signature.solution.unknown_ops),
+            "understood": not (signature.solution.unknown_ops or frame.function.unread_types),
             "costs": self._costs(self._model) if self._model else None,
             "frames": graph.frames,
             "shapes": graph.shapes,
@@ -89,6 +92,14 @@ class _Function:
             "nodes": list(nodes.table),
         }
 
+    def _limits(self) -> list[dict[str, Any]]:
+        """An input that is past one still runs."""
+        found: dict[str, dict[str, Any]] = {}
+        for limit in open_limits(self._signature):
+            told = {"node": self._nodes.add(limit.condition), "site": self._graph.site(limit.frame, limit.op)}
+            found.setdefault(self._signature.show(limit.stated), told | {"beyond": limit.overrun.value})
+        return [{"text": text, **told} for text, told in found.items()]
+
     def _costs(self, model: CostModel) -> dict[str, Any]:
         lifetimes, nodes = model.lifetimes, self._nodes
         return {
@@ -96,7 +107,7 @@ class _Function:
                 name: {"node": nodes.add(quantity), "text": clipped(text_of(quantity, self._signature.show), 2000)}
                 for name, quantity in model.totals.items()
             },
-            "notes": [costs.FUSION, costs.COUNTED, *costs.notes(self._document, model)],
+            "notes": [costs.DEPLOYED, costs.FUSION, costs.COUNTED, *costs.notes(self._document, model)],
             "steps": [self._graph.op_id(*step) for step in lifetimes.steps],
             "calls": [[self._graph.op_id(frame, op), *steps] for frame, op, *steps in reversed(lifetimes.calls)],
             "sizes": [nodes.add(size) for size in lifetimes.sizes],

@@ -29,13 +29,15 @@ class Fields:
 
     def __init__(self, signature: Signature, symbols: Iterable[Symbol], nodes: Nodes) -> None:
         self._signature, self._nodes, self._legal = signature, nodes, legality(signature)
-        self._symbols = set(symbols).union(*(condition.symbols for condition in self._legal))
+        self._limits = [limit.condition for limit in signature.limits]
+        self._symbols = set(symbols).union(*(condition.symbols for condition in self._legal + self._limits))
         inputs = {found for symbol in self._symbols for found in signature.spelt_out(symbol.expr).symbols}
         self._formulas = {
             symbol: symbol.expr if symbol in self._symbols else signature.formula(symbol.expr)
             for symbol in in_reading_order(inputs)
         }
         self._symbols = self._symbols.union(*(formula.symbols for formula in self._formulas.values()))
+        self._legal += [fact for fact in signature.data_facts if fact.symbols <= self._symbols]
         self._with_formula = {formula: symbol.expr for symbol, formula in self._formulas.items()}
 
     def content(self) -> list[dict[str, Any]]:
@@ -84,16 +86,18 @@ class Fields:
         return input_text(symbol) if isinstance(symbol.source, Input) else self._signature.name(symbol)
 
     def _legal_values(self) -> dict[Symbol, int] | None:
-        """Typical sizes if those are legal, and otherwise any that are."""
-        ordered = in_reading_order(self._symbols)
+        """Typical sizes, or smaller ones, if those are legal and within the lookups' limits. Otherwise any that are."""
+        ordered, wanted = in_reading_order(self._symbols), self._legal + self._limits
         steps = {symbol: _step(formula) for formula in self._formulas.values() for symbol in formula.symbols}
-        wishes = {symbol: max(_OTHER_SIZES // steps.get(symbol, 1), 1) for symbol in ordered}
+        wishes = {symbol: _OTHER_SIZES // steps.get(symbol, 1) for symbol in ordered}
         wishes |= {ordered[0]: _FIRST_SIZE} if len(ordered) > 1 else {}
-        with suppress(ShapeError):
-            values = Choices(self._signature).example(wishes)
-            if all(holds(condition, values) for condition in self._legal):
-                return values
-        return example(sorted(self._legal, key=lambda condition: -condition.size), ordered)
+        for divisor in (1, 2, 4, 16):
+            with suppress(ShapeError):
+                values = Choices(self._signature).example({s: max(n // divisor, 1) for s, n in wishes.items()})
+                if all(holds(condition, values) for condition in wanted):
+                    return values
+        hardest_first = (sorted(each, key=lambda condition: -condition.size) for each in (wanted, self._legal))
+        return next(filter(None, (example(conditions, ordered) for conditions in hardest_first)), None)
 
 
 def _step(formula: Expr) -> int:

@@ -2,6 +2,8 @@ const LARGEST_TENSORS = 12;
 const SIGNATURE_ROWS = 8;
 const TOTALS = [
   ["peak_bytes", "Peak", bytesText],
+  ["deployed_bytes", "Deployed", bytesText],
+  ["weight_bytes", "Weights", bytesText],
   ["argument_bytes", "Arguments", bytesText],
   ["result_bytes", "Results", bytesText],
   ["flops", "FLOPs", countText],

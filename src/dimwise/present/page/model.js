@@ -38,7 +38,7 @@ class Model {
     this.missing = this.fields.filter((field) => !readable.includes(field));
     this.sizes = new Map(readable.map(({ symbol, text }) => [symbol, BigInt(text)]));
     this.numbers = evaluate(this.nodes, this.sizes);
-    for (const condition of this.conditions) condition.holds = this.numbers[condition.node];
+    for (const condition of [...this.conditions, ...this.limits]) condition.holds = this.numbers[condition.node];
     for (const fact of this.facts) fact.broken = this.at(fact.node) === false;
     this.broken = this.conditions.filter(({ holds }) => holds === false);
     // The formulas hold only on legal inputs, so others get no numbers.

@@ -46,24 +46,29 @@ class Sizes {
   }
 
   draw() {
-    const { broken, missing, conditions, fields, unknownOps } = this.model;
-    const legal = unknownOps.length ? "legal, as far as is known" : "legal";
+    const { broken, missing, conditions, limits, fields, understood } = this.model;
+    const passed = broken.length ? [] : limits.filter(({ holds }) => holds === false);
+    const legal = passed.length ? ["runs, but past a limit", "past"] : [understood ? "legal" : "legal, as far as is known", ""];
     const [textContent, className] = (
-      broken.length ? ["not a legal input", "broken"] : missing.length ? ["enter whole numbers", "undecided"] : [legal, ""]
+      broken.length ? ["not a legal input", "broken"] : missing.length ? ["enter whole numbers", "undecided"] : legal
     );
     configured(byId("verdict"), { textContent, className });
     const blamed = this.blamed();
     for (const field of fields) {
       byId(`size-${field.symbol}`).setAttribute("aria-invalid", missing.includes(field) || blamed.includes(field));
     }
-    fill(byId("conditions"), conditions.filter(({ holds, evident }) => holds === false || !evident).map(({ text, holds }) => {
+    const shown = [...conditions, ...limits].filter(({ holds, evident }) => holds === false || !evident);
+    fill(byId("conditions"), shown.map(({ text, holds, beyond }) => {
       if (holds === null) return make("code.chip.undecided", `? ${text} (undecided)`);
-      return holds ? make("code.chip", `\u2713 ${text}`) : make("code.chip.broken", `\u2717 ${text}`);
+      return holds ? make("code.chip", `\u2713 ${text}`) : make(beyond ? "code.chip.past" : "code.chip.broken", `\u2717 ${text}`);
     }));
     const cause = broken.length > 0 && this.model.facts.find((fact) => fact.broken && fact.site);
     fill(byId("complaints"), [
       blamed.slice(0, 3).map((field) => this.complaint(field)),
       cause && button(".link", () => this.select(cause.site), make("span.faint", factOrigin(this.model, cause))),
+      passed.slice(0, 3).map(({ text, site, beyond }) => (
+        site && button(".link", () => this.select(site), "Past ", make("code", text), `, ${opAt(this.model, site)} ${beyond}.`)
+      )),
     ]);
   }
 

@@ -132,7 +132,7 @@ def _renamed(region: Region) -> Region:
         return [f"%window.{value[1:]}" for value in values]
 
     def copy(op: Operation) -> Operation:
-        regions = list(map(_renamed, op.regions))
+        regions = [_renamed(inner) for inner in op.regions]
         return Operation(op.key, names(op.operands), names(op.results), op.location, regions, op.successors)
 
-    return [Block(b.label, names(b.arguments), b.types, list(map(copy, b.ops)), b.locations) for b in region]
+    return [Block(b.label, names(b.arguments), b.types, [copy(op) for op in b.ops], b.locations) for b in region]

@@ -9,7 +9,7 @@ from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type, tuple_type
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import target_attributes
+from dimwise.rules.registry import target_attributes, target_of
 
 target_attributes.update(dict.fromkeys(twins("custom_call"), "call_target_name"))
 
@@ -76,4 +76,4 @@ def shapes_are_given(op_key: OpKey) -> bool:
 def custom_call(op: Op, facts: Facts) -> None:
     stated_shapes(op, facts)
     if not shapes_are_given(op.key):
-        facts.no_rule(f"@{op.attr('call_target_name')}")
+        facts.no_rule(target_of(op.key) or op.name)
