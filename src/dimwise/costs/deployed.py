@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from dimwise.algebra import TRUE, SymbolKind
-from dimwise.costs.hooks import Role, role_of
+from dimwise.costs.devices import Gathered
+from dimwise.costs.hooks import Role, copied_operands, role_of
 from dimwise.costs.lifetimes import NOTHING, Held, Lifetimes, Owner, is_understood
-from dimwise.costs.quantities import Quantity, add, multiply
+from dimwise.costs.quantities import PRODUCT, Quantity, Tree, add, multiply
 from dimwise.costs.sizing import Sizing
 from dimwise.ir.attributes import Dense, SymbolRef
 from dimwise.ir.functions import Function
@@ -18,6 +19,7 @@ from dimwise.ir.names import WEIGHT
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame, Runs
 from dimwise.results.walk import value_of
+from dimwise.rules.values import AbstractValue
 
 _ALIASES = ("tf.aliasing_output", "iree.abi.output")  # of an argument: the position of the result that it will hold
 _DONATED = "jax.buffer_donor"  # of an argument: any result may take its place
@@ -38,7 +40,8 @@ class _Fused(tuple[int, ...]):
 class Deployment(Lifetimes):
     """Weights are live throughout, and so is the memory of arguments and results, which the caller provides."""
 
-    def __init__(self, sizing: Sizing, root: Frame) -> None:
+    def __init__(self, sizing: Sizing, root: Frame, gathered: Gathered) -> None:
+        self._gathered = gathered
         self._weights: dict[object, Held] = {}
         self._users = cache(_users)
         self._reusable: list[tuple[int, Held]] = []  # a buffer, and those whose place it may take
@@ -74,7 +77,11 @@ class Deployment(Lifetimes):
         # A terminator's operands are left to whatever takes them.
         is_terminator = (rule := self._solution.rule(op.key)) is not None and rule.first_yielded is not None
         if role not in (Role.REDUCTION, Role.UPDATE) and not is_terminator:
-            operands = [self._stored(held) for held in operands]
+            copied = [*find(op.key)] if (find := copied_operands.find(op.name)) else []
+            operands = [
+                self._copy(frame, op, i, held) if i in copied else self._stored(held) for i, held in enumerate(operands)
+            ]
+        operands += [self._gather(frame, op, i, operands[i], whole) for i, whole in self._gathered.get((frame, op), ())]
         if op.regions and rule is not None and rule.flow is not None:
             for held in _captured(op, names):
                 self._stored(held)
@@ -122,6 +129,28 @@ class Deployment(Lifetimes):
         if isinstance(held, _Fused) and held and held.store is not None and held.stored is None:
             held.stored = held.store()
         return _buffers(held)
+
+    def _copy(self, frame: Frame, op: Operation, position: int, held: Held) -> Held:
+        """An operand in the layout that a kernel wants. A compiler lays weights out beforehand."""
+        if _buffers(held) in self._weights.values():
+            return held
+        self._step(frame, op)
+        self._use(held)
+        copy = self._new(frame, op, op.operands[position], op.key.operand_types[position])
+        # It waits for nothing but its source, and a scheduler may make it as soon as that is there.
+        if ready := max((self.births[buffer] for buffer in _buffers(held)), default=0):
+            for buffer in copy:
+                self.births[buffer] = ready
+        return copy
+
+    def _gather(self, frame: Frame, op: Operation, position: int, held: Held, whole: AbstractValue) -> Held:
+        """The other devices' pieces of an operand. Those of an argument may be fetched as the program starts."""
+        self._step(frame, op)
+        gathered = self._allocate(frame, op, op.operands[position], whole, op.key.operand_types[position])
+        if all(buffer in self.owners and self.owners[buffer].op is None for buffer in held):
+            for buffer in gathered:
+                self.births[buffer] = 0
+        return gathered
 
     def _bind(self, frame: Frame, names: dict[str, Held], name: str, held: Held) -> None:
         # To compute a value again for each user would keep all that it came from alive.
@@ -180,10 +209,13 @@ class Deployment(Lifetimes):
             for held in outputs if j is None else outputs[j : j + 1]:
                 self._may_replace(held, arguments[i])
         owner = self._reuse()
-        for buffer in (*self.weights, *(buffer for held in (*arguments, *outputs) for buffer in held)):
-            self.deaths[owner(buffer)] = last
+        provided = {owner(buffer) for held in (*arguments, *outputs, self.weights) for buffer in held}
+        for buffer in provided:
+            self.deaths[buffer] = last
         for buffer in self.weights:
             self.births[buffer] = 0
+        roomier = [self._number(_with_allowance(size)) for size in list(self.sizes)]
+        self.kinds = [kind if buffer in provided else roomier[kind] for buffer, kind in enumerate(self.kinds)]
 
     def _reuse(self) -> Callable[[int], int]:
         """Lets each buffer take the place of one of its size that has died by then. Returns whose place one has."""
@@ -198,6 +230,14 @@ class Deployment(Lifetimes):
                     self._heirs.setdefault(old, []).extend([new, *self._heirs.pop(new, ())])
                     break
         return owner
+
+
+def _with_allowance(size: Quantity) -> Quantity:
+    """A quarter more, for what a compiler's own schedule and a fragmented arena add to temporaries."""
+    if isinstance(size, Tree):
+        return multiply([_with_allowance(size.parts[0]), *size.parts[1:]]) if size.kind == PRODUCT else size
+    divides = not any(times % 4 for times in (size.offset, *(times for _, times in size.terms)))
+    return size // 4 * 5 if divides else size
 
 
 def _root_of(owners: dict[int, int], buffer: int) -> int:

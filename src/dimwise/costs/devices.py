@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +21,9 @@ from dimwise.results.walk import is_plain_call, value_of
 from dimwise.rules.op import RankUnknown
 from dimwise.rules.registry import target_of
 from dimwise.rules.values import AbstractValue, known
+
+# For an op that needs some operands whole: their positions and their whole shapes.
+Gathered = dict[tuple[Frame, Operation], list[tuple[int, AbstractValue]]]
 
 _ALIGNED = (Role.ELEMENTWISE, Role.UPDATE, Role.RENAME, Role.VIEW)
 
@@ -45,6 +48,7 @@ class _Call:
 
     frame: Frame
     tensors: dict[str, _Tensor] = field(default_factory=dict)
+    links: dict[Operation, list[list[tuple[_Tensor, int]]]] = field(default_factory=dict)
     callees: dict[Operation, _Call] = field(default_factory=dict)
     results: list[_Tensor | None] = field(default_factory=list)
 
@@ -77,6 +81,7 @@ class Propagation:
         self._sizing, self._devices = sizing, devices
         self._table, root = sizing.signature.solution.problem.table, sizing.signature.solution.frame
         self._links: list[list[tuple[_Tensor, int]]] = []
+        self.gathered: Gathered = {}
         self._top = self._call(root)
         # Forward first, to a fixed point: what an op's operands have counts for more than what its users want.
         while self._sweep(self._links) or self._sweep(link[::-1] for link in reversed(self._links)):
@@ -88,7 +93,20 @@ class Propagation:
         callees = call.frame.callees | {op: self.frame(callee) for op, callee in call.callees.items()}
         pairs = zip(call.results, call.frame.results, strict=True)
         results = [tensor.piece() if tensor and tensor.cuts else value for tensor, value in pairs]
-        return replace(call.frame, values=values, callees=callees, results=results)
+        frame = replace(call.frame, values=values, callees=callees, results=results)
+        for op, links in call.links.items():
+            # An op cannot work on pieces of a dimension unless all that it links with it is cut alike.
+            cut = {
+                t
+                for link in links
+                for t, axis in link
+                if axis in t.cuts and any(o.cuts.get(a) != t.cuts[axis] for o, a in link)
+            }
+            if wholes := [
+                (i, t.value) for i, name in enumerate(op.operands) if (t := call.tensors.get(name)) and t in cut
+            ]:
+                self.gathered[frame, op] = wholes
+        return frame
 
     def _sweep(self, links: Iterable[list[tuple[_Tensor, int]]]) -> bool:
         """Passes the first cut in each link on to the dimensions after it. Returns whether any took it."""
@@ -148,10 +166,12 @@ class Propagation:
             if find and (view := self._sizing.view(frame, op)):
                 values = operands + results
                 with suppress(RankUnknown, TooLarge):
-                    self._links += [
+                    links = [
                         [(t, axis) for i, axis in link if (t := values[i]) and (t.value.dims or ())[axis] is not ONE]
                         for link in find(view)
                     ]
+                    self._links += links
+                    call.links[op] = links
 
     def _tie(self, sources: Sequence[_Tensor | None], targets: Sequence[_Tensor | None]) -> None:
         for source, target in zip(reversed(sources), reversed(targets), strict=False):
@@ -174,14 +194,12 @@ class Propagation:
                 tensor.cuts, tensor.given = {axis: cut for axis, cut in enumerate(sharding) if cut}, True
 
     def note_gaps(self) -> None:
-        for call, name in self._not_given(self._top):
-            self._sizing.note(Gap.PROPAGATED, call.frame.function.makers.get(name))
-            return
-
-    def _not_given(self, call: _Call) -> Iterator[tuple[_Call, str]]:
-        """Inside a body that is written for one device, sizes are exact as they stand."""
-        function = call.frame.function
-        outermost = [*function.body[0].arguments, *(name for op in function.body[0].ops for name in op.results)]
-        yield from ((call, name) for name in outermost if name in call.tensors and not call.tensors[name].given)
-        for callee in call.callees.values():
-            yield from self._not_given(callee)
+        """Only a function's own block is looked at: in a body written for one device, sizes are exact as they stand."""
+        pending = [self._top]
+        while pending:
+            call = pending.pop()
+            function, block = call.frame.function, call.frame.function.body[0]
+            for name in (*block.arguments, *(name for op in block.ops for name in op.results)):
+                if name in call.tensors and not call.tensors[name].given:
+                    self._sizing.note(Gap.PROPAGATED, function.makers.get(name))
+            pending += call.callees.values()

@@ -37,6 +37,8 @@ roles = Hook[Role | Callable[[Operation], Role | None]]("costs")
 # The factors whose product is the number of multiply-adds, or None for work that cannot be counted, which gets a note.
 # The op's results have their shapes.
 multiply_adds = Hook[Callable[[Op], Factors | None]]("costs")
+# The operands that the op's kernel first copies into another layout.
+copied_operands = Hook[Callable[[OpKey], Iterable[int]]]("costs")
 # How often the op's region runs, for an op whose rule does not say. None if that is not known.
 iterations = Hook[Callable[[Op], Expr | None]]("costs")
 

@@ -57,7 +57,7 @@ class Owner(NamedTuple):
     frame: Frame
     op: Operation | None
     name: str
-    value: AbstractValue | None
+    value: AbstractValue
     type: Type
 
 
@@ -226,7 +226,7 @@ class Lifetimes:
             members = value.parts if value is not None and value.parts else [None] * len(declared.parts)
             pairs = zip(members, declared.parts, strict=True)
             return tuple(buffer for pair in pairs for buffer in self._allocate(frame, op, name, *pair))
-        if not (kind := self._kind(value, declared, op)):
+        if value is None or not (kind := self._kind(value, declared, op)):
             return (NOTHING,) * _width(declared)
         self.owners[len(self.kinds)] = Owner(frame, op, name, value, declared)
         self.kinds.append(kind)
@@ -240,11 +240,14 @@ class Lifetimes:
             size = None if value is None else self._sizing.bytes_of(value, declared, op, self._sure)
             if size is not None and (self._guard is not TRUE or self._copies > 1):
                 size = multiply([size, indicator(self._guard), self._copies])
-            if size is not None and size not in self._numbers:
-                self._numbers[size] = len(self.sizes)
-                self.sizes.append(size)
-            self._kinds[key] = 0 if size is None else self._numbers[size]
+            self._kinds[key] = 0 if size is None else self._number(size)
         return self._kinds[key]
+
+    def _number(self, size: Quantity) -> int:
+        if size not in self._numbers:
+            self._numbers[size] = len(self.sizes)
+            self.sizes.append(size)
+        return self._numbers[size]
 
 
 def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:

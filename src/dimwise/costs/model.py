@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from dimwise.costs.deployed import Deployment
-from dimwise.costs.devices import Propagation, device_counts
+from dimwise.costs.devices import Gathered, Propagation, device_counts
 from dimwise.costs.flops import Flops
 from dimwise.costs.lifetimes import Lifetimes, refuse_if_too_large
 from dimwise.costs.peak import Peak, peaks
@@ -35,10 +35,10 @@ class CostModel:
         self._replicas = 1 if per_device else replicas
         with room_to_work():
             refuse_if_too_large(solution.frame)
-            self._piece = solution.frame
+            self._piece, self._gathered = solution.frame, Gathered()
             if self._partitions > 1:
                 propagation = Propagation(self.sizing, self._partitions)
-                self._piece = propagation.frame()
+                self._piece, self._gathered = propagation.frame(), propagation.gathered
                 if per_device:
                     propagation.note_gaps()
             frame = self.frame = self._piece if per_device else solution.frame
@@ -69,7 +69,7 @@ class CostModel:
     def deployment(self) -> Deployment:
         """On one device."""
         with room_to_work():
-            return Deployment(self.sizing, self._piece)
+            return Deployment(self.sizing, self._piece, self._gathered)
 
     @cached_property
     def deployed_peaks(self) -> list[Peak]:

@@ -124,10 +124,10 @@ def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]
     )
     groups: dict[tuple[str, str], list[tuple[Owner, int]]] = {}
     for buffer, owner in live:
-        size = deployment.sizes[deployment.kinds[buffer]]
+        size = model.sizing.bytes_of(owner.value, owner.type)
         role = "weights" if buffer in deployment.weights else "arguments" if owner.op is None else ""
-        shape = "" if role or owner.value is None else f"{shape_text(signature, owner.value)} {owner.type.element}"
-        number = value_at(size, dict.fromkeys(symbols_of(size), 1) | dict(sizes))
+        shape = "" if role else f"{shape_text(signature, owner.value)} {owner.type.element}"
+        number = 0 if size is None else max(value_at(size, dict.fromkeys(symbols_of(size), 1) | dict(sizes)), 0)
         groups.setdefault((role, re.sub(r"(?<=s)[0-9]+", "", shape)), []).append((owner, number))
     ranked = sorted(groups.items(), key=lambda entry: -sum(number for _, number in entry[1]))
     for (role, _), members in ranked[:_MAX_TENSORS]:
@@ -135,8 +135,12 @@ def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]
         yield f"  {total:>11}  {role or _tensors(document, signature, [owner for owner, _ in members])}"
     if rest := [number for _, members in ranked[_MAX_TENSORS:] for _, number in members]:
         yield f"  {bytes_text(sum(rest)):>11}  {count(len(rest), 'other tensor')}"
-    if model.devices > 1 and not model.per_device:
-        yield f"  on each of {model.devices} devices"
+    copies = 1 if model.per_device else model.devices
+    spare = value_at(peak.bytes, sizes) // copies - sum(number for members in groups.values() for _, number in members)
+    if spare > 0:
+        yield f"  {bytes_text(spare):>11}  allowance for the compiler's schedule"
+    if copies > 1:
+        yield f"  on each of {copies} devices"
 
 
 def _tensors(document: Document, signature: Signature, owners: Sequence[Owner]) -> str:
@@ -144,7 +148,7 @@ def _tensors(document: Document, signature: Signature, owners: Sequence[Owner]) 
     function = first.frame.function
     name = document.value_name(function.op, first.name) if first.name else "a result"
     prefix = f"@{function.name}:" if first.name and first.frame.caller is not None else ""
-    shape = f"{shape_text(signature, first.value)} {first.type.element}" if first.value else first.type.text
+    shape = f"{shape_text(signature, first.value)} {first.type.element}"
     others = f" and {len(owners) - 1} like it" if len(owners) > 1 else ""
     return clipped(f"{prefix}{name}{others}: {shape}" + (f", from {first.op.name}" if first.op else ""))
 

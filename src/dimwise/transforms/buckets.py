@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, count
 
 from dimwise.errors import InputError
@@ -68,8 +68,9 @@ class Buckets:
                     return self._weight(op, *spelling)
                 if not refers(op.key):
                     return op.key
-                return retargeted(op.key, lambda ref: (found := table.resolve(function, ref)) and place(found))
+                return retargeted(op.key, lambda ref: (found := table.resolve(function, ref)) and placed[found])
 
+            placed = {callee: place(callee) for callee in _callees(table, function)}
             return copy_op(function.op, change)
 
         self._place(entry, copied(entry), {"sym_name": quote(bucket)}, first=True)
@@ -126,14 +127,15 @@ def _outline(op: Operation) -> object:
     return header, *blocks, *ops
 
 
-def _reachable(table: SymbolTable, roots: Iterable[Function]) -> set[Function]:
-    def callees(function: Function) -> Iterator[Function]:
-        for key in {op.key for op in function.op.walk()}:
-            yield from filter(None, (table.resolve(function, ref) for ref in references(key)))
+def _callees(table: SymbolTable, function: Function) -> list[Function]:
+    keys = dict.fromkeys(op.key for op in function.op.walk())
+    return [found for key in keys for ref in references(key) if (found := table.resolve(function, ref))]
 
+
+def _reachable(table: SymbolTable, roots: Iterable[Function]) -> set[Function]:
     found, pending = set[Function](), list(roots)
     while pending:
         if (function := pending.pop()) not in found:
             found.add(function)
-            pending += callees(function)
+            pending += _callees(table, function)
     return found

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import gcd
 
 import dimwise.dialects.stablehlo.shardings  # noqa: F401
 from dimwise.algebra import ZERO, Expr, ceildiv, choice, lift, maximum, minimum, total
-from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, not_counted, roles
+from dimwise.costs.hooks import Factors, Role, copied_operands, iterations, multiply_adds, not_counted, roles
 from dimwise.dialects.stablehlo.rules.common import fields, twins
 from dimwise.dialects.stablehlo.rules.custom_calls import aliases
 from dimwise.dialects.stablehlo.rules.elementwise import ONE_TYPE
 from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
+from dimwise.ir.graph import OpKey
 from dimwise.rules.op import Op
 
 _NO_ARITHMETIC = ("mhlo.", "stablehlo.", "xla.sdy.", "Sharding", "LayoutConstraint", "ApproxTopK", "annotate_device")
@@ -54,6 +55,18 @@ def _scan(op: Op) -> Expr | None:
 @multiply_adds(*twins("dot_general"))
 def _dot_general(op: Op) -> Factors:
     return [*op.result, *op.operand.at(fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ()))]
+
+
+@copied_operands(*twins("dot_general"))
+def _not_matrices(op_key: OpKey) -> Iterator[int]:
+    """A matrix product wants the batch dimensions first, and those that it sums over at one end of the rest."""
+    numbers = fields(Op(op_key, [], []), "dot_dimension_numbers")
+    for position, side in enumerate(("lhs", "rhs")):
+        batch, summed = ([*numbers.get(f"{side}_{kind}_dimensions", ())] for kind in ("batching", "contracting"))
+        axes = [*range(len(op_key.operand_types[position].shape or ()))]
+        others = [axis for axis in axes if axis not in batch + summed]
+        if axes not in (batch + others + summed, batch + summed + others if position or len(axes) == 2 else None):
+            yield position
 
 
 @multiply_adds("chlo.ragged_dot", "mhlo.ragged_dot")
