@@ -64,7 +64,9 @@ def rebuilt(export: Export, module: Module, artifact: bytes) -> Any:
     from jax.export import SymbolicScope, symbolic_shape
 
     old = _live(export)
-    main = SymbolTable(module).functions["main"].type
+    if (function := SymbolTable(module).functions.get("main")) is None:
+        raise InputError("a JAX export holds one function, @main; refine each bucket by itself")
+    main = function.type
     # The platform's index and the tokens of effects come first, and have no abstract values.
     kept = old.module_kept_var_idx
     given = dict(zip(kept, main.inputs[len(main.inputs) - len(kept) :], strict=True))

@@ -14,7 +14,7 @@ from dimwise.hosts.source import Source, portable_version
 from dimwise.hosts.versions import private_names_of
 from dimwise.ir.graph import Module
 
-_DIALECTS = {"builtin", "func", "stablehlo", "sdy"}
+_DIALECTS = {"builtin", "func", "stablehlo", "chlo", "sdy"}
 # The version of an artifact from before headers named one, and of `vhlo` as text.
 UNNAMED = "unnamed"
 _LAST_BEFORE_1_0 = 20
@@ -40,9 +40,12 @@ def deserialize(bindings: Bindings, source: Source) -> tuple[Any, str]:
 @private_names_of("jax")
 def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | None) -> bytes:
     """Without a version, the artifact is for consumers up to four weeks old, as JAX's own are."""
+    from jaxlib import _jax
     from jaxlib.mlir._mlir_libs import _stablehlo
 
     names = {op.name for op in module.root.walk()}
+    # XLA's serializer first puts CHLO's ops in terms of StableHLO, as it does when JAX exports a `top_k`.
+    serializer = _jax.mlir if any(name.startswith("chlo.") for name in names) else _stablehlo
     if others := sorted(name for name in names if name.partition(".")[0] not in _DIALECTS):
         raise InputError(
             f"a portable artifact holds only StableHLO, not {', '.join(others[:3])}; write text or bytecode"
@@ -63,8 +66,8 @@ def serialize(bindings: Bindings, parsed: Any, module: Module, version: str | No
         module_to_convert = parsed if target is targets[-1] else _copy(bindings, parsed)
         with _diagnostics(bindings) as messages:
             try:
-                return bytes(_stablehlo.serialize_portable_artifact(module_to_convert, target, _uses_shardy(module)))
-            except ValueError as error:
+                return bytes(serializer.serialize_portable_artifact(module_to_convert, target, _uses_shardy(module)))
+            except (ValueError, RuntimeError) as error:
                 messages.append(str(error))
     raise InputError(f"cannot write a portable artifact for StableHLO {target}: {shorten(messages[0])}")
 
