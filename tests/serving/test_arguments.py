@@ -142,7 +142,7 @@ def test_sixty_arguments_read_in_a_few_lines(run, tmp_path):
     ]
     assert not named.err and bare.err.count("warning") == 1
     assert "dimension 0 of arguments 1-60 (past_0_0 ... past_29_1) is declared ?" in bare.err
-    assert "s{3,5..121} = arg{1..60}.shape[1]" in bare.out and len(bare.out) < 2000
+    assert "s{1,3..121} = arg{0..60}.shape[1]" in bare.out and len(bare.out) < 2000
 
 
 def test_a_series_is_joined_only_where_nothing_is_lost():

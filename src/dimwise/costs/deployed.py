@@ -167,10 +167,8 @@ class Deployment(Lifetimes):
         return self._may_replace(self._new(frame, op, name, declared), _buffers(source))
 
     def _leave(self, carried: dict[int, Held], yields: list[Held], block: Block) -> dict[int, Held]:
-        if len(yields) < len(block.arguments):  # A loop's test gives only its verdict.
-            for i in range(-len(block.arguments), 0):
-                self._use(carried[i])
-            return carried
+        for i in range(-len(block.arguments), 0) if not yields else ():
+            self._use(carried[i])
         stored = {i: self._stored(held) for i, held in enumerate(yields, -len(yields))}
         for i, held in stored.items():
             self._use(held)

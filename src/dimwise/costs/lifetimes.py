@@ -178,7 +178,7 @@ class Lifetimes:
                     carried[i] = names[name] = unchanged.get(i) or self._enter(frame, op, name, declared, source, runs)
                 if len(region) == 1:
                     self._pass_on(yields := self._block(frame, first, names))
-                    carried = self._leave(carried, yields, first)
+                    carried |= self._leave(carried, [] if _only_tests(op, region) else yields, first)
                 else:
                     self._blocks(frame, region, names)
         self._guard, self._sure, self._copies = outside
@@ -194,8 +194,8 @@ class Lifetimes:
         return self._new(frame, op, name, declared)
 
     def _leave(self, carried: dict[int, Held], yields: list[Held], block: Block) -> dict[int, Held]:
-        """What is carried on after a region has yielded."""
-        return carried
+        """What a region's yields change of what is carried."""
+        return {}
 
     @contextmanager
     def _holding(self, start: int, kept: set[int] | None) -> Iterator[None]:
@@ -266,15 +266,20 @@ def _aliases(op: Operation, operands: list[Held]) -> dict[int, Held]:
     return {0: _View(viewed)} if viewed else {}
 
 
+def _only_tests(op: Operation, region: Region) -> bool:
+    """Whether it is a loop's test that gives its verdict alone, and passes nothing on."""
+    block = region[0]
+    return region is not op.regions[-1] and bool(block.arguments) and len(block.ops[-1].operands) <= len(op.results)
+
+
 def _carried_unchanged(op: Operation, index: int) -> bool:
     """`index` counts from the end, where a loop has its carried operands, arguments, yields and results."""
     if len(op.operands) < len(op.results) or any(len(region) != 1 or not region[0].ops for region in op.regions):
         return False
     for region in op.regions:
         arguments, yields = region[0].arguments, region[0].ops[-1].operands
-        only_tests = region is not op.regions[-1] and len(yields) <= len(op.results)
         if len(arguments) < len(op.results):
             return False
-        if not only_tests and (len(yields) < len(op.results) or yields[index] != arguments[index]):
+        if not _only_tests(op, region) and (len(yields) < len(op.results) or yields[index] != arguments[index]):
             return False
     return True
