@@ -46,7 +46,6 @@ CASES = {
     "divided by `// -----`: pass --split-input-file": f"{PROGRAM}// -----\n{PROGRAM}",
     "holds 2 IR dumps": f"// -----// IR Dump After CSE //----- //\n{PROGRAM}" * 2,
     "pathlib.Path": "models/bert.mlir",
-    "an ONNX model": b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:",
     "a zip archive": b"PK\x03\x04\0\0",
     "decompress it": gzip.compress(PROGRAM.encode()),
     "HLO text": "HloModule jit_f\n\nENTRY main {}",

@@ -12,7 +12,7 @@ ROOT = Path(dimwise.__file__).parent
 DIALECTS = "|".join(folder.name for folder in (ROOT / "dialects").iterdir() if (folder / "__init__.py").exists())
 NAME_OR_PREFIX = re.compile(rf"(?:{DIALECTS})\.[\w.*]*")
 # These are the attributes in which exporters record the names of arguments.
-NOT_OPS = {"onnx.name", "ml_program.identifier"}
+NOT_OPS = {"onnx.name", "onnx.dim_params", "ml_program.identifier"}
 # Users' rules are documented to serve the ops named `*call` of dialects that we do not know, and so cannot declare.
 DOCUMENTED = "op_key.name.lower().endswith('call')"
 PACKAGES = sorted({path.parent.name for path in ROOT.glob("*/__init__.py")} - {"dialects", "hosts"})

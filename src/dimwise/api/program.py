@@ -104,13 +104,13 @@ class Program:
             raise InputError(f"@{wanted} is only declared: it has no body to analyse")
         raise InputError(f"there is no function @{wanted[:80]}; there are {_listed(nested or list(defined.values()))}")
 
-    def write(self, stream: BinaryIO, format: str = "text") -> None:
-        """Writes the program as "text", "bytecode", a "portable" artifact or a "jaxexport"."""
-        self._document.write(stream, format)
+    def write(self, stream: BinaryIO, format: str | None = None) -> None:
+        """Writes "text", "bytecode", a "portable" artifact or a "jaxexport"; for an ONNX model, by default "onnx"."""
+        self._document.write(stream, format or self._document.default_format)
 
-    def save(self, path: str | os.PathLike[str], format: str = "text") -> None:
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """As `write`, to a file, which is replaced only by a complete one."""
-        hosts.replace_file(os.fspath(path), lambda stream: self.write(stream, format))
+        self._document.save(os.fspath(path), format or self._document.default_format)
 
     def to_exported(self) -> Any:
         """A `jax.export.Exported` with this module, and the pytrees and shardings of the one that was loaded."""

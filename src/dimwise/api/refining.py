@@ -31,6 +31,8 @@ class Refined(NamedTuple):
 
 
 def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> Refined:
+    if document.holds_formulas:
+        return _annotated(document, *entries[0])
     with room_to_work():
         found = [gather(document, base, assumptions) for base, assumptions in entries]
         module = refine(document.module, [evidence for evidence, _ in found])
@@ -46,6 +48,20 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
 
                 notes += stayed_dynamic(document, full)
     return Refined(document.derive(module), notes, warnings)
+
+
+def _annotated(document: Document, base: Signature, assumptions: Assumptions) -> Refined:
+    """Such a format has no run-time checks to keep, so all that is known may be written."""
+    from dimwise.present.summary import stayed_dynamic
+    from dimwise.transforms.annotating import annotations
+
+    with room_to_work():
+        full = base
+        if assumptions != base.solution.assumptions:
+            with assumed(document, base, assumptions):
+                pass  # A conflict is told in terms of the formulas.
+            full = analyse(document, base.solution.problem, assumptions)
+        return Refined(document.annotated(annotations(full)), stayed_dynamic(document, full), [])
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

@@ -14,7 +14,7 @@ from dimwise.api.program import Program
 from dimwise.errors import InputError
 
 SEPARATOR = "// -----\n"
-_FORMATS = {".mlirbc": "bytecode", ".jaxexport": "jaxexport"}
+_FORMATS = {".mlirbc": "bytecode", ".jaxexport": "jaxexport", ".onnx": "onnx"}
 
 
 def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
@@ -43,7 +43,7 @@ def write_text(target: str | None, text: str) -> None:
 
 
 def output_format(target: str | None, program: Program, options: Namespace) -> str:
-    return options.format or _FORMATS.get(os.path.splitext(target or "")[1], "text")
+    return options.format or _FORMATS.get(os.path.splitext(target or "")[1], program._document.default_format)
 
 
 def write_programs(target: str | None, programs: Sequence[Program], options: Namespace) -> None:
@@ -53,9 +53,12 @@ def write_programs(target: str | None, programs: Sequence[Program], options: Nam
     if format not in hosts.TEXT_FORMATS and target in (None, "-") and sys.stdout.isatty():
         raise InputError(f"{format} output is binary; give -o or a pipe")
 
+    if len(programs) == 1 and target is not None and target != "-":
+        return programs[0].save(target, format)
+
     def write(stream: BinaryIO) -> None:
         for index, program in enumerate(programs):
             stream.write(SEPARATOR.encode() if index else b"")
             program.write(stream, format)
 
-    _deliver(target, write)
+    return _deliver(target, write)

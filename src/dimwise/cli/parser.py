@@ -163,5 +163,7 @@ def _output(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 
 def _format(parser: argparse.ArgumentParser) -> None:
-    purpose = "default: bytecode if OUT ends in .mlirbc, jaxexport for .jaxexport, else text"
-    parser.add_argument("--format", choices=("text", "generic", "bytecode", "portable", "jaxexport"), help=purpose)
+    purpose = "default: bytecode if OUT ends in .mlirbc, jaxexport for .jaxexport, onnx for an ONNX model, else text"
+    parser.add_argument(
+        "--format", choices=("text", "generic", "bytecode", "portable", "jaxexport", "onnx"), help=purpose
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -10,8 +11,10 @@ from dimwise.errors import InputError
 from dimwise.hosts import jax_exports
 from dimwise.hosts.host import Host, OwnRule
 from dimwise.hosts.live import LiveValues
+from dimwise.hosts.output import replace_file
 from dimwise.hosts.source import FORMATS
 from dimwise.hosts.source_map import SourceMap
+from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.functions import Definition, definitions_in
 from dimwise.ir.graph import Module, Operation
 from dimwise.ir.locations import Frames, SourceLine
@@ -25,8 +28,12 @@ class Document:
     they are those of the host's print.
 
     Attributes:
-        format: what the input was: "text", "bytecode" or "portable" (also for a jax export).
+        format: what the input was: "text", "bytecode" or "portable" (also for a jax export), or "onnx".
+        holds_formulas: whether its types can. It is then refined through `annotated`, and never by `derive`.
     """
+
+    default_format = "text"
+    holds_formulas = False
 
     def __init__(
         self,
@@ -49,6 +56,14 @@ class Document:
         """A rewritten program, which shares this one's weights and spelling."""
         return Document(module, self.name, self.format, self._host, jax_export=self.jax_export)
 
+    def annotated(self, annotations: Mapping[str, Annotation]) -> Document:
+        """The program with these shapes in its types, and without the work whose outcome they settle."""
+        raise InputError(f"the types of {self.name} cannot hold formulas")
+
+    def declared_shapes(self) -> Iterable[tuple[str, tuple[Size, ...]]]:
+        """Values for which the file declares a shape that their types in the module leave out."""
+        return ()
+
     def read_as(self, module: Module) -> Document:
         """The same program and text, with a module in which more of its types are read."""
         document = Document(module, self.name, self.format, self._host, self._source_text)
@@ -70,10 +85,15 @@ class Document:
         """Nothing is written unless the program verifies."""
         if format not in FORMATS:
             raise InputError(f"unknown format `{format}`; choose from {', '.join(FORMATS)}")
+        if format == "onnx":
+            raise InputError(f"{self.name} is not an ONNX model, so it cannot be written as one")
         if format == "jaxexport":
             stream.write(jax_exports.serialized(self.jax_export, self.to_exported()))
         else:
             self._host.write(self.module, stream, format)
+
+    def save(self, path: str, format: str) -> None:
+        replace_file(path, lambda stream: self.write(stream, format))
 
     def to_exported(self) -> Any:
         if self.jax_export is None:

@@ -35,7 +35,11 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
     if choice.is_xdsl_op(source):
         xdsl, name = choice.xdsl_host(), name or "<module>"
         return Document(xdsl.read_copy(source, name), name, "text", xdsl)
+    if type(source).__name__ == "ModelProto":
+        return _load_onnx(source, name or "<model>")
     program = as_source(source, name)
+    if program.format == "onnx":
+        return _load_onnx(program.content, program.name)
     if program.format == "pt2":
         program = Source(program.name, "bytecode", pytorch.from_archive(program.content, program.name))
     elif program.format == "text":
@@ -69,6 +73,15 @@ def load(source: Any, name: str | None = None, wary: bool = False) -> Document:
     if "no installed host knows" in message and not choice.installed():
         message += f"\nIf it is a dialect of xDSL, install that with `{choice.INSTALL}`."
     raise InputError(message)
+
+
+def _load_onnx(content: object, name: str) -> Document:
+    from dimwise.hosts.onnx import document
+
+    try:
+        return document.load(content, name)
+    except NotInstalled as refusal:
+        raise InputError(f"cannot read {name}: {refusal}") from None
 
 
 def split_input(source: object, name: str | None = None) -> list[Source]:

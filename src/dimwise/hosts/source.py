@@ -13,7 +13,7 @@ from dimwise.errors import InputError
 from dimwise.hosts import jax_exports
 
 TEXT_FORMATS = ("text", "generic")
-FORMATS = (*TEXT_FORMATS, "bytecode", "portable", "jaxexport")
+FORMATS = (*TEXT_FORMATS, "bytecode", "portable", "jaxexport", "onnx")
 
 # The hexadecimal digits of 1,024 elements of 16 bytes: anything longer is a weight, whose values no rule reads.
 _LONGEST_KEPT_DATA = 32 * 1024
@@ -30,10 +30,11 @@ _PT2 = re.compile(
     rb"(?s)PK\x03\x04.{26}"
     rb"(?:serialized_exported_program|[^/\0]*/(?:data/(?:weights|constants|aotinductor|sample_)|models/))"
 )
+# The version of the format, and the tag of another field of a ModelProto.
+_ONNX_HEADER = re.compile(rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]")
 _CONVERT_MODEL = "export the model to StableHLO or linalg first"
 _EXPORT_MODEL = f"save a PyTorch model with torch.export.save, or {_CONVERT_MODEL}"
 _OTHER_FORMATS = (
-    (rb"\x08[\x03-\x14][\x12\x1a\x22\x28\x3a]", "an ONNX model", "convert it with iree-import-onnx or onnx-mlir first"),
     (rb"\x08\x01\x12", "a TensorFlow SavedModel", _CONVERT_MODEL),
     (rb"....TFL3", "a TensorFlow Lite model", _CONVERT_MODEL),
     (rb"PK\x03\x04", "a zip archive, such as a checkpoint or a compiled model", _EXPORT_MODEL),
@@ -118,6 +119,8 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
     start = data[:4096]
     if start.startswith(_BYTECODE_MAGIC):
         return Source(name, "portable" if portable_version(start) else "bytecode", content)
+    if _ONNX_HEADER.match(start):
+        return Source(name, "onnx", content)
     if artifact := _artifact_in_jax_export(data, name):
         return Source(name, "portable", artifact, jax_export=data[:])
     if _PT2.match(start):
@@ -125,6 +128,8 @@ def _identify(data: bytes | mmap.mmap, name: str, content: bytes | Path) -> Sour
     for pattern, kind, advice in _OTHER_FORMATS:
         if re.match(pattern, start, re.DOTALL):
             raise InputError(f"{name} looks like {kind}, not MLIR; {advice}")
+    if start and name.lower().endswith(".onnx") and (b"\0" in start or _CONTROL.search(start)):
+        return Source(name, "onnx", content)  # Its reader says what is wrong with it.
     # JSON, like MLIR, starts with ASCII or a byte-order mark. Plain UTF-8 is not decoded: MLIR's strings are bytes.
     if (encoding := json.detect_encoding(start)) != "utf-8":
         return read_bytes(_as_utf8(data[:], encoding, name), name)

@@ -13,6 +13,7 @@ from dimwise.rules.op import Value
 from dimwise.rules.values import MAX_CONTENTS
 
 MAX_TABULATED = 8  # elements; more than any shape that is computed in a body has
+FLOATS = ("f16", "bf16", "f32", "f64")  # the types whose elements may be held as fractions
 
 Index = tuple[int, ...]
 Cell = tuple[Expr, Expr]  # a numerator and a denominator, which is 1 for integers
@@ -101,7 +102,7 @@ def fill(facts: Facts, result: Value, cell_at: Callable[[Index], Cell | None]) -
             return
         cells.append(cell)
     numerators, denominators = tuple(cell[0] for cell in cells), tuple(cell[1] for cell in cells)
-    if result.element in ("f32", "f64"):
+    if result.element in FLOATS:
         result.fractions = numerators, denominators
     else:
         facts.contents(result, numerators)

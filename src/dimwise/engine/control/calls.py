@@ -10,6 +10,7 @@ from dimwise.engine.control import recursion, unrolling
 from dimwise.engine.effects import UNREPEATABLE_CALL, Effect
 from dimwise.errors import InputError
 from dimwise.ir.attributes import SymbolRef
+from dimwise.ir.dimension_names import dimension_names
 from dimwise.ir.functions import Function
 from dimwise.results.records import Frame
 from dimwise.results.symbols import is_local
@@ -93,8 +94,10 @@ def _analyse(context: OpContext, function: Function, operands: Sequence[Abstract
 
 
 def note_names(context: OpContext, arguments: Sequence[AbstractValue]) -> None:
-    """Records the names that an exporter gave to integer arguments. The outermost wins."""
+    """Records the names that an exporter gave to sizes and to integer arguments. The outermost wins."""
     names, op_key = context.runner.findings.names, context.frame.function.op.key
+    for name, argument, axis in () if context.frame.depth else dimension_names(context.frame.function):
+        context.name_size(name, (arguments[argument].dims or ())[axis])
     if context.store.depth or not any(name in op_key.texts.get("arg_attrs", "") for name in symbol_attributes):
         return
     depth = context.frame.depth

@@ -1,0 +1,3 @@
+"""See `dimwise.dialects.onnx.costs`."""
+
+import dimwise.dialects.onnx.costs  # noqa: F401

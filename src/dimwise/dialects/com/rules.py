@@ -1,0 +1,3 @@
+"""See `dimwise.dialects.onnx.rules`."""
+
+import dimwise.dialects.onnx.rules  # noqa: F401

@@ -1,0 +1,22 @@
+"""A rule for each op of https://onnx.ai/onnx/operators, and for onnxruntime's fusions.
+
+A rule refuses only what both the specification and onnxruntime refuse. Where they give different sizes, it gives
+onnxruntime's or none. docs/onnx.md lists these cases.
+"""
+
+from dimwise.dialects.onnx.rules import (  # noqa: F401
+    attention,
+    control,
+    creation,
+    elementwise,
+    indexing,
+    layout,
+    linear,
+    microsoft,
+    normalization,
+    reductions,
+    resizing,
+    sequences,
+    signals,
+    windows,
+)

@@ -1,0 +1,55 @@
+"""Refinement for a format whose types can hold formulas: its host is told each value's shape, and edits the file."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from dimwise.algebra import Expr
+from dimwise.ir.annotations import Annotation, Size
+from dimwise.results import walk
+from dimwise.results.signature import Signature
+from dimwise.rules.integers import depends_on_data
+from dimwise.rules.values import AbstractValue
+
+
+def annotations(signature: Signature) -> dict[str, Annotation]:
+    """By the name of the value, which must be unique in the module. One in a function holds for all its calls."""
+
+    @cache
+    def size(formula: Expr, in_callee: bool) -> Size:
+        if formula.value is not None:
+            return formula.value
+        # Run-time data is another number in each call, so one name must not stand for it.
+        return None if in_callee and depends_on_data(formula) else signature.show(formula)
+
+    @cache
+    def annotation(value: AbstractValue, in_callee: bool) -> Annotation:
+        value = signature.settle(value)
+        return Annotation(value.dims and tuple([size(formula, in_callee) for formula in value.dims]), _elements(value))
+
+    root, *callees = walk.frames(signature.solution.frame)
+    found = {name: annotation(value, False) for name, value in root.values.items()}
+    for frame in callees:
+        for name, value in frame.values.items():
+            own = annotation(value, True)
+            found[name] = _common(found.get(name, own), own)
+    return found
+
+
+def _elements(value: AbstractValue) -> tuple[int | float, ...] | None:
+    if value.denominators is None:
+        return None if (integers := value.constant) is None else tuple(integers)
+    pairs = [
+        (above.value, below.value or 0) for above, below in zip(value.contents or (), value.denominators, strict=True)
+    ]
+    # A quotient that was rounded is not known to the last bit, and neither is the sign of a zero.
+    floats = [above / below for above, below in pairs if above and below > 0 and below.bit_count() == 1]
+    return tuple(floats) if len(floats) == len(pairs) else None
+
+
+def _common(a: Annotation, b: Annotation) -> Annotation:
+    if a == b:
+        return a
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return Annotation(None)
+    return Annotation(tuple(m if m == n else None for m, n in zip(a.shape, b.shape, strict=True)))
