@@ -26,9 +26,12 @@ def run_iree(text, *arrays, entry="main", backend="vmvx"):
 @lru_cache(maxsize=1)
 def _compile_xla(text):
     import jax
+    from jaxlib.xla_client import CompileOptions
 
-    device = jax.devices("cpu")[0]
-    return device, device.client.compile_and_load(text, [device])
+    device, options = jax.devices("cpu")[0], CompileOptions()
+    # In jaxlib 0.10 these emitters may crash on `or` of a narrowed integer vector.
+    options.env_option_overrides = [("xla_cpu_use_fusion_emitters", False)]
+    return device, device.client.compile_and_load(text, [device], options)
 
 
 def run_xla(text, *arrays):

@@ -73,9 +73,11 @@ def test_threads_that_start_together_all_find_a_conflict():
 def test_threads_may_share_an_analysis():
     analysis = dimwise.load(calls(2)).infer()
     formula, interval = analysis.costs().result_bytes, sys.getswitchinterval()
+    (size,) = analysis.value("%b").shape
 
     def ask(n):
-        return f"-> tensor<{n}xf32>" in str(analysis.refine(args={0: (n,)})), str(analysis), formula(s0=n) // n
+        refined = f"-> tensor<{n}xf32>" in str(analysis.refine(args={0: (n,)}))
+        return refined, str(analysis), formula(s0=n) // n, size(s0=n) - n, size.value, analysis.proves(size >= 1)
 
     expected = ask(1)
     sys.setswitchinterval(1e-6)

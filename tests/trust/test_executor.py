@@ -22,6 +22,8 @@ _DTYPES = {"f32": np.float32, "i1": np.bool_, "i32": np.int32, "i64": np.int64, 
 
 INVENTED = re.compile(r"ruled|opaque")
 BEYOND_XLA = ("?", "custom_call", "_dynamic_", "dynamic_pad", "dynamic_gather", "@recur", "call @main")
+# Of a scatter's window that is partly out of bounds, the specification skips those elements and XLA the whole window.
+BEYOND_XLA += ("update_window_dims",)
 
 
 def typed(case, trial):

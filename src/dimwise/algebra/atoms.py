@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from dimwise.algebra.expr import MAX_DEPTH, Atom, Expr, TooLarge
 from dimwise.runtime import Interned
@@ -33,7 +33,7 @@ class Compound(Atom):
             found.symbols = frozenset().union(*(part.symbols for part in parts))
             if isinstance(found, Choice) and test is not None:
                 found.test = test
-            found = _compounds.add((cls, test, operands), found)
+            found = cast("Self", _compounds.add((cls, test, operands), found))
         return found
 
 

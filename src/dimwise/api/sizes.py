@@ -12,6 +12,7 @@ from dimwise.algebra.parsing import as_python_reads
 from dimwise.algebra.search import follows
 from dimwise.api.assumptions import UnknownSymbol
 from dimwise.api.shapes import read_integer
+from dimwise.api.turns import takes_turns
 from dimwise.errors import InputError, ShapeError
 from dimwise.present.data import in_reading_order
 from dimwise.present.wording import listed
@@ -30,6 +31,7 @@ def meaning(signature: Signature, name: str) -> Expr:
     raise UnknownSymbol(name, [*signature.meanings])
 
 
+@takes_turns(lambda self: [self._signature])
 class Size:
     """An integer as a formula, which `str()` gives. It mixes with `int` under `+ - * // %`.
 
@@ -116,6 +118,7 @@ class Size:
         return hash(self._formula if self.value is None else self.value)
 
 
+@takes_turns(lambda self: [self._signature])
 class Condition:
     """A claim about sizes, for `Analysis.proves` and `Analysis.why`. Combine with `&`, `|` and `~`.
 

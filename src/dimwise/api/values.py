@@ -11,6 +11,7 @@ from typing import TypeVar
 from dimwise.algebra import Expr
 from dimwise.algebra.parsing import MAX_LENGTH, parse_condition, parse_formula
 from dimwise.api.sizes import Condition, Shape, Size, meaning
+from dimwise.api.turns import takes_turns
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.ir.functions import Function
@@ -28,6 +29,7 @@ _OF_VALUE = re.compile(rf"({_NAME})\.shape\[\s*(-?[0-9]{{1,9}})\s*\]|\bint\(\s*(
 _T = TypeVar("_T")
 
 
+@takes_turns(lambda self: [self._calls.signature])
 class Value:
     """An argument, a result of an op or an argument of a region. Get one from `Analysis.value`.
 
