@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dimwise.algebra import Expr, Symbol, SymbolKind, show, unfold_quotients
+from dimwise.algebra import ZERO, Expr, Symbol, SymbolKind, show, unfold_quotients
 from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import symbols_of, text_of
 from dimwise.costs.sizing import Sizing
@@ -106,6 +106,7 @@ class _Function:
             "totals": {
                 name: {"node": nodes.add(quantity), "text": clipped(text_of(quantity, self._signature.show), 2000)}
                 for name, quantity in model.totals.items()
+                if name != "weight_bytes" or quantity is not ZERO  # The weights may be among the arguments.
             },
             "notes": [costs.DEPLOYED, costs.FUSION, costs.COUNTED, *costs.notes(self._document, model)],
             "steps": [self._graph.op_id(*step) for step in lifetimes.steps],

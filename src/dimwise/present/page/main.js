@@ -18,6 +18,8 @@ const models = [];
 let model = null;
 let selected = null; // a site
 
+const totals = () => TOTALS.filter(([key]) => key in model.costs.totals);
+
 function select(site, gesture) {
   if (!site) return;
   // The link that was followed is about to be replaced.
@@ -169,7 +171,7 @@ function showNumbers() {
     signatureRows("result", model.results.map((shape) => model.shapes[shape]), model.resultNames),
   ]);
   if (model.costs) {
-    fill(byId("totals"), TOTALS.map(([key, label, text]) => {
+    fill(byId("totals"), totals().map(([key, label, text]) => {
       const number = model.at(model.costs.totals[key].node);
       return make("div", make("span.faint", label), configured(make("b", text(number)), { id: key, title: exactText(number) }));
     }));
@@ -194,7 +196,7 @@ function showFunction(index, state) {
   byId("memory").hidden = !model.costs;
   if (model.costs) {
     byId("notes").textContent = model.costs.notes.map(sentence).join(" ");
-    fill(byId("formulas"), TOTALS.map(([key, label]) => [make("dt.faint", label), make("dd.mono", model.costs.totals[key].text)]));
+    fill(byId("formulas"), totals().map(([key, label]) => [make("dt.faint", label), make("dd.mono", model.costs.totals[key].text)]));
   }
   sizes.show(model);
   if (changes) listing.show(model, showAlerts());
