@@ -126,6 +126,22 @@ class Examination:
             shapes = {i: shape for i, shape in _shapes(trial).items() if rng.random() < 2 * share}
             self._at(trial, {i: [n if rng.random() < share else None for n in shape] for i, shape in shapes.items()})
 
+    def _fixed_sizes(self, rng: Random) -> None:
+        """Fixing sizes, all of them or some, must lose no requirement of the symbolic answer."""
+        refused = [trial for trial in self._trials if not self._claims.admits(trial.inputs)]
+        for trial, share in zip(rng.sample(refused, min(len(refused), 2)), (1, 0.5), strict=False):
+            args = {i: [n if rng.random() < share else None for n in shape] for i, shape in _shapes(trial).items()}
+            values = {f"n{i}": given for i, given in enumerate(trial.inputs) if isinstance(given, int)}
+            sizes = {name: values[name] for name in self._claims.described["symbols"] if name in values}
+            self.tally["refused inputs fixed"] += 1
+            try:
+                claims = _claims(self._analyse(args=args, sizes=sizes), self._text)
+            except dimwise.ShapeError:
+                continue
+            if claims.admits(trial.inputs):
+                detail = f"{self._claims.described['arguments']} and {self._claims.described['requires']} at {args}"
+                raise Fault("lost a requirement", detail, trial.inputs)
+
     def _simplify(self, rng: Random) -> None:
         self._compare(partial(self._analysis.simplify, explain=rng.random() < 0.25), self._trials)
 
@@ -230,8 +246,8 @@ class Examination:
             self._compare(partial(analysis.refine, _shapes(trial)), [trial])
 
 
-# The first five are asked of every program. Each of the others costs further analyses, so they take turns.
-ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify")
+# The first six are asked of every program. Each of the others costs further analyses, so they take turns.
+ALWAYS = ("formulas", "refine", "refine_partly", "simplify", "reify", "fixed_sizes")
 IN_TURN = ("shuffle", "promises", "again", "many_sizes", "diff")
 
 
