@@ -32,7 +32,9 @@ class Step(torch.nn.Module):
 
     def example(self, b, s, p):
         config = self.model.config
-        past = [torch.zeros(b, config.num_key_value_heads, p, config.head_dim) for _ in range(2 * config.num_hidden_layers)]
+        past = [
+            torch.zeros(b, config.num_key_value_heads, p, config.head_dim) for _ in range(2 * config.num_hidden_layers)
+        ]
         return torch.ones(b, s, dtype=torch.long), torch.ones(b, p + s, dtype=torch.long), past
 
 
