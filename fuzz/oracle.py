@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import dimwise
-from dimwise.api import entry
+from dimwise.api import entry, shortcuts
 from dimwise.engine.run import solve
 from fuzz import diffs
 from fuzz.executor import Invalid, Module, Outcome, Run, Type, execute, leaves, read
@@ -239,11 +239,17 @@ class Examination:
         return self._verify(claims, self._legal)
 
     def _many_sizes(self, rng: Random) -> None:
+        """With the shortcuts that large programs get, which must change no letter of the text."""
         if len(self._legal) < 3:
             return
         analysis = self._analyse()
         for trial in rng.sample(self._legal, 3) + self._failing[:1]:
-            self._compare(partial(analysis.refine, _shapes(trial)), [trial])
+            with patch.object(shortcuts, "MIN_OPS", 0):
+                self._compare(partial(analysis.refine, _shapes(trial)), [trial])
+            if trial.run.outcome is Outcome.COMPLETED:
+                short, whole = (str(each.refine(_shapes(trial))) for each in (analysis, self._analysis))
+                if short != whole:
+                    raise Fault("took a wrong shortcut", f"{whole}\nbecame\n{short}", trial.inputs)
 
 
 # The first six are asked of every program. Each of the others costs further analyses, so they take turns.

@@ -2,13 +2,14 @@
 
 import io
 import random
+import re
 
 import pytest
 
 import dimwise
 from dimwise import hosts
 from dimwise.errors import InputError
-from dimwise.hosts import bindings
+from dimwise.hosts import bindings, weights
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Operation, make_op_key
 from dimwise.ir.writer import write_module
@@ -175,3 +176,41 @@ def test_a_switch_with_more_cases_than_a_constant_may_have_elements(argument):
     }}""")
     for flag, size in ((1023, 3), (1024, 5)):
         assert f"-> tensor<{size}xf32>" in str(program.infer().refine(args={1: (3,), 2: (5,)}, sizes={"n0": flag}))
+
+
+def weighty(element, count):
+    """A program that loses its one `arith` op when it is refined, and the data of its weights."""
+    tensor, width = f"tensor<2048x{element}>", {"i8": 1, "bf16": 2, "f32": 4}[element]
+    data = [random.Random(seed).randbytes(2048 * width).hex().upper() for seed in range(count)]
+    ops = [f"%w{i} = stablehlo.constant dense_resource<w{i}> : {tensor}" for i in range(count)]
+    # These are the first splats that would be tried in the weights' places.
+    ops += [f'%s{n} = stablehlo.constant dense<"0x{n.to_bytes(width, "little").hex()}"> : {tensor}' for n in (1, 2)]
+    names = [op.split()[0] for op in ops]
+    types = ", ".join([tensor] * len(names))
+    blobs = ", ".join(f'w{i}: "0x04000000{each}"' for i, each in enumerate(data))
+    text = f"""func.func @main() -> ({types}) {{
+      %i = arith.constant 1 : index
+      {chr(10).join(ops)}
+      return {", ".join(names)} : {types}
+    }}
+    {{-# dialect_resources: {{ builtin: {{ {blobs} }} }} #-}}"""
+    return text, data
+
+
+@pytest.mark.parametrize("format", ["bytecode", "portable"])
+@pytest.mark.parametrize(("element", "count"), [("f32", 3), ("bf16", 3), ("i8", 260)])
+def test_weights_are_spliced_into_bytecode(format, element, count, monkeypatch):
+    monkeypatch.setattr(weights, "_LEAST_SPLICED", 2048)
+    text, data = weighty(element, count)
+    refined, stream = dimwise.load(text).infer().refine(), io.BytesIO()
+    refined.write(stream, format)
+    written = re.findall(r"stablehlo.constant (dense.*?) :", str(hosts.load(stream.getvalue()).text()))
+    assert written[:count] == [f'dense<"0x{each}">' for each in data]
+    assert written == re.findall(r"stablehlo.constant (dense.*?) :", str(refined))
+
+
+def test_every_write_of_the_text_is_the_same():
+    """From the second on, the weights come from a file."""
+    document = hosts.load(PROGRAM)
+    ir, context = bindings.iree()
+    assert [document.text() for _ in range(3)] == [str(ir.Module.parse(PROGRAM, context))] * 3

@@ -1,4 +1,8 @@
-"""The same sizes give the same text, whatever was asked before."""
+"""A large program is refined by shortcuts. The same sizes give the same text with them, whatever was asked before."""
+
+import io
+import re
+from unittest.mock import patch
 
 import jax
 import jax.numpy as jnp
@@ -7,6 +11,8 @@ from jax import export
 from support import TRANSFORMER, UNET
 
 import dimwise
+from dimwise.api import shortcuts
+from dimwise.hosts import mlir
 
 
 def exported(function, shape):
@@ -15,10 +21,31 @@ def exported(function, shape):
     ).mlir_module()
 
 
+def without_locations(text):
+    return re.sub(r"#loc\d*|(?<=loc\()unknown", "#loc", re.sub(r"(?m)^#loc.*\n", "", text))
+
+
 def compare(source, size_sets):
-    expected = [str(dimwise.load(source).infer().refine(sizes=sizes)) for sizes in size_sets]
-    analysis = dimwise.load(source).infer()
-    assert [str(analysis.refine(sizes=sizes)) for sizes in size_sets] == expected
+    """Returns how many of the sets were stamped. MLIR verifies the whole of each text."""
+    program, stamped = dimwise.load(source), []
+    with patch.object(shortcuts, "MIN_OPS", 1 << 60):
+        expected = [str(program.infer().refine(sizes=sizes)) for sizes in size_sets]
+
+    def counting(*arguments, original=mlir.stamped):
+        stamped.append(original(*arguments))
+        return stamped[-1]
+
+    with patch.object(shortcuts, "MIN_OPS", 0):
+        alone = [str(program.infer().refine(sizes=sizes)) for sizes in size_sets]
+        analysis = program.infer()
+        with patch.object(mlir, "stamped", counting):
+            assert [str(analysis.refine(sizes=sizes)) for sizes in size_sets] == alone
+        binary = io.BytesIO()
+        analysis.refine(sizes=size_sets[0]).write(binary, "bytecode")
+    assert list(map(without_locations, alone)) == list(map(without_locations, expected))
+    assert [str(dimwise.load(text)) for text in alone] == [str(dimwise.load(text)) for text in expected]
+    assert str(dimwise.load(binary.getvalue())).count("\n  ") == expected[0].count("\n  ")
+    return len(stamped)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +56,7 @@ def compare(source, size_sets):
     ],
 )
 def test_models(source, size_sets):
-    compare(source, size_sets)
+    assert compare(source, size_sets) == len(size_sets)
 
 
 @pytest.mark.parametrize(
@@ -94,3 +121,103 @@ def test_a_check_that_only_large_sizes_prove_stays_at_small_ones(checked):
 def test_a_mean_over_more_elements_than_a_float_counts_exactly():
     size_sets = [{"b": b, "s": s} for b, s in [(2, 3), (5, 7), (30_001, 30_003), (1, 1)]]
     compare(exported(lambda x: x.sum() / x.size, "b, s"), size_sets)
+
+
+def test_layers_keep_their_own_locations():
+    def model(x):
+        for layer in range(4):
+            with jax.named_scope(f"layer{layer}"):
+                x = jax.nn.softmax(jnp.where(x > 0, x, 0.5) + x.sum(0))
+        return x
+
+    assert compare(exported(model, "b, s"), [{"b": b, "s": s} for b, s in [(70, 80), (1, 1), (80, 80), (2, 3)]]) == 4
+
+
+T, ANY = "tensor<?x80xf32>", "tensor<*xf32>"
+MAP = "affine_map<(i, j) -> (i, j)>"
+LAYERS = {
+    "regions that use values from outside": f"""
+      %n# = tensor.dim %in, %c0 : {T}
+      %ok# = arith.cmpi sgt, %n#, %c0 : index
+      cf.assert %ok#, "100% of the rows, loc(#loc1) and %arg0"
+      %w# = arith.constant #.5 : f32
+      %e# = tensor.empty(%n#) : {T}
+      %out = linalg.generic {{indexing_maps = [{MAP}], iterator_types = ["parallel", "parallel"]}} outs(%e# : {T}) {{
+      ^bb0(%old: f32):
+        %i = linalg.index 0 : index
+        %own = arith.constant 2.0 : f32
+        %v = tensor.extract %in[%i, %c0] : {T}
+        %sum = arith.addf %v, %w# : f32
+        %twice = arith.mulf %sum, %own : f32
+        linalg.yield %twice : f32
+      }} -> {T}""",
+    "an operand that is used twice, and one that is not": f"""
+      %a# = arith.addf %in, %in : {T}
+      %b# = arith.addf %a#, %in : {T}
+      %unused# = arith.addf %b#, %a# : {T}
+      %out = arith.addf %b#, %b# : {T}""",
+    "ops that become their operands": f"""
+      %a# = tensor.cast %in : {T} to {ANY}
+      %out = tensor.cast %a# : {ANY} to {T}""",
+    "ops that keep their types, between casts": f"""
+      "my.print"(%in) {{text = "%0"}} : ({T}) -> ()
+      ml_program.global_store @kept = %in : {T}
+      %out = arith.negf %in : {T}""",
+    "a branch on sizes, and a loop": f"""
+      %n# = tensor.dim %in, %c0 : {T}
+      %big# = arith.cmpi sgt, %n#, %c4 : index
+      %a# = scf.if %big# -> {T} {{
+        %x = arith.negf %in : {T}
+        scf.yield %x : {T}
+      }} else {{
+        scf.yield %in : {T}
+      }}
+      %pair#:2 = scf.for %i = %c0 to %n# step %c4 iter_args(%p = %a#, %q = %in) -> ({T}, {T}) {{
+        %x = arith.addf %p, %a# : {T}
+        scf.yield %q, %x : {T}, {T}
+      }}
+      %out = arith.mulf %pair##0, %pair##1 : {T}""",
+    "calls": f"%out = func.call @layer(%in) : ({T}) -> {T}",
+}
+
+
+def stacked(layer, count=4):
+    ops = [
+        re.sub(r"(?<=\w)#(?!\d)|(?<= )#(?=\.5)", str(i), layer).replace("%in", f"%x{i}").replace("%out", f"%x{i + 1}")
+        for i in range(count)
+    ]
+    return f"""
+    ml_program.global private mutable @kept : {T}
+    func.func private @layer(%x: {T}) -> {T} {{
+      %y = math.exp %x : {T}
+      return %y : {T}
+    }}
+    func.func @main(%x0: {T}) -> {T} {{
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      {chr(10).join(ops)}
+      return %x{count} : {T}
+    }}"""
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_layers_that_repeat(layer):
+    assert compare(stacked(LAYERS[layer]), [{"s0": n} for n in (9, 80, 3, 1, 100)]) == 5
+
+
+def test_results_that_only_look_alike_are_not_taken_to_be_equal():
+    """With `n` unknown, both are a tensor of `n` integers. At a small `n` their elements give different sizes."""
+    ops = [
+        f"""%k{k} = arith.constant {k} : index
+        %all{k} = tensor.splat %k{k}[%n] : tensor<?xindex>
+        %one{k} = tensor.extract %all{k}[%c0] : tensor<?xindex>
+        %made{k} = tensor.empty(%one{k}) : tensor<?xf32>"""
+        for k in (5, 7)
+    ]
+    source = f"""func.func @main(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {{
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %x, %c0 : tensor<?xf32>
+      {chr(10).join(ops)}
+      return %made5, %made7 : tensor<?xf32>, tensor<?xf32>
+    }}"""
+    compare(source, [{"s0": n} for n in (100, 2, 200)])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
 from dimwise.api.recorded import with_record
+from dimwise.api.shortcuts import forward_by_shortcuts
 from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
@@ -70,6 +71,9 @@ def gather(document: Document, base: Signature, assumptions: Assumptions) -> tup
     with assumed(document, base, assumptions):
         settled = _settled_inputs(base.solution, assumptions)
     with explaining(document, problem, assumptions):
+        forward = forward_by_shortcuts(base.solution, assumptions, settled)
+        if forward is not None and not forward.overflows and _is_static(forward.frame):
+            return Evidence(forward, None), None
         forward = solve(problem, settled, Mode.FORWARD)
         if forward.overflows:
             with assumed(document, base, assumptions):

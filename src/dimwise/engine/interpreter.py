@@ -26,6 +26,7 @@ from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.results.skeleton import Skeleton
 from dimwise.results.solution import Problem, Watch
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
@@ -47,7 +48,8 @@ class Interpreter:
 
     def __init__(self, problem: Problem, mode: Mode, watch: Watch, shuffle: Random | None = None) -> None:
         self.problem, self._watcher, self._shuffle = problem, watch.watcher, shuffle
-        self._conflicts = watch.conflicts
+        self._conflicts, self._skeletons = watch.conflicts, watch.skeletons
+        self._recall = watch.outcomes.get
         self.knowledge, self.symbols = Knowledge(mode, watch), watch.symbols or DataSymbols()
         self.store, self.assume = self.knowledge.store, self.knowledge.assume
         self.findings, self.progress = Findings(), Progress({problem.inputs.function: 1}, {problem.inputs.function: 0})
@@ -111,6 +113,9 @@ class Interpreter:
         self._blank_volatile(frame, context.op, block.arguments, block.types)
         if self._watcher is not None:
             self._watcher.entered(frame, context.op, block)
+        if (skeleton := self._skeletons.get(block)) is not None:
+            self._run_skeleton(frame, skeleton)
+            return
         ops = block.ops if self._shuffle is None else shuffled(block.ops, self._shuffle)
         waiting = self._run_ops(frame, ops)
         if self.knowledge.mode is Mode.FULL:
@@ -118,6 +123,16 @@ class Interpreter:
                 self._settle(frame, ops, waiting, self._demands[frame])
             elif settle and self.store.depth <= _MAX_SETTLING_DEPTH and self._outdated(frame, waiting):
                 self._settle(frame, ops, waiting, None)
+
+    def _run_skeleton(self, frame: Frame, skeleton: Skeleton) -> None:
+        frame.skeleton, values, class_of = skeleton, frame.values, skeleton.class_of
+        self.progress.steps += len(skeleton.block.ops) - len(skeleton.kinds)
+        skeleton.check(values, skeleton.block.arguments)
+        for kind in skeleton.kinds:
+            for name in kind.inputs:
+                values[name] = values[class_of[name]]
+            self._run_ops(frame, (kind.first,))
+            skeleton.check(values, kind.first.results, kind.repeats)
 
     def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]:
         """Empty where nothing is known of what leaves the region."""
@@ -162,7 +177,7 @@ class Interpreter:
                 key = op.key, get(operands[0]), get(operands[1])
             else:
                 key = op.key, *map(get, operands)
-            results = memo.get(key)
+            results = memo.get(key) or self._recall(key)
             if results is None or (op.regions and not self._inert(op)):
                 version, epoch = self.store.version, self.store.epoch
                 with knowledge.effects.of_visit() as effects:
@@ -170,6 +185,8 @@ class Interpreter:
                 memo = knowledge.memo.results
                 if repeatable and not effects & UNREPEATABLE_OP:
                     memo[key] = results
+                    if not self.store.depth:
+                        self.findings.outcomes[key] = results
                 if Effect.STUCK in effects or (effects & SETTLED_LATER and not self.store.depth):
                     waiting[op] = version, None if Effect.STUCK in effects else epoch
                 if Effect.STUCK in effects:

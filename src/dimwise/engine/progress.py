@@ -23,6 +23,7 @@ class Findings:
     overflows: list[Overflow] = field(default_factory=list)
     alternatives: dict[Expr, set[Expr]] = field(default_factory=dict)
     scoped_facts: set[Cond] = field(default_factory=set)
+    outcomes: dict[tuple[object, ...], list[AbstractValue]] = field(default_factory=dict)
     taken_to_fit: set[tuple[Expr, tuple[int, int]]] = field(default_factory=set)
 
 

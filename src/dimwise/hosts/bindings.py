@@ -6,12 +6,15 @@ import importlib
 import importlib.util
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from dimwise.hosts.host import NotInstalled
 from dimwise.hosts.versions import private_names_of
 
-_importing = threading.Lock()
+_IREE_CORE = "iree.compiler._mlir_libs._mlir"
+_importing = threading.RLock()
 
 
 class Bindings(NamedTuple):
@@ -25,7 +28,7 @@ def iree() -> Bindings:
     with _importing, private_names_of("iree-base-compiler"):
         _defer_package("iree.compiler")
         # The public `iree.compiler.ir` re-exports this module, and imports numpy for builders that we do not use.
-        ir = importlib.import_module("iree.compiler._mlir_libs._mlir").ir
+        ir = importlib.import_module(_IREE_CORE).ir
     context = ir.Context(load_on_create_dialects=[])
     # This build does not register `index`, and has it only once a dialect that depends on it is loaded.
     context.get_dialect_descriptor("transform")
@@ -48,6 +51,24 @@ def jaxlib() -> Bindings:
             register(context)
         _mlirHlo.register_mhlo_dialect(context)
     return _configure(ir, context)
+
+
+@contextmanager
+def plain_objects() -> Iterator[None]:
+    """Meanwhile IREE's bindings hand out ops and attributes without importing their dialects' Python classes.
+
+    Those need numpy, and take longer to import than most programs take to refine.
+    """
+    with _importing:
+        core = sys.modules.get(_IREE_CORE)
+        if core is None or "iree.compiler.ir" in sys.modules:  # Then the classes may be in use.
+            yield
+            return
+        packages, core.globals.dialect_search_modules = core.globals.dialect_search_modules, []
+        try:
+            yield
+        finally:
+            core.globals.dialect_search_modules = packages
 
 
 def _configure(ir: Any, context: Any) -> Bindings:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -12,6 +14,7 @@ from dimwise.hosts import bindings, portable
 from dimwise.hosts.bindings import Bindings
 from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
 from dimwise.hosts.older_tosa import has_older_tosa, to_generic_tosa
+from dimwise.hosts.printed_weights import PrintedWeights
 from dimwise.hosts.scratch import print_to_bytes, private_copy
 from dimwise.hosts.source import TEXT_FORMATS, Source
 from dimwise.hosts.spelling import (
@@ -21,12 +24,15 @@ from dimwise.hosts.spelling import (
     to_new_spelling,
     to_old_spelling,
 )
+from dimwise.hosts.splicing import write_spliced
 from dimwise.hosts.stack import SHALLOW, on_large_stack
+from dimwise.hosts.stamps import Unusual, stamped
 from dimwise.hosts.weights import WITHOUT_RESOURCES, WITHOUT_WEIGHTS, Weights, has_stray_weights
 from dimwise.ir.attributes import quote
 from dimwise.ir.graph import Module
 from dimwise.ir.reader import read_module
 from dimwise.ir.writer import write_module
+from dimwise.runtime import collector_paused
 
 _KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
 _NAMED_RESOURCE = re.compile(r"dense_resource<(?!__elided__>)")
@@ -39,6 +45,7 @@ class MlirHost:
         self._bindings = import_bindings()
         self._is_jaxlib = import_bindings is bindings.jaxlib
         self._weights = Weights(self._bindings)
+        self._printed_weights = PrintedWeights(self._weights)
         self._loses_resources = False
         self.may_be_deep = True
         # What is written follows the input in each of these.
@@ -81,23 +88,51 @@ class MlirHost:
                 "cannot write the program: a `dense_resource` in a type, a location or an op's unnamed properties "
                 "would lose its data; write it as `dense`"
             )
-        parsed = self._parse_graph(module, locations=self._locations or format not in TEXT_FORMATS)
-        self._weights.put_back(parsed, module)
-        if format == "bytecode":
-            parsed.operation.write_bytecode(stream)
-        elif format == "portable":
-            stream.write(self._portable(parsed, module))
-        elif format == "generic":
-            text = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=self._locations)
-            stream.write(to_old_spelling(text) if self._old_spelling else text)
-        elif self._weights and not self._old_spelling:
-            parsed.operation.print(file=stream, binary=True, assume_verified=True, enable_debug_info=self._locations)
+        if format in TEXT_FORMATS:
+            self._write_text(module, stream, generic=format == "generic")
+            return
+        inline = format == "portable" or self._weights.goes_inline(module)
+
+        def whole(splats: Mapping[str, bytes]) -> Any:
+            parsed = self._parse_graph(module, locations=True)
+            self._weights.put_back(parsed, module, inline, splats)
+            return parsed
+
+        def serialized(splats: Mapping[str, bytes]) -> bytes:
+            return self._portable(whole(splats), module) if format == "portable" else _bytecode(whole(splats))
+
+        if inline:
+            write_spliced(stream, self._weights.spliceable(module), serialized)
         else:
-            stream.write(self._custom(parsed, self._locations))
+            whole({}).operation.write_bytecode(stream)
+
+    def _write_text(self, module: Module, stream: BinaryIO, generic: bool) -> None:
+        text, inline = b"", False
+
+        def printed(part: Module) -> bytes:
+            """With stand-ins for the weights."""
+            nonlocal inline
+            parsed, inline = self._parse_graph(part, self._locations), self._weights.goes_inline(part)
+            self._weights.put_back(parsed, part, inline)
+            if generic:
+                return print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=self._locations)
+            return self._custom(parsed, self._locations)
+
+        if not (generic or self.may_be_deep):
+            # If the program is at fault, the host will say so of the whole.
+            with collector_paused(), suppress(Unusual, Error):
+                text = stamped(module, self._locations, printed)
+        text = text or printed(module)
+        text = to_old_spelling(text) if self._old_spelling else text
+        if self._weights:
+            self._printed_weights.write(text, stream, inline)
+        else:
+            stream.write(text)
 
     @on_large_stack
     def outline(self, module: Module) -> bytes:
-        return self._custom(self._parse_graph(module, locations=False), locations=False)
+        text = self._custom(self._parse_graph(module, locations=False), locations=False)
+        return to_old_spelling(text) if self._old_spelling else text
 
     @on_large_stack
     def locate(self, text: bytes) -> Module:
@@ -156,8 +191,7 @@ class MlirHost:
     def _custom(self, parsed: Any, locations: bool) -> bytes:
         # A local scope saves the pass that looks for aliases, but prints no resources and no final line break.
         local = not (locations or self._aliases or self._weights)
-        text = print_to_bytes(parsed.operation, enable_debug_info=locations, use_local_scope=local) + b"\n" * local
-        return to_old_spelling(text) if self._old_spelling else text
+        return print_to_bytes(parsed.operation, enable_debug_info=locations, use_local_scope=local) + b"\n" * local
 
     def _portable(self, parsed: Any, module: Module) -> bytes:
         if self._is_jaxlib:
@@ -170,3 +204,9 @@ class MlirHost:
         except jaxlib.ir.MLIRError as error:
             raise InputError(f"cannot write a portable artifact: {shorten(first_diagnostic(error)[1])}") from None
         return portable.serialize(jaxlib, parsed, module, None)
+
+
+def _bytecode(parsed: Any) -> bytes:
+    stream = io.BytesIO()
+    parsed.operation.write_bytecode(stream)
+    return stream.getvalue()

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from itertools import count
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
-from dimwise.hosts.bindings import Bindings
+from dimwise.hosts.bindings import Bindings, plain_objects
+from dimwise.hosts.splicing import Weight
 from dimwise.ir.attributes import decode, join_dictionary, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES, Dense, element_count
 from dimwise.ir.graph import Module, Operation, OpKey, make_op_key
@@ -23,6 +26,8 @@ _ELIDED = "dense_resource<__elided__>"
 # A blob starts with four bytes that give its alignment.
 _BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
 _IN_LOCATION = re.compile(r"fused<.*?dense_resource<")
+_WHOLE_BYTES = re.compile(r"(?:[su]?i|b?f)(8|16|32|64)(?:E\w+)?")
+_LEAST_SPLICED = 1 << 16  # bytes
 _XLA_DIALECTS = ("stablehlo.", "func.", "builtin.", "chlo.", "sdy.")
 
 
@@ -31,6 +36,7 @@ class Weights:
         self._bindings = bindings
         self._attributes: dict[str, Any] = {}
         self._texts: dict[tuple[Any, bool], str] = {}
+        self._named: dict[str, str] = {}  # the stand-ins that are resources of ours, by their names
         self._inlined: dict[str, Any] = {}
         self._was_for_xla = False
 
@@ -53,34 +59,78 @@ class Weights:
         self._visit(parsed, module, elided.__contains__, rename)
         module.op_keys = frozenset(op_keys)
 
-    def put_back(self, parsed: Any, module: Module) -> None:
+    def goes_inline(self, module: Module) -> bool:
+        """XLA cannot read resources, so a program that a rewrite rid of the ops that XLA lacks gets them inline."""
+        return bool(self) and not self._was_for_xla and _is_for_xla(module)
+
+    def put_back(self, parsed: Any, module: Module, inline: bool, splats: Mapping[str, bytes] | None = None) -> None:
         """Replace the stand-ins in `parsed`, which was just parsed from the text of `module`.
 
-        XLA cannot read resources, so a program that a rewrite rid of the ops that XLA lacks gets its constants inline.
+        Those in `splats` become a splat of that element instead. With None, those that `named` finds stay as they are.
         """
-        if not self:
-            return
-        for_xla = not self._was_for_xla and _is_for_xla(module)
+        ir, context = self._bindings
+        wanted = self._attributes.keys() - (self._named.values() if splats is None else ())
 
+        @cache
         def stand_ins(op_key: OpKey) -> list[str]:
-            return [name for name, text in op_key.texts.items() if text in self._attributes]
+            return [name for name, text in op_key.texts.items() if text in wanted]
 
         def restore(op: Operation, host_op: Any) -> None:
             for name in stand_ins(op.key):
                 text = op.key.texts[name]
-                if not for_xla:
+                if splats and text in splats:
+                    splat = f'dense<"0x{splats[text].hex()}"> : {decode(text).type.text}'
+                    host_op.attributes[name] = ir.Attribute.parse(splat, context)
+                elif not inline:
                     host_op.attributes[name] = self._attributes[text]
                 elif _RESOURCE in text:
                     host_op.attributes[name] = self._inline(text)
 
-        self._visit(parsed, module, stand_ins, restore)
+        if wanted:
+            self._visit(parsed, module, stand_ins, restore)
+
+    def named(self, resource: str) -> str | None:
+        """The stand-in that the host printed as this resource. It adds a suffix to a name that it has seen before."""
+        return self._named.get(resource.partition("_")[0])
+
+    def resource_name(self, stand_in: str, inline: bool) -> bytes:
+        """Empty if the weight is printed where it is used."""
+        try:
+            resource = self._bindings.ir.DenseResourceElementsAttr(self._final(stand_in, inline))
+        except ValueError:
+            return b""
+        return str(resource).removeprefix(_RESOURCE).rpartition("> : ")[0].encode()
+
+    def printed(self, stand_in: str, inline: bool) -> bytes:
+        """The quoted data of a resource, if it has any, or else the weight without its type."""
+        text = self._print(self._final(stand_in, inline))
+        if self.resource_name(stand_in, inline):
+            start = text.rfind(b': "0x')
+            return text[start + 2 : text.rindex(b'"') + 1] if start >= 0 else b""
+        return text[text.index(b" = ") + 3 : text.rindex(b" : ")]
+
+    def spliceable(self, module: Module) -> list[Weight]:
+        """The module's large weights whose data can be had as it is laid out in bytecode."""
+        op_keys = dict.fromkeys(op.key for op in module.root.walk() if _has_resource(op.key)) if self else {}
+        stand_ins, found = set(self._named.values()), []
+        for text in dict.fromkeys(text for op_key in op_keys for text in op_key.texts.values() if text in stand_ins):
+            declared = decode(text).type
+            width = int(bits[1]) // 8 if (bits := _WHOLE_BYTES.fullmatch(declared.element)) else 0
+            length = width * (element_count(declared) or 0)
+            data = partial(self._data, self._attributes[text], length)
+            if length >= _LEAST_SPLICED and data():
+                found.append(Weight(text, width, length, data))
+        return found
+
+    def _final(self, text: str, inline: bool) -> Any:
+        return self._inline(text) if inline else self._attributes[text]
 
     def _inline(self, text: str) -> Any:
         """The weight as a `dense` attribute, if it is a resource whose data is there."""
         if text not in self._inlined:
             ir, context = self._bindings
             attribute = self._inlined[text] = self._attributes[text]
-            with suppress(ValueError, ir.MLIRError):
+            with suppress(ValueError, ir.MLIRError), plain_objects():
                 if data := self._blob(ir.DenseResourceElementsAttr(attribute)):
                     self._inlined[text] = ir.Attribute.parse(f'dense<"0x{data}"> : {attribute.type}', context)
         return self._inlined[text]
@@ -110,7 +160,8 @@ class Weights:
         if value.type.width and name not in WEIGHT_ATTRIBUTES:
             # Such as `replica_groups`: the op's verifier reads it, and would refuse a resource.
             return str(attribute)
-        return f"dense_resource<weight.{len(self._texts)}> : {value.type.text}"
+        resource = f"dimwise.weight.{len(self._texts)}"
+        return self._named.setdefault(resource, f"dense_resource<{resource}> : {value.type.text}")
 
     def _small_resource(self, value: Dense, attribute: Any) -> str | None:
         """The hexadecimal data of a resource that may hold a shape."""
@@ -121,28 +172,44 @@ class Weights:
         return data if data and len(data) * 4 == elements * value.type.width else None
 
     def _blob(self, attribute: Any) -> str | None:
-        """The hexadecimal data of a resource. The bindings can only print it."""
+        """The hexadecimal data of a resource."""
+        blob = _BLOB.search(self._print(attribute))
+        return blob[1].decode() if blob else None
+
+    def _print(self, attribute: Any) -> bytes:
+        pieces: list[bytes] = []
+        self._holder(attribute).operation.print(file=SimpleNamespace(write=pieces.append), binary=True)
+        return b"".join(pieces)
+
+    def _data(self, attribute: Any, length: int) -> bytes:
+        """The bindings give no access to a resource, but the writer of bytecode hands its data over in one piece."""
+        pieces: list[bytes] = []
+        self._holder(attribute).operation.write_bytecode(SimpleNamespace(write=pieces.append))
+        return next((piece for piece in pieces if len(piece) == length), b"")
+
+    def _holder(self, attribute: Any) -> Any:
         holder = self._bindings.ir.Module.parse("module {}", self._bindings.context)
         holder.operation.attributes["dimwise.resource"] = attribute
-        blob = _BLOB.search(holder.operation.get_asm(binary=True))
-        return blob[1].decode() if blob else None
+        return holder
 
     def _visit(
         self, parsed: Any, module: Module, wanted: Callable[[OpKey], object], visit: Callable[[Operation, Any], None]
     ) -> None:
-        """Call `visit` on each wanted op and its twin in the host. Both have the same place in a pre-order walk."""
-        ops = {place: op for place, op in enumerate(module.root.walk()) if wanted(op.key)}
-        ir, places, twins = self._bindings.ir, count(), []
-        advance, stop = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
-
-        def collect(host_op: Any) -> Any:
-            if next(places) in ops:
-                twins.append(host_op)
-            return advance if len(twins) < len(ops) else stop
-
-        parsed.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
-        for op, twin in zip(ops.values(), twins, strict=True):
-            visit(op, twin)
+        """Call `visit` on each wanted op and its twin in the host."""
+        twins: dict[Operation, Any] = dict.fromkeys(op for op in module.root.walk() if wanted(op.key))
+        missing, pending = len(twins), deque([(module.root, parsed.operation)])
+        with plain_objects():
+            while missing:  # Breadth first, since weights are seldom deep.
+                op, twin = pending.popleft()
+                if op in twins:
+                    twins[op], missing = twin, missing - 1
+                for region, host_region in zip(op.regions, twin.regions, strict=True):
+                    for block, host_block in zip(region, host_region.blocks, strict=True):
+                        pairs = zip(block.ops, host_block.operations, strict=True)
+                        found = [pair for pair in pairs if pair[0].regions or pair[0] in twins]
+                        pending += sorted(found, key=lambda pair: pair[0] not in twins)
+            for op, twin in twins.items():
+                visit(op, twin)
 
 
 def has_stray_weights(generic: str, module: Module) -> bool:

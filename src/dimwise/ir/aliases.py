@@ -24,6 +24,7 @@ class Aliases:
         self._values: dict[str, str] = {}
         self._location_lines: list[str] = []
         self._locations: dict[str, str] = {}
+        self._before = 0
 
     def define(self, line: str) -> None:
         name, _, value = line.partition(" = ")
@@ -32,9 +33,15 @@ class Aliases:
         else:
             self._values[name] = self.expand(value)
 
+    def start_module(self) -> None:
+        """Says that all further definitions follow the module."""
+        self._before = len(self._location_lines)
+
     @property
     def location_definitions(self) -> str:
-        return "\n".join(self._location_lines)
+        """An empty line stands where the module did."""
+        lines, before = self._location_lines, self._before
+        return "\n".join(lines[:before]) + "\n\n" + "\n".join(lines[before:]) if lines else ""
 
     def expand(self, text: str) -> str:
         """A type or attribute with no alias left in it."""

@@ -99,7 +99,7 @@ def _name_text(name: str) -> str:
 def split_dictionary(text: str) -> dict[str, str]:
     """The text of each entry of `a = 1, b`, by name. An entry with no value has the text `unit`."""
     entries = {}
-    for piece in split_commas(text):
+    for piece in split_commas(text) if text else ():
         entry = _ENTRY.fullmatch(piece)
         if not entry:
             raise InputError(f"expected `name = value`, found `{excerpt(piece)}`")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from dimwise.ir.attributes import SymbolRef
@@ -78,6 +79,11 @@ class Function:
     def makers(self) -> dict[str, Operation]:
         """The op that gives each result."""
         return {name: op for op in self.positions for name in op.results}
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """The values that are an operand of some op."""
+        return frozenset(chain.from_iterable(map(attrgetter("operands"), self.positions)))
 
     @cached_property
     def definitions(self) -> dict[str, Definition]:

@@ -23,6 +23,7 @@ class OpKey:
     __slots__ = (
         "__weakref__",
         "_decoded",
+        "_entries",
         "_texts",
         "attributes",
         "name",
@@ -44,6 +45,7 @@ class OpKey:
         self.attributes = attributes
         self.operand_types = operand_types
         self.result_types = result_types
+        self._entries: tuple[Mapping[str, str], Mapping[str, str]] | None = None
         self._texts: dict[str, str] | None = None
         self._decoded: dict[str, Any] = {}
 
@@ -51,8 +53,19 @@ class OpKey:
     def texts(self) -> Mapping[str, str]:
         """The text of each property and attribute, by name. A unit attribute has the text `unit`."""
         if self._texts is None:
-            self._texts = split_dictionary(self.attributes) | split_dictionary(self.properties)
+            self._texts = {**self.entries[1], **self.entries[0]}
         return self._texts
+
+    @property
+    def entries(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
+        """Those of its properties, and those of its attributes. Whoever has just joined them may set this."""
+        if self._entries is None:
+            self._entries = split_dictionary(self.properties), split_dictionary(self.attributes)
+        return self._entries
+
+    @entries.setter
+    def entries(self, entries: tuple[Mapping[str, str], Mapping[str, str]]) -> None:
+        self._entries = entries
 
     def get(self, name: str, default: Any = None) -> Any:
         """A property or attribute as a Python value: see `attributes.decode`."""
@@ -146,7 +159,8 @@ class Module:
 
     Attributes:
         root: the outermost op, a `builtin.module`.
-        locations: the text of the `#loc... = loc(...)` definitions that ops refer to.
+        locations: the text of the `#loc... = loc(...)` definitions that ops refer to. Those before its
+            empty line must come before the module, since block arguments refer to them.
         op_keys: every form that occurs in it, and perhaps more.
     """
 

@@ -45,23 +45,27 @@ class _Reader:
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
         match_op, op_keys = _OP.match, self.op_keys
         for line in self.lines:
-            if head := match_op(line):
-                results, name, operands, rest = head.groups()
-                signature, found, location = rest.rpartition(" loc(")
-                if op_key := op_keys.get((name, signature if found else rest)):
-                    ops.append(
-                        Operation(
-                            op_key,
-                            operands.split(", ") if operands else (),
-                            (results,) if results and len(op_key.result_types) == 1 else result_names(results),
-                            intern(location[:-1]) if found else "",
-                        )
+            # Nearly every line is an op whose key has been seen, and these methods are faster than a pattern.
+            values, _, rest = line.partition(")")
+            signature, found, location = rest.rpartition(" loc(")
+            if len(pieces := values.split('"')) == 3 and (op_key := op_keys.get((pieces[1], signature or rest))):
+                results, operands = pieces[0].strip(" ="), pieces[2][1:]
+                ops.append(
+                    Operation(
+                        op_key,
+                        operands.split(", ") if operands else (),
+                        (results,) if results and len(op_key.result_types) == 1 else result_names(results),
+                        intern(location[:-1]) if found else "",
                     )
-                    continue
+                )
+                continue
+            if head := match_op(line):
                 head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
                     if len(enclosing) > MAX_NESTING:
                         raise InputError(f"regions are nested more than {MAX_NESTING} deep")
+                    if not enclosing:
+                        self.aliases.start_module()
                     entry = Block("")
                     enclosing.append((ops, head, [[entry]]))
                     ops = entry.ops

@@ -11,6 +11,7 @@ from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.cells import Cell, Cells, Link
+from dimwise.results.skeleton import Skeleton
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue
 
@@ -64,6 +65,7 @@ class Frame:
     most_iterations: dict[Symbol, Expr] = field(default_factory=dict)
     results: list[AbstractValue] = field(default_factory=list)
     place: tuple[int, ...] | None = None
+    skeleton: Skeleton | None = None  # if set, only the first op of each of its kinds was visited
     demands: Cells | None = None  # set where the function has values whose types carry bounds
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from dimwise.algebra import Cond, Expr, Fact, Prover
@@ -12,10 +13,13 @@ from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Block, Operation, OpKey
 from dimwise.results.inputs import Assumptions, Inputs
 from dimwise.results.records import Conflict, Frame, Mode, Origin, Overflow
+from dimwise.results.skeleton import Skeleton
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Context, Options
 from dimwise.rules.registry import Registry, Rule
 from dimwise.rules.values import AbstractValue, UnknownRank
+
+Outcomes = Mapping[tuple[object, ...], list[AbstractValue]]  # from an op's key and its operands, to its results
 
 
 class Vantage(Protocol):
@@ -51,6 +55,8 @@ class Watch(NamedTuple):
         trusts_checks: whether, in FORWARD mode, what a check tests is known after it.
         auditor: is shown each precondition and check before it is taken in, with the facts then in force.
         conflicts: if given, an op's conflict is added here, and the analysis goes on without that op.
+        skeletons: in FORWARD mode, only the first op of each kind is visited in these blocks. That may raise Uneven.
+        outcomes: results that hold whatever else is known, so that the rule need not run.
     """
 
     watcher: Watcher | None = None
@@ -58,6 +64,8 @@ class Watch(NamedTuple):
     symbols: DataSymbols | None = None
     auditor: Callable[[Prover, Fact], None] | None = None
     conflicts: dict[Operation, Conflict] | None = None
+    skeletons: Mapping[Block, Skeleton] = MappingProxyType({})
+    outcomes: Outcomes = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,7 @@ class Solution:
         stuck: the ops whose rules, on some visit, would have said more had more been known.
         alternatives: for a size that data picks among branches, the sizes that it may be.
         scoped_facts: what code that may not run asks for, without the condition for getting there.
+        outcomes: of the visits that did nothing but give their results, in code that is sure to run.
         taken_to_fit: integers that were assumed not to overflow, each with the range of its type.
         trace: in TRACE mode, the facts that were met.
     """
@@ -115,6 +124,7 @@ class Solution:
     overflows: Sequence[Overflow]
     alternatives: Mapping[Expr, Set[Expr]]
     scoped_facts: Set[Cond]
+    outcomes: Outcomes
     taken_to_fit: Set[tuple[Expr, tuple[int, int]]]
 
     @property

@@ -87,6 +87,13 @@ class AbstractValue:
         values = [element.value for element in self.contents if element.value is not None]
         return values if len(values) == len(self.contents) else None
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether its ranks are known, and it has no symbol."""
+        if self.parts or self.items or self.contents:
+            return not any(size is None for size in self.sizes()) and not any(leaf.symbols for leaf in self.leaves())
+        return self.static_shape is not None and None not in self.static_shape
+
     def __repr__(self) -> str:
         return f"AbstractValue({self.parts or self.dims}{'' if self.contents is None else f' = {list(self.contents)}'})"
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from dimwise.algebra import FALSE
 from dimwise.ir.cfg import BlockGraph, used_before_defined
+from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, Region
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame, Runs
@@ -14,6 +19,9 @@ from dimwise.transforms.jumps import argument_types, without_dead_blocks
 from dimwise.transforms.keys import edited
 from dimwise.transforms.plans import Plan, Planner, Typed, foldable
 from dimwise.transforms.rewriter import OpRewriter, RegionRewriter
+
+_NEW_NAME = re.compile(r"%r(\d{1,18})")
+_first_free: WeakKeyDictionary[Function, int] = WeakKeyDictionary()
 
 
 class FactSource(NamedTuple):
@@ -30,14 +38,24 @@ Caller = Callable[[FactSource, Operation], tuple[Callable[[OpRewriter], None], C
 class BodyWriter:
     """Every value ends up with exactly its refined type. Values keep their names unless another takes their place."""
 
-    def __init__(self, caller: Caller, ops: Iterable[Operation]) -> None:
+    def __init__(self, caller: Caller, function: Function) -> None:
         self._caller = caller
         self.typed: dict[str, Typed] = {}
         self._renamed: dict[str, str] = {}
         self._before_cast: dict[tuple[str, Type], str] = {}
-        # The function's ops may come from an earlier refinement, and have names that were made here.
-        made = (name[2:] for op in ops for name in op.results if name.startswith("%r"))
-        self._count = 1 + max((int(number) for number in made if number.isdecimal()), default=-1)
+        if function not in _first_free:
+            # The function's ops may come from an earlier refinement, and have names that were made here.
+            made = _NEW_NAME.findall(" ".join(chain.from_iterable(map(attrgetter("results"), function.positions))))
+            _first_free[function] = 1 + max(map(int, made), default=-1)
+        self._count = _first_free[function]
+
+    def start_afresh(self) -> tuple[dict[str, str], set[str]]:
+        """Forgets, and returns, which values have taken the place of others, and the results of casts."""
+        if not (self._renamed or self._before_cast):
+            return {}, set()
+        found = self._renamed, {name for name, _ in self._before_cast}
+        self._renamed, self._before_cast = {}, {}
+        return found
 
     def region(
         self,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 
+from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import TOKEN
 from dimwise.rules.registry import Registry
@@ -40,6 +42,24 @@ class Purity:
         """Several blocks may loop for ever."""
         # A list, since `all` would recurse on the C stack, which a long chain of calls overflows.
         return False not in [len(region) == 1 and self.of_op(op) for region in regions for b in region for op in b.ops]
+
+
+class Removal(Enum):
+    """Whether an op goes once its results are unused."""
+
+    NEVER = auto()
+    IF_IT_WAS_USED = auto()  # An op that had no use to begin with is the user's business.
+    ALWAYS = auto()
+
+
+def removable_by(removal: Callable[[Operation], Removal], function: Function) -> Callable[[Operation], bool]:
+    """For the ops of a rewrite of this function."""
+
+    def removable(op: Operation) -> bool:
+        found = removal(op)
+        return found is Removal.ALWAYS or (found is Removal.IF_IT_WAS_USED and not function.used.isdisjoint(op.results))
+
+    return removable
 
 
 def remove_dead_code(body: Region, removable: Callable[[Operation], bool]) -> None:

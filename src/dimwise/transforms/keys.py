@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from dimwise.ir.attributes import join_dictionary, split_dictionary
+from dimwise.ir.attributes import join_dictionary
 from dimwise.ir.graph import OpKey, make_op_key
 from dimwise.ir.types import Type
 
@@ -21,7 +21,7 @@ def edited(
     """A change of None drops the attribute. A new one becomes a property, unless its name has a dialect prefix."""
     properties, attributes = op_key.properties, op_key.attributes
     if changes:
-        inherent, other = split_dictionary(properties), split_dictionary(attributes)
+        inherent, other = map(dict, op_key.entries)
         for key, text in changes.items():
             home = other if key in other or ("." in key and key not in inherent) else inherent
             if text is None:
@@ -29,13 +29,16 @@ def edited(
             else:
                 home[key] = text
         properties, attributes = join_dictionary(inherent), join_dictionary(other)
-    return make_op_key(
+    new = make_op_key(
         name or op_key.name,
         op_key.operand_types if operand_types is None else operand_types,
         op_key.result_types if result_types is None else result_types,
         properties,
         attributes,
     )
+    if changes:
+        new.entries = inherent, other
+    return new
 
 
 def array(values: Iterable[int], element: str = "i64") -> str:

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dimwise.ir.attributes import quote
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Module, Operation, OpKey
+from dimwise.ir.types import FunctionType
 from dimwise.transforms.keys import edited
 from dimwise.transforms.symbols import Outsider, named_by, outsiders, references, refers, retargeted
 
 
 @dataclass(eq=False)
 class Instance:
-    """A function as rewritten for some of its calls. `calls` maps its ops to the instances that they call."""
+    """A function as rewritten for some of its calls. `calls` maps its ops to the instances that they call.
+
+    `referrers`, if given, has all its ops that may name a symbol, which saves a search.
+    """
 
     function: Function
     op: Operation
     calls: dict[Operation, Instance] = field(default_factory=dict)
     kept_arguments: Sequence[int] = ()
+    signature: FunctionType | None = None  # if it is not the function's own
+    referrers: Iterable[Operation] | None = None
 
 
 def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reached: set[Function]) -> Module:
@@ -87,7 +93,8 @@ def _needed(
             originals.add(item)
         function, calls = (item.function, item.calls) if isinstance(item, Instance) else (item, {})
         found: list[Instance | Function] = []
-        for op in item.op.walk():
+        referrers = item.referrers if isinstance(item, Instance) else None
+        for op in item.op.walk() if referrers is None else [item.op, *referrers]:
             if op in calls:
                 found.append(calls[op])
             elif op.key in referring or (op.key not in module.op_keys and refers(op.key)):

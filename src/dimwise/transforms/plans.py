@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from dimwise.ir.attributes import SymbolRef, split_dictionary
+from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import OpKey
@@ -112,7 +112,7 @@ class Planner:
             final = [
                 slot if v is None else rewriter.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)
             ]
-        for refine in filter(None, map(attribute_refiners.find, split_dictionary(op_key.attributes))):
+        for refine in filter(None, map(attribute_refiners.find, op_key.entries[1] if op_key.attributes else ())):
             refine(rewriter, final)
         positions = [slot.position for slot in final]
         own = list(range(len(operands), len(operands) + len(final)))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
-from dimwise.ir.functions import Function, signature_of
-from dimwise.ir.graph import Module, Operation, Region
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Block, Module, Operation, Region
 from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import FunctionType, Type
 from dimwise.results.records import Frame, Mode
@@ -18,10 +17,11 @@ from dimwise.runtime import room_to_work
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.bounds import returned_types, with_types
 from dimwise.transforms.building import native_dialect
-from dimwise.transforms.dce import Purity, remove_dead_code
+from dimwise.transforms.dce import Purity, Removal, removable_by, remove_dead_code
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, link
 from dimwise.transforms.plans import Planner, foldable
+from dimwise.transforms.repeats import write_repeats
 from dimwise.transforms.rewriter import OpRewriter
 from dimwise.transforms.traits import CALL, CONSTANT, TAKES_BOUNDS
 
@@ -99,31 +99,43 @@ class _Refinement:
         function = early.frame.function
         self.reached.add(function)
         calls: dict[Operation, Instance] = {}
-        writer = BodyWriter(lambda source, op: self._call(source, op, calls), function.positions)
-        entry = function.body[0]
-        in_order = len(function.body) == 1 and not function.is_graph
-        if in_order and entry.ops and self._registry.returns_operands(entry.ops[-1].key):
-            body = [writer.open(early, entry, None)]
-            writer.ops(early, entry.ops[:-1][:count], body[0].ops, True)
-            writer.ops(late, entry.ops[count:-1], body[0].ops, True)
-            results = writer.terminator(late, entry.ops[-1], body[0].ops, None)
+        writer = BodyWriter(lambda source, op: self._call(source, op, calls), function)
+        entry, removal, referrers = function.body[0], partial(self._removal, function, writer), None
+        if (skeleton := early.frame.skeleton) is not None:
+            block, referrers = write_repeats(skeleton, writer, early, removal)
+            for new, original in referrers.items():
+                if original in calls:
+                    calls[new], self._callees[new] = calls[original], calls[original].op
+            body, results = list[Block]([block]), list(block.op_at(len(block.pattern.ops) - 1).key.operand_types)
         else:
-            pairs = zip(function.type.results, early.frame.results, strict=True)
-            results = [early.planner.refined(*pair).type for pair in pairs]
-            body = writer.region(early, function.body, [], results, opaque=function.is_graph)
-        remove_dead_code(body, self._removable(function, writer))
+            body, results = self._body(writer, early, late, count)
+            remove_dead_code(body, removable_by(removal, function))
         if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
             body = with_types(body, bounds)
             results = returned_types(body, bounds, results)
         kept = [i for i in range(len(entry.arguments)) if not (drops and _is_settled_symbol(function, writer, i))]
-        return Instance(function, _function_op(function, body, kept, results), calls, kept)
+        op = _function_op(function, body, kept, results)
+        return Instance(function, op, calls, kept, FunctionType(tuple(body[0].types), tuple(results)), referrers)
+
+    def _body(self, writer: BodyWriter, early: FactSource, late: FactSource, count: int) -> tuple[Region, list[Type]]:
+        """Also returns the types of the results."""
+        function = early.frame.function
+        entry, in_order = function.body[0], len(function.body) == 1 and not function.is_graph
+        if in_order and entry.ops and self._registry.returns_operands(entry.ops[-1].key):
+            block = writer.open(early, entry, None)
+            writer.ops(early, entry.ops[:-1][:count], block.ops, True)
+            writer.ops(late, entry.ops[count:-1], block.ops, True)
+            return [block], writer.terminator(late, entry.ops[-1], block.ops, None)
+        pairs = zip(function.type.results, early.frame.results, strict=True)
+        results = [early.planner.refined(*pair).type for pair in pairs]
+        return writer.region(early, function.body, [], results, opaque=function.is_graph), results
 
     def _call(
         self, source: FactSource, op: Operation, calls: dict[Operation, Instance]
     ) -> tuple[Callable[[OpRewriter], None], Callable[[Operation], None]]:
         drops = op.key in CALL and "arg_attrs" not in op.key.texts
         callee = self._callee(FactSource(source.frame.callees[op], source.planner), drops)
-        signature = signature_of(callee.op)
+        signature = callee.signature or callee.function.type
 
         def adjust(rewriter: OpRewriter) -> None:
             pairs = zip(callee.kept_arguments, signature.inputs, strict=True)
@@ -135,24 +147,17 @@ class _Refinement:
 
         return adjust, created
 
-    def _removable(self, function: Function, writer: BodyWriter) -> Callable[[Operation], bool]:
-        """Ops that had no use to begin with are the user's business, unless they are shape arithmetic."""
-        used = cache(lambda: set(chain.from_iterable(op.operands for op in function.positions)))
-        purity = self._purity
-
-        def removable(op: Operation) -> bool:
-            if not op.operands and op.key in CONSTANT and op.key.result_types[0].width:
-                return True
-            if not (purity.of_op(op) if op.regions or op in self._callees else purity.of_key(op.key)):
-                return False
-            typed = writer.typed.get(op.results[0])
-            if typed is None:
-                return op not in function.positions  # A region that is shared with the old program must not change.
-            if typed.known is not None and typed.known.contents is not None:
-                return True
-            return not used().isdisjoint(op.results)
-
-        return removable
+    def _removal(self, function: Function, writer: BodyWriter, op: Operation) -> Removal:
+        """Shape arithmetic goes even if it had no use to begin with."""
+        if not op.operands and op.key.result_types[0].width and op.key in CONSTANT:
+            return Removal.ALWAYS
+        if not (self._purity.of_op(op) if op.regions or op in self._callees else self._purity.of_key(op.key)):
+            return Removal.NEVER
+        if (typed := writer.typed.get(op.results[0])) is None:
+            # A region that is shared with the old program must not change.
+            return Removal.NEVER if op in function.positions else Removal.ALWAYS
+        is_arithmetic = typed.known is not None and typed.known.contents is not None
+        return Removal.ALWAYS if is_arithmetic else Removal.IF_IT_WAS_USED
 
 
 def _types(regions: Sequence[Region]) -> object:

@@ -64,7 +64,7 @@ class Flow:
 
     def trace(self, name: str) -> tuple[AbstractValue | None, Operation | None]:
         frame = self._context.frame
-        value = frame.values.get(name)
+        value = frame.values.get(frame.skeleton.class_of.get(name, name) if frame.skeleton else name)
         return value and self._context.knowledge.normal(value), frame.function.makers.get(name)
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:

@@ -1,0 +1,76 @@
+"""Ops that are equal but for the names of their values and their locations. A large model has few such forms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dimwise.ir.graph import Block, Operation
+
+
+@dataclass(eq=False)
+class Pattern:
+    """What blocks have in common that differ only in their keys and types, as refinements at different sizes do.
+
+    Attributes:
+        ops: those of one such block, for their values and locations.
+        groups: a number for each op. In any one block, ops of the same number have the same keys and types.
+    """
+
+    ops: Sequence[Operation]
+    groups: Sequence[int]
+
+
+class PatternedBlock(Block):
+    """Its ops are made when they are first asked for. `op_at` gives one by its position, and always the same one."""
+
+    def __init__(self, like: Block, pattern: Pattern, op_at: Callable[[int], Operation]) -> None:
+        self.label, self.arguments, self.types, self.locations = like.label, like.arguments, like.types, like.locations
+        self.pattern, self.op_at = pattern, op_at
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "ops":
+            raise AttributeError(name)
+        self.ops = list(map(self.op_at, range(len(self.pattern.ops))))
+        return self.ops
+
+
+def form_of(op: Operation) -> tuple[Hashable, list[str]]:
+    """What such ops share, and what sets this one apart: its values and locations, each once, in a fixed order.
+
+    `add(%a, %a)` and `add(%a, %b)` have different forms. So the lists of two ops of one form match up one to one.
+    """
+    form: list[object] = []
+    words: list[str] = []
+    for inner in op.walk():
+        form += inner.key, len(inner.regions), *inner.successors
+        words += *inner.operands, *inner.results, inner.location
+        for region in inner.regions:
+            form.append(len(region))
+            for block in region:
+                form += block.label, len(block.ops), len(block.locations), *block.types
+                words += *block.arguments, *block.locations
+    distinct = list(dict.fromkeys(words))
+    if len(distinct) < len(words):
+        form += map(dict(zip(distinct, range(len(distinct)), strict=True)).__getitem__, words)
+    return tuple(form), distinct
+
+
+def is_value(word: str) -> bool:
+    """Or else it is a location."""
+    return word.startswith("%")
+
+
+def substituted(op: Operation, change: Callable[[str], str]) -> Operation:
+    """A copy with `change` applied to each name of a value and to each location."""
+    regions = []
+    for region in op.regions:
+        blocks = []
+        for block in region:
+            ops = [substituted(inner, change) for inner in block.ops]
+            arguments, locations = [*map(change, block.arguments)], [*map(change, block.locations)]
+            blocks.append(Block(block.label, arguments, block.types, ops, locations))
+        regions.append(blocks)
+    operands, results = [*map(change, op.operands)], [*map(change, op.results)]
+    return Operation(op.key, operands, results, change(op.location), regions or (), op.successors)

@@ -1,0 +1,209 @@
+"""Rewrites a large function from its skeleton: the first op of each kind is rewritten, and the others copy it.
+
+Other sizes mostly give the same ops with other types and attributes. So how the copies are connected, and which of
+them are dead, is worked out once as a *layout*, and used again whenever the first ops are rewritten in the same way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import compress, count
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from dimwise.ir.forms import Pattern, PatternedBlock, is_value, substituted
+from dimwise.ir.graph import Block, Operation
+from dimwise.ir.types import Type
+from dimwise.results.skeleton import OpKind, Skeleton
+from dimwise.transforms.bodies import BodyWriter, FactSource
+from dimwise.transforms.dce import Removal, removable_by, remove_dead_code
+from dimwise.transforms.symbols import refers
+
+_MAX_LAYOUTS = 4  # for one function
+_layouts: WeakKeyDictionary[Skeleton, dict[Hashable, _Layout]] = WeakKeyDictionary()
+
+
+class _Recipe(NamedTuple):
+    """What the first op of a kind becomes, in terms of its own operands.
+
+    Attributes:
+        renamed: the values that take the place of some of its results.
+        casts: the results of those of `ops` that a later cast may undo.
+    """
+
+    first: Operation
+    ops: list[Operation]
+    renamed: dict[str, str]
+    casts: set[str]
+
+    def parts(self, op: Operation) -> Iterator[Operation | Block]:
+        """One of its ops, and all that is new inside it. Regions that need no change are the first op's own."""
+        for inner in (op,) if op.regions is self.first.regions else op.walk():
+            yield inner
+            if inner.regions and inner.regions is not self.first.regions:
+                yield from (block for region in inner.regions for block in region)
+
+
+class Written(NamedTuple):
+    """`referrers` has each op that may name a symbol, with the op of a recipe that it is a copy of."""
+
+    block: PatternedBlock
+    referrers: dict[Operation, Operation]
+
+
+def write_repeats(
+    skeleton: Skeleton, writer: BodyWriter, source: FactSource, removal: Callable[[Operation], Removal]
+) -> Written:
+    """The new block, without dead code."""
+    block = writer.open(source, skeleton.block, None)
+    recipes = [_Recipe(Operation(skeleton.block.ops[-1].key), block.ops, *writer.start_afresh())]
+    for kind in skeleton.kinds:
+        op, ops = kind.first, list[Operation]()
+        for name in kind.inputs:
+            writer.typed[name] = writer.typed[skeleton.class_of[name]]
+        if op is skeleton.block.ops[-1]:
+            writer.terminator(source, op, ops, None)
+        else:
+            writer.ops(source, [op], ops, True)
+        recipes.append(_Recipe(op, ops, *writer.start_afresh()))
+    parts = [part for recipe in recipes for op in recipe.ops for part in (recipe.parts(op) if op.regions else (op,))]
+    removals = [removal(part) if isinstance(part, Operation) and part.results else Removal.NEVER for part in parts]
+    outline, layouts = _outline(recipes, parts, removals), _layouts.setdefault(skeleton, {})
+    if (layout := layouts.get(outline)) is None:
+        if len(layouts) >= _MAX_LAYOUTS:
+            layouts.clear()
+        layout = layouts[outline] = _Layout(skeleton, recipes, parts, removals)
+    return layout.fill(block, parts)
+
+
+def _outline(recipes: Sequence[_Recipe], parts: Sequence[Operation | Block], removals: Sequence[Removal]) -> Hashable:
+    """All that a layout depends on."""
+    outline: list[object] = list(removals)
+    for part in parts:
+        if isinstance(part, Block):
+            outline += part.label, len(part.ops), *part.arguments, *part.locations
+        else:
+            outline += refers(part.key), *part.operands, "=", *part.results, part.location, *part.successors
+            outline += map(len, part.regions)
+    types: dict[Type, int] = {}
+    for first, ops, renamed, casts in recipes:
+        outline += len(ops), *renamed.items()
+        for op in ops if casts or first.regions else ():
+            outline.append(op.regions is first.regions)
+            if not casts.isdisjoint(op.results):
+                outline += (types.setdefault(of, len(types)) for of in (op.key.operand_types[0], *op.key.result_types))
+    return tuple(outline)
+
+
+class _Layout:
+    """The ops of the new block. `_origins` says which part of the recipes gives each its key, or a block its types."""
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        recipes: Sequence[_Recipe],
+        parts: Sequence[Operation | Block],
+        removals: Sequence[Removal],
+    ) -> None:
+        self._positions = {part: position for position, part in enumerate(parts)}
+        self._origins: dict[Operation | Block, int] = {op: self._positions[op] for op in recipes[0].ops}
+        self._renamed = dict(recipes[0].renamed)
+        self._before_cast: dict[tuple[str, Type], str] = {}
+        block = Block(ops=list(recipes[0].ops))
+        self._connect(skeleton, dict(zip(skeleton.kinds, recipes[1:], strict=True)), block.ops)
+
+        def removal(op: Operation) -> Removal:
+            return removals[self._origins[op]] if op in self._origins else Removal.NEVER
+
+        remove_dead_code([block], removable_by(removal, skeleton.function))
+        self._pattern = Pattern(block.ops, list(map(self._origins.__getitem__, block.ops)))
+        made = (op for recipe in recipes for op in recipe.ops)
+        referring = {self._positions[op] for op in made if any(refers(inner.key) for inner in op.walk())}
+        self._referring = list(compress(count(), map(referring.__contains__, self._pattern.groups)))
+        del self._positions, self._renamed, self._before_cast
+
+    def _connect(self, skeleton: Skeleton, recipes: dict[OpKind, _Recipe], out: list[Operation]) -> None:
+        renamed, origins, untouched = self._renamed, self._origins, self._renamed.keys().isdisjoint
+        simple = {
+            kind: (made.key, len(made.operands), bool(made.regions), self._positions[made])
+            for kind, recipe in recipes.items()
+            if (made := _the_same_op(recipe)) is not None
+        }
+        for index, (op, kind) in enumerate(zip(skeleton.block.ops, skeleton.kind_of, strict=True)):
+            if (found := simple.get(kind)) is None:
+                self._follow(recipes[kind], skeleton, op, index, out)
+                continue
+            op_key, taken, keeps_regions, origin = found
+            operands = op.operands if taken == len(op.operands) else op.operands[:taken]
+            if not untouched(operands):
+                operands = [renamed.get(name, name) for name in operands]
+            out.append(new := Operation(op_key, operands, op.results, op.location, op.regions if keeps_regions else ()))
+            origins[new] = origin
+
+    def _follow(self, recipe: _Recipe, skeleton: Skeleton, op: Operation, index: int, out: list[Operation]) -> None:
+        """Adds what `op` becomes, given what the first of its kind did."""
+        theirs, ours = (skeleton.words.get(o) or [*o.operands, *o.results, o.location] for o in (recipe.first, op))
+        words = dict(zip(theirs, [self._renamed.get(word, word) for word in ours], strict=True))
+
+        def change(word: str) -> str:
+            return words.get(word, f"{word}.{index}" if is_value(word) else word)
+
+        for made in recipe.ops:
+            if made.regions is recipe.first.regions:
+                new = Operation(
+                    made.key, [*map(change, made.operands)], [*map(change, made.results)], op.location, op.regions
+                )
+                copies: Iterator[Operation | Block] = iter([new])
+            else:
+                copies = recipe.parts(new := substituted(made, change))
+            if not recipe.casts.isdisjoint(made.results):
+                if earlier := self._before_cast.get((new.operands[0], new.key.result_types[0])):
+                    self._renamed[new.results[0]] = words[made.results[0]] = earlier
+                    continue
+                self._before_cast[new.results[0], new.key.operand_types[0]] = new.operands[0]
+            self._origins.update(zip(copies, map(self._positions.__getitem__, recipe.parts(made)), strict=True))
+            out.append(new)
+        for name, result in zip(recipe.first.results, op.results, strict=True):
+            if name in recipe.renamed:
+                self._renamed[result] = change(recipe.renamed[name])
+
+    def fill(self, like: Block, parts: Sequence[Operation | Block]) -> Written:
+        """With the keys and types of these recipes."""
+        made: dict[int, Operation] = {}
+        sources: dict[Operation, Operation] = {}
+
+        def op_at(index: int) -> Operation:
+            return made.get(index) or made.setdefault(index, self._copy(self._pattern.ops[index], parts, sources))
+
+        inside = (inner for index in self._referring for inner in op_at(index).walk())
+        return Written(PatternedBlock(like, self._pattern, op_at), {op: sources.get(op, op) for op in inside})
+
+    def _copy(
+        self, op: Operation, parts: Sequence[Operation | Block], sources: dict[Operation, Operation]
+    ) -> Operation:
+        source, regions = parts[self._origins[op]], op.regions
+        assert isinstance(source, Operation)
+        if regions and any(
+            block in self._origins for region in regions for block in region
+        ):  # Or they are the old op's.
+            regions = [[self._copy_block(block, parts, sources) for block in region] for region in regions]
+        sources[new := Operation(source.key, op.operands, op.results, op.location, regions, op.successors)] = source
+        return new
+
+    def _copy_block(
+        self, block: Block, parts: Sequence[Operation | Block], sources: dict[Operation, Operation]
+    ) -> Block:
+        source = parts[self._origins[block]]
+        assert isinstance(source, Block)
+        ops = [self._copy(op, parts, sources) for op in block.ops]
+        return Block(block.label, block.arguments, source.types, ops, block.locations)
+
+
+def _the_same_op(recipe: _Recipe) -> Operation | None:
+    """The recipe's one op, if it has the first op's results, some of its leading operands, and no new regions."""
+    if len(recipe.ops) != 1 or recipe.casts or recipe.renamed:
+        return None
+    (made,), first = recipe.ops, recipe.first
+    leading = list(made.operands) == list(first.operands[: len(made.operands)])
+    same = list(made.results) == list(first.results) and (not made.regions or made.regions is first.regions)
+    return made if leading and same else None
