@@ -10,12 +10,12 @@ _IREE_FLAGS = {
 }
 
 
-def run_iree(text, *arrays, entry="main", backend="vmvx"):
+def run_iree(text, *arrays, entry="main", backend="vmvx", flags=()):
     """The results of one function, as a list of NumPy arrays."""
     from iree import runtime
     from iree.compiler import compile_str
 
-    binary = compile_str(text, extra_args=["--iree-hal-target-device=local", *_IREE_FLAGS[backend]])
+    binary = compile_str(text, extra_args=["--iree-hal-target-device=local", *_IREE_FLAGS[backend], *flags])
     context = runtime.SystemContext(config=runtime.Config("local-sync"))
     module = runtime.VmModule.copy_buffer(context.instance, binary)
     context.add_vm_module(module)

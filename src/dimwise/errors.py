@@ -38,3 +38,7 @@ class ShapeError(Error):
 
 class InputError(Error):
     """The input or the call cannot be used. Exit status 2."""
+
+
+class ShapesGone(InputError):
+    """The program is from a stage of a compiler at which tensors have become plain bytes."""

@@ -21,7 +21,6 @@ def passing(of):
     ("of", "shape"),
     [
         ("!torch.vtensor<[2,4],f32>", ["2", "4"]),
-        ("vector<[4]xf32>", None),
         ("!my.tile<4x?xf32>", None),
         ("!hal.buffer_view", None),
         ("!stablehlo.token", []),

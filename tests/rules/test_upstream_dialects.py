@@ -11,7 +11,7 @@ import dimwise
 from dimwise.rules.registry import builtin
 
 DIALECTS = ["affine", "arith", "builtin", "cf", "complex", "index", "math", "scf", "shape", "tm_tensor", "ub"]
-DIALECTS += ["tosa", "util"]
+DIALECTS += ["tosa", "util", "flow", "iree_encoding", "iree_linalg_ext", "iree_tensor_ext", "vector"]
 M, V, E = "tensor<?x?xf32>", "tensor<?xf32>", "tensor<?xindex>"
 S, N = "!shape.shape", "!shape.size"
 
@@ -244,7 +244,7 @@ def test_a_scalable_vector_is_not_taken_for_a_scalar():
       %s = shape.shape_of %v : vector<[4]xf32> -> {E}
       return %s : {E}
     }}"""
-    assert results_at(infer(text), ()) == [(None,)]
+    assert infer(text)["results"] == [["1"]]
 
 
 @pytest.mark.parametrize(
@@ -337,3 +337,9 @@ def test_a_scan_from_torch_mlir():
     assert infer(text, args={0: "b, s"})["arguments"] == [["b", "s"], ["b", "s"], ["b"]]
     assert "?" not in refine(text, {0: (2, 3), 1: (2, 3), 2: (2,)})
     assert "tensor<2x?xf32>" in refine(text, {0: "2, _"})
+
+
+def test_every_op_of_hal_that_touches_a_tensor_has_a_rule():
+    """Its other ops come after the stage at which shapes are gone."""
+    names = [name for name in known_ops("hal") if name.startswith(("hal.tensor.", "hal.buffer_view.", "hal.fence."))]
+    assert len(names) > 15 and [name for name in names if builtin.find(name) is None] == []

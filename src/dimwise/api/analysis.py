@@ -135,21 +135,30 @@ class Analysis:
         args: Args | None = None,
         sizes: Mapping[str, int] | None = None,
         assume: Iterable[str] = (),
+        *,
+        emit_assumptions: bool = False,
     ) -> Program:
         """The program with all that is known written into its types, given these further assumptions.
 
         Its `notes` say what stayed dynamic and why. Raises ShapeError if the program cannot take these sizes.
+        `emit_assumptions` writes the range and the multiple of sizes that stay dynamic as IREE's `util.assume.int`.
         """
+        from dimwise.api.emitting import emitted
         from dimwise.api.refining import refined
 
         assume = [assume] if isinstance(assume, str) else list(assume or ())
         if len(self._signatures) > 1 and (args or sizes or assume):
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
         entries = [(s, _extended(self._document, s, args or {}, sizes or {}, assume)) for s in self._signatures]
-        return Program(*refined(self._document, entries))
+        made = refined(self._document, entries)
+        return Program(*(emitted(made, self._signatures) if emit_assumptions else made))
 
     def buckets(
-        self, buckets: Mapping[str, Mapping[str, int] | str], progress: Callable[[str], object] = lambda name: None
+        self,
+        buckets: Mapping[str, Mapping[str, int] | str],
+        progress: Callable[[str], object] = lambda name: None,
+        *,
+        emit_assumptions: bool = False,
     ) -> Program:
         """One module with the weights once, and in place of the entry a function for each named set of sizes.
 
@@ -157,7 +166,7 @@ class Analysis:
         """
         from dimwise.api.buckets import joined
 
-        return Program(*joined(self._document, self._signature(None), buckets, progress))
+        return Program(*joined(self._document, self._signature(None), buckets, progress, emit_assumptions))
 
     def simplify(self, *, explain: bool = False) -> Program:
         """The program without the run-time checks and shape work that are proved needless.

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dimwise.api.assumptions import with_conditions
+from dimwise.api.emitting import emitted
 from dimwise.api.refining import Refined, refined
 from dimwise.api.shapes import split_list
 from dimwise.errors import InputError, ShapeError
@@ -45,7 +46,11 @@ def read_bucket(name: object, given: Mapping[str, int] | str) -> Bucket:
 
 
 def joined(
-    document: Document, base: Signature, buckets: Mapping[str, Mapping[str, int] | str], begin: Callable[[str], object]
+    document: Document,
+    base: Signature,
+    buckets: Mapping[str, Mapping[str, int] | str],
+    begin: Callable[[str], object],
+    emit_assumptions: bool,
 ) -> Refined:
     if not (isinstance(buckets, Mapping) and buckets):
         raise InputError("buckets maps each function's name to its sizes, as in {'decode': {'b': 1, 's': 1}}")
@@ -58,6 +63,7 @@ def joined(
         with naming(name):
             assumptions = with_conditions(base.solution.assumptions, *bucket, lambda: base.meanings)
             one = refined(document, [(base, assumptions)])
+            one = emitted(one, [base]) if emit_assumptions else one
         with room_to_work():
             module.add(name, one.document.module)
         notes += [f"@{name}:{note.removeprefix(f'@{problem.inputs.function.name}:')}" for note in one.notes]

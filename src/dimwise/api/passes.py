@@ -9,7 +9,7 @@ from typing import Any
 from dimwise.api.diff import Comparison, Given, diff_functions, domain_of
 from dimwise.api.sides import FunctionSide
 from dimwise.diagnostics import Note
-from dimwise.errors import InputError
+from dimwise.errors import InputError, ShapesGone
 from dimwise.hosts import Source
 from dimwise.hosts.dumps import Dump
 from dimwise.present.differences import Difference
@@ -47,8 +47,8 @@ class _History:
 
     def follow(self, dump: Dump, side: FunctionSide) -> PassComparison | None:
         """The change, if there is one."""
-        self.steps += 1
         step, suspects = self._step(self._settled, side), self.open_steps
+        self.steps += 1
         if step.verdict == "undecided" and self._latest is not self._settled:
             direct = self._step(self._latest, side)
             step, suspects = (direct, []) if direct.differences else (step, suspects)
@@ -83,6 +83,7 @@ def first_change(
         )
     histories: dict[str, _History] = {}
     errors: list[InputError] = []
+    gone, ending = set[str](), ""
     texts = [dump.source.text.strip() for dump in dumps]
     for number, dump in enumerate(dumps):
         if 0 < number < len(dumps) - 1 and texts[number] == texts[number - 1]:
@@ -94,11 +95,18 @@ def first_change(
             for history in histories.values():
                 history.open_steps.append((dump, Comparison((), [Note(clipped(str(error), 300))])))
             continue
-        for side in sides:
-            if side.name not in histories:
-                histories |= {side.name: _History(side, given)} if side.public or not histories else {}
-            elif change := histories[side.name].follow(dump, side):
-                return change
+        for side in (side for side in sides if side.name not in gone):
+            try:
+                if side.name not in histories:
+                    histories |= {side.name: _History(side, given)} if side.public or not histories else {}
+                elif change := histories[side.name].follow(dump, side):
+                    return change
+            except ShapesGone as error:
+                errors.append(error)
+                gone.add(side.name)
+        if histories and gone >= histories.keys():
+            dumps, ending = dumps[:number], f"; from {_maker(dump)} on, shapes are gone"
+            break
     if open_steps := [history.open_steps[0] for history in histories.values() if history.open_steps]:
         dump, step = min(open_steps, key=lambda found: found[0].source.line)
         return PassComparison(
@@ -107,7 +115,9 @@ def first_change(
     followed = [f"@{name}" for name, history in histories.items() if history.steps]
     if not followed:
         raise errors[0] if errors else InputError(f"no two dumps in {dumps[0].source.name} show the same function")
-    return PassComparison((), (), f"through {len(dumps)} dumps, the signature of {clipped(listed(followed))} stays")
+    return PassComparison(
+        (), (), f"through {len(dumps)} dumps, the signature of {clipped(listed(followed))} stays{ending}"
+    )
 
 
 def _maker(dump: Dump) -> str:

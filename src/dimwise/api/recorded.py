@@ -75,12 +75,12 @@ def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Mo
     places = {symbol: ((i,), axis) for (i, axis), symbol in inputs.symbols.items() if axis is not None}
     static: dict[Symbol, Expr] = {}
     for symbol, ((position, *members), axis) in (places | {s: at for at, s in inputs.members.items()}).items():
-        shape = reduce(lambda outer, i: outer.parts[i], members, function.type.inputs[position]).shape or ()
+        shape = reduce(lambda outer, i: outer.parts[i], members, function.interface.inputs[position]).shape or ()
         if axis < len(shape) and (size := shape[axis]) is not None:
             static[symbol] = lift(size)
     values = static | {symbol: substitute(value, static) for symbol, value in assumptions.named.items()}
     # An assumption about a size of an unranked argument can be read back only if the type now has that size.
-    unranked = {s for s, ((i,), _) in places.items() if function.type.inputs[i].shape is None}
+    unranked = {s for s, ((i,), _) in places.items() if function.interface.inputs[i].shape is None}
     left = dict.fromkeys(substitute_cond(condition, values) for condition, _ in assumptions.facts)
     texts = [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
     if not texts and ATTRIBUTE not in function.op.key.texts:

@@ -14,6 +14,7 @@ from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.present.limits import beyond_limits
+from dimwise.present.unrefined import stops
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Frame, Mode
@@ -37,13 +38,14 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
     with room_to_work():
         found = [gather(document, base, assumptions) for base, assumptions in entries]
         module = refine(document.module, [evidence for evidence, _ in found])
-        notes, warnings = [], list[str]()
+        notes, warnings = list[str](), list[str]()
         for base, assumptions in entries:
             module = with_record(module, base.solution.problem.inputs, assumptions)
             if base.limits:
                 with assumed(document, base, assumptions):
                     warnings += map(str, beyond_limits(document, base))
-        for _, full in found:
+        for evidence, full in found:
+            notes += stops(evidence.forward)
             if full is not None:
                 from dimwise.present.summary import stayed_dynamic
 

@@ -17,7 +17,7 @@ from dimwise.transforms.reify_python import python_function, python_source
 
 
 def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> ShapeFunction:
-    for position, declared in enumerate(signature.solution.frame.function.type.results):
+    for position, declared in enumerate(signature.solution.frame.function.interface.results):
         if (found := bounded(declared)) is not None:
             raise InputError(f"result {position} is a {found.noun}, which has bounds and no shape; `infer` shows them")
     try:

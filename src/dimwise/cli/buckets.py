@@ -42,9 +42,11 @@ def run(options: Namespace) -> int:
                 begin(bucket)
                 target = options.output and options.output.replace(_FIELD, bucket)
                 with naming(bucket):
-                    made[target] = analysis.refine(None, *read_bucket(bucket, text))
+                    made[target] = analysis.refine(
+                        None, *read_bucket(bucket, text), emit_assumptions=options.emit_assumptions
+                    )
         else:
-            made[options.output] = analysis.buckets(buckets, begin)
+            made[options.output] = analysis.buckets(buckets, begin, emit_assumptions=options.emit_assumptions)
         show(len(buckets), "writing")
         for target, refined in made.items():
             write_programs(target, [refined], options)

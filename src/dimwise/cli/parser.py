@@ -87,6 +87,8 @@ def build_parser() -> argparse.ArgumentParser:
     refine = command("refine", "write all that is known into the program's types")
     purpose = "write one module, with a function of this name at these sizes; give it once for each bucket"
     refine.add_argument("--bucket", action="append", default=[], metavar="decode:b=1,s=1", help=purpose)
+    purpose = "write the range and the multiple of sizes that stay dynamic as util.assume.int, for IREE"
+    refine.add_argument("--emit-assumptions", action="store_true", help=purpose)
     _output(refine, "with several sizes, a pattern such as 'model_{b}_{s}.mlir'")
     _format(refine)
 

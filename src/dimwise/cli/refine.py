@@ -37,7 +37,9 @@ def run(options: Namespace) -> int:
             for done, (sizes, target) in enumerate(zip(sets, targets, strict=True)):
                 show(done, f"refining {flags.sizes_text(sizes)}")
                 try:
-                    programs = [analysis.refine(sizes=sizes) for analysis in analyses]
+                    programs = [
+                        analysis.refine(sizes=sizes, emit_assumptions=options.emit_assumptions) for analysis in analyses
+                    ]
                 except ShapeError as error:
                     status, message = describe(error, f"at {flags.sizes_text(sizes)}" if len(sets) > 1 else "")
                     messages[message] = None

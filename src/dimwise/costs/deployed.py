@@ -191,7 +191,7 @@ class Deployment(Lifetimes):
         kept = self.weights.union(*(held for i, held in enumerate(arguments) if i not in donated))
         outputs: list[Held] = []
         taken = set(kept)
-        for held, value, declared in zip(results, self._root.results, function.type.results, strict=True):
+        for held, value, declared in zip(results, self._root.results, function.interface.results, strict=True):
             held = self._stored(held)
             if not held or not taken.isdisjoint(held) or held == (NOTHING,):
                 # A result is never the caller's own argument, a weight, or another result.

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
-from dimwise.algebra.atoms import Min
+from dimwise.algebra.atoms import Max, Min
 from dimwise.algebra.expr import Atom
 from dimwise.costs.devices import placement
 from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, role_of
 from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
+from dimwise.costs.sites import Site, multiply_adds_at
 from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.graph import Operation, Region
 from dimwise.results.records import Frame, Runs
@@ -54,10 +55,14 @@ class Flops:
     def _op(self, frame: Frame, op: Operation) -> list[Quantity]:
         if op not in frame.callees and (counter := multiply_adds.find(op.name, target_of(op.key))) is not None:
             return [self._contraction(frame, op, counter)]
+        if (spread := multiply_adds_at.find(op.name)) and (site := Site.of(self._sizing, frame, op)):
+            return [self._counted(op, spread(site))]
         parts, alternatives = [], []
         if op in frame.callees:
             parts.append(self._frame(frame.callees[op]))
-        elif role_of(op) is Role.CALL:
+        elif op in frame.deeper and role_of(op) is Role.KERNEL:
+            parts.append(self._frame(frame.deeper[op]))
+        elif role_of(op) is Role.CALL or (role_of(op) is Role.KERNEL and not op.regions):
             self._sizing.note(Gap.OPAQUE, op)
         elif op.regions and role_of(op) in (Role.ELEMENTWISE, Role.REDUCTION, Role.UPDATE):
             return []
@@ -93,13 +98,16 @@ class Flops:
         if key not in self._ops:
             self._ops[key], view = ZERO, self._sizing.view(frame, op)
             try:
-                if (factors := [ZERO] if view is None else counter(view)) is None:
-                    self._sizing.note(Gap.UNCOUNTED, op)
-                else:
-                    self._ops[key] = multiply([2, *map(self._signature.formula, factors)])
+                self._ops[key] = ZERO if view is None else self._counted(op, counter(view))
             except (RankUnknown, TooLarge):
                 self._sizing.note(Gap.UNSIZED, op)
         return self._ops[key]
+
+    def _counted(self, op: Operation, factors: Factors | None) -> Quantity:
+        if factors is None:
+            self._sizing.note(Gap.UNCOUNTED, op)
+            return ZERO
+        return multiply([2, *map(self._signature.formula, factors)])
 
     def _summed(self, inside: Quantity, index: Expr, count: Expr, op: Operation) -> Quantity:
         """The sum over all iterations."""
@@ -132,6 +140,9 @@ class Flops:
         """The sum of the index itself, or of the tile sizes `min(tile, size - tile*index)`."""
         if atom.expr is index:
             return count * (count - 1) // 2
+        if isinstance(atom, Max) and ZERO in atom.operands and len(atom.operands) == 2:  # Neither is ever negative.
+            (inner,) = (operand.atom for operand in atom.operands if operand is not ZERO)
+            return self._series(inner, index, count) if inner else None
         if isinstance(atom, Min) and len(atom.operands) == 2:
             for tile, rest in (atom.operands, atom.operands[::-1]):
                 size = rest + tile * index

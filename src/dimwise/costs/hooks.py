@@ -24,6 +24,7 @@ class Role(Enum):
     MEMBER = auto()  # The result is the member of the operand that the attribute `index` gives.
     COPY = auto()  # A new buffer. Only needed for a memref, which is otherwise taken for a view of its operands.
     CALL = auto()  # It runs a function, whose costs are missing if the call is not followed.
+    KERNEL = auto()  # Its region or callee is compiled to one kernel, so only its results take memory.
     # As written, the rest give new buffers. A compiler does better.
     VIEW = auto()  # The first operand's elements in another shape: a reshape, broadcast, transpose or slice.
     ELEMENTWISE = auto()  # Each element is cheap to compute where it is used: add, select, convert, iota.

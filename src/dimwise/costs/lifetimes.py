@@ -85,7 +85,9 @@ class Lifetimes:
         self._escaped: list[Held] = []
         self._holds: list[tuple[int, set[int]]] = []
         block = root.function.body[0]
-        arguments = [self._new(root, None, *pair) for pair in zip(block.arguments, block.types, strict=True)]
+        arguments = [
+            self._new(root, None, *pair) for pair in zip(block.arguments, root.function.interface.inputs, strict=True)
+        ]
         self._finish(arguments, self._function(root, arguments))
 
     def _finish(self, arguments: list[Held], results: list[Held]) -> None:
@@ -99,7 +101,7 @@ class Lifetimes:
         if len(body) == 1:
             return self._block(frame, body[0], names)
         self._blocks(frame, body, names)
-        results = zip(frame.results, frame.function.type.results, strict=True)
+        results = zip(frame.results, frame.function.interface.results, strict=True)
         return [self._allocate(frame, body[-1].ops[-1], "", *pair) for pair in results]
 
     def _blocks(self, frame: Frame, region: Region, names: dict[str, Held]) -> None:
@@ -145,7 +147,7 @@ class Lifetimes:
         for held in operands:
             self._use(held)
         rule = self._solution.rule(op.key)
-        if op.regions and (rule is None or rule.flow is not None):
+        if op.regions and (rule is None or rule.flow is not None) and role_of(op) is not Role.KERNEL:
             return self._regions(frame, op, operands, names)
         # A body that works on single elements is part of its op.
         for inner in op.walk() if op.regions else ():

@@ -8,6 +8,7 @@ from functools import cached_property
 from dimwise.costs.deployed import Deployment
 from dimwise.costs.devices import Gathered, Propagation, device_counts
 from dimwise.costs.flops import Flops
+from dimwise.costs.hooks import Role, role_of
 from dimwise.costs.lifetimes import Lifetimes, refuse_if_too_large
 from dimwise.costs.peak import Peak, peaks
 from dimwise.costs.quantities import Quantity, add, greatest, multiply
@@ -46,13 +47,14 @@ class CostModel:
             self.flops = multiply([Flops(self.sizing, frame, whole=not per_device).total, self._replicas])
         given = zip(function.body[0].arguments, signature.arguments, strict=True)
         arguments = [frame.values.get(name, value) for name, value in given]
-        self.argument_bytes = self._bytes(arguments, function.type.inputs)
-        self.result_bytes = self._bytes(frame.results, function.type.results)
+        self.argument_bytes = self._bytes(arguments, function.interface.inputs)
+        self.result_bytes = self._bytes(frame.results, function.interface.results)
         for op in solution.unknown_ops.values():
             self.sizing.note(Gap.OPAQUE, op)
         for frame in walk.frames(solution.frame):
             for op in frame.deeper:
-                self.sizing.note(Gap.OPAQUE, op)
+                if role_of(op) is not Role.KERNEL:
+                    self.sizing.note(Gap.OPAQUE, op)
 
     def _bytes(self, values: Sequence[AbstractValue], types: Sequence[Type]) -> Quantity:
         sizes = (self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True))

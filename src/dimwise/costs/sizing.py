@@ -64,7 +64,7 @@ class Sizing:
         self.signature, self.upper_bounds = signature, UpperBounds(signature)
         self.gaps: dict[Gap, Operation | None] = {}
         self._bytes: dict[tuple[AbstractValue, Type, bool], Quantity | None] = {}
-        for frame in walk.frames(signature.solution.frame):
+        for frame in walk.frames(signature.solution.frame, deeper=True):
             for symbol, bound in frame.most_iterations.items():
                 self.upper_bounds.at_most(symbol, signature.formula(bound))
             for runs in frame.runs.values():

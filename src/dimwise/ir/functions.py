@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
@@ -58,6 +58,13 @@ class Function:
         """Whether it uses a value before defining it, as `ml_program.subgraph` may."""
         return not ordered_bodies.find(self.op.name) and len(self.body) == 1 and bool(used_before_defined(self.body))
 
+    @cached_property
+    def interface(self) -> FunctionType:
+        """Its type as a caller sees it: a handle to a tensor is replaced by that tensor's type."""
+        handles = (declared for declared in self.type.inputs + self.type.results if declared.shape is None)
+        read = next(filter(None, (interfaces.find(declared.text[1:].partition("<")[0]) for declared in handles)), None)
+        return read(self) if read else self.type
+
     @property
     def unread_types(self) -> list[Type]:
         """The opaque types of its signature."""
@@ -86,12 +93,27 @@ class Function:
         return frozenset(chain.from_iterable(map(attrgetter("operands"), self.positions)))
 
     @cached_property
+    def users(self) -> dict[str, list[Operation]]:
+        found: dict[str, list[Operation]] = {}
+        for op in self.positions:
+            for name in op.operands:
+                found.setdefault(name, []).append(op)
+        return found
+
+    @cached_property
+    def parents(self) -> dict[Operation, Operation]:
+        return {child: op for op in self.positions for child in _children(op)}
+
+    @cached_property
     def definitions(self) -> dict[str, Definition]:
         return dict(definitions_in(self.op))
 
     @cached_property
     def argument_attributes(self) -> list[dict[str, Any]]:
         return self.op.key.get("arg_attrs") or [{} for _ in self.type.inputs]
+
+
+interfaces = Hook[Callable[[Function], FunctionType]]("types")  # by the name of a handle's type
 
 
 class SymbolTable:
@@ -110,8 +132,8 @@ class SymbolTable:
                 pending.pop()
                 continue
             name, signature = op.key.get("sym_name"), op.key.get("function_type")
-            if isinstance(name, str):
-                self._members[scope, name] = op
+            if isinstance(name, str) or op.regions:  # In a path, the empty name stands for a module without one.
+                self._members[scope, name if isinstance(name, str) else ""] = op
             if isinstance(name, str) and isinstance(signature, FunctionType):
                 function = self._by_op[op] = Function(op, self._unused(prefix + name), signature_of(op), scope)
                 self.functions[function.name] = function

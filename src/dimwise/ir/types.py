@@ -16,6 +16,7 @@ MAX_RANK = 256
 Shape = tuple[int | None, ...]
 
 _TENSOR_BODY = re.compile(r"([^<]+)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
+_SCALABLE = re.compile(r"\[(\d{1,19})\](?=x)")
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
 _interned: Interned[object, Type] = Interned()
 
@@ -71,6 +72,21 @@ class TensorLike(TypeModel):
         return _tensor_text(declared.text.partition("<")[0], shape, declared.element, encoding)
 
 
+class _Vector(TensorLike):
+    """A scalable size, as in `vector<[4]xf32>`, is read as `?`. It stays as it is written."""
+
+    def read(self, text: str) -> Decoded | None:
+        return super().read(_SCALABLE.sub("?", text))
+
+    def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
+        return declared.text if declared.dynamic else super().write(declared, shape, encoding)
+
+
+def scalable_factors(declared: Type) -> list[int]:
+    """For each `?` of a vector, the number in its brackets."""
+    return list(map(int, _SCALABLE.findall(declared.text)))
+
+
 @dataclass(frozen=True)
 class TupleLike(TypeModel):
     """Types whose body lists other types: `NAME<tensor<?xf32>, i32>`."""
@@ -87,7 +103,8 @@ type_models = Hook[TypeModel]("types")
 SHAPELESS = TypeModel()
 TOKEN = TypeModel()  # It has no shape either, and orders effects.
 type_models("dimwise.open")(SHAPELESS)  # The element type of a result that the single-op interface has yet to infer.
-_BUILTIN: dict[str, TypeModel] = {kind: TensorLike(kind) for kind in ("tensor", "memref", "vector")}
+_BUILTIN: dict[str, TypeModel] = {kind: TensorLike(kind) for kind in ("tensor", "memref")}
+_BUILTIN["vector"] = _Vector("vector")
 _BUILTIN["tuple"] = TupleLike("tuple")
 _OPAQUE = Decoded("opaque", None)
 

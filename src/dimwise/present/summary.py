@@ -65,7 +65,7 @@ class _Side(NamedTuple):
 
 def _sides(signature: Signature) -> Iterator[_Side]:
     frame, names = signature.solution.frame, signature.solution.problem.inputs.names
-    declared = frame.function.type
+    declared = frame.function.interface
     for noun, values, types, typed, own in zip(
         ("arg", "result"),
         (signature.arguments, signature.results),

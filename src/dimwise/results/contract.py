@@ -85,7 +85,7 @@ def contract_of(signature: Signature) -> Contract:
     return Contract(
         [None if shape is None else len(shape) for shape in arguments],
         [*static, *(map_exprs(requirement.condition, over_common) for requirement in legal_inputs(signature))],
-        [list(shapes(*pair)) for pair in zip(signature.results, inputs.function.type.results, strict=True)],
+        [list(shapes(*pair)) for pair in zip(signature.results, inputs.function.interface.results, strict=True)],
         {name: final(meaning) for name, meaning in signature.meanings.items()},
         {common(source): (s.low, s.high) for source, s in inputs.symbols.items() if source.axis is None},
         {argument for argument, _ in inputs.symbols},

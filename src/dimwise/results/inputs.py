@@ -12,6 +12,7 @@ from dimwise.ir.functions import Function
 from dimwise.ir.names import Names
 from dimwise.ir.types import Type
 from dimwise.results.records import Unknown
+from dimwise.results.scalable import is_scalable, lanes
 from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
 
 Path = tuple[int, ...]  # an argument's position, and then positions within tuples
@@ -51,18 +52,20 @@ class Inputs:
     def __init__(self, function: Function, names: Names) -> None:
         self.function, self.names = function, names
         self.members: dict[tuple[Path, int], Symbol] = {}
-        self.types = function.type.inputs
+        self.types = function.interface.inputs
         self.symbols: dict[Input, Symbol] = {}
         self._data: dict[tuple[int, ...], Expr] = {}
         self.unranked: dict[UnknownRank, int] = {}
         for argument, declared in enumerate(self.types):
             for axis, size in enumerate(declared.shape or ()):
-                if size is None:
+                if size is None and not is_scalable(declared):
                     self._dimension(argument, axis, f"s{len(self.symbols)}")
         self.arguments = [self._argument(argument, declared) for argument, declared in enumerate(self.types)]
 
     def dims(self, argument: int, rank: int) -> tuple[Expr, ...]:
         """The sizes of an argument, which has the given rank if its type leaves that open."""
+        if is_scalable(self.types[argument]):
+            return lanes(self.types[argument])
         shape = self.types[argument].shape or (None,) * rank
         return tuple(
             self._dimension(argument, axis, f"s{argument}_{axis}") if size is None else lift(size)

@@ -31,6 +31,12 @@ class Flow(Protocol):
     def definition(self, symbol: SymbolRef) -> OpKey | None:
         """The op that a symbol names."""
 
+    def defining_op(self, symbol: SymbolRef) -> Operation | None:
+        """As `definition`, with its regions."""
+
+    def parent(self) -> Operation:
+        """The op that holds this one."""
+
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
         """The function that a symbol names in `user`, which is by default the op's own function."""
 
@@ -42,6 +48,9 @@ class Flow(Protocol):
 
     def trace(self, name: str) -> tuple[AbstractValue | None, Operation | None]:
         """What is known of a value that the op can see, and the op that gives it, unless it is an argument."""
+
+    def in_callee(self, name: str) -> AbstractValue | None:
+        """What is known of a value in the function that `call_indirectly` ran. Calls may share its own symbols."""
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         """The region runs exactly once."""

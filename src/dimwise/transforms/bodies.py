@@ -218,6 +218,11 @@ class BodyWriter:
             for block in (b for r, d in zip(regions, rewriters, strict=True) if d.effects_only for b in r):
                 out += [inner for inner in block.ops if inner.results]
                 block.ops = [inner for inner in block.ops if not inner.results]
+            for old, block in (
+                (o[0], r[0]) for o, r, d in zip(op.regions, regions, rewriters, strict=True) if d.one_op
+            ):
+                while block.ops[0].name != old.ops[0].name:
+                    out.append(block.ops.pop(0))
         names = [self._renamed.get(name, name) for name in op.operands]
         main = self._bind(op.results, plan, names, out, op.location, regions)
         if created is not None and main is not None:

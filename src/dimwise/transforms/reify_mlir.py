@@ -64,7 +64,7 @@ def _function(shapes: ShapeFunction) -> Operation:
     for assertion in [*_ranges(shapes), *shapes.assertions]:
         reifier().check(builder, builder.test(assertion.condition), assertion.message)
     returned = []
-    for position, (value, declared) in enumerate(zip(shapes.results, entry.type.results, strict=True)):
+    for position, (value, declared) in enumerate(zip(shapes.results, entry.interface.results, strict=True)):
         if any(size is None for size in value.sizes()):
             raise shapes.unknown_rank((position,))
         returned += [builder.value(size.formula) for size in sizes_of(value, declared, (position,)) if size.dynamic]
@@ -85,7 +85,7 @@ def _ranges(shapes: ShapeFunction) -> Iterator[Assertion]:
             yield Assertion(condition, f"{place('argument', size.path)}, dimension {size.axis} cannot be negative")
         told.add(condition)
     for position, symbol in shapes.scalars.items():
-        declared = shapes.function.type.inputs[position]
+        declared = shapes.function.interface.inputs[position]
         low, high = value_range(declared)
         condition = (symbol.expr >= low if low > -(1 << 63) else TRUE) & (declared.width >= 64 or symbol.expr <= high)
         if condition is not TRUE:

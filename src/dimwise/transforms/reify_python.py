@@ -112,7 +112,7 @@ class _Writer:
         self.helpers: set[str] = set()
 
     def source(self, name: str, rebind: str) -> str:
-        shapes, types = self._shapes, self._shapes.function.type.inputs
+        shapes, types = self._shapes, self._shapes.function.interface.inputs
         for position, (parameter, value) in enumerate(zip(self._parameters, shapes.arguments, strict=True)):
             if position in shapes.scalars:
                 low, high = value_range(types[position])

@@ -32,6 +32,7 @@ class RegionRewriter:
         never_entered: no run gets to it, not even one that would stop there.
         passes_through: it is to do nothing but yield its arguments.
         effects_only: no op that has a result may stand in the region, so new casts and constants go before its op.
+        one_op: it holds a single op beside its terminator, so they go there too.
     """
 
     arguments: list[Type]
@@ -42,6 +43,7 @@ class RegionRewriter:
     never_entered: bool = False
     passes_through: bool = False
     effects_only: bool = False
+    one_op: bool = False
 
 
 class OpRewriter(Builder):

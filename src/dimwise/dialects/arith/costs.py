@@ -1,11 +1,19 @@
 """The costs of the arith dialect's ops."""
 
 from dimwise.algebra import ZERO
-from dimwise.costs.hooks import Role, multiply_adds, roles
+from dimwise.costs.hooks import Factors, Role, roles
+from dimwise.costs.sites import Site, multiply_adds_at
+from dimwise.dialects.vector.costs import is_sum
 
 roles("arith.*")(Role.ELEMENTWISE)
 roles("arith.constant")(Role.CONSTANT)
-# Outside the body of a structured op, a product of scalars or vectors is part of a loop that was written out.
-multiply_adds("arith.mulf")(
-    lambda op: [ZERO] if op.key.result_types[0].kind == "tensor" or op.result.fractions else None
-)
+
+
+@multiply_adds_at("arith.mulf")
+def _product(site: Site) -> Factors | None:
+    """Outside the body of a structured op, a product of scalars or vectors is part of a loop that was written out.
+
+    One that a vector reduction sums is counted there.
+    """
+    summed = any(is_sum(user.key) for user in site.users())
+    return [ZERO] if summed or site.op.key.result_types[0].kind == "tensor" or site.op.result.fractions else None

@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
+from itertools import compress
+
 from dimwise.dialects.tensor.refine.sizes import tie
+from dimwise.dialects.util.assumptions import Assumption
+from dimwise.dialects.util.explicit_sizes import RESULTS, explicit_shape, layouts
+from dimwise.ir.attributes import decode
+from dimwise.ir.types import Type, shaped_type
+from dimwise.transforms.assuming import SizeRange, assumers
+from dimwise.transforms.building import Builder, Slot, materializer
+from dimwise.transforms.keys import array
 from dimwise.transforms.rewriter import OpRewriter, refiner
 from dimwise.transforms.traits import call_and_return
 
 call_and_return("util.func")(("util.call", "util.return"))
+
+_LARGEST_SIZE = (
+    1 << 53
+) - 1  # IREE's own limit. Without one, it takes a size to be any 64 bits, and so maybe negative.
 
 
 @refiner("util.*")
@@ -19,3 +34,49 @@ def keep_declared(rewriter: OpRewriter) -> None:
 def same_types(rewriter: OpRewriter) -> None:
     for index in range(len(rewriter.types)):
         tie(rewriter, index, index)
+
+
+def new_sizes(old: Sequence[Type], new: Sequence[Type]) -> list[int | None]:
+    """What has become of each `?`."""
+    pairs = (zip(explicit_shape(a), explicit_shape(b), strict=True) for a, b in zip(old, new, strict=True))
+    return [size for sizes in pairs for declared, size in sizes if declared is None]
+
+
+def drop_static_sizes(rewriter: OpRewriter) -> None:
+    """For an op with a `Layout`: a `?` that became static loses its operand."""
+    layout, segments = layouts[rewriter.name], rewriter.ints("operandSegmentSizes")
+    old = layout.split(rewriter.key.operand_types, segments) | {RESULTS: list(rewriter.key.result_types)}
+    if layout.tied:
+        tie(rewriter, layout.split(range(len(rewriter.operands)), segments)[layout.tied][0])
+    changed = rewriter.changes.get("operandSegmentSizes")
+    groups = layout.split(rewriter.operands, decode(changed) if changed else segments)
+    for name in layout.sized:
+        new = rewriter.types if name == RESULTS else [slot.type for slot in groups[name]]
+        stay = [size is None for size in new_sizes(old[name], new)]
+        groups[f"{{{name}}}"] = list(compress(groups[f"{{{name}}}"], stay))
+    rewriter.operands = [slot for group in groups.values() for slot in group]
+    if segments:
+        rewriter.set("operandSegmentSizes", array(map(len, groups.values()), "i32"))
+
+
+@assumers("util.*")
+def assume(builder: Builder, value: Slot, ranges: Mapping[int, SizeRange]) -> Slot | None:
+    """IREE reads a tensor's sizes from the `flow.tensor.tie_shape` that gives it."""
+    if value.type.text.startswith("!torch.vtensor") and re.fullmatch(r"([su]?i|b?f)\d+\w*", value.type.element):
+        builtin = shaped_type(value.type.shape, re.sub("^[su]i", "i", value.type.element))
+        assumed = _tied(builder, builder.emit("torch_c.to_builtin_tensor", [value], [builtin])[0], ranges)
+        return builder.emit("torch_c.from_builtin_tensor", [assumed], [value.type])[0]
+    return _tied(builder, value, ranges) if value.type.dialect == "builtin" else None
+
+
+def _tied(builder: Builder, tensor: Slot, ranges: Mapping[int, SizeRange]) -> Slot:
+    sizes = []
+    for axis, known in ranges.items():
+        size = materializer("builtin").size(builder, tensor, axis)
+        assert size is not None
+        if known != SizeRange():
+            high = _LARGEST_SIZE if known.high is None else min(known.high, _LARGEST_SIZE)
+            attribute = {"assumptions": f"[[{Assumption(known.low, high, known.multiple).text}]]"}
+            (size,) = builder.emit("util.assume.int", [size], [size.type], attribute)
+        sizes.append(size)
+    return builder.emit("flow.tensor.tie_shape", [tensor, *sizes], [tensor.type])[0]

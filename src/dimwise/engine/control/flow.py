@@ -50,8 +50,14 @@ class Flow:
         return results
 
     def definition(self, symbol: SymbolRef) -> OpKey | None:
-        found = self._context.runner.problem.table.find(self._context.frame.function, symbol)
+        found = self.defining_op(symbol)
         return found.key if found else None
+
+    def defining_op(self, symbol: SymbolRef) -> Operation | None:
+        return self._context.runner.problem.table.find(self._context.frame.function, symbol)
+
+    def parent(self) -> Operation:
+        return self._context.frame.function.parents[self._context.op]
 
     def function(self, symbol: SymbolRef, user: Function | None = None) -> Function | None:
         return self._context.runner.problem.table.resolve(user or self._context.frame.function, symbol)
@@ -66,6 +72,11 @@ class Flow:
         frame = self._context.frame
         value = frame.values.get(frame.skeleton.class_of.get(name, name) if frame.skeleton else name)
         return value and self._context.knowledge.normal(value), frame.function.makers.get(name)
+
+    def in_callee(self, name: str) -> AbstractValue | None:
+        callee = self._context.frame.deeper.get(self._context.op)
+        value = callee.values.get(name) if callee else None
+        return value and self._context.knowledge.normal(value)
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         self._note(region, Runs())

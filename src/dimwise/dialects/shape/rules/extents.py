@@ -64,7 +64,7 @@ def const_size(op: Op, facts: Facts) -> None:
 
 
 def _sizes(value: Value) -> Extents:
-    """A scalable vector, or a dialect's own shaped type, has a shape that cannot be read."""
+    """A dialect's own shaped type has a shape that cannot be read."""
     if not value.shaped:
         raise RankUnknown
     return value.shape

@@ -28,7 +28,7 @@ def kept_axes(sizes: Sequence[int], shape: Sequence[int | None] | None) -> list[
     return kept
 
 
-def _relate(op: Op, facts: Facts, whole: Value, part: Value, operands: Sequence[Value]) -> _Placement:
+def relate_slice(op: Op, facts: Facts, whole: Value, part: Value, operands: Sequence[Value]) -> _Placement:
     """`part` is a slice of `whole`. Returns its offsets, its strides, and the axes that it keeps."""
     offsets, sizes, strides = mixed_lists(op, facts, operands, *SLICE_LISTS)
     facts.rank(whole, len(sizes), "a slice must have an offset, a size and a stride for each dimension")
@@ -50,17 +50,17 @@ def _relate(op: Op, facts: Facts, whole: Value, part: Value, operands: Sequence[
 
 @rule("tensor.extract_slice")
 def extract_slice(op: Op, facts: Facts) -> None:
-    read_slice(facts, op.result, op.operand, *_relate(op, facts, op.operand, op.result, op.operands[1:]))
+    read_slice(facts, op.result, op.operand, *relate_slice(op, facts, op.operand, op.result, op.operands[1:]))
 
 
 @rule("tensor.insert_slice")
 def insert_slice(op: Op, facts: Facts) -> None:
     source, destination, *rest = op.operands
     like_destination(op.result, destination, facts)
-    write_slice(facts, op.result, destination, source, *_relate(op, facts, destination, source, rest))
+    write_slice(facts, op.result, destination, source, *relate_slice(op, facts, destination, source, rest))
 
 
 @rule("tensor.parallel_insert_slice", pure=False)
 def parallel_insert_slice(op: Op, facts: Facts) -> None:
     source, destination, *rest = op.operands
-    _relate(op, facts, destination, source, rest)
+    relate_slice(op, facts, destination, source, rest)

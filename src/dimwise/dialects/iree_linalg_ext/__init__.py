@@ -1,0 +1,1 @@
+"""IREE's iree_linalg_ext dialect."""

@@ -1,0 +1,1 @@
+"""IREE's iree_tensor_ext dialect."""

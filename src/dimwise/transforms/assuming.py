@@ -1,0 +1,92 @@
+"""Writes the range and the multiple of each dynamic size into a function, for a compiler to use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from math import gcd
+from typing import NamedTuple
+
+from dimwise.algebra import Symbol
+from dimwise.ir.dialects import Hook
+from dimwise.ir.functions import Function
+from dimwise.ir.graph import Block, Operation
+from dimwise.ir.types import Type
+from dimwise.results.solution import Solution
+from dimwise.transforms.building import Builder, OpBuilder, Slot
+
+
+class SizeRange(NamedTuple):
+    low: int = 0
+    high: int | None = None
+    multiple: int = 1
+
+
+# By the dialect that has ops for this. Gives the same value with the ranges of its `?`, or None for a type it cannot.
+assumers = Hook[Callable[[Builder, Slot, Mapping[int, SizeRange]], Slot | None]]("refine")
+
+
+def with_assumptions(early: Solution, full: Solution, dialect: str) -> tuple[Operation, int]:
+    """The function with its assumptions, and how many sizes got one. `early` rests on nothing that the program says.
+
+    A compiler would drop a check on the word of an assumption that came from that check. So what the program itself
+    implies is assumed only after its last check.
+    """
+    function, assume = full.frame.function, assumers.find(dialect)
+    assert assume is not None
+    # A function that has been through this before has more ops now, so its new names differ.
+    entry, builder = function.body[0], OpBuilder("builtin", f"%assumed.{len(function.positions)}.")
+    sources: dict[str, Type] = {}
+    renamed: dict[str, str] = {}
+    written: dict[str, dict[int, SizeRange]] = {}
+    for position, (op, defined) in enumerate(zip(entry.ops, _sources(function, full), strict=True)):
+        sources |= defined
+        solution = early if position < early.checked_until else full
+        for name in sources if position == early.checked_until else defined:
+            ranges = _ranges(solution, name, sources[name])
+            if ranges != written.get(name) and set(ranges.values()) - {SizeRange()}:
+                value = builder.use(renamed.get(name, name), sources[name])
+                if (assumed := assume(builder, value, ranges)) is not None:
+                    renamed[name], written[name] = builder.name_of(assumed), ranges
+        builder.ops.append(_renaming(op, renamed))
+    first = Block(entry.label, entry.arguments, entry.types, builder.ops, entry.locations)
+    body, old = [first, *(_renaming_in(block, renamed) for block in function.body[1:])], function.op
+    count = sum(known != SizeRange() for ranges in written.values() for known in ranges.values())
+    return Operation(old.key, old.operands, old.results, old.location, [body, *old.regions[1:]]), count
+
+
+def _sources(function: Function, full: Solution) -> Iterator[dict[str, Type]]:
+    """Before each op of the first block, the tensors just defined whose sizes a compiler cannot trace any further:
+    arguments, what is unwrapped from one, and whatever first has a size that data decides."""
+    entry, seen = function.body[0], set[Symbol]()
+    handles = {name for name, declared in zip(entry.arguments, entry.types, strict=True) if declared.shape is None}
+    defined, is_input = zip(entry.arguments, entry.types, strict=True), True
+    for op in entry.ops:
+        found: dict[str, Type] = {}
+        for name, declared in defined:
+            if declared.kind == "tensor" and None in (declared.shape or ()) and name in full.frame.values:
+                symbols = {s for size in full.normal(full.frame.values[name]).dims or () for s in size.symbols}
+                found |= {name: declared} if is_input or not symbols <= seen else {}
+                seen |= symbols
+        yield found
+        defined, is_input = zip(op.results, op.key.result_types, strict=True), not handles.isdisjoint(op.operands)
+
+
+def _ranges(solution: Solution, name: str, declared: Type) -> dict[int, SizeRange]:
+    sizes, ranges = solution.normal(solution.frame.values[name]).dims or (), {}
+    for axis, (size, written) in enumerate(zip(sizes, declared.shape or (), strict=False)):
+        if written is None:
+            low, high = solution.store.bounds(size)
+            multiple = gcd(size.offset, *(times for _, times in size.terms)) or 1
+            ranges[axis] = SizeRange(max(low or 0, 0), high, multiple)
+    return ranges
+
+
+def _renaming(op: Operation, renamed: Mapping[str, str]) -> Operation:
+    operands = [renamed.get(name, name) for name in op.operands]
+    regions = [[_renaming_in(block, renamed) for block in region] for region in op.regions]
+    return Operation(op.key, operands, op.results, op.location, regions, op.successors)
+
+
+def _renaming_in(block: Block, renamed: Mapping[str, str]) -> Block:
+    ops = [_renaming(op, renamed) for op in block.ops]
+    return Block(block.label, block.arguments, block.types, ops, block.locations)
