@@ -148,4 +148,5 @@ def test_sixty_arguments_read_in_a_few_lines(run, tmp_path):
 def test_a_series_is_joined_only_where_nothing_is_lost():
     texts = ["(s1, 2)", "(s3, 2)", "(s5, 2)", "(s7, 2)", "(s8, 2)", "(s9, 3)"]
     assert grouped(dict(enumerate(texts))) == [([0, 1, 2, 3], "(s{1,3..7}, 2)"), ([4], "(s8, 2)"), ([5], "(s9, 3)")]
+    assert grouped({i: f"s{7 * i * i % 31}" for i in range(1, 11)}) == [([*range(1, 11)], "s{7,28,...,18}")]
     assert positions_text([0, 2, 3, 4, 5, 7, 9, 11, 13]) == "0, 2-5, 7,9..13"

@@ -18,4 +18,5 @@ def test_dimwise_agrees_with_the_executor(chunk):
     # Agreement must not come from programs that never run, or from answers that say nothing.
     assert tally["programs that ran"] > 0.7 * PROGRAMS_EACH
     assert tally["closed sizes"] > 0.6 * tally["sizes"]
+    assert tally["refused inputs fixed"] > 0
     assert tally["rewritten runs"] > PROGRAMS_EACH

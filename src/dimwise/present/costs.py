@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dimwise.algebra import ZERO, Expr, Symbol, SymbolKind
+from dimwise.algebra import FALSE, ZERO, Expr, Symbol, SymbolKind, lift, substitute_cond
 from dimwise.costs.choices import Choices
 from dimwise.costs.lifetimes import Owner
 from dimwise.costs.model import CostModel
@@ -30,7 +30,7 @@ _AMOUNT = re.compile(r"\s*([0-9]{1,30}(?:\.[0-9]{1,30})?)\s*(?:([KMGTPE])(I?))?B
 _MAX_LINES = 6
 _MAX_TENSORS = 5
 _WIDTH = 200
-_EXAMPLE_SIZE = 128
+_EXAMPLE_SIZES = (128, 8, 1)
 
 
 def read_bytes(amount: int | str) -> int:
@@ -104,8 +104,14 @@ def _lines(model: CostModel, quantity: Quantity, unit: str) -> Iterator[str]:
 def _example(model: CostModel) -> dict[Symbol, int]:
     """Legal sizes at which to show the peak. The first is usually a batch size."""
     symbols = in_reading_order(set(symbols_of(model.deployed_bytes)))
-    wishes = dict.fromkeys(symbols, _EXAMPLE_SIZE) | (dict.fromkeys(symbols[:1], 1) if len(symbols) > 1 else {})
-    return Choices(model.signature).example(wishes)
+    conditions = [*model.signature.requires, *(limit.condition for limit in model.signature.limits)]
+    for size in _EXAMPLE_SIZES:
+        wishes = dict.fromkeys(symbols, size) | (dict.fromkeys(symbols[:1], 1) if len(symbols) > 1 else {})
+        values = Choices(model.signature).example(wishes)
+        numbers = {symbol: lift(value) for symbol, value in values.items()}
+        if not any(substitute_cond(condition, numbers) is FALSE for condition in conditions):
+            break
+    return values
 
 
 def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]) -> Iterator[str]:
@@ -116,9 +122,9 @@ def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]
     peak = max(model.deployed_peaks, key=lambda peak: value_at(peak.bytes, sizes))
     live = list(deployment.live_at(peak.step))
     # Memory reached its peak when the last of them came to be.
-    frame, op, *_ = max(live, key=lambda entry: (deployment.births[entry[0]], entry[0]))[1]
+    op = max(live, key=lambda entry: (deployment.births[entry[0]], entry[0]))[1].op
     given = shortened([f"{signature.name(symbol)}={value}" for symbol, value in sizes.items()])
-    where = op_place(document, op, frame) if op is not None else "the start"
+    where = op_place(document, op) if op is not None else "the start"
     yield where + (
         f"; at {clipped(', '.join(given), 80)} it is {bytes_text(value_at(peak.bytes, sizes))}" * bool(given)
     )

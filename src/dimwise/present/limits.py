@@ -56,4 +56,4 @@ def beyond_limits(document: Document, signature: Signature) -> Iterator[Diagnost
 
 
 def _consequence(document: Document, limit: Limit) -> str:
-    return f"{op_place(document, limit.op, limit.frame)} {limit.overrun.value}"
+    return f"{op_place(document, limit.op)} {limit.overrun.value}"

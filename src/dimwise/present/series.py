@@ -8,6 +8,7 @@ from itertools import pairwise
 from operator import sub
 
 _SHORTEST = 4  # a shorter series is easier to read in full
+_MOST_LISTED = 8
 _NUMBER = re.compile(r"(?<=[A-Za-z_])([0-9]+)")  # one that ends a name, as in s5 or arg2, and not a size
 
 
@@ -47,12 +48,22 @@ def grouped(texts: Mapping[int, str]) -> list[tuple[list[int], str]]:
             pieces = _NUMBER.split(text)
             alike.setdefault(tuple(pieces[::2]), []).append((position, *map(int, pieces[1::2])))
     for words, rows in alike.items():
-        for run in _steady(rows):
-            positions, *columns = zip(*rows[run.start : run.stop], strict=True)
-            spans = [str(c[0]) if c[0] == c[-1] else f"{{{_span(c, '..')}}}" for c in columns]
-            joined = "".join(word + span for word, span in zip(words, [*spans, ""], strict=True))
+        runs = [rows[run.start : run.stop] for run in _steady(rows)]
+        # PyTorch numbers its symbols at random. Many of those are told by their first two and their last.
+        if len(stray := [run[0] for run in runs if len(run) == 1]) > _MOST_LISTED:
+            runs = [*(run for run in runs if len(run) > 1), stray]
+        for run in runs:
+            positions, *columns = zip(*run, strict=True)
+            joined = "".join(word + span for word, span in zip(words, [*map(_braces, columns), ""], strict=True))
             groups.append(([*positions], joined if len(run) > 1 else texts[positions[0]]))
     return sorted(groups)
+
+
+def _braces(numbers: Sequence[int]) -> str:
+    if len(set(numbers)) == 1:
+        return str(numbers[0])
+    steady = len({after - before for before, after in pairwise(numbers)}) == 1
+    return f"{{{_span(numbers, '..')}}}" if steady else f"{{{numbers[0]},{numbers[1]},...,{numbers[-1]}}}"
 
 
 def shortened(lines: Sequence[str]) -> list[str]:

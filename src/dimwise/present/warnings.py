@@ -44,11 +44,13 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
 def _forced_sizes(document: Document, signature: Signature) -> Iterator[Diagnostic]:
     """Sizes declared `?` that are not free. An exporter's own check of the shapes it was told is no surprise."""
     by_cause: dict[object, list[Forced]] = {}
+    causes: dict[object, object] = {}
     for forced in forced_sizes(signature):
         origin = forced.fact.origin
         if not (origin.kind is Kind.CHECK and signature.solution.names):
             # Each layer of a model has its own op, but they are one cause.
-            by_cause.setdefault((origin.op and origin.op.name, str(origin.reason)), []).append(forced)
+            cause = causes.setdefault(origin.op, (origin.op and origin.op.name, str(origin.reason)))
+            by_cause.setdefault(cause, []).append(forced)
     for group in list(by_cause.values())[:_MAX_OF_A_KIND]:
         alike: dict[object, list[Forced]] = {}
         for forced in group:
