@@ -214,3 +214,20 @@ def test_every_write_of_the_text_is_the_same():
     document = hosts.load(PROGRAM)
     ir, context = bindings.iree()
     assert [document.text() for _ in range(3)] == [str(ir.Module.parse(PROGRAM, context))] * 3
+
+
+@pytest.mark.parametrize("attribute", ["", "attributes {my.type = !mhlo.token}"], ids=["iree", "jaxlib"])
+@pytest.mark.parametrize("elements", [4, 2000])
+def test_the_context_for_writing_is_renewed_and_the_output_stays(monkeypatch, attribute, elements):
+    monkeypatch.setattr("dimwise.hosts.mlir._WRITES_PER_CONTEXT", 2)
+    document = hosts.load(f"""func.func @main() -> tensor<{elements}xi8> {attribute} {{
+      %0 = stablehlo.constant dense<"0x{"0102" * (elements // 2)}"> : tensor<{elements}xi8>
+      return %0 : tensor<{elements}xi8>
+    }}""")
+    rounds = []
+    for _ in range(3):
+        document.write(binary := io.BytesIO(), "bytecode")
+        rounds.append((document.text(), binary.getvalue(), document._host._scratch.context))
+        document.text()
+    texts, binaries, contexts = map(set, zip(*rounds, strict=True))
+    assert (len(texts), len(binaries), len(contexts)) == (1, 1, 3) and ("0x0102" in texts.pop()) == (elements > 4)

@@ -36,13 +36,16 @@ from dimwise.runtime import collector_paused
 
 _KNOWN_LOCATION = re.compile(r"= loc\((?!unknown)")
 _NAMED_RESOURCE = re.compile(r"dense_resource<(?!__elided__>)")
+_WRITES_PER_CONTEXT = 64  # A new context costs about 5 ms.
 
 
 class MlirHost:
     """See `host.Host`."""
 
     def __init__(self, import_bindings: Callable[[], Bindings]) -> None:
-        self._bindings = import_bindings()
+        self._import_bindings = import_bindings
+        self._bindings = self._scratch = import_bindings()
+        self._writes = 0
         self._is_jaxlib = import_bindings is bindings.jaxlib
         self._weights = Weights(self._bindings)
         self._printed_weights = PrintedWeights(self._weights)
@@ -94,7 +97,7 @@ class MlirHost:
         inline = format == "portable" or self._weights.goes_inline(module)
 
         def whole(splats: Mapping[str, bytes]) -> Any:
-            parsed = self._parse_graph(module, locations=True)
+            parsed = self._parse_graph(module, locations=True, takes_weights=bool(self._weights))
             self._weights.put_back(parsed, module, inline, splats)
             return parsed
 
@@ -112,7 +115,8 @@ class MlirHost:
         def printed(part: Module) -> bytes:
             """With stand-ins for the weights."""
             nonlocal inline
-            parsed, inline = self._parse_graph(part, self._locations), self._weights.goes_inline(part)
+            parsed = self._parse_graph(part, self._locations, takes_weights=self._weights.some_are_unnamed)
+            inline = self._weights.goes_inline(part)
             self._weights.put_back(parsed, part, inline)
             if generic:
                 return print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=self._locations)
@@ -176,8 +180,12 @@ class MlirHost:
                 raise InputError(f"{source.name} is not valid MLIR, nor valid UTF-8 where it goes wrong") from None
             raise explain_failure(source, "", NOT_UTF8) from None
 
-    def _parse_graph(self, module: Module, locations: bool) -> Any:
-        ir, context = self._bindings
+    def _parse_graph(self, module: Module, locations: bool, takes_weights: bool = False) -> Any:
+        """A context never frees a type. So only a module that `takes_weights` goes into the one that holds them."""
+        self._writes += 1
+        if self._writes % _WRITES_PER_CONTEXT == 0:
+            self._scratch = self._import_bindings()
+        ir, context = self._bindings if takes_weights else self._scratch
         try:
             text = write_module(module, locations, brief=True)
             return ir.Module.parse(text.encode(errors="surrogateescape"), context)
@@ -195,7 +203,9 @@ class MlirHost:
 
     def _portable(self, parsed: Any, module: Module) -> bytes:
         if self._is_jaxlib:
-            return portable.serialize(self._bindings, parsed, module, self._portable_version)
+            return portable.serialize(
+                self._bindings._replace(context=parsed.context), parsed, module, self._portable_version
+            )
         # One build of MLIR cannot count on reading another's bytecode.
         jaxlib = bindings.jaxlib()
         text = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=True)

@@ -43,6 +43,11 @@ class Weights:
     def __bool__(self) -> bool:
         return bool(self._attributes)
 
+    @property
+    def some_are_unnamed(self) -> bool:
+        """Whether `put_back` has work to do even where the stand-ins that `named` finds stay."""
+        return len(self._attributes) > len(self._named)
+
     def set_aside(self, parsed: Any, module: Module) -> None:
         """Give each weight its own text in `module`, which was just read from `parsed` printed `WITHOUT_WEIGHTS`."""
         elided = {op_key for op_key in module.op_keys if _has_resource(op_key) and _can_set_aside(op_key)}
