@@ -100,3 +100,26 @@ def test_a_bad_bucket_writes_nothing(run, model_file, tmp_path, flags, status, c
 def test_a_bucket_cannot_take_a_name_that_is_needed():
     with pytest.raises(dimwise.InputError, match="needs the name @other"):
         dimwise.load(CALLS).infer().buckets({"other": "s0=1"})
+
+
+def test_onnx_buckets_are_files_over_one_set_of_weights(run, tmp_path):
+    import onnx
+    import onnxruntime
+
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18]>
+        step (float[s, 200] x, float[p, 200] past) => (float[t, 200] present) {
+          y = MatMul(x, w)
+          present = Concat <axis = 0> (past, y)
+        }""")
+    weights = np.random.default_rng(0).normal(size=(200, 200)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, source := tmp_path / "model.onnx")
+    buckets = ["--bucket", "prefill:s=4,p=0", "--bucket", "decode:s=1,p<=9"]
+    assert "holds one function" in run("refine", source, *buckets, "-o", tmp_path / "all.onnx").err
+    assert run("refine", source, *buckets, "-o", tmp_path / "out_{bucket}.onnx").status == 0
+    assert sum(file.stat().st_size for file in tmp_path.glob("out_*")) < 1.1 * source.stat().st_size
+    for name, s, p in (("prefill", 4, 0), ("decode", 1, 4)):
+        x, past = np.ones((s, 200), np.float32), np.ones((p, 200), np.float32)
+        (present,) = onnxruntime.InferenceSession(tmp_path / f"out_{name}.onnx").run(None, {"x": x, "past": past})
+        np.testing.assert_allclose(present, np.concatenate([past, x @ weights]), atol=1e-4)
+    assert [run("check", tmp_path / "out_decode.onnx", "--arg", f"past={p},200").status for p in (9, 10)] == [0, 1]

@@ -142,6 +142,7 @@ def _leaves(inputs: Inputs, tree: Any, name: str) -> Iterator[tuple[str, ShapeLi
     elif is_shape(tree):
         yield name, tree
     else:
+        children: Sequence[tuple[object, Any]]
         if type(tree) in (list, tuple):
             children = list(enumerate(tree))
         elif isinstance(tree, Mapping) and not is_from_jax(inputs.function):

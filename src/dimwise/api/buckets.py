@@ -54,6 +54,8 @@ def joined(
 ) -> Refined:
     if not (isinstance(buckets, Mapping) and buckets):
         raise InputError("buckets maps each function's name to its sizes, as in {'decode': {'b': 1, 's': 1}}")
+    if document.holds_formulas:
+        raise InputError("an ONNX model holds one function; refine each bucket by itself")
     read = {name: read_bucket(name, given) for name, given in buckets.items()}
     problem = base.solution.problem
     module = Buckets(document.module, problem.table, problem.inputs.function, read)

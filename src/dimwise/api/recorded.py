@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute, substitute_cond
@@ -13,13 +13,12 @@ from dimwise.ir.attributes import quote
 from dimwise.ir.dimension_names import dimension_names
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module, Operation
-from dimwise.ir.types import MAX_RANK
-from dimwise.results.inputs import Assumptions, Input, Inputs
+from dimwise.ir.names import PROMISES
+from dimwise.ir.types import MAX_RANK, Shape
+from dimwise.results.inputs import Assumptions, Input, Inputs, Path
 from dimwise.results.signature import input_name
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import replace_ops
-
-ATTRIBUTE = "dimwise.promises"
 
 _RANK = re.compile(r"len\(arg([0-9]{1,9})\.shape\) == ([0-9]{1,9})")
 _INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
@@ -28,16 +27,14 @@ _NAME = re.compile(r"arg([0-9]{1,9})_([0-9]{1,9})?")
 
 
 def recorded(inputs: Inputs) -> Assumptions:
-    texts = inputs.function.op.key.get(ATTRIBUTE, [])
+    texts = inputs.function.op.key.get(PROMISES, [])
     try:
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise InputError("it must be a list of strings")
         ranks = dict(_rank(inputs, found) for text in texts if (found := _RANK.fullmatch(text)))
-        facts = [
-            (_read(inputs, ranks, text), f"{text} (in {ATTRIBUTE})") for text in texts if not _RANK.fullmatch(text)
-        ]
+        facts = [(_read(inputs, ranks, text), f"{text} (in {PROMISES})") for text in texts if not _RANK.fullmatch(text)]
     except InputError as error:
-        raise InputError(f"cannot use {ATTRIBUTE} of @{inputs.function.name}: {error}") from None
+        raise InputError(f"cannot use {PROMISES} of @{inputs.function.name}: {error}") from None
     return Assumptions(ranks, (*_alike_by_name(inputs), *facts))
 
 
@@ -69,24 +66,32 @@ def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assu
     return [*texts, *(text for text, _ in found.values())], Assumptions(ranks, facts)
 
 
-def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Module:
-    """Records on a refined entry function the assumptions that its new types do not already enforce."""
-    function = SymbolTable(refined).functions[inputs.function.name]
+def still_needed(inputs: Inputs, assumptions: Assumptions, shape_at: Callable[[Path], Shape | None]) -> list[str]:
+    """The texts of the assumptions that a refined function's types do not already enforce, given their shapes."""
     places = {symbol: ((i,), axis) for (i, axis), symbol in inputs.symbols.items() if axis is not None}
     static: dict[Symbol, Expr] = {}
-    for symbol, ((position, *members), axis) in (places | {s: at for at, s in inputs.members.items()}).items():
-        shape = reduce(lambda outer, i: outer.parts[i], members, function.interface.inputs[position]).shape or ()
-        if axis < len(shape) and (size := shape[axis]) is not None:
+    for symbol, (path, axis) in (places | {s: at for at, s in inputs.members.items()}).items():
+        if axis < len(shape := shape_at(path) or ()) and (size := shape[axis]) is not None:
             static[symbol] = lift(size)
     values = static | {symbol: substitute(value, static) for symbol, value in assumptions.named.items()}
     # An assumption about a size of an unranked argument can be read back only if the type now has that size.
-    unranked = {s for s, ((i,), _) in places.items() if function.interface.inputs[i].shape is None}
+    unranked = {symbol for symbol, (path, _) in places.items() if shape_at(path) is None}
     left = dict.fromkeys(substitute_cond(condition, values) for condition, _ in assumptions.facts)
-    texts = [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
-    if not texts and ATTRIBUTE not in function.op.key.texts:
+    return [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
+
+
+def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Module:
+    """Records those on the refined entry function."""
+    function = SymbolTable(refined).functions[inputs.function.name]
+
+    def shape_at(path: Path) -> Shape | None:
+        return reduce(lambda outer, i: outer.parts[i], path[1:], function.interface.inputs[path[0]]).shape
+
+    texts = still_needed(inputs, assumptions, shape_at)
+    if not texts and PROMISES not in function.op.key.texts:
         return refined
     old = function.op
-    key = edited(old.key, {ATTRIBUTE: f"[{', '.join(map(quote, texts))}]" if texts else None})
+    key = edited(old.key, {PROMISES: f"[{', '.join(map(quote, texts))}]" if texts else None})
     root = replace_ops(refined.root, {old: [Operation(key, old.operands, old.results, old.location, old.regions)]})
     return Module(root, refined.locations, refined.op_keys)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
-from dimwise.api.recorded import with_record
+from dimwise.api.recorded import still_needed, with_record
 from dimwise.api.shortcuts import forward_by_shortcuts
 from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
@@ -64,7 +64,10 @@ def _annotated(document: Document, base: Signature, assumptions: Assumptions) ->
             with assumed(document, base, assumptions):
                 pass  # A conflict is told in terms of the formulas.
             full = analyse(document, base.solution.problem, assumptions)
-        return Refined(document.annotated(annotations(full)), stayed_dynamic(document, full), [])
+        shapes = [value.static_shape for value in full.arguments]
+        promises = still_needed(base.solution.problem.inputs, assumptions, lambda path: shapes[path[0]])
+        warnings = [*map(str, beyond_limits(document, full))]
+        return Refined(document.annotated(annotations(full), promises), stayed_dynamic(document, full), warnings)
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dimwise.api.recorded import ATTRIBUTE, to_record
+from dimwise.api.recorded import to_record
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.attributes import quote
+from dimwise.ir.names import PROMISES
 from dimwise.present.simplification import notes, refutation
 from dimwise.results.inputs import Assumptions
 from dimwise.results.solution import Solution
@@ -37,4 +38,4 @@ def _with_implied_ranks(solution: Solution) -> Assumptions:
 
 def _entry(solution: Solution) -> EntryPoint:
     texts, assumptions = to_record(solution.problem.inputs, _with_implied_ranks(solution))
-    return EntryPoint(solution.problem, assumptions, {ATTRIBUTE: f"[{', '.join(map(quote, texts))}]"} if texts else {})
+    return EntryPoint(solution.problem, assumptions, {PROMISES: f"[{', '.join(map(quote, texts))}]"} if texts else {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -31,11 +32,13 @@ def run(options: Namespace) -> int:
         program = flags.load(source, name)
         show(0, "analysing")
         analysis = flags.analyse(program, options, {})
-        single = _OF_ONE_FUNCTION.get(output_format(options.output, program, options))
-        apart = _FIELD in (options.output or "")
+        format, pattern = output_format(options.output, program, options), options.output or ""
+        single = _OF_ONE_FUNCTION.get(program._document.format) or _OF_ONE_FUNCTION.get(format)
+        apart = _FIELD in pattern
         if single and len(buckets) > 1 and not apart:
-            advice = f"give each bucket a file, as with -o 'model_{_FIELD}', or write MLIR with --format bytecode"
-            raise InputError(f"{single} holds one function; {advice}")
+            raise InputError(
+                f"{single} holds one function; give each bucket a file, as with -o 'model_{_FIELD}.{format}'"
+            )
         made: dict[str | None, Program] = {}
         if single or apart:
             for bucket, text in buckets.items():
@@ -48,6 +51,8 @@ def run(options: Namespace) -> int:
         else:
             made[options.output] = analysis.buckets(buckets, begin, emit_assumptions=options.emit_assumptions)
         show(len(buckets), "writing")
+        if format == "onnx" and len(made) > 1 and _FIELD not in os.path.dirname(pattern):
+            program._document.share_weights(f"{pattern.replace(_FIELD, 'weights')}.data")
         for target, refined in made.items():
             write_programs(target, [refined], options)
     for message in dict.fromkeys(message for refined in made.values() for message in messages(refined)):

@@ -63,7 +63,7 @@ def placement(table: SymbolTable, function: Function, op: Operation) -> Placemen
 
 
 def _definitions(table: SymbolTable, function: Function) -> hooks.Definitions:
-    return lambda reference: (found := table.find(function, reference)) and found.key
+    return lambda reference: found.key if (found := table.find(function, reference)) else None
 
 
 def device_counts(table: SymbolTable, function: Function) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -56,7 +56,10 @@ class Document:
         """A rewritten program, which shares this one's weights and spelling."""
         return Document(module, self.name, self.format, self._host, jax_export=self.jax_export)
 
-    def annotated(self, annotations: Mapping[str, Annotation]) -> Document:
+    def share_weights(self, data_file: str) -> None:
+        """If the format allows, this program's refinements are from now on saved with their weights in that file."""
+
+    def annotated(self, annotations: Mapping[str, Annotation], promises: Sequence[str]) -> Document:
         """The program with these shapes in its types, and without the work whose outcome they settle."""
         raise InputError(f"the types of {self.name} cannot hold formulas")
 

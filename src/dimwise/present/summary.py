@@ -103,7 +103,7 @@ def summary(document: Document, signature: Signature) -> str:
     sizes = [size for value in signature.arguments + signature.results for size in value.sizes() if size is not None]
     conditions = [*signature.requires, *(limit.stated for limit in signature.limits)]
     symbols = in_reading_order(set().union(*(s.symbols for s in sizes), *(c.symbols for c in conditions)))
-    defined = [f"{signature.name(s)} = {text}" for s in symbols if (text := definition_text(signature, s)) is not None]
+    defined = [f"{signature.name(s)} = {meant}" for s in symbols if (meant := definition_text(signature, s))]
     rows += [("where", text) for text in shortened(defined)]
     unknown = [_why(document, signature, symbol) for symbol in symbols if symbol.kind == SymbolKind.DATA]
     rows += [("unknown", text) for text in shortened(unknown)]

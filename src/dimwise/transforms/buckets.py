@@ -68,9 +68,9 @@ class Buckets:
                     return self._weight(op, *spelling)
                 if not refers(op.key):
                     return op.key
-                return retargeted(op.key, lambda ref: (found := table.resolve(function, ref)) and placed[found])
+                return retargeted(op.key, lambda ref: placed.get(table.resolve(function, ref)))
 
-            placed = {callee: place(callee) for callee in _callees(table, function)}
+            placed: dict[Function | None, str] = {callee: place(callee) for callee in _callees(table, function)}
             return copy_op(function.op, change)
 
         self._place(entry, copied(entry), {"sym_name": quote(bucket)}, first=True)

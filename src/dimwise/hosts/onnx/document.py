@@ -20,6 +20,7 @@ from dimwise.hosts.onnx.weights import Weights
 from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.graph import Block, Module, Operation
 from dimwise.ir.locations import SourceLine
+from dimwise.ir.names import PROMISES
 
 _LONGEST_ATTRIBUTE = 40
 
@@ -62,8 +63,16 @@ class OnnxDocument(Document):
     def read_as(self, module: Module) -> Document:
         return self
 
-    def annotated(self, annotations: Mapping[str, Annotation]) -> Document:
-        return OnnxDocument(writer.refined(self._reader, annotations), self._weights, self.name)
+    def annotated(self, annotations: Mapping[str, Annotation], promises: Sequence[str]) -> Document:
+        model = writer.refined(self._reader, annotations)
+        others = [(entry.key, entry.value) for entry in model.metadata_props if entry.key != PROMISES]
+        del model.metadata_props[:]
+        for key, value in others + [(PROMISES, "\n".join(promises))] * bool(promises):
+            model.metadata_props.add(key=key, value=value)
+        return OnnxDocument(model, self._weights, self.name)
+
+    def share_weights(self, data_file: str) -> None:
+        self._weights.share(self._model, Path(data_file))
 
     def declared_shapes(self) -> Iterator[tuple[str, tuple[Size, ...]]]:
         for body in self._reader.bodies.values():

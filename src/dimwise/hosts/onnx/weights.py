@@ -69,6 +69,7 @@ class Weights:
         self._status: os.stat_result | None = None
         self._set_aside: dict[str, slice] = {}
         self._files: dict[str, Path] = {}
+        self._shared: dict[str, tuple[str, int, int]] = {}  # the data file, offset and length of an initializer
 
     def parse(self, content: bytes | Path) -> Proto:
         """The model, without the data of its large initializers."""
@@ -172,15 +173,31 @@ class Weights:
             tensor.ClearField("data_location")
         return model
 
+    def share(self, model: Proto, path: Path) -> None:
+        """Writes the large initializers to a data file, which the models that are then saved beside it refer to."""
+        if any(path.exists() and path.samefile(file) for file in (*self._files.values(), self._path) if file):
+            raise InputError(f"cannot write {path}: it is a file of {self._name}")
+
+        def write(stream: BinaryIO) -> None:
+            for tensor, span in self._set_aside_in(model):
+                self._shared[tensor.name] = path.name, stream.tell(), stream.write(self._data[span])
+
+        if self._set_aside:
+            replace_file(path, write)
+
     def save(self, model: Proto, name: str) -> None:
         """Data files are shared with the original if it is in the same folder, and are copied otherwise."""
         path = Path(name)
         if any(path.exists() and path.samefile(file) for file in self._files.values()):
             raise InputError(f"cannot write {path}: it is a data file of {self._name}")
-        too_large, model = self._own_size(model) >= MAX_BYTES, self._restored(model)
+        too_large = not self._shared and self._own_size(model) >= MAX_BYTES
+        model = copy_of(model) if self._shared else self._restored(model)
         locations = {location: _copy_beside(file, location, path) for location, file in self._files.items()}
         for entry in (entry for tensor in self._external(model) for entry in tensor.external_data):
             entry.value = locations[entry.value] if entry.key == "location" else entry.value
+        for tensor in model.graph.initializer:
+            if tensor.name in self._shared:
+                _refer(tensor, *self._shared[tensor.name])
         if too_large:
             replace_file(f"{path}.data", lambda stream: _move_out(model, stream, f"{path.name}.data"))
         replace_file(name, lambda stream: stream.writelines([model.SerializeToString()]))
@@ -201,8 +218,11 @@ def _copy_beside(file: Path, location: str, model: Path) -> str:
 def _move_out(model: Proto, stream: BinaryIO, location: str) -> None:
     for tensor in tensors_of(model):
         if len(data := tensor.raw_data) >= _LARGE:
-            for key, value in (("location", location), ("offset", stream.tell()), ("length", len(data))):
-                tensor.external_data.add(key=key, value=str(value))
-            stream.write(data)
-            tensor.data_location = _EXTERNAL
-            tensor.ClearField("raw_data")
+            _refer(tensor, location, stream.tell(), stream.write(data))
+
+
+def _refer(tensor: Proto, location: str, offset: int, length: int) -> None:
+    for key, value in (("location", location), ("offset", offset), ("length", length)):
+        tensor.external_data.add(key=key, value=str(value))
+    tensor.data_location = _EXTERNAL
+    tensor.ClearField("raw_data")
