@@ -16,6 +16,7 @@ from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict, Mode, Shortfall, Unmet
 from dimwise.results.signature import Signature
 from dimwise.results.solution import Problem, Solution
+from dimwise.rules.apply import MalformedOp
 
 
 @contextmanager
@@ -23,6 +24,9 @@ def explaining(document: Document, problem: Problem, assumptions: Assumptions) -
     """Turns a conflict into the error that users see."""
     try:
         yield
+    except MalformedOp as error:
+        where = error.op and document.where(error.op)
+        raise InputError(f"{error} (at {where})" if where else str(error)) from error.__cause__
     except (Shortfall, Unmet) as conflict:
         from dimwise.present.shortfalls import explain_demand
 

@@ -29,6 +29,8 @@ def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> Sha
 def reify(document: Document, signatures: Sequence[Signature], to: str, upper_bounds: bool) -> Document | str:
     if to not in ("mlir", "python"):
         raise InputError(f"cannot reify to {str(to)[:40]!r}; choose mlir or python")
+    if to == "mlir":
+        document.require_mlir("reify --to mlir")
     functions = [_shapes(document, signature, upper_bounds) for signature in signatures]
     if to == "python":
         return python_source(functions)[0]

@@ -18,6 +18,7 @@ from dimwise.transforms.simplify.rounds import EntryPoint, Refuted, simplify
 
 def simplified(document: Document, solutions: Sequence[Solution], explain: bool) -> tuple[Document, Sequence[str]]:
     """The new program, and its notes."""
+    document.require_mlir("simplify")
     entries = [_entry(solution) for solution in solutions]
     try:
         module, statistics = simplify(document.module, entries, explain)

@@ -11,7 +11,7 @@ from dimwise.engine.demands import Demands
 from dimwise.engine.effects import Effect
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame
-from dimwise.rules.apply import attempt, conclude, view
+from dimwise.rules.apply import MalformedOp, attempt, conclude, view
 from dimwise.rules.facts import USE_FORMULAS, Facts
 from dimwise.rules.integers import why_unknown
 from dimwise.rules.op import Op
@@ -70,7 +70,11 @@ def _apply(
     if demands is not None:
         facts.demands.final = demands.reader(op, seen)
     if rule is not None:
-        run_rule(context, rule, seen, facts)
+        try:
+            run_rule(context, rule, seen, facts)
+        except MalformedOp as error:
+            error.op = error.op or op
+            raise
         return seen, facts
     is_last = op in context.frame.function.body[-1].ops[-1:]
     if op.results or op.regions or not (is_last and context.runner.problem.registry.returns_operands(op.key)):

@@ -56,6 +56,9 @@ class Document:
         """A rewritten program, which shares this one's weights and spelling."""
         return Document(module, self.name, self.format, self._host, jax_export=self.jax_export)
 
+    def require_mlir(self, purpose: str) -> None:
+        """For the rewrites that build MLIR's ops."""
+
     def share_weights(self, data_file: str) -> None:
         """If the format allows, this program's refinements are from now on saved with their weights in that file."""
 
@@ -65,6 +68,10 @@ class Document:
 
     def declared_shapes(self) -> Iterable[tuple[str, tuple[Size, ...]]]:
         """Values for which the file declares a shape that their types in the module leave out."""
+        return ()
+
+    def replaceable_constants(self) -> Sequence[str]:
+        """The names of small constants whose elements are not relied on, as a caller may pass others."""
         return ()
 
     def read_as(self, module: Module) -> Document:

@@ -22,6 +22,8 @@ WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit":
 WITHOUT_RESOURCES = {"large_resource_limit": 0}
 
 _RESOURCE = "dense_resource<"
+_ONNX_VALUE = "torch.onnx.value"  # iree-import-onnx makes even a scalar a resource
+_ONNX_SCALAR_BYTES = {"i1": 1, "f16": 2, "bf16": 2, "f32": 4, "f64": 8}
 _ELIDED = "dense_resource<__elided__>"
 # A blob starts with four bytes that give its alignment.
 _BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
@@ -162,7 +164,9 @@ class Weights:
             return str(attribute)
         if data := self._blob(attribute) if _is_complex(value) else self._small_resource(value, attribute):
             return f'dense<"0x{data}"> : {value.type.text}'
-        if value.type.width and name not in WEIGHT_ATTRIBUTES:
+        if name == _ONNX_VALUE and (data := self._onnx_scalars(value, attribute)):
+            return f'dense<"0x{data}"> : {value.type.text}'
+        if value.type.width and name not in (*WEIGHT_ATTRIBUTES, _ONNX_VALUE):
             # Such as `replica_groups`: the op's verifier reads it, and would refuse a resource.
             return str(attribute)
         resource = f"dimwise.weight.{len(self._texts)}"
@@ -175,6 +179,12 @@ class Weights:
             return None
         data = self._blob(attribute)
         return data if data and len(data) * 4 == elements * value.type.width else None
+
+    def _onnx_scalars(self, value: Dense, attribute: Any) -> str | None:
+        """The same, for the few floats or booleans from which an ONNX op takes sizes, such as a resize's scales."""
+        elements, size = element_count(value.type) or 0, _ONNX_SCALAR_BYTES.get(value.type.element, 0)
+        data = self._blob(attribute) if size and 0 < elements <= 8 else None
+        return data if data and len(data) == 2 * elements * size else None
 
     def _blob(self, attribute: Any) -> str | None:
         """The hexadecimal data of a resource."""

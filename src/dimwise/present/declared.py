@@ -1,4 +1,4 @@
-"""Shapes that a file declares and the analysis does not trust, where it finds otherwise."""
+"""Warnings about what a file declares, and the analysis does not rely on."""
 
 from __future__ import annotations
 
@@ -16,6 +16,15 @@ from dimwise.results.signature import Signature
 from dimwise.rules.integers import depends_on_data
 
 _MAX_SHOWN = 3
+
+
+def replaceable_constants(document: Document, signature: Signature) -> Iterator[Diagnostic]:
+    """Only where that may be why a result's shape is not known."""
+    sizes = (size for result in signature.results for size in result.sizes())
+    if (names := document.replaceable_constants()) and any(size is None or depends_on_data(size) for size in sizes):
+        others = f" (like {count(len(names) - 1, 'other')})" if names[1:] else ""
+        message = f"the initializer {names[0]}{others} is also an input, so it may be fed and its value is not used"
+        yield diagnostic(document, "warning", "fed-initializer", f"{message}; remove it from the inputs to fix it")
 
 
 def stale_shapes(document: Document, signature: Signature) -> Iterator[Diagnostic]:

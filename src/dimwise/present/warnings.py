@@ -9,7 +9,7 @@ from dimwise.diagnostics import Diagnostic
 from dimwise.hosts import Document
 from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import stray_stores
-from dimwise.present.declared import stale_shapes
+from dimwise.present.declared import replaceable_constants, stale_shapes
 from dimwise.present.limits import beyond_limits
 from dimwise.present.series import positions_text
 from dimwise.present.summary import PAST_BROADCAST_LIMIT
@@ -30,6 +30,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
         yield diagnostic(document, "warning", "partial-tile", message, fact.origin.op, [cause])
     yield from stray_stores(document, signature)
     yield from stale_shapes(document, signature)
+    yield from replaceable_constants(document, signature)
     if (function := signature.solution.frame.function).is_unread:
         first = function.unread_types[0]
         message = f"no shape in the signature of @{function.name} is read, such as that of {clipped(first.text)}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
 from dimwise.errors import Error, InputError
-from dimwise.ir.graph import OpKey, Region
+from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts, Kind, Refused, Statement
 from dimwise.rules.op import Op, RankUnknown, Value, hole
@@ -18,6 +18,12 @@ MAX_FORMULA = 400  # atoms; a size that outgrows this becomes a symbol of its ow
 
 # What a rule raises when its op is malformed, which a host cannot see for an op that it does not know.
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+class MalformedOp(InputError):
+    """The engine adds the op, so that the message can point at it."""
+
+    op: Operation | None = None
 
 
 @dataclass(slots=True)
@@ -48,7 +54,7 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
     except Error:
         raise
     except _MALFORMED as error:
-        raise InputError(f"{op.name} does not have the form that its rule expects: {error}") from error
+        raise MalformedOp(f"{op.name} does not have the form that its rule expects: {error}") from error
 
 
 def conclude(results: Sequence[Value], facts: Facts, why: str) -> Outcome:

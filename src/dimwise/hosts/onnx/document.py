@@ -57,8 +57,8 @@ class OnnxDocument(Document):
     def own_rules(self) -> dict[str, OwnRule]:
         return {}
 
-    def derive(self, module: Module) -> Document:
-        raise InputError(f"{self.name} is an ONNX model, which only `refine` and `reify --to python` can rewrite")
+    def require_mlir(self, purpose: str) -> None:
+        raise InputError(f"{purpose} is for MLIR, and {self.name} is an ONNX model; use refine, or reify --to python")
 
     def read_as(self, module: Module) -> Document:
         return self
@@ -79,6 +79,9 @@ class OnnxDocument(Document):
             for name, declared in body.declared.items():
                 if name in body.values and (shape := declared_shape(declared)) is not None:
                     yield body.values[name], shape
+
+    def replaceable_constants(self) -> Sequence[str]:
+        return self._reader.defaults
 
     # Writing
 
@@ -106,9 +109,7 @@ class OnnxDocument(Document):
     def where(self, op: Operation) -> str | None:
         if op in self._reader.nodes:
             return node_label(self._reader.nodes[op])
-        if op.results and op.results[0] in self._reader.defaults:
-            return f"the initializer {self._reader.names[op.results[0]]}, which is also an input and so may be fed"
-        return None
+        return f"the initializer {self._reader.names[op.results[0]]}" if op.name == "onnx.Constant" else None
 
     def stack(self, op: Operation) -> list[SourceLine]:
         return []

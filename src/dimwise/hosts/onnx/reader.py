@@ -62,7 +62,7 @@ class Reader:
         names, types: those of each value, in the model and as the ops have it.
         nodes: the node that an op stands for.
         bodies: the graph or function that a block stands for.
-        defaults: the values of initializers that are also inputs, and so may be replaced.
+        defaults: the names of initializers that may hold sizes, but are also inputs and so may be fed.
     """
 
     def __init__(self, model: Proto, weights: Weights, sorts: bool) -> None:
@@ -71,7 +71,7 @@ class Reader:
         self.types: dict[str, Type] = {}
         self.nodes: dict[Operation, Proto] = {}
         self.bodies: dict[Block, Body] = {}
-        self.defaults: set[str] = set()
+        self.defaults: list[str] = []
         self._keys: dict[tuple[object, ...], OpKey] = {}
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._instances: dict[tuple[object, ...], Operation | None] = {}
@@ -149,9 +149,9 @@ class Reader:
             declared = tensor_type(tensor, dims)
             text = dense(tensor, declared, self._weights) if position < len(dense_ones) else None
             if tensor.name in fed:
+                self.defaults += [tensor.name] if text else []
                 declared, text = read_type(fed[tensor.name]), None
             value = self._define(scope, tensor.name, declared)
-            self.defaults.update([value] * (tensor.name in fed))
             key = make_op_key("onnx.Constant", (), [declared], "", f"value = {text}" if text else "")
             scope.body.block.ops.append(Operation(key, (), [value]))
 

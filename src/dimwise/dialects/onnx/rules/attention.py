@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import ZERO, Expr, lift, maximum
-from dimwise.dialects.onnx.node import MICROSOFT, Node, divided, onnx_rule
+from dimwise.dialects.onnx.node import MICROSOFT, Node, divided, onnx_rule, opset
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type
@@ -115,9 +115,16 @@ def attention(node: Node, facts: Facts) -> None:
     packed = facts.same_rank(*node.operands[:3]) == 3
     query = by_heads(facts, node.operand, node.attr("q_num_heads", None))
     key, value = (by_heads(facts, given, node.attr("kv_num_heads", None)) for given in node.operands[1:3])
+    presents = [
+        [*part[:2], part[2] + _past_length(facts, node.input(i), part), part[3]] for i, part in ((4, key), (5, value))
+    ]
+    if opset(facts) >= 25 and not node.input(4):
+        # onnxruntime runs the function that defines this version, and that broadcasts these sizes.
+        broadcast_to(facts, [key[0], key[3], *value[:3]], [query[0], query[3], query[0], *key[1:3]], _KEYS)
+        key, value = [query[0], *key[1:3], query[3]], [query[0], *key[1:3], value[3]]
     length = _attend(facts, query, key, value, [node.input(4), node.input(5)])
     output = [query[0], query[2], query[1] * value[3]] if packed else [*query[:3], value[3]]
-    node.give(facts, output, *([*part[:2], length, part[3]] for part in (key, value)), [*query[:3], length])
+    node.give(facts, output, *presents, [*query[:3], length])
     for lengths in node.inputs(6):
         facts.equal(lengths, query[:1], "there must be a length for each sequence of the batch")
     for mask in node.inputs(3):

@@ -89,6 +89,8 @@ def cast(node: Node, facts: Facts) -> None:
     op = Op(node.key, node.operands[:1], node.results)
     computes(lambda facts, value: truth(value) if op.result.element == "i1" else value)(op, facts)
     floats.convert(op, facts)
+    if op.result.element == "i1" and op.operand.fractions:
+        facts.contents(op.result, [indicator(above != 0) for above in op.operand.fractions[0]])
 
 
 def clip(node: Node, facts: Facts) -> None:

@@ -4,8 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dimwise.algebra import ONE, TRUE, Cond, Expr, SymbolKind, choice, implies, lift, maximum
+from dimwise.algebra import (
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Expr,
+    Symbol,
+    SymbolKind,
+    choice,
+    implies,
+    lift,
+    maximum,
+    minimum,
+    substitute,
+    substitute_cond,
+)
 from dimwise.algebra.broadcasts import in_cases
+from dimwise.algebra.cond import GE
 from dimwise.dialects.onnx.node import Node, axis_in, is_given, spellings
 from dimwise.dialects.onnx.rules.sequences import give_items
 from dimwise.ir.graph import Block, Region
@@ -15,9 +31,10 @@ from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import FlowRule, flow_rule, terminators
-from dimwise.rules.values import AbstractValue, known, scalar
+from dimwise.rules.values import AbstractValue, known
 
 _ENDLESS = 1 << 62  # Exporters write a loop without a limit as one with a limit of 2**63 - 1.
+_MOST_UNROLLED = 10_000  # ops
 _MAY_DIFFER = "it depends on what happens in a loop"
 
 terminators("onnx.Yield", "onnx.Return")
@@ -38,12 +55,17 @@ def if_(node: Node, facts: Facts, flow: Flow) -> None:
     take_results(node, facts, flow.branch([(test, node.regions[then]), (~test, node.regions[otherwise])]))
 
 
+def _is_local(formula: Expr | Cond, iteration: Expr) -> bool:
+    """Whether it has a symbol that was made in the loop, and so may be another number in each iteration."""
+    start = min(symbol.place for symbol in iteration.symbols)
+    return any(symbol.kind == SymbolKind.DATA and symbol.place >= start for symbol in formula.symbols)
+
+
 def _seen_outside(facts: Facts, value: AbstractValue, iteration: Expr, runs: Cond = TRUE) -> list[Expr] | None:
     """The shape of what each iteration yields. Where none runs, onnxruntime has 0 for a size that is not constant."""
 
     def outside(size: Expr) -> Expr:
-        start = min(symbol.place for symbol in iteration.symbols)
-        if any(symbol.kind == SymbolKind.DATA and symbol.place >= start for symbol in size.symbols):
+        if _is_local(size, iteration):
             return facts.unknown(_MAY_DIFFER)
         size = in_cases(size, facts.context.store.proves)
         return size if size.value is not None or facts.surely(runs) else choice(runs, size, facts.unknown(_MAY_DIFFER))
@@ -67,40 +89,97 @@ def _goes_on(node: Node, flow: Flow, body: Block) -> bool:
     return True
 
 
-def _iterations(node: Node, facts: Facts, flow: Flow) -> Expr:
-    limit, condition = node.input(0), node.input(1)
-    most = maximum(facts.scalar(limit), 0) if limit else None
-    if most is not None and (most.value or 0) >= _ENDLESS:
-        most = None
-    enters = truth(facts.scalar(condition)) if condition else TRUE
-    if most is not None and _goes_on(node, flow, node.regions[0][0]):
-        return choice(enters, most, 0)
-    further = facts.unknown("it depends on when a loop stops")
-    if most is not None:
-        facts.given(further < maximum(most, 1), "a loop stops at its limit")
-        enters &= most >= 1
-    return choice(enters, further + 1, 0)
+class _Loop:
+    """The body takes the iteration, a condition and the carried values. It yields these but the first, and then the
+    values to be stacked. `most` is None where there is no limit."""
+
+    def __init__(self, node: Node, facts: Facts, flow: Flow) -> None:
+        self.facts, self.flow, self.body, self.carried = facts, flow, node.regions[0], node.operands[2:]
+        limit, condition = node.input(0), node.input(1)
+        most = maximum(facts.scalar(limit), 0) if limit else None
+        self.most = None if most is None or (most.value or 0) >= _ENDLESS else most
+        self.enters = truth(facts.scalar(condition)) if condition else TRUE
+        self.iteration: Expr | None = None
+
+    def _argument(self, position: int, element: Expr) -> AbstractValue:
+        return known([ONE] * len(self.body[0].types[position].shape or ()), [element])
+
+    def any_count(self) -> Expr:
+        count, runs = self.facts.unknown("it depends on when a loop stops"), self.enters
+        if self.most is not None:
+            self.facts.given(count <= self.most, "a loop stops at its limit")
+            runs &= self.most >= 1
+        self.facts.given(implies(runs, count >= 1) & implies(~runs, count == 0), "a loop that is entered runs once")
+        return count
+
+    def run(self, count: Expr) -> list[AbstractValue]:
+        """The carried values after so many iterations."""
+
+        def leading(iteration: Expr) -> list[AbstractValue]:
+            self.iteration = iteration
+            return [self._argument(0, iteration)]
+
+        final = self.flow.counted_loop(self.body, [self._argument(1, ONE), *self.carried], count, leading)
+        return final[1 : 1 + len(self.carried)]
+
+    def counted(self, count: Expr, final: Sequence[AbstractValue]) -> Expr | None:
+        """The count, if the condition is like `i + 1 < n` for a value `i` that grows by a fixed amount."""
+        going, iteration = self.flow.trace(self.body[0].ops[-1].operands[0])[0], self.iteration
+        if going is None or not going.contents or iteration is None or not isinstance(count.atom, Symbol):
+            return None
+        # What a value is after `count` iterations, it is at the start of the iteration with that number.
+        during: dict[Symbol, Expr] = {}
+        for name, first, last in zip(self.body[0].arguments[2:], self.carried, final, strict=False):
+            current = self.flow.trace(name)[0]
+            columns = [list(value.leaves()) if value else [] for value in (first.known, current, last)]
+            for start, now, end in zip(*columns, strict=True) if len(set(map(len, columns))) == 1 else ():
+                starts_right = substitute(end, {count.atom: ZERO}) is start
+                if isinstance(now.atom, Symbol) and _is_local(now, iteration) and starts_right:
+                    during[now.atom] = substitute(end, {count.atom: iteration})
+        test = substitute_cond(truth(going.contents[0]), during)
+        step = next((-times for atom, times in test.expr.linear_atoms() if atom.expr is iteration), 0)
+        if test.kind != GE or step <= 0 or _is_local(room := test.expr + iteration * step, iteration):
+            return None
+        until_false = maximum(in_cases(room) // step + 2, 1)
+        return choice(self.enters, until_false if self.most is None else minimum(until_false, self.most), 0)
+
+    def unrolled(self, count: int) -> Sequence[AbstractValue] | None:
+        """For sequences, whose items induction does not follow."""
+        values = [value.known or known() for value in self.carried]
+        for number in range(count):
+            indices: list[Expr] = []
+            arguments = [self._argument(0, lift(number)), self._argument(1, ONE), *values]
+            yielded = self.flow.repeat(self.body, [ONE], lambda own: indices.extend(own) or arguments)  # noqa: B023
+            values = [value.map(in_cases) for value in yielded[1 : 1 + len(values)]]
+            if not values or any(
+                v.dims is None or _is_local(n, indices[0]) for v in values for n in [ONE, *v.leaves()]
+            ):
+                return None
+        return values
 
 
 @_flow_rule("Loop")
 def loop(node: Node, facts: Facts, flow: Flow) -> None:
-    """The body takes the iteration, a condition and the carried values. It yields these but the first, and then the
-    values to be stacked."""
-    (body,), carried, count = node.regions, node.operands[2:], _iterations(node, facts, flow)
-    numbers: list[Expr] = []
-
-    def leading(iteration: Expr) -> list[AbstractValue]:
-        numbers.append(iteration)
-        return [known([ONE] * len(body[0].types[0].shape or ()), [iteration])]
-
-    condition = node.input(1) or scalar(ONE)
-    final = flow.counted_loop(body, [condition, *carried], count, leading)
-    take_results(node, facts, final[1 : 1 + len(carried)])
-    for result, name in zip(node.results[len(carried) :], body[0].ops[-1].operands[1 + len(carried) :], strict=False):
-        value = flow.trace(name)[0] if numbers else None
-        if value is not None and (shape := _seen_outside(facts, value, numbers[0], count >= 1)) is not None:
+    state = _Loop(node, facts, flow)
+    is_counted = state.most is not None and _goes_on(node, flow, state.body[0])
+    count = choice(state.enters, state.most, 0) if is_counted and state.most is not None else state.any_count()
+    unrolled = None
+    if any(value.items is not None for value in state.carried) and (times := facts.constant(count)) is not None:
+        unrolled = state.unrolled(times) if times * len(state.body[0].ops) <= _MOST_UNROLLED else None
+    final = state.run(count)
+    if not is_counted and (exact := state.counted(count, final)) is not None:
+        facts.given(count == exact, "a loop stops when its condition is false")
+    take_results(node, facts, unrolled or final)
+    stacked = state.body[0].ops[-1].operands[1 + len(state.carried) :]
+    for result, name in zip(node.results[len(state.carried) :], stacked, strict=False):
+        value, iteration = flow.trace(name)[0], state.iteration
+        if (
+            value
+            and iteration is not None
+            and (shape := _seen_outside(facts, value, iteration, count >= 1)) is not None
+        ):
             facts.equal(result, [count, *shape])
-        elif result.ranked and result.rank:
+        elif result.dims:
             facts.equal(result[0], count)
 
 

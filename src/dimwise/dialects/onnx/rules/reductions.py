@@ -14,6 +14,7 @@ REDUCTIONS = """
     ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
 """
 _LABELLED = "each label must have its scores"
+_WEIGHTED = "each label must have a weight"
 _OF_SHAPES: dict[str, Callable[[Sequence[Expr]], Expr]] = {
     "ReduceSum": total,
     "ReduceProd": product,
@@ -39,7 +40,12 @@ def reduce(node: Node, facts: Facts) -> None:
     axes = axes_in(facts, listed, x.rank) if listed else range(x.rank)
     node.give(facts, _reduced(node, x, axes))
     combine, declared = _OF_SHAPES.get(node.op_type.partition("V")[0]), element_type(node.result)
-    if combine and declared and x.contents and len(set(axes)) == x.rank:
+    if (
+        combine
+        and declared
+        and len(set(axes)) == x.rank
+        and (x.contents or (x.contents == () and combine in (total, product)))
+    ):
         held = wrap(facts, combine(x.contents), declared)
         facts.contents(node.result, None if held is None else [held])
     return None
@@ -60,9 +66,10 @@ def loss(node: Node, facts: Facts) -> None:
     facts.rank(labels, scores.rank - 1, _LABELLED)
     for count, size in zip(labels, scores.without(1), strict=True):
         # onnxruntime picks the scores with GatherElements, which lets the labels be fewer.
-        facts.require(count <= size if node.op_type == "SoftmaxCrossEntropyLoss" else count == size, _LABELLED)
+        facts.require(count <= size, _LABELLED)
     for weights in node.inputs(2):
-        facts.rank(weights, 1, "there must be a weight for each class")
+        facts.rank(weights, 1, _WEIGHTED)
+        facts.require((weights[0] >= 1) | (product(labels) == 0), _WEIGHTED)
 
 
 @onnx_rule("Det")

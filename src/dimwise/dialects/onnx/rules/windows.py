@@ -68,6 +68,9 @@ def transposed_convolution(node: Node, facts: Facts) -> None:
     x, weights = node.operands[:2]
     kernel = _kernel(node, facts, x, weights)
     facts.equal(x[1], weights[0], _CHANNELS)
+    divided(facts, x[1], node.int("group", 1), "the input's channels must fill whole groups")
+    for window in kernel:
+        window.validate(facts)
     sizes: Sequence[Size] = node.ints("output_shape", ())[-len(kernel) :]
     if not sizes:
         extras = node.ints("output_padding", ()) or [0] * len(kernel)
