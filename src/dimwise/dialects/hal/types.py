@@ -38,7 +38,7 @@ def imported_and_exported(function: Function) -> FunctionType:
 
 def _declared(function: Function) -> list[dict[int, Type]]:
     """The tensors in `sync func @main(%input0: tensor<?xf32>, %input1: i32) -> (%output0: tensor<?xf32>)`."""
-    text, sides = str(function.op.key.get("iree.reflection", {}).get("iree.abi.declaration")), []
+    text, sides = str(function.op.key.get("iree.reflection", {}).get("iree.abi.declaration")), list[dict[int, Type]]()
     while (start := text.find("(")) >= 0 and (end := group_end(text, start)) > 0:
         parameters = map(_PARAMETER.fullmatch, split_commas(text[start + 1 : end - 1]))
         types = {i: parse_type(found[1]) for i, found in enumerate(parameters) if found}
