@@ -114,3 +114,24 @@ def test_refining_again_and_again_keeps_nothing():
 
     before = objects_after(range(2000, 2005))
     assert objects_after(range(3000, 3100)) - before < 50
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 3), (1, 1), (5, 5)])
+def test_a_loop_that_goes_on_only_at_zero(start, end):
+    text = """func.func @main(%a: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %start = tensor.dim %a, %c0 : tensor<?xf32>
+      %end = scf.while (%i = %start) : (index) -> index {
+        %going = arith.cmpi ult, %i, %c1 : index
+        scf.condition(%going) %i : index
+      } do {
+      ^bb0(%j: index):
+        %next = arith.addi %j, %c3 : index
+        scf.yield %next : index
+      }
+      %r = tensor.empty(%end) : tensor<?xf32>
+      return %r : tensor<?xf32>
+    }"""
+    assert f"-> tensor<{end}xf32>" in str(dimwise.load(text).infer().refine(args={0: (start,)}))

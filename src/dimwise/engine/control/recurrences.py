@@ -149,7 +149,7 @@ def at_iteration(iter_args: IterArgs, found: Recurrences, iteration: Expr, numbe
 def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences, going: Cond, iteration: Expr) -> Expr:
     """Known where the loop goes on while something that falls by a fixed amount stays non-negative."""
     by_iteration = substitute_cond(going, at_iteration(iter_args, Recurrences(found.steps), iteration, iteration))
-    if by_iteration is FALSE:
+    if substitute_cond(by_iteration, moment_of([(iteration, ZERO)])) is FALSE:
         return ZERO
     trip_count = _first_failure(context, by_iteration, iteration)
     if trip_count is None:
