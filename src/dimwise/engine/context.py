@@ -13,11 +13,11 @@ from dimwise.engine.knowledge import Knowledge
 from dimwise.engine.progress import Findings, Progress
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.results.records import Frame, Mode, Overflow
+from dimwise.results.records import Frame, Mode, Origin, Overflow
 from dimwise.results.solution import Problem
 from dimwise.results.symbols import DataSymbols, Place, place_of
 from dimwise.rules.apply import attempt, conclude
-from dimwise.rules.facts import Facts
+from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.integers import FROM_DATA
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule
@@ -64,6 +64,9 @@ class OpContext:
     @property
     def place(self) -> Place:
         return place_of(self.frame, self.op)
+
+    def origin(self, kind: Kind, reason: str) -> Origin:
+        return Origin(kind, reason, self.op, self.frame)
 
     def run(self, region: Region, arguments: Values = (), settle: bool = True) -> list[AbstractValue]:
         """Analyses one of the op's regions, and returns what it yields."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dimwise.algebra import Cond, Expr
+from dimwise.algebra import Expr
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame, Overflow
@@ -22,7 +22,6 @@ class Findings:
     stuck: dict[Operation, Frame] = field(default_factory=dict)
     overflows: list[Overflow] = field(default_factory=list)
     alternatives: dict[Expr, set[Expr]] = field(default_factory=dict)
-    scoped_facts: set[Cond] = field(default_factory=set)
     outcomes: dict[tuple[object, ...], list[AbstractValue]] = field(default_factory=dict)
     taken_to_fit: set[tuple[Expr, tuple[int, int]]] = field(default_factory=set)
 

@@ -149,6 +149,14 @@ class Block:
     ops: list[Operation] = field(default_factory=list)
     locations: Sequence[str] = ()
 
+    def sole_step(self, arguments: Sequence[str]) -> OpKey | None:
+        """The op of a block that only applies it to these arguments, in any order, and yields its result."""
+        ops = self.ops
+        plain = (
+            len(ops) == 2 and sorted(ops[0].operands) == sorted(arguments) and [*ops[1].operands] == [*ops[0].results]
+        )
+        return ops[0].key if plain else None
+
 
 Region = list[Block]
 

@@ -54,7 +54,6 @@ class Inputs:
         self.members: dict[tuple[Path, int], Symbol] = {}
         self.types = function.interface.inputs
         self.symbols: dict[Input, Symbol] = {}
-        self._data: dict[tuple[int, ...], Expr] = {}
         self.unranked: dict[UnknownRank, int] = {}
         for argument, declared in enumerate(self.types):
             for axis, size in enumerate(declared.shape or ()):
@@ -97,7 +96,7 @@ class Inputs:
 
     def _argument(self, argument: int, declared: Type) -> AbstractValue:
         if declared.parts:
-            return self._opaque(declared, (argument,))
+            return self._member(declared, (argument,))
         if declared.shape is None:
             unranked = UnknownRank(partial(self.dims, argument))
             self.unranked[unranked] = argument
@@ -115,12 +114,11 @@ class Inputs:
         contents = None
         if names_its_elements(declared, declared.shape):
             count, ends = element_count(declared.shape) or 0, value_range(declared)
-            contents = [
-                self._datum((argument, i), f"it is data in {self.label(argument)}", *ends) for i in range(count)
-            ]
+            why = Unknown(f"it is data in {self.label(argument)}")
+            contents = [Symbol("data", SymbolKind.DATA, (-1, argument, i), *ends, why).expr for i in range(count)]
         return known(self.dims(argument, len(declared.shape)), contents)
 
-    def _opaque(self, declared: Type, path: tuple[int, ...]) -> AbstractValue:
+    def _member(self, declared: Type, path: tuple[int, ...]) -> AbstractValue:
         def size(axis: int) -> Expr:
             if (path, axis) not in self.members:
                 name = f"arg{path[0]}{''.join(f'[{i}]' for i in path[1:])}.shape[{axis}]"
@@ -131,9 +129,4 @@ class Inputs:
         if declared.shape is None:
             return known(None, unranked=UnknownRank(lambda rank: tuple(map(size, range(rank)))))
         dims = [size(axis) if n is None else lift(n) for axis, n in enumerate(declared.shape)]
-        return known(dims, parts=[self._opaque(part, (*path, i)) for i, part in enumerate(declared.parts)])
-
-    def _datum(self, path: tuple[int, ...], why: str, low: float, high: float) -> Expr:
-        if path not in self._data:
-            self._data[path] = Symbol("data", SymbolKind.DATA, (-1, *path), low, high, Unknown(why)).expr
-        return self._data[path]
+        return known(dims, parts=[self._member(part, (*path, i)) for i, part in enumerate(declared.parts)])

@@ -6,20 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from dimwise.algebra import Cond, Contradiction, Symbol, holds, lift, substitute_cond
-from dimwise.results.requirements import knowing
+from dimwise.results.requirements import bearing_on, knowing
 
 _REACH = 4096
-
-
-def _bearing_on(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> list[Cond]:
-    """Those on the moving symbols, and on any without a value that they are tied to."""
-    reached = set(moving)
-    while True:
-        found = [c for c in conditions if not c.symbols.isdisjoint(reached)]
-        tied = {symbol for c in found for symbol in c.symbols if symbol not in values}
-        if tied <= reached:
-            return found
-        reached |= tied
 
 
 def others_must_change(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> bool:
@@ -32,7 +21,7 @@ def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], movi
     """The closest value below and the closest above, for symbols that move together while the others stay."""
     lead, given = moving[0], values[moving[0]]
     fixed = {symbol: lift(value) for symbol, value in values.items()} | dict.fromkeys(moving, lead.expr)
-    relevant = [substitute_cond(c, fixed) for c in _bearing_on(conditions, values, moving)]
+    relevant = [substitute_cond(c, fixed) for c in bearing_on(moving, conditions, values)]
     if (store := knowing(relevant)) is None:
         return []
     low, high = store.bounds(lead.expr)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -72,7 +72,7 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
             others = [other for other in kept if other is not condition]
             # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.
             usable = [*evident, *(other for other in others if _divides(condition) or not _divides(other))]
-            store = knowing(_bearing_on(condition, usable))
+            store = knowing(bearing_on(condition.symbols, usable))
             if store is not None and store.proves(condition):
                 kept = others
     return sorted([*kept, *wide], key=_reading_order)
@@ -95,12 +95,12 @@ def _without_broadcasts(conditions: Iterable[Cond]) -> Iterator[Cond]:
         yield condition
 
 
-def _bearing_on(condition: Cond, facts: Sequence[Cond]) -> list[Cond]:
-    """Those that a chain of shared symbols leads to."""
-    symbols, count = set(condition.symbols), -1
-    while count < len(symbols):
-        count, near = len(symbols), [fact for fact in facts if not symbols.isdisjoint(fact.symbols)]
-        symbols.update(*(fact.symbols for fact in near))
+def bearing_on(symbols: Iterable[Symbol], facts: Sequence[Cond], fixed: Container[Symbol] = ()) -> list[Cond]:
+    """The facts that a chain of shared symbols leads to. No chain goes through a `fixed` one."""
+    reached, count = set(symbols), -1
+    while count < len(reached):
+        count, near = len(reached), [fact for fact in facts if not reached.isdisjoint(fact.symbols)]
+        reached.update(symbol for fact in near for symbol in fact.symbols if symbol not in fixed)
     return near
 
 

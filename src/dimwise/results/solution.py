@@ -97,7 +97,6 @@ class Solution:
         names: the names that an exporter gave to integers, each with the depth of the call where it did.
         stuck: the ops whose rules, on some visit, would have said more had more been known.
         alternatives: for a size that data picks among branches, the sizes that it may be.
-        scoped_facts: what code that may not run asks for, without the condition for getting there.
         outcomes: of the visits that did nothing but give their results, in code that is sure to run.
         taken_to_fit: integers that were assumed not to overflow, each with the range of its type.
         trace: in TRACE mode, the facts that were met.
@@ -123,7 +122,6 @@ class Solution:
     stuck: Mapping[Operation, Frame]
     overflows: Sequence[Overflow]
     alternatives: Mapping[Expr, Set[Expr]]
-    scoped_facts: Set[Cond]
     outcomes: Outcomes
     taken_to_fit: Set[tuple[Expr, tuple[int, int]]]
 

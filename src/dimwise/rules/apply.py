@@ -9,7 +9,7 @@ from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
 from dimwise.errors import Error, InputError
 from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.ir.types import Type
-from dimwise.rules.facts import Facts, Kind, Refused, Statement
+from dimwise.rules.facts import Facts, Refused, Statement
 from dimwise.rules.op import Op, RankUnknown, Value, hole
 from dimwise.rules.registry import bounds_of
 from dimwise.rules.values import AbstractValue, element_count, known
@@ -109,9 +109,7 @@ def _finish(value: Value, facts: Facts, why: str) -> AbstractValue:
     if value.type is not None and value.type.encoding:
         for size, bound in zip(dims, bounds_of(value.type), strict=False):
             if bound is not None:
-                facts.statements.append(
-                    Statement(Kind.PRECONDITION, size <= bound, "a size must be within its type's bound")
-                )
+                facts.require(size <= bound, "a size must be within its type's bound")
     contents, denominators = value.fractions or (value.contents, None)
     if contents is not None:
         contents = tuple(map(facts.resolve, contents))

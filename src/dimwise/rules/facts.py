@@ -163,6 +163,22 @@ class Facts:
         else:
             value.dims, value.unranked = self.context.learn_rank(value.unranked, rank), None
 
+    def fits(self, value: Value, shape: Sequence[int | None] | None, reason: str) -> None:
+        """The value has the rank and the sizes that a type's shape fixes."""
+        if shape is not None:
+            self.rank(value, len(shape), reason)
+            self.equal(value, [size if n is None else n for size, n in zip(value, shape, strict=True)], reason)
+
+    def single(self, value: Value, element: Value | str | None) -> None:
+        """The value is one element of this type."""
+        self.element(value, element)
+        self.rank(value, 0, "the value must be a scalar")
+
+    def alike(self, value: Value, other: Value, reason: str) -> None:
+        """The two have one shape and one element type."""
+        self.equal(value, other, reason)
+        self.element(value, other)
+
     def same_rank(self, *values: Value) -> int:
         """The values have one rank, which is returned."""
         rank = next((value.rank for value in values if value.ranked), None)

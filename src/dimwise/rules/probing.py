@@ -28,7 +28,8 @@ def probing(probe: Probe) -> ShapeRule:
         if any(of.dynamic for of in declared):
             found_types = probe(op.key, [_as_known(*pair, facts) for pair in zip(values, declared, strict=True)])
             for value, found_type in zip(values, found_types, strict=True):
-                _take_shape(value, found_type, facts)
+                if value.shaped and found_type.shaped:
+                    facts.fits(value, found_type.shape, "the op's pattern gives this shape")
 
     return rule
 
@@ -38,14 +39,6 @@ def _as_known(value: Value, declared: Type, facts: Facts) -> Type:
         return declared
     facts.stuck |= not value.ranked
     return declared.with_shape([facts.constant(size) for size in value]) if value.ranked else declared
-
-
-def _take_shape(value: Value, found: Type, facts: Facts) -> None:
-    if value.shaped and found.shaped and found.shape is not None:
-        facts.rank(value, len(found.shape), "the op's pattern gives another rank")
-        for size, given in zip(value, found.shape, strict=True):
-            if given is not None:
-                facts.equal(size, given, "the op's pattern gives this size")
 
 
 class _Probed(Transfer):

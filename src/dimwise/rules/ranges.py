@@ -1,11 +1,11 @@
-"""Loops over ranges of integers, which several dialects have."""
+"""Control flow that several dialects have: regions that run once, branches, calls, and loops over ranges."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from dimwise.algebra import Expr, ceildiv, lift, maximum
+from dimwise.algebra import Cond, Expr, ceildiv, lift, maximum
 from dimwise.ir.graph import Region
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
@@ -36,6 +36,28 @@ def take_results(op: Op, facts: Facts, values: Operands | None) -> None:
     """The results are what a region or a callee gave. None, for one that was not followed, says nothing."""
     for result, value in zip(op.results, values or (), strict=False):
         facts.copy(result, value, "a result must fit its declared type")
+
+
+def passes_on(op: Op, facts: Facts) -> None:
+    take_results(op, facts, op.operands)
+
+
+def unreachable(op: Op, facts: Facts) -> None:
+    facts.fail("this place is declared unreachable")
+
+
+def runs_once(op: Op, facts: Facts, flow: Flow) -> None:
+    take_results(op, facts, flow.run(op.regions[0], op.operands))
+
+
+def calls_callee(op: Op, facts: Facts, flow: Flow) -> None:
+    take_results(op, facts, flow.call(op.attr("callee"), op.operands))
+
+
+def if_else(op: Op, facts: Facts, flow: Flow, test: Cond | None = None) -> None:
+    """By default the test is the first operand."""
+    test = facts.scalar(op.operand) != 0 if test is None else test
+    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
 
 
 def run_in_turn(op: Op, facts: Facts, flow: Flow, over: Range, initial: Operands) -> None:

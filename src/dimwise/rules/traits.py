@@ -44,12 +44,15 @@ def same_operands_and_result_shape(op: Op, facts: Facts) -> None:
     _same_shape_or_all_scalars(_operands_and_results(op, facts), facts, facts.options.strict_scalars)
 
 
-def same_operands_and_result_element_type(op: Op, facts: Facts) -> None:
-    values = _operands_and_results(op, facts)
+def same_elements(values: Sequence[Value], facts: Facts) -> None:
     known = [value for value in values if value.element is not None]
-    anchor = next((value for value in known if value.type is None or value.type.has_element), (known or values)[0])
+    anchor = next((value for value in known if value.type is None or value.type.has_element), next(iter(known), None))
     for value in values:
         facts.element(value, anchor)
+
+
+def same_operands_and_result_element_type(op: Op, facts: Facts) -> None:
+    same_elements(_operands_and_results(op, facts), facts)
 
 
 def same_operands_and_result_type(op: Op, facts: Facts) -> None:

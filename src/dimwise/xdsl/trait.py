@@ -14,6 +14,7 @@ from dimwise.hosts.xdsl.trait import CarriesRule
 from dimwise.rules.facts import USE_FORMULAS, Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
+from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import FlowRule, Rule, ShapeRule, combine
 from dimwise.rules.signatures import parse_rule
 
@@ -93,7 +94,6 @@ def calls(attribute: str = "callee") -> CallRule:
         counts = len(op.operands), len(op.results)
         if signature is not None and (len(signature.inputs), len(signature.results)) != counts:
             raise ValueError(f"its operands and results do not fit {callee.text}: {signature.text}")
-        for result, returned in zip(op.results, flow.call(callee, op.operands) or (), strict=False):
-            facts.copy(result, returned)
+        take_results(op, facts, flow.call(callee, op.operands))
 
     return CallRule(flow_rule)

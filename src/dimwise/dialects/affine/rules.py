@@ -13,7 +13,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import wrap
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import Range, mixed, run_at_once, run_in_turn, take_results
+from dimwise.rules.ranges import Range, if_else, mixed, run_at_once, run_in_turn
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import Usually, as_yielded, result_counts
 from dimwise.rules.signless import require_of_sizes
@@ -44,20 +44,15 @@ def _apply(facts: Facts, affine_map: AffineMap, operands: Sequence[Value]) -> li
 
 
 def _give(facts: Facts, result: Value, value: Expr) -> None:
-    facts.rank(result, 0)
-    facts.element(result, "index")
+    facts.single(result, "index")
     held = wrap(facts, value, parse_type("index"))
     facts.contents(result, None if held is None else [held])
 
 
-@rule("affine.apply", "affine.min")
-def least(op: Op, facts: Facts) -> None:
-    _give(facts, op.result, minimum(*_apply(facts, op.attr("map"), op.operands)))
-
-
-@rule("affine.max")
-def greatest(op: Op, facts: Facts) -> None:
-    _give(facts, op.result, maximum(*_apply(facts, op.attr("map"), op.operands)))
+@rule("affine.apply", "affine.min", "affine.max")
+def apply(op: Op, facts: Facts) -> None:
+    pick = maximum if op.name == "affine.max" else minimum
+    _give(facts, op.result, pick(*_apply(facts, op.attr("map"), op.operands)))
 
 
 def _strides(op: Op, facts: Facts, dynamic: Sequence[Value], count: int) -> tuple[list[Expr], list[Expr]]:
@@ -101,8 +96,7 @@ def access(op: Op, facts: Facts) -> None:
 @flow_rule("affine.if")
 def if_(op: Op, facts: Facts, flow: Flow) -> None:
     points, values = op.attr("condition"), [facts.scalar(operand) for operand in op.operands]
-    test = in_set(points, values[: points.dims], values[points.dims :])
-    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
+    if_else(op, facts, flow, in_set(points, values[: points.dims], values[points.dims :]))
 
 
 @flow_rule("affine.for")

@@ -51,8 +51,7 @@ def constant(op: Op, facts: Facts) -> None:
         facts.equal(op.result, [size or 0 for size in value.type.shape or ()])
         facts.element(op.result, value.type.element)
     elif op.result.type is None:
-        facts.rank(op.result, 0)
-        facts.element(op.result, "i1" if isinstance(value, bool) else op.key.texts["value"].rpartition(": ")[2])
+        facts.single(op.result, "i1" if isinstance(value, bool) else op.key.texts["value"].rpartition(": ")[2])
     constant_contents(facts, op.result, value)
     floats.constant(op.result, value)
 

@@ -7,7 +7,7 @@ from dimwise.ir.functions import ordered_bodies
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import calls_callee, take_results
 from dimwise.rules.registry import declare, flow_rule, symbol_attributes, terminators
 from dimwise.rules.results import any_number, result_counts
 
@@ -21,7 +21,7 @@ result_counts("func.call")(any_number)
 
 @flow_rule("func.call")
 def call(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.call(op.attr("callee"), op.operands))
+    calls_callee(op, facts, flow)
     is_scalar = len(op.results) == 1 and op.result.type is not None and op.result.type.text in jax_floordiv.TYPES
     if is_scalar and (callee := flow.function(op.attr("callee"))):
         jax_floordiv.division_contents(op, facts, callee, flow.function)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.dialects.tensor.rules import access, reshapes, slices
+from dimwise.dialects.tensor.rules import access, building, reshapes, slices
 from dimwise.dialects.tensor.rules.sizes import mixed_lists, size_result
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.facts import Facts
-from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import passes_on, runs_once
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import as_operands, as_yielded, result_counts
 
+declare(["memref.alloc", "memref.alloca"], building.sized_by_operands, pure=False)
 declare(["memref.dim"], access.dim)
 declare(["memref.rank"], access.rank)
 declare(["memref.subview"], slices.extract_slice)
@@ -21,6 +21,8 @@ declare(["memref.collapse_shape"], reshapes.collapse_shape)
 declare(["memref.expand_shape"], reshapes.expand_shape)
 declare(["memref.reshape"], reshapes.reshape, pure=False)  # It reads its shape from memory.
 declare(["memref.get_global", "memref.extract_aligned_pointer_as_index"])
+declare(["memref.assume_alignment", "memref.distinct_objects"], passes_on)
+flow_rule("memref.alloca_scope")(runs_once)
 terminators("memref.alloca_scope.return", "memref.atomic_yield")
 # A prefetch may point anywhere, and a transfer's extent is not tied to the shapes.
 declare(["memref.global", "memref.dealloc", "memref.prefetch", "memref.dma_start", "memref.dma_wait"], pure=False)
@@ -28,11 +30,6 @@ result_counts(*(f"memref.{n}" for n in ("copy", "dealloc", "dma_start", "dma_wai
 result_counts("memref.alloca_scope")(as_yielded)
 result_counts("memref.distinct_objects")(as_operands)
 result_counts("memref.extract_strided_metadata")(lambda key, regions: 2 + 2 * len(key.operand_types[0].shape or ()))
-
-
-@rule("memref.alloc", "memref.alloca", pure=False)
-def alloc(op: Op, facts: Facts) -> None:
-    size_result(op, facts, op.operands)
 
 
 @rule("memref.realloc", pure=False)
@@ -48,13 +45,7 @@ def view(op: Op, facts: Facts) -> None:
 
 @rule("memref.cast", "memref.memory_space_cast")
 def cast(op: Op, facts: Facts) -> None:
-    facts.element(op.result, op.operand)
-    facts.equal(op.result, op.operand, "a cast cannot change a size")
-
-
-@rule("memref.assume_alignment", "memref.distinct_objects")
-def same_buffers(op: Op, facts: Facts) -> None:
-    take_results(op, facts, op.operands)
+    facts.alike(op.result, op.operand, "a cast cannot change a size")
 
 
 @rule("memref.reinterpret_cast")
@@ -94,8 +85,3 @@ def load(op: Op, facts: Facts) -> None:
 @rule("memref.store", "memref.atomic_rmw", pure=False)
 def store(op: Op, facts: Facts) -> None:
     _in_bounds(op.operands[1], op.operands[2:], facts)
-
-
-@flow_rule("memref.alloca_scope")
-def alloca_scope(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.run(op.regions[0]))

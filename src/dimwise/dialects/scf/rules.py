@@ -9,9 +9,9 @@ from dimwise.dialects.cf.rules import switch_guards
 from dimwise.ir.types import parse_type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
-from dimwise.rules.integers import as_signed, truth
+from dimwise.rules.integers import as_signed
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import Range, mixed, run_at_once, run_in_turn, take_results
+from dimwise.rules.ranges import Range, if_else, mixed, run_at_once, run_in_turn, runs_once, take_results
 from dimwise.rules.registry import flow_rule, terminators
 from dimwise.rules.results import as_last_operands, as_yielded, result_counts
 from dimwise.rules.signless import from_unsigned
@@ -22,17 +22,8 @@ result_counts("scf.forall.in_parallel")(0)
 result_counts("scf.execute_region", "scf.for", "scf.if", "scf.index_switch")(as_yielded)
 result_counts("scf.forall", "scf.parallel")(as_last_operands)
 result_counts("scf.while")(lambda key, regions: (tested := as_yielded(key, regions)) and tested[1:])
-
-
-@flow_rule("scf.execute_region", "scf.forall.in_parallel")
-def execute_region(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.run(op.regions[0]))
-
-
-@flow_rule("scf.if")
-def if_(op: Op, facts: Facts, flow: Flow) -> None:
-    test = truth(facts.scalar(op.operand))
-    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
+flow_rule("scf.execute_region", "scf.forall.in_parallel")(runs_once)
+flow_rule("scf.if")(if_else)
 
 
 @flow_rule("scf.index_switch")
@@ -76,8 +67,7 @@ def forall(op: Op, facts: Facts, flow: Flow) -> None:
     names = "staticLowerBound", "staticUpperBound", "staticStep"
     starts, ends, steps = (mixed(facts, op.ints(name), values) for name, values in zip(names, bounds, strict=True))
     for result, output in zip(op.results, outputs, strict=True):
-        facts.equal(result, output, "a result has the shape of its shared output")
-        facts.element(result, output)
+        facts.alike(result, output, "a result has the shape of its shared output")
     # Other threads write to the outputs, so only their shapes are known inside.
     shared = [known(output.dims, unranked=output.unranked) for output in outputs]
     run_at_once(facts, flow, op.regions[0], list(map(Range, starts, ends, steps)), shared)

@@ -15,8 +15,7 @@ result_counts("tm_tensor.*")(as_last_operands)
 
 def _into_destinations(op: Op, facts: Facts) -> None:
     for result, destination in zip(reversed(op.results), reversed(op.operands), strict=False):
-        facts.equal(result, destination, "a result has the shape of its destination")
-        facts.element(result, destination)
+        facts.alike(result, destination, "a result has the shape of its destination")
 
 
 @rule("tm_tensor.attention", pure=False)

@@ -13,7 +13,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import calls_callee, passes_on, runs_once, unreachable
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.traits import elementwise
 
@@ -33,14 +33,8 @@ declare(
 )
 
 
-@flow_rule("util.call")
-def call(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.call(op.attr("callee"), op.operands) or ())
-
-
-@flow_rule("util.hoistable_conversion")
-def conversion(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.run(op.regions[0], op.operands))
+flow_rule("util.call")(calls_callee)
+flow_rule("util.hoistable_conversion")(runs_once)
 
 
 def from_attribute(facts: Facts, result: Value, value: object) -> None:
@@ -63,20 +57,10 @@ def constant(op: Op, facts: Facts) -> None:
     from_attribute(facts, op.result, op.attr("value"))
 
 
-def passes_on(op: Op, facts: Facts) -> None:
-    """Each result is the operand at its position."""
-    for result, operand in zip(op.results, op.operands, strict=False):
-        facts.copy(result, operand, "the result is its operand")
-
-
 declare(_named("optimization_barrier"), passes_on, pure=False)
 declare(_named("numeric.optional_narrow"), passes_on)
 declare(_named("cast"))
-
-
-@rule("util.unreachable", "util.scf.unreachable", pure=False)
-def unreachable(op: Op, facts: Facts) -> None:
-    facts.fail("this place is declared unreachable")
+declare(_named("unreachable scf.unreachable"), unreachable, pure=False)
 
 
 @rule("util.switch")

@@ -35,7 +35,7 @@ from dimwise.engine.control.recurrences import (
 )
 from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Region
-from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.results.records import Conflict, Frame
 from dimwise.results.symbols import is_local, place_of
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
@@ -170,9 +170,7 @@ class _Pass:
                 else:
                     scopes.export(context, guard, self._run_guarded(block).facts)
         if not self.exits:
-            raise Conflict(
-                FALSE, Origin(Kind.PRECONDITION, "no path through its blocks can run", context.op, context.frame)
-            )
+            raise Conflict(FALSE, context.origin(Kind.PRECONDITION, "no path through its blocks can run"))
         return self._join(context, self.exits)
 
     def _run_guarded(self, block: Block) -> scopes.Visit:

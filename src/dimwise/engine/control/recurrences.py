@@ -23,9 +23,10 @@ from dimwise.algebra import (
 from dimwise.engine.context import OpContext
 from dimwise.engine.control.iter_args import ELEMENT, SIZE, IterArgs, Slot, slots
 from dimwise.engine.control.periodic import Period, periods
-from dimwise.results.records import Mode, Origin
+from dimwise.results.records import Mode
 from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
+from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue
 
 
@@ -80,7 +81,7 @@ def recurrences(
     before = dict(slots(current))
     symbols = {slot: leaf.atom for slot, leaf in before.items() if slot in iter_args.varying}
     sizes = {slot: symbol for slot, symbol in symbols.items() if slot[1] == SIZE and isinstance(symbol, Symbol)}
-    followed = {iteration.atom, *(s for slot, s in symbols.items() if not _is_data(iter_args.start[slot]))}
+    followed = {iteration.atom, *(s for slot, s in symbols.items() if not depends_on_data(iter_args.start[slot]))}
     updates: dict[Symbol, Expr] = {}
     for slot, end in slots(yielded):
         if slot in iter_args.varying and slot in before:
@@ -105,7 +106,7 @@ def recurrences(
             if formula := _by_trip_count(context, iter_args.start[slot], end - symbol.expr, end, iteration):
                 found.by_trip_count[slot] = formula
     if context.knowledge.mode is Mode.FULL:
-        origin = Origin(Kind.GIVEN, "each iteration changes it by the same amount", context.op, context.frame)
+        origin = context.origin(Kind.GIVEN, "each iteration changes it by the same amount")
         for slot, step in found.steps.items():
             if slot[1] == SIZE:
                 context.knowledge.assume(before[slot] == iter_args.start[slot] + step * iteration, origin)
@@ -126,10 +127,6 @@ def _by_trip_count(
     if step is first + rise * iteration and not is_local(first, context.place) and not is_local(rise, context.place):
         return lambda trip_count: start + first * trip_count + rise * (trip_count * (trip_count - 1) // 2)
     return None
-
-
-def _is_data(formula: Expr) -> bool:
-    return any(symbol.kind == SymbolKind.DATA for symbol in formula.symbols)
 
 
 def iteration_symbol(context: OpContext, slot: object) -> Expr:

@@ -13,7 +13,7 @@ from dimwise.engine.context import OpContext
 from dimwise.engine.control import scopes
 from dimwise.engine.progress import Summary
 from dimwise.ir.functions import Function
-from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.results.records import Conflict, Frame
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import AbstractValue, known
 
@@ -22,7 +22,7 @@ _WHY = "it comes out of a recursive call"
 
 def results(context: OpContext, summary: Summary, operands: Sequence[AbstractValue]) -> list[AbstractValue]:
     if summary.sizes is None:
-        raise Conflict(FALSE, Origin(Kind.PRECONDITION, "the recursion must end", context.op, context.frame))
+        raise Conflict(FALSE, context.origin(Kind.PRECONDITION, "the recursion must end"))
     meant: dict[Symbol, Expr] = {}
     for argument, operand in zip(summary.arguments, operands, strict=True):
         for names, given in ((argument.dims, operand.dims), (argument.contents, operand.contents)):
@@ -54,11 +54,8 @@ def _kept_to(
     """The formulas that hold if the inner calls keep to the summary, and the frame, unless it cannot complete."""
     progress, kept, frame = context.runner.progress, {}, None
     outer = progress.active, progress.active_depth, progress.summaries
-    progress.active, progress.active_depth, progress.summaries = (
-        {},
-        {},
-        {**progress.summaries, summary.function: summary},
-    )
+    progress.active, progress.active_depth = {}, {}
+    progress.summaries = {**progress.summaries, summary.function: summary}
     try:
         with context.runner.unwatched(), scopes.guarded(context, context.frame, ()):
             frame = analyse(summary.arguments)

@@ -14,9 +14,10 @@ from dimwise.engine.context import OpContext
 from dimwise.engine.effects import Effect
 from dimwise.engine.knowledge import Knowledge
 from dimwise.ir.graph import Block, Operation
-from dimwise.results.records import Conflict, Frame, Mode, Origin
+from dimwise.results.records import Conflict, Frame, Mode
 from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
+from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue, known
 
 _MAX_EXPORTED = 200  # atoms in a fact that leaves its scope
@@ -45,19 +46,11 @@ def guarded(context: OpContext, frame: Frame, blocks: Sequence[Block]) -> Iterat
             visit.completes = False
             visit.facts = [Fact(FALSE, conflict.origin._replace(kind=Kind.PRECONDITION))] if entered else []
             context.note(Effect.MAY_STOP, entered)
-            context.runner.findings.scoped_facts.update(fact.condition for fact in visit.facts)
             forget(frame, blocks)
             return
-        learnt = [
-            fact
-            for fact in knowledge.store.log[logged:] + knowledge.trace[traced:]
-            if fact.origin.reason is not _ENTERING
-        ]
-        visit.facts = learnt
-        context.runner.findings.scoped_facts.update(
-            fact.condition for fact in learnt if fact.origin.kind is not Kind.GIVEN
-        )
-        if learnt and knowledge.mode is Mode.FULL:
+        learnt = knowledge.store.log[logged:] + knowledge.trace[traced:]
+        visit.facts = [fact for fact in learnt if fact.origin.reason is not _ENTERING]
+        if visit.facts and knowledge.mode is Mode.FULL:
             _normalise(knowledge, frame, blocks)
 
 
@@ -65,7 +58,7 @@ _ENTERING = "it is the condition for getting there"
 
 
 def enter(context: OpContext, guard: Cond) -> None:
-    context.knowledge.assume(guard, Origin(Kind.GIVEN, _ENTERING, context.op, context.frame))
+    context.knowledge.assume(guard, context.origin(Kind.GIVEN, _ENTERING))
 
 
 def outside(context: OpContext, value: AbstractValue) -> AbstractValue:
@@ -111,11 +104,7 @@ def export_either(context: OpContext, branches: Sequence[Sequence[Fact]]) -> Non
     ]
     if all(preconditions) and sum(fact.condition.size for facts in preconditions for fact in facts) <= _MAX_EXPORTED:
         either = any_of(all_of(fact.condition for fact in facts) for facts in preconditions)
-        export(
-            context,
-            TRUE,
-            [Fact(either, Origin(Kind.PRECONDITION, "one of its branches must run", context.op, context.frame))],
-        )
+        export(context, TRUE, [Fact(either, context.origin(Kind.PRECONDITION, "one of its branches must run"))])
 
 
 def _contents(blocks: Sequence[Block]) -> Iterator[tuple[Operation | None, Sequence[str]]]:
@@ -220,14 +209,12 @@ def _join_sizes(context: OpContext, guards: Sequence[Cond], sizes: Sequence[Expr
     agreed = all_of(size == sizes[0] for size in sizes)
     if kind == SymbolKind.SCALAR:
         picked = _select(guards, sizes)
-        return picked if any(s.kind == SymbolKind.DATA for s in agreed.symbols) else choice(agreed, sizes[0], picked)
+        return picked if depends_on_data(agreed) else choice(agreed, sizes[0], picked)
     unknown = fresh(0, inf)
     context.runner.findings.alternatives.setdefault(unknown, set()).update(sizes)
     ends = [store.bounds(size) for size in sizes]
     lows, highs = [low or 0 for low, _ in ends], [high for _, high in ends if high is not None]
     # The symbol matters only where the sizes differ, so these bounds rule out no run.
     within = (unknown >= min(lows)) & (unknown <= max(highs) if len(highs) == len(ends) else TRUE)
-    context.knowledge.learn(
-        within, Origin(Kind.GIVEN, "it is the size from one of the branches", context.op, context.frame)
-    )
+    context.knowledge.learn(within, context.origin(Kind.GIVEN, "it is the size from one of the branches"))
     return choice(agreed, sizes[0], unknown)

@@ -150,8 +150,7 @@ def adapt(general: Rule, op_key: OpKey) -> Rule:
 
 @rule("linalg.index")
 def index(op: Op, facts: Facts) -> None:
-    facts.element(op.result, "index")
-    facts.rank(op.result, 0)
+    facts.single(op.result, "index")
     if (loop := op.int("dim")) < len(facts.indices):
         facts.contents(op.result, [facts.indices[loop]])
 

@@ -274,16 +274,6 @@ def value_of(op: Op, facts: Facts) -> None:
         facts.equal(op.result, extents, "a value must have the shape that was attached to it")
 
 
-def _fold_of(op: Op) -> _Combine | None:
-    """The function that a reduction applies, if its body is one op on the extent and the running value."""
-    block = op.regions[0][0]
-    if len(block.ops) == 2 and len(op.results) == 1:
-        step, last = block.ops
-        if sorted(step.operands) == sorted(block.arguments[1:]) and list(last.operands) == list(step.results):
-            return _FOLDS.get(step.name)
-    return None
-
-
 @flow_rule("shape.reduce")
 def reduce_extents(op: Op, facts: Facts, flow: Flow) -> None:
     shape, *initial = op.operands
@@ -297,7 +287,9 @@ def reduce_extents(op: Op, facts: Facts, flow: Flow) -> None:
         lift(len(extents)),
         lambda iteration: [scalar(iteration), scalar(pick(extents or [ONE], iteration))],
     )
-    if (fold := _fold_of(op)) is None:
+    # A body of one op on the extent and the running value has a closed form.
+    step = op.regions[0][0].sole_step(op.regions[0][0].arguments[1:]) if len(op.results) == 1 else None
+    if step is None or (fold := _FOLDS.get(step.name)) is None:
         take_results(op, facts, final)
     else:
         [[start]], valid = read(facts, *initial)

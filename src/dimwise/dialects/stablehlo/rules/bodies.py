@@ -48,11 +48,8 @@ def _on_slices(op: Op, facts: Facts, flow: Flow) -> None:
 
 def _combiner(body: Region) -> OpKey | None:
     """The op of a body that only applies it to its two arguments."""
-    if len(body) != 1 or len(body[0].ops) != 2:
-        return None
-    step, end = body[0].ops
-    plain = sorted(step.operands) == sorted(body[0].arguments) and list(end.operands) == list(step.results)
-    return step.key if plain and step.name.startswith(("stablehlo.", "mhlo.")) else None
+    step = body[0].sole_step(body[0].arguments) if len(body) == 1 else None
+    return step if step and step.name.startswith(("stablehlo.", "mhlo.")) else None
 
 
 def _fold(op: Op, facts: Facts, flow: Flow) -> None:

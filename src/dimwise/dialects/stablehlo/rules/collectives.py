@@ -91,5 +91,4 @@ def all_to_all(op: Op, facts: Facts) -> None:
 
 @hlo_rule("partition_id replica_id")
 def process_id(op: Op, facts: Facts) -> None:
-    facts.element(op.result, "ui32")
-    facts.rank(op.result, 0, "the result is a scalar")
+    facts.single(op.result, "ui32")

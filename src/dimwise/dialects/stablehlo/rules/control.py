@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dimwise.algebra import all_of
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, twins
-from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import if_else, take_results
 from dimwise.rules.registry import flow_rule, terminators
 from dimwise.rules.values import known
 
@@ -20,17 +19,9 @@ def while_without_body(op: Op, facts: Facts) -> None:
     """(C3): the results have the operands' types. A size that a type leaves open may change between iterations."""
     check_count(facts, op.results, len(op.operands), "the list of results")
     for result, operand in zip(op.results, op.operands, strict=True):
-        _has_type(facts, result, operand.type)
-
-
-def _has_type(facts: Facts, value: Value, declared: Type | None) -> None:
-    if declared is None:
-        return
-    facts.element(value, declared.element)
-    if declared.shape is not None:
-        facts.rank(value, len(declared.shape), f"the result must fit {declared}")
-        for size, fixed in zip(value, declared.shape, strict=True):
-            facts.equal(size, size if fixed is None else fixed, f"the result must fit {declared}")
+        if operand.type is not None:
+            facts.element(result, operand.type.element)
+            facts.fits(result, operand.type.shape, f"the result must fit {operand.type}")
 
 
 @flow_rule(*twins("while"))
@@ -41,8 +32,7 @@ def while_(op: Op, facts: Facts, flow: Flow) -> None:
 @flow_rule(*twins("if"))
 def if_(op: Op, facts: Facts, flow: Flow) -> None:
     facts.rank(op.operand, 0, "the predicate must be a scalar")
-    test = facts.scalar(op.operand) != 0
-    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
+    if_else(op, facts, flow)
 
 
 @flow_rule(*twins("case"))

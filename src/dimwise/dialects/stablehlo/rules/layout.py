@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from dimwise.algebra import ONE, equal_products, lift
-from dimwise.dialects.stablehlo.rules.common import (
-    axis_of,
-    check_axes,
-    hlo_rule,
-    replaced,
-    shape_from_operand,
-)
+from dimwise.dialects.stablehlo.rules.common import axis_of, check_axes, hlo_rule, replaced, shape_from_operand
 from dimwise.dialects.stablehlo.rules.types import moves_elements, quantized_dimension, same_element
 from dimwise.ir.attributes import Dense
 from dimwise.rules import floats
@@ -125,8 +119,7 @@ def concatenate_(op: Op, facts: Facts) -> None:
 
 @hlo_rule("get_dimension_size")
 def get_dimension_size(op: Op, facts: Facts) -> None:
-    facts.element(op.result, "i32")
-    facts.rank(op.result, 0, "the result is a scalar")
+    facts.single(op.result, "i32")
     size = op.operand[axis_of(op, facts, "dimension", op.operand)]  # (C1)
     declared = element_type(op.result)
     if declared and (held := size if size.value is None else wrap(facts, size, declared)) is not None:

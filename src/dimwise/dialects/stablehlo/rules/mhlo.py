@@ -10,9 +10,8 @@ from dimwise.dialects.stablehlo.rules.linear import ragged_dot
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.scan import scan
 from dimwise.rules.facts import Facts
-from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import runs_once
 from dimwise.rules.registry import declare, flow_rule, rule
 
 declare(
@@ -22,6 +21,7 @@ declare(["mhlo.stochastic_convert"], one_shape)
 declare(["mhlo.ragged_dot"], ragged_dot)
 declare(["mhlo.topk"], lambda op, facts: top_k(op, facts, op.int("k")))
 flow_rule("mhlo.scan")(scan)
+flow_rule("mhlo.fusion")(runs_once)
 
 # Layouts may pad, so a bitcast need not even keep the number of elements.
 declare(["mhlo.bitcast"])
@@ -34,11 +34,6 @@ def copy(op: Op, facts: Facts) -> None:
     facts.copy(op.result, op.operand, "the result has the operand's shape")
     for dependency in op.operands[1:]:
         token(op, facts, dependency)
-
-
-@flow_rule("mhlo.fusion")
-def fusion(op: Op, facts: Facts, flow: Flow) -> None:
-    take_results(op, facts, flow.run(op.regions[0], op.operands))
 
 
 @rule("mhlo.minimum_broadcast_shapes")

@@ -13,6 +13,7 @@ from dimwise.dialects.stablehlo.rules.windows import padding_operand, pool, redu
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.messages import Message
 from dimwise.rules.op import Op
+from dimwise.rules.ranges import passes_on
 from dimwise.rules.registry import rule
 from dimwise.rules.traits import same_shape
 
@@ -48,8 +49,7 @@ def expectation(op: Op, facts: Facts) -> None:
 @rule("@annotate_device_placement", "@MoveToDevice", "@MoveToHost", pure=False)
 @rule("@xla.sdy.FuncResultSharding", "@xla.sdy.PropagationBarrier", pure=False)
 def annotation(op: Op, facts: Facts) -> None:
-    for result, operand in zip(op.results, op.operands, strict=False):
-        facts.copy(result, operand, "the result has the operand's shape")
+    passes_on(op, facts)
     stated_shapes(op, facts)
 
 

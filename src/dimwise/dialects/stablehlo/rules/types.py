@@ -7,6 +7,7 @@ import re
 from dimwise.ir.syntax import split_commas
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Value
+from dimwise.rules.traits import same_elements
 
 _PER_AXIS = re.compile(r"!quant\.uniform<\w+(?:<[^>]*>)?:\w+:(\d+),\s*\{(.*)\}>", re.DOTALL)
 _FLOAT_BITS = re.compile(r"b?f(\d+)\w*")
@@ -34,9 +35,7 @@ def one_scale_for_each_slice(value: Value, facts: Facts) -> None:
 def same_element(facts: Facts, *values: Value) -> None:
     """One element type, except that each quantized value may have its own scale, and so says nothing of another."""
     if not any(map(quantized, values)):
-        element = next((value.element for value in values if value.element is not None), None)
-        for value in values:
-            facts.element(value, element)
+        same_elements(values, facts)
 
 
 def moves_elements(facts: Facts, result: Value, source: Value) -> None:

@@ -40,8 +40,7 @@ def extract(op: Op, facts: Facts) -> None:
     source, *indices = op.operands
     facts.rank(source, len(indices), "there must be one index for each dimension")
     if op.result.type is None:
-        facts.rank(op.result, 0)
-        facts.element(op.result, source)
+        facts.single(op.result, source)
     holds_elements_like(facts, source, op.result)
     if (cells := table(facts, source)) and (point := _point(source, indices, facts)) is not None:  # noqa: SIM102
         if len(cells.cells) <= MAX_TABULATED or all(index.value is not None for index in point):
@@ -60,8 +59,7 @@ def insert(op: Op, facts: Facts) -> None:
 
 
 def like_destination(result: Value, destination: Value, facts: Facts) -> None:
-    facts.equal(result, destination, "the result must have the shape of its destination")
-    facts.element(result, destination)
+    facts.alike(result, destination, "the result must have the shape of its destination")
     if result.type is None:
         result.encoding = destination.encoding
 
@@ -69,8 +67,7 @@ def like_destination(result: Value, destination: Value, facts: Facts) -> None:
 @rule("tensor.dim")
 def dim(op: Op, facts: Facts) -> None:
     source, axis = op.operand, facts.scalar(op.operands[1])
-    facts.rank(op.result, 0)
-    facts.element(op.result, "index")
+    facts.single(op.result, "index")
     if not source.ranked:
         facts.contents(op.result, [facts.unknown("it is a size of a value of unknown rank")])
     facts.require((axis >= 0) & (axis < source.rank), "the dimension must exist")
@@ -80,8 +77,7 @@ def dim(op: Op, facts: Facts) -> None:
 
 @rule("tensor.rank")
 def rank(op: Op, facts: Facts) -> None:
-    facts.rank(op.result, 0)
-    facts.element(op.result, "index")
+    facts.single(op.result, "index")
     if not op.operand.ranked:
         facts.contents(op.result, [facts.unknown("it is the rank of a value of unknown rank")])
     facts.contents(op.result, [op.operand.rank])
