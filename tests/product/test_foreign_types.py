@@ -145,3 +145,14 @@ def test_check_does_not_say_no_conflict_of_a_signature_that_it_cannot_read(tmp_p
     assert main([*command, "--arg", "0=4"]) == 2
     assert main([*command, "--werror", "--shaped-type", "!sig.buf"]) == 0
     assert "no conflict; @main: (4) -> (8)" in capsys.readouterr().out
+
+
+def test_the_cost_of_an_unread_type_is_unknown_and_not_zero():
+    program = dimwise.load(one_op(["!sig.buf<4xf32>", "tensor<2xf32>"], "!sig.buf<8xf32>"))
+    costs = program.infer().costs()
+    assert "arguments unknown; at least 8 bytes\n  results   unknown\n" in str(costs)
+    assert "compute   unknown" in str(costs) and str(costs.peak_bytes) == "unknown"
+    assert costs.to_dict()["result_bytes"] is None
+    with pytest.raises(dimwise.InputError, match="unknown"):
+        costs.deployed_bytes()
+    assert program.infer(shaped_types=["!sig.buf"]).costs().argument_bytes() == 24

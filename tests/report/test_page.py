@@ -362,3 +362,8 @@ def test_a_lookup_that_clamps_is_a_limit_and_no_refusal(show):
     page.get_by_label("s0").fill("101")
     assert page.inner_text("#verdict") == "runs, but past a limit" and "gather" in page.inner_text("#complaints")
     assert exact(page, "deployed_bytes") == analysis.costs().deployed_bytes(s0=101)
+
+
+def test_the_cost_of_a_type_that_is_not_read_shows_as_unknown(show):
+    page = show(dimwise.load("func.func @main(%a: !sig.buf<4xf32>) { return }").infer().report())
+    assert page.inner_text("#peak_bytes") == "unknown"

@@ -66,6 +66,7 @@ class Store:
         epoch: the same, except that it stays where a symbol is only found to be another, as each layer's batch size is
             in a model with a cache. That tells nothing of the formulas that lack the symbol.
         strained: whether an assumption or a proof has run out of effort.
+        spent: the effort that all of them took.
     """
 
     def __init__(self) -> None:
@@ -81,7 +82,7 @@ class Store:
         self._effort = Effort()
         self.version = self.epoch = 0
         self.depth = 0
-        self.strained = False
+        self.strained, self.spent = False, 0
 
     # Questions
 
@@ -101,6 +102,7 @@ class Store:
             if self._effort.left <= 0:
                 # The simplifier remembers answers that were cut short.
                 self._simplifier, self.strained = None, True
+            self.spent += effort - int(max(self._effort.left, 0))
             self._effort.left = inf
 
     def _ranges_near(self, symbol: Symbol) -> Iterator[Expr]:

@@ -40,17 +40,21 @@ def _choices(signature: Signature, cost: Quantity, sizes: Mapping[str, int]) -> 
 class Formula:
     """`str` gives it as a Python expression, and a call its value, as in `formula(b=8, s=128)`.
 
-    A call raises ShapeError for sizes that the program cannot take.
+    A call raises ShapeError for sizes that the program cannot take. A total that holds a type which is not read
+    is "unknown", and a call raises InputError.
     """
 
-    def __init__(self, signature: Signature, quantity: Quantity) -> None:
-        self._signature, self._quantity = signature, quantity
+    def __init__(self, model: CostModel, name: str) -> None:
+        self._signature, self._quantity = model.signature, getattr(model, name)
+        self._known = name not in model.unknown_totals
 
     def __call__(self, /, **sizes: int) -> int:
+        if not self._known:
+            raise InputError("this cost is unknown, as a type is not read; see shaped_types")
         return _choices(self._signature, self._quantity, sizes).value(self._quantity)
 
     def __repr__(self) -> str:
-        return text_of(self._quantity, self._signature.show)
+        return text_of(self._quantity, self._signature.show) if self._known else "unknown"
 
 
 @takes_turns(lambda self: [self._signature])
@@ -66,21 +70,21 @@ class Costs:
 
     def __init__(self, document: Document, signature: Signature, per_device: bool = False) -> None:
         self._document, self._signature, self._model = document, signature, CostModel(signature, per_device)
-        self.argument_bytes = Formula(signature, self._model.argument_bytes)
-        self.result_bytes = Formula(signature, self._model.result_bytes)
-        self.flops = Formula(signature, self._model.flops)
+        self.argument_bytes = Formula(self._model, "argument_bytes")
+        self.result_bytes = Formula(self._model, "result_bytes")
+        self.flops = Formula(self._model, "flops")
 
     @cached_property
     def peak_bytes(self) -> Formula:
-        return Formula(self._signature, self._model.peak_bytes)
+        return Formula(self._model, "peak_bytes")
 
     @cached_property
     def deployed_bytes(self) -> Formula:
-        return Formula(self._signature, self._model.deployed_bytes)
+        return Formula(self._model, "deployed_bytes")
 
     @cached_property
     def weight_bytes(self) -> Formula:
-        return Formula(self._signature, self._model.weight_bytes)
+        return Formula(self._model, "weight_bytes")
 
     @property
     def notes(self) -> list[str]:

@@ -16,6 +16,7 @@ from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.types import Type
 from dimwise.results import walk
 from dimwise.results.signature import Signature
+from dimwise.rules.registry import BUILT_IN
 from dimwise.rules.values import AbstractValue
 from dimwise.runtime import room_to_work
 
@@ -90,6 +91,20 @@ class CostModel:
     def _on_devices(self, quantity: Quantity) -> Quantity:
         return quantity if self.per_device or self.devices == 1 else multiply([quantity, self.devices])
 
+    @cached_property
+    def unknown_totals(self) -> set[str]:
+        """Those of `totals` that leave out a value of an opaque type, and so are only lower bounds."""
+        solution = self.signature.solution
+        declared = solution.frame.function.type
+        op_keys = {op.key for frame in walk.frames(solution.frame) for op in frame.function.op.walk()}
+        found = {"argument_bytes"} if _is_unread(declared.inputs) else set()
+        found |= {"result_bytes"} if _is_unread(declared.results) else set()
+        # Our own dialects know what their handles stand for.
+        foreign = (key for key in op_keys if (rule := solution.rule(key)) is None or rule.source != BUILT_IN)
+        if any(_is_unread(key.operand_types + key.result_types) for key in foreign):
+            found.add("flops")
+        return found and found | {"deployed_bytes", "peak_bytes"}
+
     @property
     def totals(self) -> dict[str, Quantity]:
         return {
@@ -100,3 +115,7 @@ class CostModel:
             "peak_bytes": self.peak_bytes,
             "flops": self.flops,
         }
+
+
+def _is_unread(types: Sequence[Type]) -> bool:
+    return any(declared.kind == "opaque" or _is_unread(declared.parts) for declared in types)

@@ -66,19 +66,26 @@ def cost_summary(document: Document, model: CostModel) -> str:
     signature = model.signature
     unknown = in_reading_order({s for total in model.totals.values() for s in symbols_of(total)})
     rows = [
-        ("arguments", list(_lines(model, model.argument_bytes, "bytes"))),
-        ("results", list(_lines(model, model.result_bytes, "bytes"))),
+        ("arguments", _total(model, "argument_bytes", "bytes")),
+        ("results", _total(model, "result_bytes", "bytes")),
         ("weights", [] if model.weight_bytes is ZERO else list(_lines(model, model.weight_bytes, "bytes"))),
-        ("deployed", list(_lines(model, model.deployed_bytes, "bytes"))),
+        ("deployed", _total(model, "deployed_bytes", "bytes")),
         ("peak at", list(peak_lines(document, model, _example(model)))),
-        ("peak live", list(_lines(model, model.peak_bytes, "bytes"))),
-        ("compute", list(_lines(model, model.flops, "FLOPs"))),
+        ("peak live", _total(model, "peak_bytes", "bytes")),
+        ("compute", _total(model, "flops", "FLOPs")),
         ("unknown", [unknown_text(document, signature.name(s), s) for s in unknown if s.kind == SymbolKind.DATA][:4]),
         ("note", [DEPLOYED, FUSION, COUNTED, *notes(document, model)]),
     ]
     lines = [f"  {'' if i else label:10}{text}" for label, texts in rows for i, text in enumerate(texts)]
     devices = f", on {'one of' if model.per_device else 'all'} {model.devices} devices" * (model.devices > 1)
     return printable("\n".join([f"costs of @{signature.solution.frame.function.name}{devices}", *lines]))
+
+
+def _total(model: CostModel, name: str, unit: str) -> list[str]:
+    first, *rest = _lines(model, model.totals[name], unit)
+    if name in model.unknown_totals:
+        first = "unknown" if model.totals[name] is ZERO else f"unknown; at least {first}"
+    return [first, *rest]
 
 
 def _lines(model: CostModel, quantity: Quantity, unit: str) -> Iterator[str]:
@@ -176,7 +183,7 @@ def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
             seen.add(key)
             prefix = "" if frame is root else f"@{function.name}:"
             values += [{"name": prefix + document.value_name(function.op, n), "bytes": text(size)} for n, size in rows]
-    totals = {name: text(quantity) for name, quantity in model.totals.items()}
+    totals = {name: None if name in model.unknown_totals else text(quantity) for name, quantity in model.totals.items()}
     symbols: set[Symbol] = set().union(*map(symbols_of, texts))
     defined = {signature.name(symbol): definition_text(signature, symbol) for symbol in in_reading_order(symbols)}
     told = [FUSION, COUNTED, *notes(document, model)]

@@ -19,6 +19,7 @@ from dimwise.algebra.transform import compare, map_exprs, replace_atom
 from dimwise.rules.integers import depends_on_data
 
 _MAX_COMPARED = 60  # comparing each condition with all the others takes quadratic time
+_MAX_EFFORT = 20_000  # on proofs for one list; it buys only a shorter list
 _MAX_SYMBOLS = 8  # a condition on more is listed as it stands
 _MAX_PAIRED = 4  # sizes of a broadcast; of more, each is said to fit those before it, and not every other
 _CASE_DEPTH = 3
@@ -62,12 +63,16 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     kept, mentions = [], Counter(symbol for condition in ordered for symbol in condition.symbols)
     for condition in ordered:
         crowded = any(mentions[symbol] > _MAX_COMPARED for symbol in condition.symbols)
-        if store is None or not (store.decide(condition) if crowded else store.proves(condition)):
+        if store is None or not (
+            store.decide(condition) if crowded or store.spent > _MAX_EFFORT else store.proves(condition)
+        ):
             kept.append(condition)
             store = knowing([condition], store) if store else None
     if len(kept) <= _MAX_COMPARED:
+        spent = 0
         for condition in kept[-2::-1]:
-            if store is not None and store.strained:
+            spent += store.spent if store else 0
+            if store is not None and (store.strained or spent > _MAX_EFFORT):
                 break
             others = [other for other in kept if other is not condition]
             # Python cannot evaluate a condition that divides until another has ruled out a divisor of 0.

@@ -105,6 +105,7 @@ class _Function:
         return {
             "totals": {
                 name: {"node": nodes.add(quantity), "text": clipped(text_of(quantity, self._signature.show), 2000)}
+                | ({"text": "unknown", "unknown": True} if name in model.unknown_totals else {})
                 for name, quantity in model.totals.items()
                 if name != "weight_bytes" or quantity is not ZERO  # The weights may be among the arguments.
             },

@@ -172,6 +172,7 @@ function showNumbers() {
   ]);
   if (model.costs) {
     fill(byId("totals"), totals().map(([key, label, text]) => {
+      if (model.costs.totals[key].unknown) return make("div", make("span.faint", label), configured(make("b", "unknown"), { id: key }));
       const number = model.at(model.costs.totals[key].node);
       return make("div", make("span.faint", label), configured(make("b", text(number)), { id: key, title: exactText(number) }));
     }));
