@@ -95,7 +95,7 @@ class CostModel:
     def unknown_totals(self) -> set[str]:
         """Those of `totals` that leave out a value of an opaque type, and so are only lower bounds."""
         solution = self.signature.solution
-        declared = solution.frame.function.type
+        declared = solution.frame.function.interface
         op_keys = {op.key for frame in walk.frames(solution.frame) for op in frame.function.op.walk()}
         found = {"argument_bytes"} if _is_unread(declared.inputs) else set()
         found |= {"result_bytes"} if _is_unread(declared.results) else set()

@@ -68,14 +68,13 @@ class Function:
     @property
     def unread_types(self) -> list[Type]:
         """The opaque types of its signature."""
-        return [
-            declared for declared in dict.fromkeys(self.type.inputs + self.type.results) if declared.kind == "opaque"
-        ]
+        types = dict.fromkeys(self.interface.inputs + self.interface.results)
+        return [declared for declared in types if declared.kind == "opaque"]
 
     @property
     def is_unread(self) -> bool:
         """Whether all the types of its signature that may have a shape are opaque."""
-        return {declared.kind for declared in self.type.inputs + self.type.results} - {"scalar"} == {"opaque"}
+        return {of.kind for of in self.interface.inputs + self.interface.results} - {"scalar"} == {"opaque"}
 
     @cached_property
     def positions(self) -> dict[Operation, int]:

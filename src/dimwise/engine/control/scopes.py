@@ -173,7 +173,7 @@ def _join_lists(
     """Nothing is known of the result unless the lists agree in their lengths, and their items in type and rank."""
 
     def outline(value: AbstractValue) -> object:
-        items = value.items and tuple((declared, outline(item)) for declared, item in value.items)
+        items = None if value.items is None else tuple([(declared, outline(item)) for declared, item in value.items])
         return items, len(value.dims or ()), value.contents and len(value.contents)
 
     if len(set(map(outline, lists))) > 1:
@@ -183,7 +183,7 @@ def _join_lists(
         options = [(guard, item) for guard, (_, item) in zip(guards, column, strict=True)]
         items.append((column[0][0], join(context, (slot, i), options)))
     contents = _columns([value.contents for value in lists])
-    return known((), contents and [_select(guards, column) for column in contents], items=tuple(items))
+    return known((), None if contents is None else [_select(guards, c) for c in contents], items=tuple(items))
 
 
 def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
