@@ -55,3 +55,43 @@ def concatenations(count: int) -> str:
         f"{names[i + 1]} = stablehlo.concatenate {names[i]}, %x, dim = 0 : ({T}, {T}) -> {T}" for i in range(count)
     ]
     return _function("main", lines, names[-1])
+
+
+def _over_arguments(count: int, lines: list[str]) -> str:
+    """`lines` lead from `%r0` and the further arguments `%a1`, `%a2`, ... to the last of `%r1`, `%r2`, ..."""
+    arguments = ", ".join([f"%r0: {T}", *(f"%a{i}: {T}" for i in range(1, count))])
+    return "\n".join([f"func.func @main({arguments}) -> {T} {{", *lines, f"return %r{count - 1} : {T}", "}\n"])
+
+
+def broadcasts(count: int) -> str:
+    lines = [f"%r{i} = chlo.broadcast_add %r{i - 1}, %a{i} : ({T}, {T}) -> {T}" for i in range(1, count)]
+    return _over_arguments(count, lines)
+
+
+def guarded_broadcasts(count: int) -> str:
+    """What CHLO's lowering makes of `broadcasts`."""
+    extents, lines = "tensor<2xindex>", []
+    for i in range(1, count):
+        expand = f"%s{i}, dims = [0, 1] : ({T}, {extents}) -> {T}"
+        lines += [
+            f"%p{i} = shape.shape_of %r{i - 1} : {T} -> {extents}",
+            f"%q{i} = shape.shape_of %a{i} : {T} -> {extents}",
+            f"%w{i} = shape.cstr_broadcastable %p{i}, %q{i} : {extents}, {extents}",
+            f"%r{i} = shape.assuming %w{i} -> ({T}) {{",
+            f"  %s{i} = shape.broadcast %p{i}, %q{i} : {extents}, {extents} -> {extents}",
+            f"  %x{i} = stablehlo.dynamic_broadcast_in_dim %r{i - 1}, {expand}",
+            f"  %y{i} = stablehlo.dynamic_broadcast_in_dim %a{i}, {expand}",
+            f"  %z{i} = stablehlo.add %x{i}, %y{i} : {T}",
+            f"  shape.assuming_yield %z{i} : {T}",
+            "}",
+        ]
+    return _over_arguments(count, lines)
+
+
+def exclusions(count: int) -> str:
+    """Many `!=` checks of one size."""
+    lines = ["%c0 = arith.constant 0 : index", f"%n = tensor.dim %x, %c0 : {T}"]
+    for k in range(200, 200 + 2 * count, 2):
+        lines += [f"%k{k} = arith.constant {k} : index", f"%t{k} = arith.cmpi ne, %n, %k{k} : index"]
+        lines.append(f'cf.assert %t{k}, "not {k}"')
+    return _function("main", lines, "%x")

@@ -7,8 +7,9 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-from weakref import WeakValueDictionary
+from functools import partial
+from typing import Generic, TypeVar
+from weakref import ref
 
 MAX_CALL_DEPTH = 5000
 _PYTHON_FRAMES_PER_CALL = 40
@@ -19,13 +20,31 @@ _lock = threading.RLock()
 _limits_before: list[int] = []  # an entry for each `room_to_work` that is open, in any thread
 
 
-class Interned(WeakValueDictionary[_K, _V]):
-    """One object for each key, so that `is` compares them. Look with `get`, and `add` what is missing."""
+class Interned(Generic[_K, _V]):
+    """One object for each key, so that `is` compares them. Look with `get`, and `add` what is missing.
+
+    An entry goes with its object. A `WeakValueDictionary` does as much, and takes three times as long to add one.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[_K, ref[_V]] = {}
+
+    def get(self, key: _K) -> _V | None:
+        entry = self._entries.get(key)
+        return None if entry is None else entry()
 
     def add(self, key: _K, value: _V) -> _V:
         """Returns `value`, unless another thread has added its equal meanwhile."""
+        entry = ref(value, partial(self._remove, key))
         with _lock:
-            return self.setdefault(key, value)
+            if (found := self._entries.setdefault(key, entry)()) is None:
+                self._entries[key], found = entry, value
+        return found
+
+    def _remove(self, key: _K, entry: ref[_V]) -> None:
+        with _lock:
+            if self._entries.get(key) is entry:
+                del self._entries[key]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from support import infer, refine, results_at
 
 import dimwise
 from dimwise.algebra import Store, Symbol, choice, lift, minimum
-from dimwise.api import series
+from dimwise.api import shortcuts
 from fuzz.executor import Outcome, execute, read
 
 
@@ -32,7 +32,7 @@ def test_deep_nesting_in_what_the_user_types_is_refused(options):
 
 
 def test_further_sizes_where_an_integer_argument_decides_a_size(monkeypatch):
-    monkeypatch.setattr(series, "MIN_STEPS", 0)
+    monkeypatch.setattr(shortcuts, "MIN_OPS", 0)
     analysis = dimwise.load("""func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>, %p: tensor<i1>) -> tensor<?xf32> {
       %0 = "stablehlo.if"(%p) ({ stablehlo.return %a : tensor<?xf32> }, { stablehlo.return %b : tensor<?xf32> })
         : (tensor<i1>) -> tensor<?xf32>

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
 from typing import Any, NamedTuple, Protocol
@@ -13,12 +13,14 @@ from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of,
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
 from dimwise.algebra.expr import Expr, Symbol, SymbolKind, TooLarge, by_key
 from dimwise.algebra.piecewise import cases
+from dimwise.algebra.samples import counterexample_exists
 from dimwise.algebra.simplifier import Simplifier
 from dimwise.algebra.transform import compare, replace_atom
 
 _ABSENT: Any = object()
 _MAX_NEIGHBOURS = 48  # facts on one symbol that a question looks at; more would make large programs quadratic
 _MAX_STEPS = 10_000
+_MAX_SAMPLED = 4000  # facts among which a counterexample is sought
 _MAX_ALTERNATIVES = 4
 _MAX_SPLIT_SIZE = 60  # a larger fact is kept as it stands, since arguing by its cases costs more than it tells
 _SPLITS_WHEN_ASSUMING = 2
@@ -144,11 +146,28 @@ class Store:
         condition = self.simplify_cond(condition)
         if condition.kind == AND:
             return all(self.proves(part) for part in condition.parts)
+        if self._is_plainly_open(condition):
+            return False
         try:
             with self._spending(_EFFORT_WHEN_PROVING):
                 return self._refutes(~condition, _SPLITS_WHEN_PROVING)
         except TooLarge:
             return False
+
+    def _is_plainly_open(self, claim: Cond) -> bool:
+        """Asked only where there are cases to argue by, which is what takes long."""
+        near = (fact for symbol in claim.symbols for fact in self._others_near(symbol))
+        if len(self._others) + len(self._ranges) > _MAX_SAMPLED or not any(fact.kind == OR for fact in near):
+            return False
+
+        def facts(others: Iterable[Cond], forms: Iterable[Expr]) -> list[Cond]:
+            return [*others, *(fact for form in forms for fact in _range_conditions(form, self._ranges[form]))]
+
+        def facts_on(symbol: Symbol) -> list[Cond]:
+            own = [symbol.expr] if symbol.expr in self._ranges else []
+            return facts(self._others_on.get(symbol, ()), [*self._ranges_on.get(symbol, ()), *own])
+
+        return counterexample_exists(claim, facts(self._others, self._ranges), facts_on)
 
     def proves_nonzero(self, divisor: Expr, tests: tuple[Cond, ...]) -> bool:
         """Whether it cannot be 0 where all of `tests` hold. `show` asks this before it leaves a division unguarded."""

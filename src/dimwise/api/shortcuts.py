@@ -12,8 +12,9 @@ from dimwise.ir.dialects import dialect_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block
 from dimwise.ir.types import Type
+from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
-from dimwise.results.records import Frame, Mode
+from dimwise.results.records import Mode
 from dimwise.results.skeleton import Likeness, Skeleton, Uneven
 from dimwise.results.solution import Outcomes, Solution, Watch
 from dimwise.rules.registry import changed_in_place
@@ -43,7 +44,7 @@ class _Shortcuts:
     """The skeletons of one analysis. They are made anew only for sizes at which they turn out to be too coarse."""
 
     def __init__(self, base: Solution) -> None:
-        frames = {frame.function: frame for frame in _frames(base.frame)}
+        frames = {frame.function: frame for frame in walk.frames(base.frame)}
         self._frames = [frame for function, frame in frames.items() if frame.demands is None and _suits(base, function)]
         self._likeness: dict[tuple[Type, AbstractValue], Likeness] = {}
         self._skeletons: Mapping[Block, Skeleton] = {}
@@ -79,15 +80,6 @@ def _likeness(declared: Type, symbolic: AbstractValue, concrete: AbstractValue) 
 
 def _is_large(value: AbstractValue) -> bool:
     return (element_count(value.static_shape) or 0) > MAX_CONTENTS
-
-
-def _frames(root: Frame) -> list[Frame]:
-    """In a fixed order, and without a walk over the ops."""
-    frames, seen = [root], {root}
-    for frame in frames:
-        frames += [callee for callee in dict.fromkeys(frame.callees.values()) if callee not in seen]
-        seen.update(frame.callees.values())
-    return frames
 
 
 def _suits(solution: Solution, function: Function) -> bool:

@@ -113,7 +113,7 @@ class OpContext:
     def conform(self, given: AbstractValue | None, declared: Type, slot: object, why: str) -> AbstractValue:
         """A value as seen through a declared type, such as a block argument's. None stands for any value."""
         if given is not None and declared.shape == given.static_shape and not declared.encoding and not declared.parts:
-            return self.name_elements(given, declared, slot)
+            return self.name_elements(given, declared, slot) if declared.width else given
         context = OpContext(self.runner, self.frame, self.op, (self.purpose, slot))
         facts, value = Facts(context), Value(declared, None, (0,))
         if given is not None:

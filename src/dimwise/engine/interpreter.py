@@ -158,8 +158,9 @@ class Interpreter:
         return frozenset[str]().union(*(find(self.problem.table, function) for find in self._mutations))
 
     def _blank_volatile(self, frame: Frame, op: Operation, names: Sequence[str], types: Sequence[Type]) -> None:
-        for name, declared in zip(names, types, strict=True):
-            if name in self._volatile(frame.function):
+        volatile = self._volatile(frame.function)
+        for name, declared in zip(names, types, strict=True) if volatile else ():
+            if name in volatile:
                 frame.values[name] = OpContext(self, frame, op).conform(None, declared, name, _VOLATILE)
 
     def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> _Waiting:

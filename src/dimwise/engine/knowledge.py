@@ -57,6 +57,8 @@ class Knowledge:
 
     def normal(self, value: AbstractValue) -> AbstractValue:
         """The value in the light of all facts now in force."""
+        if value.is_plain:
+            return value
         memo = self.memo.normal
         found = memo.get(value)
         if found is None:

@@ -15,7 +15,7 @@ from dimwise.rules.apply import MalformedOp, attempt, conclude, view
 from dimwise.rules.facts import USE_FORMULAS, Facts
 from dimwise.rules.integers import why_unknown
 from dimwise.rules.op import Op
-from dimwise.rules.registry import BUILT_IN, Rule, target_of
+from dimwise.rules.registry import BUILT_IN, Rule, no_facts, target_of
 from dimwise.rules.values import AbstractValue, names_its_elements
 
 
@@ -23,7 +23,10 @@ def visit(
     runner: Runner, frame: Frame, op: Operation, demands: Demands | None, inert: Callable[[Operation], bool]
 ) -> tuple[list[AbstractValue], bool]:
     """The results, and whether they depend on nothing but the op's key and operands, as far as its rule goes."""
-    rule, operands, knowledge = runner.rule(op.key), runner.operands_of(frame, op), runner.knowledge
+    rule = runner.rule(op.key)
+    if rule is not None and rule.shapes is no_facts and not (rule.flow or op.results or op.regions):
+        return [], True  # A function may return thousands of values.
+    operands, knowledge = runner.operands_of(frame, op), runner.knowledge
     follows_regions = bool(rule and rule.flow)
     # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
     context = OpContext(runner, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
@@ -49,7 +52,7 @@ def visit(
         if context.assumes_preconditions:
             results = [knowledge.normal(value) for value in results]
     for i, declared in enumerate(op.key.result_types):
-        if results[i].contents is None and names_its_elements(declared, results[i].static_shape):
+        if declared.width and results[i].contents is None and names_its_elements(declared, results[i].static_shape):
             why = f"{label} has no rule" if label else why_unknown(seen)
             results[i] = context.name_elements(results[i], declared, i, why)
     return results, not follows_regions and op not in frame.checks and bool(rule or label)

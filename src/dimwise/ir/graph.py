@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from dimwise.ir.attributes import decode, split_dictionary
 from dimwise.ir.types import Type
@@ -12,6 +13,18 @@ from dimwise.runtime import Interned
 
 # Properties that are one attribute, and not a dictionary, are held under the empty name, which no entry can have.
 WHOLE_PROPERTIES = '"" = '
+
+_T = TypeVar("_T")
+_LONGEST_SHARED = 1000  # characters
+
+
+def _shared(read: Callable[[str], _T]) -> Callable[[str], _T]:
+    """Keys that differ only in their types have the same attributes, so a short text is read once for all of them."""
+    remembering = lru_cache(maxsize=1024)(read)
+    return lambda text: remembering(text) if len(text) <= _LONGEST_SHARED else read(text)
+
+
+_decoded, _entries = _shared(decode), _shared(split_dictionary)
 
 
 class OpKey:
@@ -60,7 +73,7 @@ class OpKey:
     def entries(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
         """Those of its properties, and those of its attributes. Whoever has just joined them may set this."""
         if self._entries is None:
-            self._entries = split_dictionary(self.properties), split_dictionary(self.attributes)
+            self._entries = _entries(self.properties), _entries(self.attributes)
         return self._entries
 
     @entries.setter
@@ -72,7 +85,7 @@ class OpKey:
         if name not in self._decoded:
             if name not in self.texts:
                 return default
-            self._decoded[name] = decode(self.texts[name])
+            self._decoded[name] = _decoded(self.texts[name])
         return self._decoded[name]
 
     def __repr__(self) -> str:

@@ -20,6 +20,7 @@ from dimwise.runtime import collector_paused
 MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
+_PLAIN_TYPES = re.compile(r"\([\w<>?*, ]*+\) -> (?:\w++(?:<[\w?*]++>)?|\([\w<>?*, ]*+\))")
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
 _NEXT_ARGUMENT = re.compile(r", (?=%)")
 _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
@@ -36,6 +37,7 @@ class _Reader:
     def __init__(self, text: str, aliases: Aliases) -> None:
         self.lines: Iterator[str] = iter(text.split("\n"))
         self.aliases = aliases
+        self._starts: dict[tuple[str, str], OpKey] = {}  # by the name, and what stands between operands and types
         self.op_keys: dict[tuple[str, str], OpKey] = {}
 
     def read(self) -> Module:
@@ -48,7 +50,9 @@ class _Reader:
             # Nearly every line is an op whose key has been seen, and these methods are faster than a pattern.
             values, _, rest = line.partition(")")
             signature, found, location = rest.rpartition(" loc(")
-            if len(pieces := values.split('"')) == 3 and (op_key := op_keys.get((pieces[1], signature or rest))):
+            if len(pieces := values.split('"')) == 3 and (
+                op_key := op_keys.get((pieces[1], signature or rest)) or self._retyped(pieces, signature or rest)
+            ):
                 results, operands = pieces[0].strip(" ="), pieces[2][1:]
                 ops.append(
                     Operation(
@@ -94,6 +98,18 @@ class _Reader:
             raise InputError("expected one complete module in MLIR's generic form")
         return Module(top[0], self.aliases.location_definitions, frozenset(op_keys.values()))
 
+    def _retyped(self, pieces: list[str], signature: str) -> OpKey | None:
+        """The key of an op that differs from an earlier one only in its types, if those are plain."""
+        start, _, types = signature.rpartition(" : ")
+        like = self._starts.get((pieces[1], start))
+        if like is None or not _PLAIN_TYPES.fullmatch(types):
+            return None
+        found = parse_function_type(types)
+        if len(found.inputs) != pieces[2].count("%") or len(found.results) != len(result_names(pieces[0])):
+            return None
+        op_key = make_op_key(like.name, found.inputs, found.results, like.properties, like.attributes)
+        return self.op_keys.setdefault((like.name, signature), op_key)
+
     def _complete(self, text: str) -> str:
         """`text` and the lines that continue it: the attributes of an unregistered dialect keep their line breaks."""
         pieces, depth = [text], open_brackets(text)
@@ -117,6 +133,9 @@ class _Reader:
         op_key = self.op_keys.get((head[2], signature))
         if op_key is None:
             op_key = self.op_keys[head[2], signature] = self._op_key(head[2], signature)
+            start, _, types = signature.rpartition(" : ")
+            if not (regions or successors) and _PLAIN_TYPES.fullmatch(types):
+                self._starts[head[2], start] = op_key
         operands, results = head[3].split(", ") if head[3] else (), result_names(head[1])
         if len(operands) != len(op_key.operand_types) or len(results) != len(op_key.result_types):
             raise _malformed(head[0])

@@ -23,11 +23,16 @@ def shallow_group(depth: int = 4) -> str:
 # A shallow group is one token, which keeps long lists out of Python.
 _TOKEN = re.compile(rf"{STRING}|->|{shallow_group()}|[,<>()\[\]{{}}]")
 _BRACKET = re.compile(rf"{STRING}|->|{_AFFINE_SET}|[<>()\[\]{{}}]")
+_NOT_PLAIN = re.compile(r'["()\[\]{}=-]')
 _STEP = dict.fromkeys("<([{", 1) | dict.fromkeys(">)]}", -1)
 
 
 def split_commas(text: str) -> list[str]:
     """The stripped pieces of `text` between commas that are outside all brackets and strings."""
+    if not _NOT_PLAIN.search(text):  # Most lists are of types or numbers that hold no comma.
+        pieces = text.split(",")
+        if all(piece.count("<") == piece.count(">") for piece in pieces):
+            return list(map(str.strip, pieces)) if text.strip() else []
     pieces, depth, start = [], 0, 0
     for token in _TOKEN.finditer(text):
         mark = token[0]

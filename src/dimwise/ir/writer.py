@@ -10,7 +10,7 @@ from dimwise.ir.graph import WHOLE_PROPERTIES, Block, Module, Operation, OpKey
 from dimwise.ir.types import FunctionType
 
 # `%4#1` can be used but not defined, and a rewrite may give it to any op. So it is written as a name of its own.
-_GROUP_MEMBER = re.compile(r"%([\w$.-]*+)#")
+_GROUP_MEMBER = re.compile(r"%(?=[\w$.-]*+#)")
 
 
 def write_module(module: Module, locations: bool = True, brief: bool = False) -> str:
@@ -33,7 +33,7 @@ def write_module(module: Module, locations: bool = True, brief: bool = False) ->
             if op.results:
                 head = f"{', '.join(op.results)} = {head}"
             if "#" in head:
-                head = _GROUP_MEMBER.sub(r"%$\1$", head)
+                head = _ungrouped(head)
             if op.successors:
                 head += f"[{', '.join(op.successors)}]"
             if locations:
@@ -47,6 +47,10 @@ def write_module(module: Module, locations: bool = True, brief: bool = False) ->
             pending.pop()
     lines.append("")
     return "\n".join((aliases or []) + lines)
+
+
+def _ungrouped(names: str) -> str:
+    return "%$".join(_GROUP_MEMBER.split(names)).replace("#", "$")
 
 
 def _spell(op_key: OpKey, aliases: list[str] | None) -> tuple[str, str, str]:
@@ -82,6 +86,6 @@ def _label(block: Block, locations: bool) -> str:
     arguments = []
     places = block.locations[: len(block.arguments)] if locations else ()
     for (name, of), location in zip_longest(zip(block.arguments, block.types, strict=True), places):
-        name = _GROUP_MEMBER.sub(r"%$\1$", name) if "#" in name else name
+        name = _ungrouped(name) if "#" in name else name
         arguments.append(f"{name}: {of.text} loc({location or 'unknown'})" if locations else f"{name}: {of.text}")
     return f"{block.label}({', '.join(arguments)}):" if arguments else f"{block.label}:"

@@ -22,7 +22,7 @@ def frames(root: Frame, deeper: bool = False) -> Iterator[Frame]:
         frame = pending.pop()
         yield frame
         callees = frame.callees | frame.deeper if deeper else frame.callees
-        ordered = [callees[op] for op in frame.function.op.walk() if op in callees] if callees else []
+        ordered = [callees[op] for op in sorted(callees, key=frame.function.positions.__getitem__)] if callees else []
         fresh = [callee for callee in dict.fromkeys(ordered) if callee not in seen]
         seen.update(fresh)
         pending += reversed(fresh)

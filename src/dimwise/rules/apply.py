@@ -59,7 +59,7 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
 
 def conclude(results: Sequence[Value], facts: Facts, why: str) -> Outcome:
     """Gives each size that the rule left open a new symbol; `why` says why it is unknown."""
-    for value in _flatten(results):
+    for value in _flatten([value for value in results if value.type is None or value.type.dynamic or value.parts]):
         for size in value.dims or ():
             for symbol in _open_holes(facts, size) if size.symbols else ():
                 facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
@@ -95,7 +95,16 @@ def _open_holes(facts: Facts, size: Expr) -> list[Symbol]:
     return [symbol for symbol in facts.resolve(size).symbols if symbol.source is hole]
 
 
+def _is_as_declared(value: Value) -> bool:
+    """Whether it is a static tensor of which nothing more is known, as the thousands of weights that a call returns."""
+    declared = value.type
+    plain = declared is not None and declared.kind == "tensor" and not (declared.dynamic or declared.encoding)
+    return plain and value.contents is None and value.fractions is None
+
+
 def _finish(value: Value, facts: Facts, why: str) -> AbstractValue:
+    if _is_as_declared(value):
+        return known(value.dims)
     parts = [_finish(part, facts, why) for part in value.parts]
     if value.dims is None:
         return known(None, unranked=value.unranked or facts.context.fresh_rank(value.path, why), parts=parts)

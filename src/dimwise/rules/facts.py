@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from math import inf
+from operator import is_
 from typing import NamedTuple, NoReturn, Protocol
 
 from dimwise.algebra import (
@@ -249,7 +250,8 @@ class Facts:
         """The result is the same value: shape, contents and members."""
         if isinstance(source, AbstractValue):
             source = Value(result.type, source)
-        self.equal(result, source, reason)
+        if result.dims is None or source.dims is None or not _identical(result.dims, source.dims):
+            self.equal(result, source, reason)
         result.contents, result.fractions = source.contents, source.fractions
         result.items, result.text = source.items, source.text
         if result.type is None:
@@ -352,3 +354,7 @@ class Refused(Exception):
 
 
 _INDEX: Type = parse_type("index")
+
+
+def _identical(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
+    return len(first) == len(second) and all(map(is_, first, second))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from math import inf
 from typing import Any, cast, overload
@@ -30,6 +31,11 @@ def hole(path: tuple[int, ...], axis: int) -> Expr:
     return _holes[path, axis]
 
 
+@lru_cache(maxsize=1024)
+def _declared_dims(shape: tuple[int | None, ...], path: tuple[int, ...]) -> tuple[Expr, ...]:
+    return tuple([hole(path, axis) if size is None else lift(size) for axis, size in enumerate(shape)])
+
+
 class Value:
     """An operand or a result. Index it for a size.
 
@@ -41,24 +47,30 @@ class Value:
         items, text: for a list and a string, as in `AbstractValue`.
     """
 
+    # An analysis makes several of these for each op that it visits, so only what differs from these defaults is set.
+    dims: tuple[Expr, ...] | None = None
+    unranked: UnknownRank | None = None
+    contents: tuple[Expr, ...] | None = None
+    fractions: tuple[tuple[Expr, ...], tuple[Expr, ...]] | None = None
+    items: Items | None = None
+    text: str | None = None
+    element: str | None = None
+    encoding: str | None = None
+
     def __init__(self, declared: Type | None, given: AbstractValue | None = None, path: tuple[int, ...] = ()) -> None:
         self.type, self.known, self.path = declared, given, path
-        self.dims: tuple[Expr, ...] | None = None
-        self.unranked: UnknownRank | None = None
-        self.contents: tuple[Expr, ...] | None = None
-        self.fractions: tuple[tuple[Expr, ...], tuple[Expr, ...]] | None = None
-        self.items: Items | None = given.items if given else None
-        self.text: str | None = given.text if given else None
-        self.element = declared.element if declared else None
-        self.encoding = declared.encoding if declared else None
-        members = declared.parts if declared else ()
-        if given is None:
-            self.parts = [Value(member, None, (*path, i)) for i, member in enumerate(members)]
-            if declared is not None and declared.shape is not None:
-                self.dims = tuple([hole(path, i) if n is None else lift(n) for i, n in enumerate(declared.shape)])
-        else:
-            self.parts = [Value(member, part) for member, part in zip(members, given.parts, strict=False)]
-            self.dims, self.unranked = given.dims, given.unranked
+        self.parts: list[Value] = []
+        if declared is not None:
+            self.element, self.encoding = declared.element, declared.encoding
+            if given is None:
+                if declared.shape is not None:
+                    self.dims = _declared_dims(declared.shape, path if declared.dynamic else ())
+                if declared.parts:
+                    self.parts = [Value(member, None, (*path, i)) for i, member in enumerate(declared.parts)]
+            elif declared.parts:
+                self.parts = [Value(member, part) for member, part in zip(declared.parts, given.parts, strict=False)]
+        if given is not None:
+            self.dims, self.unranked, self.items, self.text = given.dims, given.unranked, given.items, given.text
             if given.denominators is None:
                 self.contents = given.contents
             elif given.contents is not None:

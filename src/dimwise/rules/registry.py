@@ -138,9 +138,13 @@ def declare(names: Iterable[str], *rules: ShapeRule, pure: bool = True) -> None:
     rule(*names, pure=pure)(combine(*rules))
 
 
+def no_facts(op: Op, facts: Facts) -> None:
+    """The rule of an op that says nothing of shapes."""
+
+
 def terminators(*names: str, first_yielded: int = 0) -> None:
     """These ops end a region, which yields their operands. They have no shape facts."""
-    builtin.rules.update(dict.fromkeys(names, Rule(combine(), pure=True, first_yielded=first_yielded)))
+    builtin.rules.update(dict.fromkeys(names, Rule(no_facts, pure=True, first_yielded=first_yielded)))
 
 
 def combine(*rules: ShapeRule) -> ShapeRule:

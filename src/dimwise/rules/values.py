@@ -33,11 +33,12 @@ class AbstractValue:
             integers has `contents` instead.
         text: the value of a string, if it is known.
         static_shape: `dims` as a type would have them, with None for a size that is not constant.
+        is_plain: whether it is nothing but constant sizes, so that no fact can bear on it.
     """
 
     __slots__ = (
         *("__weakref__", "contents", "denominators", "dims"),
-        *("items", "parts", "static_shape", "text", "unranked"),
+        *("is_plain", "items", "parts", "static_shape", "text", "unranked"),
     )
 
     def __init__(
@@ -54,6 +55,8 @@ class AbstractValue:
         self.dims, self.unranked, self.parts = dims, unranked, parts
         self.contents, self.denominators = contents, denominators
         self.static_shape = None if dims is None else tuple([size.value for size in dims])
+        is_static = self.static_shape is not None and None not in self.static_shape
+        self.is_plain: bool = is_static and contents is None and not (parts or items)
 
     def leaves(self) -> Iterator[Expr]:
         """Every formula in it, in the order that `map` visits them."""
@@ -90,9 +93,7 @@ class AbstractValue:
     @property
     def is_settled(self) -> bool:
         """Whether its ranks are known, and it has no symbol."""
-        if self.parts or self.items or self.contents:
-            return not any(size is None for size in self.sizes()) and not any(leaf.symbols for leaf in self.leaves())
-        return self.static_shape is not None and None not in self.static_shape
+        return self.is_plain or not any(leaf is None or leaf.symbols for leaf in (*self.sizes(), *self.leaves()))
 
     def __repr__(self) -> str:
         return f"AbstractValue({self.parts or self.dims}{'' if self.contents is None else f' = {list(self.contents)}'})"

@@ -135,8 +135,8 @@ class BodyWriter:
         ]
         new = Block(block.label, block.arguments, list(types or [t.type for t in refined]), [], block.locations)
         for name, declared, actual, best in zip(block.arguments, block.types, new.types, refined, strict=True):
-            self.typed[name] = planner.typed(actual, best.known)
-            if (elements := foldable(best, declared)) is not None:
+            self.typed[name] = best if actual is best.type else planner.typed(actual, best.known)
+            if best.has_constants and (elements := foldable(best, declared)) is not None:
                 self._bind([name], planner.constant(best, elements), [], new.ops, "")
         return new
 
@@ -193,7 +193,7 @@ class BodyWriter:
         self, source: FactSource, op: Operation, out: list[Operation], analysed: bool, key: tuple[object, ...]
     ) -> None:
         frame, planner = source
-        operands = [self._typed(planner, *pair) for pair in zip(op.operands, op.key.operand_types, strict=True)]
+        operands = self._operands(planner, op)
         rewriters = [self._rewriter(source, region) for region in op.regions]
         adjust, created = self._caller(source, op) if op in frame.callees else (None, None)
         plan = planner.plan(op.key, operands, [frame.values.get(n) for n in op.results], rewriters, analysed, adjust)
@@ -239,8 +239,9 @@ class BodyWriter:
         rule = source.planner.registry.lookup(op.key)
         return not op.regions or (rule is not None and rule.flow is None)
 
-    def _typed(self, planner: Planner, name: str, declared: Type) -> Typed:
-        return self.typed.get(name) or planner.typed(declared, None)
+    def _operands(self, planner: Planner, op: Operation) -> list[Typed]:
+        pairs = zip(map(self.typed.get, op.operands), op.key.operand_types, strict=True)
+        return [found or planner.typed(declared, None) for found, declared in pairs]
 
     def _rewriter(self, source: FactSource, region: Region) -> RegionRewriter:
         if not region:
@@ -258,10 +259,11 @@ class BodyWriter:
         """Casts the last operands to `types` and the others to their declared types; with None, casts nothing."""
         declared = op.key.operand_types
         if types is None:
-            wanted = [self._typed(source.planner, *pair).type for pair in zip(op.operands, declared, strict=True)]
+            wanted = [operand.type for operand in self._operands(source.planner, op)]
+            names = list(map(self._renamed.get, op.operands, op.operands))
         else:
             wanted = [*declared[: max(0, len(declared) - len(types))], *types][: len(declared)]
-        names = [self._as(source, name, t, out, op.location) for name, t in zip(op.operands, wanted, strict=True)]
+            names = [self._as(source, name, t, out, op.location) for name, t in zip(op.operands, wanted, strict=True)]
         # No cast can follow a terminator, so its results keep their types:  %r = "my.invoke"()[^next] ({ ... })
         regions = [self.region(source, r, r[0].types if r else (), (), opaque=True) for r in op.regions]
         for name, of in zip(op.results, op.key.result_types, strict=True):
@@ -271,7 +273,7 @@ class BodyWriter:
         return wanted
 
     def _as(self, source: FactSource, name: str, wanted: Type, out: list[Operation], location: str) -> str:
-        value, name = self._typed(source.planner, name, wanted), self._renamed.get(name, name)
+        value, name = self.typed.get(name) or source.planner.typed(wanted, None), self._renamed.get(name, name)
         if value.type is wanted:
             return name
         return self._play(source.planner.conversion(value, wanted), [name], out, location, ())[0][0]

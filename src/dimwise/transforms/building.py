@@ -16,7 +16,7 @@ from dimwise.transforms.retyping import join
 INDEX, BOOL = parse_type("index"), parse_type("i1")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # It never changes, but a frozen one takes twice as long to make.
 class Slot:
     """A value that a builder can use, by its number there."""
 

@@ -22,7 +22,7 @@ from dimwise.transforms.traits import TAKES_ANY_SIZES
 attribute_refiners = Hook[Callable[[OpRewriter, Sequence[Slot]], None]]("refine")
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Typed:
     """A value's type in the new program, and what is known of it. Interned by its planner."""
 
@@ -66,6 +66,7 @@ class Planner:
         self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
         self.plans: dict[tuple[object, ...], Plan] = {}
         self._typed: dict[tuple[Type, AbstractValue | None], Typed] = {}
+        self._refined: dict[tuple[Type, AbstractValue | None], Typed] = {}
 
     def typed(self, declared: Type, value: AbstractValue | None) -> Typed:
         found = self._typed.get((declared, value))
@@ -80,8 +81,12 @@ class Planner:
         return Builder(0, self.native).try_constant(elements, declared) is not None
 
     def refined(self, declared: Type, value: AbstractValue | None) -> Typed:
-        value = value and self._settle(value)
-        return self.typed(refined_type(declared, value, self._bound, self.native), value)
+        found = self._refined.get((declared, value))
+        if found is None:
+            settled = value and self._settle(value)
+            found = self.typed(refined_type(declared, settled, self._bound, self.native), settled)
+            self._refined[declared, value] = found
+        return found
 
     def plan(
         self,
@@ -148,9 +153,9 @@ class Planner:
 def foldable(value: Typed, declared: Type) -> list[int] | None:
     """The elements, if this is settled shape arithmetic. Tensors of data are left for a compiler to fold."""
     new = value.type
-    if value.known is None or not new.width or new.kind not in ("scalar", "tensor") or new.encoding:
+    if not value.has_constants or value.known is None or new.kind not in ("scalar", "tensor") or new.encoding:
         return None
-    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index") or not value.has_constants:
+    if len(new.shape or ()) > 1 or (declared.dynamic and new.element != "index"):
         return None
     elements = value.known.constant
     return elements if elements is not None and len(elements) == element_count(new.shape) else None

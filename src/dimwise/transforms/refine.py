@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from dimwise.ir.functions import Function
@@ -113,7 +113,8 @@ class _Refinement:
         if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
             body = with_types(body, bounds)
             results = returned_types(body, bounds, results)
-        kept = [i for i in range(len(entry.arguments)) if not (drops and _is_settled_symbol(function, writer, i))]
+        settled = _settled_symbols(function, writer) if drops else set()
+        kept = [i for i in range(len(entry.arguments)) if i not in settled]
         op = _function_op(function, body, kept, results)
         return Instance(function, op, calls, kept, FunctionType(tuple(body[0].types), tuple(results)), referrers)
 
@@ -164,17 +165,23 @@ def _types(regions: Sequence[Region]) -> object:
     return tuple(tuple((block.label, *block.types) for block in region) for region in regions)
 
 
-def _is_settled_symbol(function: Function, writer: BodyWriter, index: int) -> bool:
+def _settled_symbols(function: Function, writer: BodyWriter) -> set[int]:
+    """The arguments by which an exporter passes sizes that are now constants."""
     block = function.body[0]
-    named = not symbol_attributes.isdisjoint(function.argument_attributes[index])
-    return named and foldable(writer.typed[block.arguments[index]], block.types[index]) is not None
+    named = (i for i, names in enumerate(function.argument_attributes) if not symbol_attributes.isdisjoint(names))
+    return {i for i in named if foldable(writer.typed[block.arguments[i]], block.types[i]) is not None}
+
+
+@lru_cache(maxsize=4)
+def _listed(array: str) -> list[str]:
+    return split_commas(array[1:-1])
 
 
 def _function_op(function: Function, body: Region, kept: Sequence[int], results: Sequence[Type]) -> Operation:
     entry, op_key = body[0], function.op.key
     changes: dict[str, str | None] = {}
     if len(kept) < len(entry.arguments):
-        attributes = split_commas(op_key.texts["arg_attrs"][1:-1])
+        attributes = _listed(op_key.texts["arg_attrs"])
         changes["arg_attrs"] = f"[{', '.join(attributes[i] for i in kept)}]"
         entry.arguments, entry.types = [entry.arguments[i] for i in kept], [entry.types[i] for i in kept]
         entry.locations = [entry.locations[i] for i in kept] if entry.locations else ()

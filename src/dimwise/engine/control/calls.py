@@ -48,7 +48,7 @@ def call(context: OpContext, reference: SymbolRef, operands: Sequence[AbstractVa
         with knowledge.effects.of_visit() as effects:
             frame = _analyse(context, function, operands)
         # Data made in the callee differs from call to call, so a frame that lets any out cannot be shared.
-        private = Effect.OWN_SYMBOL not in effects or not any(_escapes(context, value) for value in frame.results)
+        private = Effect.OWN_SYMBOL not in effects or not any(_escapes(context, value) for value in set(frame.results))
         if private and context.store.version == version and not effects & UNREPEATABLE_CALL:
             knowledge.memo.frames[key] = frame
     caller.callees[context.op] = frame

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Fact, Store, all_of
 from dimwise.algebra.cond import AND
+from dimwise.algebra.samples import counterexample_exists
 from dimwise.ir.graph import Operation
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
@@ -38,10 +39,12 @@ def related(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
 def follows(facts: Sequence[Fact], goal: Cond) -> bool:
     if goal is TRUE or goal is FALSE:
         return goal is TRUE
-    store = Store()
+    store, conditions = Store(), [fact.condition for fact in related(facts, goal)]
+    if counterexample_exists(goal, conditions, lambda symbol: [c for c in conditions if symbol in c.symbols]):
+        return False
     try:
-        for fact in related(facts, goal):
-            store.assume(fact.condition)
+        for condition in conditions:
+            store.assume(condition)
     except Contradiction:
         return True
     return store.proves(goal)
