@@ -55,7 +55,9 @@ def test_a_name_is_a_symbol_and_any_other_text_a_label():
     assert function["arguments"] == [["batch", "length", "8"], ["batch", "s3"]]
     assert function["assumes"][0] == "mask.shape[0] == x.shape[0], as both are named batch"
     assert (function["argument_names"], function["result_names"]) == (["x", "mask"], ["y"])
-    assert {"name": "masked", "op": "onnx.Mul", "location": "node masking"}.items() <= function["values"][-3].items()
+    assert {"name": "masked", "op": "onnx.Mul", "location": "node masking (Mul)"}.items() <= function["values"][
+        -3
+    ].items()
 
 
 def test_declared_shapes_are_not_trusted(run):
@@ -212,10 +214,10 @@ def test_data_is_sought_only_beside_the_model(tmp_path, location):
     ("graph", "cause"),
     [
         ('{ ["a"] t = Relu(y) y = Relu(t) }', "has a cycle"),
-        ('{ ["a"] y = Add(x, ghost) }', "node a uses 'ghost', which nothing defines"),
+        ('{ ["a"] y = Add(x, ghost) }', "node a (Add) uses 'ghost', which nothing defines"),
         ("{ t = Relu(x) }", "nothing defines the output 'y'"),
         ("{ y = Relu(x) y = Neg(x) }", "'y' is defined twice"),
-        ('{ ["a"] y = Concat(x, x) }', "no attribute 'axis' (at node a)"),
+        ('{ ["a"] y = Concat(x, x) }', "no attribute 'axis' (at node a (Concat))"),
     ],
 )
 def test_a_malformed_graph(run, graph, cause):

@@ -10,9 +10,10 @@ from dimwise.hosts.onnx.protos import Proto, subgraphs
 
 
 def node_label(node: Proto) -> str:
-    """How messages name it."""
-    output = next(filter(None, node.output), "")
-    return f"node {node.name}" if node.name else f"the {node.op_type} node that gives {output}"
+    """How messages name it. Most exporters put the op's type in the name."""
+    if not node.name:
+        return f"the {node.op_type} node that gives {next(filter(None, node.output), 'nothing')}"
+    return f"node {node.name}" + ("" if str(node.op_type) in str(node.name) else f" ({node.op_type})")
 
 
 def _uses(node: Proto) -> Iterator[str]:
