@@ -62,6 +62,16 @@ def test_a_chain_of_views_and_elementwise_ops_needs_only_its_result():
     assert str(found.deployed_bytes) == "64*n + 32" and found.peak_bytes(n=100) > 2 * found.deployed_bytes(n=100) - 64
 
 
+def test_a_product_needs_its_operands_in_buffers_but_not_the_zeros_that_it_adds_to():
+    found = costs("""func.func @main(%x: tensor<2x64xf32>) -> tensor<2x8xf32> {
+      %ones = arith.constant dense<1.0> : tensor<64x8xf32>
+      %zeros = arith.constant dense<0.0> : tensor<2x8xf32>
+      %0 = linalg.matmul ins(%x, %ones : tensor<2x64xf32>, tensor<64x8xf32>) outs(%zeros : tensor<2x8xf32>) -> tensor<2x8xf32>
+      return %0 : tensor<2x8xf32>
+    }""")
+    assert (found.weight_bytes(), found.deployed_bytes()) == (0, 512 + 2048 * 5 // 4 + 64)
+
+
 def test_a_donated_argument_holds_the_result():
     def update(cache, new):
         return jax.lax.dynamic_update_slice(cache, new, (0, 0)) * 2

@@ -38,11 +38,11 @@ class _Fused(tuple[int, ...]):
 
 
 class Deployment(Lifetimes):
-    """Weights are live throughout, and so is the memory of arguments and results, which the caller provides."""
+    """Weights and arguments are live throughout. A value gets a buffer only when an op needs it in one."""
 
     def __init__(self, sizing: Sizing, root: Frame, gathered: Gathered) -> None:
         self._gathered = gathered
-        self._weights: dict[object, Held] = {}
+        self._constants: dict[object, Held] = {}
         self._users = cache(_users)
         self._reusable: list[tuple[int, Held]] = []  # a buffer, and those whose place it may take
         self._heirs: dict[int, list[int]] = {}  # the buffers that took its place, and so have no size of their own
@@ -78,12 +78,15 @@ class Deployment(Lifetimes):
         is_terminator = (rule := self._solution.rule(op.key)) is not None and rule.first_yielded is not None
         if role not in (Role.REDUCTION, Role.UPDATE) and not is_terminator:
             copied = [*find(op.key)] if (find := copied_operands.find(op.name)) else []
-            operands = [
-                self._copy(frame, op, i, held) if i in copied else self._stored(held) for i, held in enumerate(operands)
-            ]
-        operands += [self._gather(frame, op, i, operands[i], whole) for i, whole in self._gathered.get((frame, op), ())]
+            for i, (held, declared) in enumerate(zip(operands, op.key.operand_types, strict=True)):
+                # A destination that comes from no buffer, such as zeros, is made in the result's own.
+                if held or declared not in op.key.result_types:
+                    operands[i] = self._copy(frame, op, i, held) if i in copied else self._stored(held)
+        operands = operands + [
+            self._gather(frame, op, i, operands[i], whole) for i, whole in self._gathered.get((frame, op), ())
+        ]
         if op.regions and rule is not None and rule.flow is not None:
-            for held in _captured(op, names):
+            for held in filter(None, _captured(op, names)):
                 self._stored(held)
         results = super()._op(frame, op, operands, names)
         if role is Role.UPDATE and is_understood(rule):
@@ -95,16 +98,17 @@ class Deployment(Lifetimes):
         attributes = [op.key.get(key) for key in op.key.texts]
         declared = op.key.result_types[op.results.index(name)]
         if not declared.shape or any(isinstance(value, Dense) and value.splat is not None for value in attributes):
-            return _Fused()
+            return self._fused(frame, op, name, [], Role.ELEMENTWISE) if declared.shape else (NOTHING,)
         if _is_shape_arithmetic(frame, name):
             return (NOTHING,)
         # Each load of a global, and each call of the function that holds a constant, gives the same buffer.
         key = next((value.path for value in attributes if isinstance(value, SymbolRef)), (op, name))
-        if key not in self._weights:
+        if key not in self._constants:
             guard, self._guard = self._guard, TRUE  # It is there even at sizes that never take this branch.
-            self._weights[key] = self._new(frame, op, name, declared)
+            self._constants[key] = self._new(frame, op, name, declared)
+            self.weights.update(self._constants[key])
             self._guard = guard
-        return self._weights[key]
+        return self._constants[key]
 
     def _fused(self, frame: Frame, op: Operation, name: str, sources: list[Held], role: Role) -> Held:
         fused = _Fused(dict.fromkeys(buffer for held in sources for buffer in _buffers(held) if buffer != NOTHING))
@@ -118,21 +122,22 @@ class Deployment(Lifetimes):
         if role is Role.VIEW and not _is_pending(sources[0]):
             # A kernel reads a weight in any layout. Of anything else, it wants a slice or a broadcast as a buffer.
             size = self._kind(value_of(frame, name, declared), declared, op)
-            is_weight = _buffers(sources[0]) in self._weights.values()
-            if is_weight or [self.kinds[buffer] for buffer in fused] == [size]:
+            if self._is_weight(sources[0]) or [self.kinds[buffer] for buffer in fused] == [size]:
                 return fused
         fused.store = store
         return fused
 
+    def _is_weight(self, held: Held) -> bool:
+        return not _is_pending(held) and self.weights.issuperset(_buffers(held))
+
     def _stored(self, held: Held) -> Held:
-        """For a kernel that fuses nothing. What comes from no buffer, such as zeros, it makes for itself."""
-        if isinstance(held, _Fused) and held and held.store is not None and held.stored is None:
+        if isinstance(held, _Fused) and held.store is not None and held.stored is None:
             held.stored = held.store()
         return _buffers(held)
 
     def _copy(self, frame: Frame, op: Operation, position: int, held: Held) -> Held:
         """An operand in the layout that a kernel wants. A compiler lays weights out beforehand."""
-        if _buffers(held) in self._weights.values():
+        if self._is_weight(held):
             return held
         self._step(frame, op)
         self._use(held)
@@ -154,7 +159,7 @@ class Deployment(Lifetimes):
 
     def _bind(self, frame: Frame, names: dict[str, Held], name: str, held: Held) -> None:
         # To compute a value again for each user would keep all that it came from alive.
-        if _is_pending(held) and self._users(frame.function)[name] > 1:
+        if held and _is_pending(held) and self._users(frame.function)[name] > 1:
             self._stored(held)
         names[name] = held
 
@@ -181,11 +186,12 @@ class Deployment(Lifetimes):
 
     # The whole run
 
-    def _finish(self, arguments: list[Held], results: list[Held]) -> None:
+    def _run(self, arguments: list[Held]) -> None:
         function, end = self._root.function, self._root.function.body[-1].ops[-1]
         attributes = function.argument_attributes
-        self._weights |= {i: held for i, held in enumerate(arguments) if WEIGHT in attributes[i]}
-        self.weights = {buffer for held in self._weights.values() for buffer in held} - {NOTHING}
+        self.weights.update(*(held for i, held in enumerate(arguments) if WEIGHT in attributes[i]))
+        results = self._function(self._root, arguments)
+        self.weights.discard(NOTHING)
         targets = {i: next((own[key] for key in _ALIASES if key in own), None) for i, own in enumerate(attributes)}
         donated = {i: j for i, j in targets.items() if j is not None or attributes[i].get(_DONATED)}
         kept = self.weights.union(*(held for i, held in enumerate(arguments) if i not in donated))

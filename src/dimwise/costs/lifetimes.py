@@ -88,9 +88,10 @@ class Lifetimes:
         arguments = [
             self._new(root, None, *pair) for pair in zip(block.arguments, root.function.interface.inputs, strict=True)
         ]
-        self._finish(arguments, self._function(root, arguments))
+        self._run(arguments)
 
-    def _finish(self, arguments: list[Held], results: list[Held]) -> None:
+    def _run(self, arguments: list[Held]) -> None:
+        results = self._function(self._root, arguments)
         for held in (*arguments, *results, *self._escaped):
             self._use(held)
 
