@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from dimwise.algebra import ONE, ZERO, Cond, Expr, all_of, lift
+from dimwise.algebra import ONE, TRUE, ZERO, Cond, Expr, all_of, lift
 from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Operation, OpKey
 from dimwise.rules.arithmetic.positions import Tracer
@@ -82,10 +82,9 @@ def reaches(tracer: Tracer, op: Operation, rule: LookupRule) -> Iterator[Reach]:
         )
         positions = tracer.view(user).operands[place]
         sizes = [*positions, *(size for result in view.results for size in result.dims or ())]
-        when = all_of(size >= 1 for size in (*sizes, lookup.width))
-        for point in ([ZERO] * positions.rank, [size - 1 for size in positions]):
+        for point in ([ZERO] * positions.rank, [size - 1 for size in positions])[: 1 + bool(positions.rank)]:
             if lookup.column is not None:
                 point[lookup.column[0]] = lift(lookup.column[1])
             start = tracer.find(user.operands[place], user.key.operand_types[place], point)
-            if start is not None:
-                yield Reach(when, start + lookup.width, lookup.rows)
+            if start is not None and (start + lookup.width <= lookup.rows) is not TRUE:
+                yield Reach(all_of(size >= 1 for size in (*sizes, lookup.width)), start + lookup.width, lookup.rows)
