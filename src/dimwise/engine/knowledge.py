@@ -98,7 +98,7 @@ class Knowledge:
         for unranked, argument in inputs.unranked.items():
             if (rank := ranks.get(argument)) is not None:
                 if self.ranks.get(unranked, rank) != rank:
-                    reason = f"argument {argument} is given rank {rank}, but must have rank {self.ranks[unranked]}"
+                    reason = f"{inputs.label(argument)} is given rank {rank}, but must have rank {self.ranks[unranked]}"
                     raise Conflict(FALSE, Origin(Kind.GIVEN, reason))
                 self.store.put(self.ranks, unranked, rank)
 

@@ -14,7 +14,7 @@ from dimwise.present.terms import Terms
 from dimwise.present.wording import clipped, count, diagnostic, input_place, listed, note, op_place, printable
 from dimwise.results import provenance
 from dimwise.results.blame import MAX_CORE, clashing, only_names
-from dimwise.results.inputs import Assumptions, Input
+from dimwise.results.inputs import Assumptions, Input, argument_label
 from dimwise.results.legal import Requirement, legal_inputs
 from dimwise.results.nearest import nearest_legal, others_must_change
 from dimwise.results.provenance import ValueRef
@@ -109,7 +109,9 @@ def _refusal(
     notes = []
     if culprit is not None and isinstance(culprit.source, Input) and culprit.source.axis is not None:
         shape = ", ".join(map(terms.final, base.arguments[culprit.source.argument].dims or ()))
-        notes.append(Note(f"argument {culprit.source.argument} must have the shape ({shape})"))
+        notes.append(
+            Note(f"{argument_label(culprit.source.argument, culprit.source.name)} must have the shape ({shape})")
+        )
     notes += [*cite(document, causes, terms, quoted), *terms.definitions()]
     if culprit is not None:
         notes += islice(_nearest(base, [requirement.condition for requirement in requirements], values, culprit), 1)
