@@ -74,3 +74,12 @@ def test_each_bucket_gets_its_own(tmp_path, capsys):
     assert main(["refine", str(path), *flags]) == 0
     written = capsys.readouterr().out
     assert "<umin = 0, umax = 4>" in written and "<umin = 5, umax = 9>" in written and '"func.func"' in written
+
+
+@pytest.mark.parametrize(("element", "count"), [("ui8", 1), ("f64", 1), ("!quant.uniform<i8:f32, 0.5:1>", 0)])
+def test_elements_that_iree_converts_on_import(element, count):
+    t = f"tensor<?x{element}>"
+    text = f"func.func @main(%x: {t}) -> {t} {{ %r = stablehlo.add %x, %x : {t}\n return %r : {t} }}"
+    emitted = dimwise.load(text).infer(assume="s0 <= 8").refine(emit_assumptions=True)
+    assert len(assumptions(emitted)) == count and "(s0) -> (s0)" in str(emitted.infer())
+    assert ("umax = 8" in compile_to("flow", str(emitted)).stdout) == bool(count)

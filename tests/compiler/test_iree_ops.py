@@ -105,3 +105,45 @@ def test_two_dispatches_of_one_function_do_not_compute_the_same_size_from_differ
         ["tensor<99xi32>"] * 2, f"{' '.join(sizes)} %r = flow.tensor.empty : {M}{{%na, %nb}}", M
     )
     assert infer(text, strict=True)["results"] == [["d0", "d1"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"), [("fft", [(6,), (6,)]), ("winograd", [(1, 5, 10, 8), (7, 8, 1, 2, 1, 5)])], ids=lambda x: x[0]
+)
+def test_sizes_that_the_verifier_refuses_once_they_are_static(name, inputs):
+    types, body, result = CASES[name][:3]
+    text = program(types, body, result).replace("8x8x?x?x?x?", "?x?x?x?x?x?")
+    with pytest.raises(dimwise.ShapeError):
+        refine(text, dict(enumerate(inputs)))
+
+
+def test_a_row_of_indices_has_one_for_each_indexed_dimension():
+    body = f"%r = iree_linalg_ext.gather dimension_map = [0] ins(%a, %b : {M}, {MI}) outs(%c : {M}) -> {M}"
+    assert infer(program([M, MI, M], body, M))["arguments"][1] == ["s2", "1"]
+
+
+def test_a_dispatch_that_gives_integers_of_a_dynamic_size_is_understood():
+    read, write = f"{BINDING}<readonly:{VI}>", f"{BINDING}<writeonly:{VI}>"
+    body = f"""%r = flow.dispatch.workgroups[%a0](%a, %a0) : ({VI}{{%a0}}, index) -> {VI}{{%a0}} =
+      (%in: {read}, %n: index, %out: {write}) {{
+        %x = iree_tensor_ext.dispatch.tensor.load %in, offsets = [0], sizes = [%n], strides = [1] : {read}{{%n}} -> {VI}
+        iree_tensor_ext.dispatch.tensor.store %x, %out, offsets = [0], sizes = [%n], strides = [1] : {VI} -> {write}{{%n}}
+        flow.return
+      }}"""
+    old, new = (dimwise.load(program([VI], b, VI)).infer() for b in (body, f"%r = flow.tensor.clone %a : {VI}{{%a0}}"))
+    assert old.diff(new).verdict == "same"
+
+
+def test_an_assertion_on_a_view_is_a_check_that_no_assumption_may_precede():
+    text = f"""util.func public @main(%x: {V}) {{
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      %any = arith.constant 0 : i32
+      %n = tensor.dim %x, %c0 : {V}
+      %m = arith.minui %n, %c4 : index
+      %w = hal.tensor.export %x : {V}{{%n}} -> !hal.buffer_view
+      hal.buffer_view.assert<%w : !hal.buffer_view> message("") shape([%m]) type(%any) encoding(%any)
+      util.return
+    }}"""
+    before, _, after = refine(text, emit_assumptions=True).partition("hal.buffer_view.assert")
+    assert "umax" not in before and "umax = 4" in after

@@ -123,3 +123,13 @@ def test_a_size_that_a_dispatch_computes(stage):
     }"""
     program = compile_to(stage, text).stdout
     assert "flow.tensor.load" in program and results_at(infer(program, strict=True), 7) == [(14,)]
+
+
+@pytest.mark.parametrize("stage", ["abi", "dispatch-creation", "flow"])
+def test_a_constant_is_a_weight_inside_a_dispatch_too(stage):
+    text = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
+      %w = stablehlo.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+      %r = stablehlo.dot %x, %w : (tensor<?x2xf32>, tensor<2x2xf32>) -> tensor<?x2xf32>
+      return %r : tensor<?x2xf32>
+    }"""
+    assert dimwise.load(compile_to(stage, text).stdout).infer().costs().weight_bytes(s0=1) == 16

@@ -132,3 +132,59 @@ def test_a_custom_op_takes_a_users_rule():
     )
     assert infer(text)["unknown_ops"] == ["@f"]
     assert infer(text, rules=["@f: SameOperandsAndResultShape"])["results"] == [["s0"]]
+
+
+def shape(name, *entries):
+    values = f"dense<{list(entries)}> : tensor<{len(entries)}xindex>"
+    return f"%{name} = tosa.const_shape {{values = {values}}} : () -> !tosa.shape<{len(entries)}>\n"
+
+
+def test_padding_of_minus_one_is_left_open():
+    pad = f"%r = tosa.pad %x, %p, %z : ({M}, !tosa.shape<4>, tensor<1xf32>) -> {M}"
+    text = main(shape("p", -1, 1, 1, 1) + pad, f"%x: {M}, %z: tensor<1xf32>", M)
+    assert results_at(infer(text), (3, 4), (1,)) == [(None, 6)]
+
+
+def test_a_reshape_may_leave_several_sizes_to_its_type():
+    body = shape("s", -(2**63), -(2**63)) + f"%r = tosa.reshape %x, %s : ({V}, !tosa.shape<2>) -> "
+    assert results_at(infer(main(body + M, result=M)), (12,)) == [(None, None)]
+    assert results_at(infer(main(body + "tensor<?x4xf32>", result="tensor<?x4xf32>")), (12,)) == [(3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("op", "legal", "illegal"),
+    [
+        ("tosa.reverse %x {axis = 1 : i32} : (T) -> T", {0: (3, 4)}, {0: (3,)}),
+        ("tosa.negate %x, %z, %z : (T, T, T) -> T", {0: (3,), 1: (1,)}, {0: (3,), 1: (3,)}),
+    ],
+)
+def test_what_the_verifier_asks_only_once_ranks_are_known(op, legal, illegal):
+    t = "tensor<*xi8>"
+    text = main("%r = " + op.replace("T", t), f"%x: {t}, %z: {t}", t)
+    assert "-> tensor<3x" in refine(text, legal)
+    with pytest.raises(dimwise.ShapeError):
+        refine(text, illegal)
+
+
+def test_a_settled_branch_is_inlined_with_its_arguments():
+    text = main(f"""%c = "tosa.const"() {{values = dense<false> : tensor<i1>}} : () -> tensor<i1>
+      %r = "tosa.cond_if"(%c, %x) ({{
+      ^bb0(%a: {V}):
+        {shape("four", 4)}
+        %s = tosa.reshape %a, %four : ({V}, {S}) -> tensor<4xf32>
+        tosa.yield %s : tensor<4xf32>
+      }}, {{
+      ^bb0(%a: {V}):
+        %b = tosa.abs %a : ({V}) -> {V}
+        tosa.yield %b : {V}
+      }}) : (tensor<i1>, {V}) -> {V}""")
+    refined = refine(text, {0: (5,)})
+    assert "?" not in refined and "cond_if" not in refined
+    assert run_iree(refined, -np.ones(5, np.float32))[0].tolist() == [1] * 5
+
+
+def test_a_variable_that_is_read_twice_is_one_weight():
+    t = "tensor<100xf32>"
+    reads = f"%a = tosa.variable_read @v : {t}\n %b = tosa.variable_read @v : {t}\n"
+    text = main(reads + f"%r = tosa.add %a, %b : ({t}, {t}) -> {t}", "", t, f"tosa.variable @v : {t}")
+    assert dimwise.load(text).infer().costs().weight_bytes() == 400

@@ -2,7 +2,10 @@
 
 from itertools import product
 
+import numpy as np
 import pytest
+from executors import run_iree
+from iree_stages import compile_to
 from support import infer, refine, results_at
 
 import dimwise
@@ -90,3 +93,51 @@ def test_size_arithmetic(op, expected):
     values = "%c0 = arith.constant 0 : index %c3 = arith.constant 3 : index %c8 = arith.constant 8 : index"
     function = sized_by(f"{values} %a = tensor.dim %x, %c0 : tensor<?xf32> %n = {op}", "%x: tensor<?xf32>")
     assert [results_at(function, (a,)) for a in range(18)] == [[(expected(a),)] for a in range(18)]
+
+
+def initializer(name, value):
+    return f"""util.global private @{name} : index
+      util.initializer {{ %c3 = arith.constant 3 : index {value}
+        util.global.store %v, @{name} : index
+        util.return }}"""
+
+
+def test_globals_that_initializers_compute_from_each_other():
+    first = initializer("a", "%v = arith.muli %c3, %c3 : index")
+    second = initializer("b", "%a = util.global.load @a : index %v = arith.addi %a, %c3 : index")
+    assert results_at(sized_by("%n = util.global.load @b : index", before=first + second)) == [(12,)]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        initializer("g", "%v = arith.addi %c3, %c3 : index").replace("private", "private mutable"),
+        initializer("g", "%v = hal.devices.count : index"),
+        initializer("g", '%v = "my.size"(%c3) : (index) -> index'),
+        initializer("g", "%v = util.global.load @g : index"),
+        initializer("g", "%v = arith.addi %c3, %c3 : index util.global.store %c3, @g : index"),
+        """util.global private @g : index
+        util.initializer { %c3 = arith.constant 3 : index %n = hal.devices.count : index
+          %few = arith.cmpi slt, %n, %c3 : index
+          scf.if %few { util.global.store %c3, @g : index }
+          util.return }""",
+    ],
+    ids=["mutable", "data", "no rule", "itself", "two stores", "in a branch"],
+)
+def test_an_initializer_that_settles_nothing(before):
+    assert results_at(sized_by("%n = util.global.load @g : index", before=before)) == [(None,)]
+
+
+def test_a_dynamic_global_has_the_shape_that_its_initializer_gives_it():
+    t = "tensor<?xf32>"
+    text = f"""util.global private @g : {t}
+      util.initializer {{ %n = arith.constant 5 : index %one = arith.constant 1.0 : f32
+        %t = flow.tensor.splat %one : {t}{{%n}}
+        util.global.store %t, @g : {t}
+        util.return }}
+      util.func public @main(%x: {t}) -> {t} {{ %g = util.global.load @g : {t}
+        %r = arith.addf %x, %g : {t}
+        util.return %r : {t} }}"""
+    for program in (text, compile_to("flow", text, "--iree-opt-const-eval=false").stdout):
+        assert infer(program, strict=True)["results"] == [["5"]]
+    assert run_iree(refine(text), np.ones(5, np.float32))[0].tolist() == [2] * 5

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from dimwise.algebra import TRUE, SymbolKind
 from dimwise.costs.devices import Gathered
-from dimwise.costs.hooks import Role, copied_operands, role_of
+from dimwise.costs.hooks import Role, copied_operands, global_names, role_of
 from dimwise.costs.lifetimes import NOTHING, Held, Lifetimes, Owner, is_understood
 from dimwise.costs.quantities import PRODUCT, Quantity, Tree, add, multiply
 from dimwise.costs.sizing import Sizing
@@ -67,6 +67,8 @@ class Deployment(Lifetimes):
         role = role_of(op)
         if role is Role.CONSTANT:
             return [self._constant(frame, op, name) for name in op.results]
+        if role is Role.KERNEL:
+            self._inlined_constants(frame, op)
         if op.results and not op.regions and all(_is_shape_arithmetic(frame, name) for name in op.results):
             return [(NOTHING,)] * len(op.results)
         if role in (Role.VIEW, Role.ELEMENTWISE) and op.results and op.key.result_types[0].kind in ("tensor", "list"):
@@ -94,6 +96,13 @@ class Deployment(Lifetimes):
                 self._may_replace(held, [buffer for operand in operands for buffer in _buffers(operand)])
         return results
 
+    def _inlined_constants(self, frame: Frame, kernel: Operation) -> None:
+        """A kernel's own constants are weights too."""
+        inside = frame.deeper.get(kernel, frame)
+        for op in (kernel if inside is frame else inside.function.op).walk():
+            for name in op.results if role_of(op) is Role.CONSTANT else ():
+                self._constant(inside, op, name)
+
     def _constant(self, frame: Frame, op: Operation, name: str) -> Held:
         attributes = [op.key.get(key) for key in op.key.texts]
         declared = op.key.result_types[op.results.index(name)]
@@ -103,6 +112,7 @@ class Deployment(Lifetimes):
             return (NOTHING,)
         # Each load of a global, and each call of the function that holds a constant, gives the same buffer.
         key = next((value.path for value in attributes if isinstance(value, SymbolRef)), (op, name))
+        key = op.key.get(attribute) if (attribute := global_names.find(op.name)) else key
         if key not in self._constants:
             guard, self._guard = self._guard, TRUE  # It is there even at sizes that never take this branch.
             self._constants[key] = self._new(frame, op, name, declared)

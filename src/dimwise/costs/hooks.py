@@ -40,6 +40,8 @@ roles = Hook[Role | Callable[[Operation], Role | None]]("costs")
 multiply_adds = Hook[Callable[[Op], Factors | None]]("costs")
 # The operands that the op's kernel first copies into another layout.
 copied_operands = Hook[Callable[[OpKey], Iterable[int]]]("costs")
+# For a CONSTANT op that names its global by a string, and not by a symbol: that attribute.
+global_names = Hook[str]("costs")
 # How often the op's region runs, for an op whose rule does not say. None if that is not known.
 iterations = Hook[Callable[[Op], Expr | None]]("costs")
 

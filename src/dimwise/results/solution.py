@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
@@ -77,6 +77,7 @@ class Problem:
     registry: Registry
     options: Options
     solver: Callable[[Problem, Assumptions, Mode, Watch], Solution]
+    run_alone: dict[Operation, Mapping[str, AbstractValue]] = field(default_factory=dict, compare=False)  # a cache
 
     def solve(self, assumptions: Assumptions, mode: Mode, watch: Watch | None = None) -> Solution:
         """Raises Conflict."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from dimwise.algebra import Cond, Expr
@@ -51,6 +51,10 @@ class Flow(Protocol):
 
     def in_callee(self, name: str) -> AbstractValue | None:
         """What is known of a value in the function that `call_indirectly` ran. Calls may share its own symbols."""
+
+    def run_alone(self, body: Operation) -> Mapping[str, AbstractValue]:
+        """The values of an op that runs by itself before any function, on no arguments. Only constants in them count:
+        its symbols are not those of this analysis."""
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         """The region runs exactly once."""

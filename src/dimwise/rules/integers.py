@@ -191,6 +191,11 @@ def constant_contents(facts: Facts, result: Value, attribute: object) -> None:
         facts.contents(result, numbers if len(numbers) == len(values) else None)
 
 
+def is_power_of_two(size: Expr) -> Cond:
+    """For a positive size. The powers of two are just the divisors of the largest."""
+    return (1 << 62) % size == 0
+
+
 def held_as(number: int, declared: Type) -> int:
     """The number with the same low bits that lies in the type's range."""
     low, high = value_range(declared)

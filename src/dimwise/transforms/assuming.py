@@ -12,7 +12,7 @@ from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.ir.types import Type
 from dimwise.results.solution import Solution
-from dimwise.transforms.building import Builder, OpBuilder, Slot
+from dimwise.transforms.building import Builder, OpBuilder, Slot, native_dialect
 
 
 class SizeRange(NamedTuple):
@@ -34,7 +34,8 @@ def with_assumptions(early: Solution, full: Solution, dialect: str) -> tuple[Ope
     function, assume = full.frame.function, assumers.find(dialect)
     assert assume is not None
     # A function that has been through this before has more ops now, so its new names differ.
-    entry, builder = function.body[0], OpBuilder("builtin", f"%assumed.{len(function.positions)}.")
+    native = native_dialect(op_key.name for op_key in full.problem.table.op_keys)
+    entry, builder = function.body[0], OpBuilder(native, f"%assumed.{len(function.positions)}.")
     sources: dict[str, Type] = {}
     renamed: dict[str, str] = {}
     written: dict[str, dict[int, SizeRange]] = {}

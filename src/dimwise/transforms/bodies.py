@@ -199,6 +199,8 @@ class BodyWriter:
         plan = planner.plan(op.key, operands, [frame.values.get(n) for n in op.results], rewriters, analysed, adjust)
         if plan.inlined is not None:
             (block,) = op.regions[plan.inlined]
+            for name, given, typed in zip(block.arguments[::-1], op.operands[::-1], operands[::-1], strict=False):
+                self._renamed[name], self.typed[name] = self._renamed.get(given, given), typed
             self.ops(source, block.ops[:-1], out, analysed)
             for name, yielded, typed in zip(op.results, block.ops[-1].operands, plan.typed, strict=True):
                 self._renamed[name], self.typed[name] = self._as(source, yielded, typed.type, out, op.location), typed

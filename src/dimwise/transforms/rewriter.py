@@ -110,7 +110,7 @@ class OpRewriter(Builder):
         self.replacement = list(values)
 
     def inline(self, region: int) -> None:
-        """The op goes, and this region, of one block with no arguments, runs in its place."""
+        """The op goes, and this region, of one block, runs in its place. Any arguments are the last operands."""
         self.inlined = region
 
     def finish(self) -> list[Slot]:

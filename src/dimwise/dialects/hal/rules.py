@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dimwise.dialects.flow.rules.dispatches import DISPATCH, workgroup
+from dimwise.dialects.flow.rules.dispatches import DISPATCH
 from dimwise.dialects.hal.types import VIEW
 from dimwise.dialects.stream.rules import shapes_are_gone
 from dimwise.dialects.util.explicit_sizes import Groups, nothing_more, same_elements, sized_rule
-from dimwise.dialects.util.rules import passes_on
 from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import mixed
+from dimwise.rules.ranges import mixed, passes_on
 from dimwise.rules.registry import declare, rule, terminators
 from dimwise.rules.results import any_number, result_counts
 
@@ -23,7 +22,6 @@ terminators("hal.return")
 declare(named("element_type encoding_type buffer_view.element_type buffer_view.encoding_type buffer_view.buffer"))
 declare(named("buffer.length devices.count devices.get device.resolve device.query interface.constant.load"))
 declare(named("fence.create fence.join fence.query fence.signal fence.fail fence.await buffer_view.trace"), pure=False)
-declare(named("interface.workgroup.id interface.workgroup.count interface.workgroup.size"), workgroup)
 declare(named("tensor.barrier"), passes_on, pure=False)
 sized_rule(named("tensor.alias"), "source {source} storage fence -> source", pure=False)(same_elements)
 sized_rule(named("tensor.transients"), "source {source} storage -> source", pure=False)(same_elements)
@@ -76,4 +74,6 @@ def create(op: Op, facts: Facts) -> None:
 
 @rule("hal.buffer_view.assert", pure=False)
 def assert_(op: Op, facts: Facts) -> None:
-    facts.equal(op.operand, [facts.scalar(size) for size in op.operands[3:]], "the view must have the asserted shape")
+    facts.rank(op.operand, len(op.operands[3:]), "the view must have the asserted rank")
+    for size, asserted in zip(op.operand, op.operands[3:], strict=True):
+        facts.check(size == facts.scalar(asserted), "the view must have the asserted shape")

@@ -1,7 +1,7 @@
 """An encoding changes how a tensor is laid out in memory, and never its shape."""
 
 from dimwise.dialects.util.explicit_sizes import same_elements, sized_rule
-from dimwise.dialects.util.rules import passes_on
+from dimwise.rules.ranges import passes_on
 from dimwise.rules.registry import declare
 
 declare(["iree_encoding.set_encoding"], passes_on)

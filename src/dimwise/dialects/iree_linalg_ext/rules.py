@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from dimwise.algebra import Expr, ceildiv
+from dimwise.algebra import Expr, ceildiv, maximum
 from dimwise.dialects.linalg.rules.destinations import is_container, pure_on_tensors
 from dimwise.dialects.linalg.rules.indexing import loop_of
 from dimwise.dialects.tensor.rules.access import like_destination
 from dimwise.dialects.tm_tensor import rules as tm_tensor
 from dimwise.rules.arithmetic.contractions import CONTRACTED
 from dimwise.rules.facts import Facts
+from dimwise.rules.integers import is_power_of_two
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule, adapts, declare, terminators
 from dimwise.rules.results import any_number, result_counts
@@ -75,12 +76,16 @@ def slices(op: Op, facts: Facts) -> None:
     batch = picked.rank - (whole.rank - depth)
     for value in (indices, *masks):
         facts.equal(value[:batch], picked[:batch], "there must be a row of indices for each slice")
+    if indices.rank > batch:
+        facts.equal(indices[batch], depth, "a row must have an index for each dimension that is indexed")
     facts.equal(picked[batch:], whole[depth:], "a slice must span the dimensions that are not indexed")
 
 
 @_rule("fft")
 def fft(op: Op, facts: Facts) -> None:
     same_shape(op.operands[-2:], facts, "the real and the imaginary parts must have one shape")
+    length = op.operands[-1][-1]
+    facts.require(is_power_of_two(maximum(length, 1)), "the length must be a power of two")
 
 
 @_rule("topk_v2")
@@ -113,9 +118,11 @@ def group_matmul(op: Op, facts: Facts) -> None:
 def winograd(op: Op, facts: Facts) -> None:
     """The transformed value has two tile dimensions first, and its channels last. At rank 2 it is a single tile."""
     source, output = op.operands
+    kernel, tile = op.int("kernel_size"), op.int("output_tile_size")
+    transformed = source if op.name.endswith("output_transform") else output
+    facts.equal(transformed[:2], [tile + kernel - 1] * 2, "a transformed tile has the size that the attributes give")
     if source.rank == 2:
         return
-    kernel, tile = op.int("kernel_size"), op.int("output_tile_size")
     if op.name.endswith("filter_transform"):
         axes = op.ints("kernel_dimensions")
         facts.equal(output[2:], source[2:] if axes[0] == 0 else source.at([1, 0]), "the channels stay")

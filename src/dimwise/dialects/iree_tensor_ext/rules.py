@@ -5,9 +5,9 @@ from __future__ import annotations
 from dimwise.dialects.flow.rules.tensors import bitcast
 from dimwise.dialects.tensor.rules.slices import relate_slice
 from dimwise.dialects.util.explicit_sizes import Groups, nothing_more, same_elements, sized_rule
-from dimwise.dialects.util.rules import passes_on
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
+from dimwise.rules.ranges import passes_on
 from dimwise.rules.registry import declare
 from dimwise.rules.results import result_counts
 from dimwise.rules.tables import read_slice

@@ -6,12 +6,11 @@ from math import prod
 
 from dimwise.algebra import Expr, lift
 from dimwise.dialects.sdy.syntax import Axes, manual_axes, read_shardings
-from dimwise.dialects.stablehlo.rules.control import passes_on
 from dimwise.dialects.stablehlo.rules.layout import constant
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import passes_on, take_results
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.values import AbstractValue, known

@@ -1,6 +1,6 @@
 """The costs of TOSA's ops."""
 
-from dimwise.costs.hooks import Role, multiply_adds, not_counted, roles
+from dimwise.costs.hooks import Role, global_names, multiply_adds, not_counted, roles
 from dimwise.dialects.tosa.rules.common import named
 
 multiply_adds(*named("matmul matmul_t matmul_t_block_scaled"))(lambda op: [*op.result, op.operand[-1]])
@@ -9,6 +9,7 @@ multiply_adds(*named("conv2d_block_scaled"))(lambda op: [*op.result, *op.operand
 multiply_adds(*named("depthwise_conv2d"))(lambda op: [*op.result, *op.operands[1][:2]])
 multiply_adds(*named("transpose_conv2d"))(lambda op: [*op.operand, *op.operands[1][:3]])
 multiply_adds(*named("fft2d rfft2d"))(not_counted)
+global_names("tosa.variable_read")("name")
 
 for _role, _names in {
     Role.RENAME: "identity",

@@ -41,7 +41,7 @@ def spell_out_sizes(rewriter: OpRewriter) -> None:
 @refiner("tosa.cond_if")
 def cond_if(rewriter: OpRewriter) -> None:
     condition, *passed = rewriter.operands
-    if condition.constant is not None and not passed:
+    if condition.constant is not None:
         return rewriter.inline(0 if condition.constant[0] else 1)
     for region in rewriter.regions:
         region.arguments, region.yields = [slot.type for slot in passed], rewriter.types

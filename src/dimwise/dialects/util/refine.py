@@ -19,9 +19,8 @@ from dimwise.transforms.traits import call_and_return
 
 call_and_return("util.func")(("util.call", "util.return"))
 
-_LARGEST_SIZE = (
-    1 << 53
-) - 1  # IREE's own limit. Without one, it takes a size to be any 64 bits, and so maybe negative.
+# IREE's own limit. Without one, it takes a size to be any 64 bits, and so maybe negative.
+_LARGEST_SIZE = (1 << 53) - 1
 
 
 @refiner("util.*")
@@ -62,11 +61,19 @@ def drop_static_sizes(rewriter: OpRewriter) -> None:
 @assumers("util.*")
 def assume(builder: Builder, value: Slot, ranges: Mapping[int, SizeRange]) -> Slot | None:
     """IREE reads a tensor's sizes from the `flow.tensor.tie_shape` that gives it."""
-    if value.type.text.startswith("!torch.vtensor") and re.fullmatch(r"([su]?i|b?f)\d+\w*", value.type.element):
-        builtin = shaped_type(value.type.shape, re.sub("^[su]i", "i", value.type.element))
-        assumed = _tied(builder, builder.emit("torch_c.to_builtin_tensor", [value], [builtin])[0], ranges)
-        return builder.emit("torch_c.from_builtin_tensor", [assumed], [value.type])[0]
-    return _tied(builder, value, ranges) if value.type.dialect == "builtin" else None
+    declared = value.type
+    if declared.text.startswith("!torch.vtensor") and re.fullmatch(r"([su]?i|b?f)\d+\w*", declared.element):
+        there, back = "torch_c.to_builtin_tensor", "torch_c.from_builtin_tensor"
+    # IREE's import of StableHLO changes unsigned and quantized elements, and fails on other ops that have them.
+    elif declared.dialect != "builtin" or declared.element.startswith("!"):
+        return None
+    elif declared.unsigned and builder.native == "stablehlo":
+        there = back = "stablehlo.bitcast_convert"
+    else:
+        return _tied(builder, value, ranges)
+    signless = shaped_type(declared.shape, re.sub("^[su]i", "i", declared.element))
+    assumed = _tied(builder, builder.emit(there, [value], [signless])[0], ranges)
+    return builder.emit(back, [assumed], [declared])[0]
 
 
 def _tied(builder: Builder, tensor: Slot, ranges: Mapping[int, SizeRange]) -> Slot:

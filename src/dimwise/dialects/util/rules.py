@@ -7,12 +7,10 @@ from functools import reduce
 
 from dimwise.algebra import Expr, ceildiv, choice, maximum, minimum
 from dimwise.dialects.util.assumptions import assume_int
-from dimwise.ir.attributes import Dense
+from dimwise.dialects.util.globals import from_attribute, load
 from dimwise.rules import signless
 from dimwise.rules.facts import Facts
-from dimwise.rules.flow import Flow
-from dimwise.rules.integers import constant_contents
-from dimwise.rules.op import Op, Value
+from dimwise.rules.op import Op
 from dimwise.rules.ranges import calls_callee, passes_on, runs_once, unreachable
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.traits import elementwise
@@ -35,21 +33,7 @@ declare(
 
 flow_rule("util.call")(calls_callee)
 flow_rule("util.hoistable_conversion")(runs_once)
-
-
-def from_attribute(facts: Facts, result: Value, value: object) -> None:
-    """The result is this constant, whose type may have sizes that the result's leaves out."""
-    if isinstance(value, Dense):
-        facts.equal(result, [size or 0 for size in value.type.shape or ()], "a constant has the shape of its value")
-    constant_contents(facts, result, value)
-
-
-@flow_rule("util.global.load", pure=False)
-def load(op: Op, facts: Facts, flow: Flow) -> None:
-    """An immutable global that has an initial value is never stored to. Any other has just the sizes of its type."""
-    definition = flow.definition(op.attr("global"))
-    if definition is not None and not definition.get("is_mutable"):
-        from_attribute(facts, op.result, definition.get("initial_value"))
+flow_rule("util.global.load", pure=False)(load)
 
 
 @rule("util.unfoldable_constant", pure=False)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from dimwise.engine.context import OpContext
@@ -12,7 +14,12 @@ from dimwise.errors import InputError
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.dimension_names import dimension_names
 from dimwise.ir.functions import Function
-from dimwise.results.records import Frame
+from dimwise.ir.graph import Operation
+from dimwise.ir.names import Names
+from dimwise.ir.types import FunctionType
+from dimwise.results.inputs import Assumptions, Inputs
+from dimwise.results.records import Conflict, Frame, Mode
+from dimwise.results.solution import Problem
 from dimwise.results.symbols import is_local
 from dimwise.rules.registry import symbol_attributes
 from dimwise.rules.values import AbstractValue
@@ -53,6 +60,17 @@ def call(context: OpContext, reference: SymbolRef, operands: Sequence[AbstractVa
             knowledge.memo.frames[key] = frame
     caller.callees[context.op] = frame
     return frame.results
+
+
+def run_alone(problem: Problem, body: Operation, scope: Operation) -> Mapping[str, AbstractValue]:
+    """It gets an analysis of its own, so that its facts, its costs and its unknown ops are not the entry's."""
+    if body not in problem.run_alone:
+        problem.run_alone[body] = {}  # Meanwhile it may ask for its own values.
+        inputs = Inputs(Function(body, body.name, FunctionType((), ()), scope), Names((), ()))
+        with suppress(Conflict):
+            solution = replace(problem, inputs=inputs).solve(Assumptions(), Mode.FULL)
+            problem.run_alone[body] = {name: solution.normal(value) for name, value in solution.frame.values.items()}
+    return problem.run_alone[body]
 
 
 def _escapes(context: OpContext, value: AbstractValue) -> bool:

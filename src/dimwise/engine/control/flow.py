@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, SymbolKind, all_of
 from dimwise.engine.context import OpContext
@@ -77,6 +77,9 @@ class Flow:
         callee = self._context.frame.deeper.get(self._context.op)
         value = callee.values.get(name) if callee else None
         return value and self._context.knowledge.normal(value)
+
+    def run_alone(self, body: Operation) -> Mapping[str, AbstractValue]:
+        return calls.run_alone(self._context.runner.problem, body, self._context.frame.function.scope)
 
     def run(self, region: Region, arguments: Operands = ()) -> list[AbstractValue]:
         self._note(region, Runs())

@@ -17,10 +17,13 @@ from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import any_number, result_counts
+from dimwise.rules.tables import small_shape
 from dimwise.rules.values import AbstractValue, known
 
 DISPATCH = "workload arguments {arguments} {results}"
-_WORKGROUP = named("dispatch.workgroup.id dispatch.workgroup.count dispatch.workgroup.size")
+_WORKGROUP = [
+    f"{prefix}.workgroup.{name}" for prefix in ("flow.dispatch", "hal.interface") for name in ("id", "count", "size")
+]
 
 terminators("flow.return")
 declare(named("executable executable.export executable_end func"), pure=False)
@@ -69,9 +72,10 @@ def _take_stored(op: Op, facts: Facts, body: Region, value_of: Callable[[str], A
         if [user.name for user in users] != ["iree_tensor_ext.dispatch.tensor.store"] or users[0] not in body[0].ops:
             continue
         stored = value_of(users[0].operands[0])
-        if stored and stored.dims == result.dims and set(users[0].key.get("static_strides")) <= {1}:  # noqa: SIM102
-            if stored.contents and all(element.symbols <= given for element in stored.contents):
-                facts.contents(result, stored.contents)
+        if stored is None or not stored.contents or not set(users[0].key.get("static_strides")) <= {1}:
+            continue
+        if stored.static_shape == small_shape(facts, result) and all(e.symbols <= given for e in stored.contents):
+            facts.contents(result, stored.contents)
 
 
 @flow_rule("flow.dispatch.region")

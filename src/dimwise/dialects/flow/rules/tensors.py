@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dimwise.algebra import Expr, lift
 from dimwise.dialects.tensor.rules.building import fill_contents
 from dimwise.dialects.util.explicit_sizes import Groups, nothing_more, same_elements, sized_rule
-from dimwise.dialects.util.rules import from_attribute
+from dimwise.dialects.util.globals import from_attribute
 from dimwise.rules.arithmetic.reshapes import same_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value

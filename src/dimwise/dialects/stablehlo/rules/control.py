@@ -7,7 +7,7 @@ from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, twins
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import if_else, take_results
+from dimwise.rules.ranges import if_else, passes_on, take_results
 from dimwise.rules.registry import flow_rule, terminators
 from dimwise.rules.values import known
 
@@ -52,9 +52,9 @@ def composite(op: Op, facts: Facts, flow: Flow) -> None:
 
 
 @hlo_rule("optimization_barrier")
-def passes_on(op: Op, facts: Facts) -> None:
+def barrier(op: Op, facts: Facts) -> None:
     check_count(facts, op.results, len(op.operands), "the list of results")
-    take_results(op, facts, op.operands)
+    passes_on(op, facts)
 
 
 @hlo_rule("tuple")

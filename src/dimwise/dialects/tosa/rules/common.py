@@ -11,6 +11,13 @@ from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import ShapeRule, declare
 
 _BLOCK = re.compile(r"!tosa\.block_scaled<BLOCK_SHAPE_(\d+):")
+# The operands that hold one element: zero points, a shift, a value to pad with.
+_SCALARS = {
+    **dict.fromkeys(("negate", "avg_pool2d", "avg_pool2d_adaptive"), (1, 2)),
+    **dict.fromkeys(("matmul", "matmul_t"), (2, 3)),
+    **dict.fromkeys(("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d", "rescale"), (3, 4)),
+    **dict.fromkeys(("mul", "pad"), (2,)),
+}
 
 
 def named(names: str) -> list[str]:
@@ -32,6 +39,8 @@ def tosa_rule(names: str, *more: ShapeRule) -> Callable[[ShapeRule], ShapeRule]:
     def register(shapes: ShapeRule) -> ShapeRule:
         def whole(op: Op, facts: Facts) -> None:
             conformant(facts, op.operands)
+            for position in _SCALARS.get(op.name.removeprefix("tosa."), ()):
+                facts.equal(op.operands[position], [1], f"operand {position} must have a single element")
             shapes(op, facts)
             conformant(facts, op.results)
 

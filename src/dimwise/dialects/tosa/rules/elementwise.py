@@ -16,7 +16,7 @@ from dimwise.rules.traits import elementwise
 
 @tosa_rule("cast table")
 @tosa_rule("abs bitwise_not ceil clamp clz cos erf exp floor log negate", keeps_element)
-@tosa_rule("reciprocal reverse rsqrt sigmoid sin tanh", keeps_element)
+@tosa_rule("reciprocal rsqrt sigmoid sin tanh", keeps_element)
 def same_shape(op: Op, facts: Facts) -> None:
     facts.equal(op.result, op.operand, "the result has the shape of the input")
 
@@ -95,6 +95,13 @@ def axis_of(op: Op, facts: Facts) -> int:
     if not 0 <= axis < op.operand.rank:
         facts.fail(f"there is no axis {axis} at rank {op.operand.rank}")
     return axis
+
+
+@tosa_rule("reverse", keeps_element)
+def reverse(op: Op, facts: Facts) -> None:
+    same_shape(op, facts)
+    if op.operand.ranked:
+        axis_of(op, facts)
 
 
 @tosa_rule("reduce_all reduce_any reduce_max reduce_min reduce_product reduce_sum", keeps_element)

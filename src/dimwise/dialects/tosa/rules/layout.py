@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dimwise.algebra import Expr, choice, lift, total
+from dimwise.algebra import Expr, choice, lift
 from dimwise.dialects.tosa.rules.common import block_size, has_scales, in_blocks, keeps_element, tosa_rule
 from dimwise.dialects.tosa.rules.elementwise import axis_of
-from dimwise.rules.arithmetic.reshapes import reshaped
+from dimwise.rules.arithmetic.concatenation import concatenate
+from dimwise.rules.arithmetic.reshapes import reshaped, same_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import DYNAMIC
 from dimwise.rules.results import result_counts
 
 OPEN = -1  # In a shape operand, MLIR's mark of an entry that is left to be inferred.
+_AS_GIVEN = "the result has the shape that its operand gives"
 
 
 def entries(facts: Facts, shape: Value) -> list[Expr]:
@@ -19,18 +21,20 @@ def entries(facts: Facts, shape: Value) -> list[Expr]:
     return [lift(OPEN) if entry.value == DYNAMIC else entry for entry in facts.elements(shape)]
 
 
+def _or_unknown(facts: Facts, given: list[Expr], why: str) -> list[Expr]:
+    """For entries that nothing else determines if they are open."""
+    return [facts.unknown(why) if entry.value == OPEN else entry for entry in given]
+
+
 @tosa_rule("concat", keeps_element)
 def concat(op: Op, facts: Facts) -> None:
     facts.same_rank(*op.operands, op.result)
-    axis = axis_of(op, facts)
-    for operand in op.operands:
-        facts.equal(op.result.without(axis), operand.without(axis), "sizes off the joined axis must match")
-    facts.equal(op.result[axis], total(operand[axis] for operand in op.operands), "the joined sizes must add up")
+    concatenate(facts, op.result, op.operands, axis_of(op, facts))
 
 
 @tosa_rule("pad", keeps_element)
 def pad(op: Op, facts: Facts) -> None:
-    padding = facts.elements(op.operands[1])
+    padding = _or_unknown(facts, entries(facts, op.operands[1]), "the padding is -1")
     facts.rank(op.operand, len(padding) // 2, "there must be padding for each dimension")
     for amount in padding:
         facts.require(amount >= 0, "padding cannot be negative")
@@ -40,11 +44,13 @@ def pad(op: Op, facts: Facts) -> None:
 
 def _reshape(op: Op, facts: Facts) -> None:
     sizes = entries(facts, op.operands[-1])
-    facts.rank(op.result, len(sizes), "the result has the shape that its operand gives")
+    facts.rank(op.result, len(sizes), _AS_GIVEN)
     for size, given in zip(op.result, sizes, strict=True):
         if facts.surely(given >= 0):  # This much holds even at an unknown rank of the input.
-            facts.equal(size, given, "the result has the shape that its operand gives")
-    facts.equal(op.result, reshaped(facts, op.operand.shape, sizes), "the result has the shape that its operand gives")
+            facts.equal(size, given, _AS_GIVEN)
+    if sum(size.value == OPEN for size in sizes) > 1:
+        return same_count(facts, op.operand.shape, op.result.shape)
+    return facts.equal(op.result, reshaped(facts, op.operand.shape, sizes), _AS_GIVEN)
 
 
 @tosa_rule("reshape", keeps_element)
@@ -64,12 +70,11 @@ def reshape_blocks(op: Op, facts: Facts) -> None:
 @tosa_rule("slice", keeps_element)
 def slice_(op: Op, facts: Facts) -> None:
     """A size of -1 takes the rest of its dimension. A start of -1 says nothing."""
-    starts, sizes = entries(facts, op.operands[1]), entries(facts, op.operands[2])
+    starts = _or_unknown(facts, entries(facts, op.operands[1]), "the slice's start is -1")
+    sizes = entries(facts, op.operands[2])
     for value in (op.operand, op.result):
         facts.rank(value, len(sizes), "a slice must have a start and a size for each dimension")
     for axis, (extent, start, size) in enumerate(zip(op.operand, starts, sizes, strict=True)):
-        if start.value == OPEN:
-            start = facts.unknown("the slice's start is -1")
         facts.require(start >= 0, "a slice cannot start before its dimension")
         length = size if facts.surely(size >= 0) else choice(size == OPEN, extent - start, size)
         facts.equal(op.result[axis], length, "a slice has the sizes given for it")

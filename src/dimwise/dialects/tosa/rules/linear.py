@@ -6,11 +6,10 @@ from dimwise.dialects.tosa.rules.common import has_scales, keeps_element, tosa_r
 from dimwise.rules.arithmetic.broadcasts import expands_to
 from dimwise.rules.arithmetic.contractions import CONTRACTED, matmul
 from dimwise.rules.facts import Facts
+from dimwise.rules.integers import is_power_of_two
 from dimwise.rules.op import Op
 from dimwise.rules.results import result_counts
 from dimwise.rules.traits import same_shape
-
-_POWERS_OF_TWO = 1 << 62  # They are just its divisors.
 
 
 @tosa_rule("matmul matmul_t")
@@ -41,7 +40,7 @@ def fft(op: Op, facts: Facts) -> None:
     same_shape(op.operands, facts, "the real and the imaginary parts must have one shape")
     batch, height, width = op.operand
     for size in (height, width):
-        facts.require(_POWERS_OF_TWO % size == 0, "the height and the width must be powers of two")
+        facts.require(is_power_of_two(size), "the height and the width must be powers of two")
     for result in op.results:
         facts.equal(result, [batch, height, width // 2 + 1 if op.name == "tosa.rfft2d" else width])
 
