@@ -17,13 +17,14 @@ def assumptions(text):
     return re.findall(r"util.assume.int %\w+<(.*)>", str(text))
 
 
-@pytest.mark.parametrize("stage", [None, "abi"])
+@pytest.mark.parametrize("stage", [None, "abi", "dispatch-creation", "flow"])
 def test_iree_compiles_them_and_gives_the_same_numbers(stage):
     text = compile_to(stage).stdout if stage else MODEL
     emitted = str(dimwise.load(text).infer(**GIVEN).refine(emit_assumptions=True))
     assert assumptions(emitted) == ["umin = 4, umax = 64, udiv = 4"]
+    flags = [f"--compile-from={stage}"] if stage else []
     inputs = [np.random.default_rng(0).random(shape, np.float32) for shape in ((12, 8), (3, 8), (8, 8))]
-    for ours, theirs in zip(run_iree(emitted, *inputs), run_iree(MODEL, *inputs), strict=True):
+    for ours, theirs in zip(run_iree(emitted, *inputs, flags=flags), run_iree(MODEL, *inputs), strict=True):
         np.testing.assert_array_equal(ours, theirs)
 
 
@@ -33,6 +34,15 @@ def test_they_reach_the_dispatches_of_a_model_from_pytorch():
     emitted = str(dimwise.load(text).infer(assume=["s0 <= 96", "s0 % 8 == 0"]).refine(emit_assumptions=True))
     assert "umax = 96, udiv = 8" in compile_to("stream", emitted).stdout.partition("util.func public")[0]
     assert run_iree(emitted, np.arange(16))[0].tolist() == [-n for n in range(16)]
+
+
+@pytest.mark.parametrize("stage", ["abi", "dispatch-creation", "flow"])
+def test_they_reach_the_dispatches_from_each_stage(stage):
+    t = "tensor<?xf32>"
+    text = f"func.func @main(%x: {t}) -> {t} {{ %r = math.absf %x : {t}\n return %r : {t} }}"
+    analysis = dimwise.load(compile_to(stage, text).stdout).infer(assume=["s0 <= 96", "s0 % 8 == 0"])
+    compiled = compile_to("stream", str(analysis.refine(emit_assumptions=True)), f"--compile-from={stage}").stdout
+    assert "umax = 96, udiv = 8" in compiled.partition("util.func public")[0]
 
 
 CHECKED = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {

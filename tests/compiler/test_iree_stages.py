@@ -133,3 +133,40 @@ def test_a_constant_is_a_weight_inside_a_dispatch_too(stage):
       return %r : tensor<?x2xf32>
     }"""
     assert dimwise.load(compile_to(stage, text).stdout).infer().costs().weight_bytes(s0=1) == 16
+
+
+V = "tensor<?xf32>"
+GROWING = {
+    "loop": f"""func.func @main(%x: {V}) -> {V} {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%a = %x) -> {V} {{
+        %b = tensor.concat dim(0) %a, %x : ({V}, {V}) -> {V}
+        scf.yield %b : {V}
+      }}
+      return %r : {V}
+    }}""",
+    "global": f"""util.global private mutable @last : {V}
+    util.initializer {{
+      %n = arith.constant 9 : index
+      %one = arith.constant 1.0 : f32
+      %t = flow.tensor.splat %one : {V}{{%n}}
+      util.global.store %t, @last : {V}
+      util.return
+    }}
+    func.func @main(%x: {V}) -> {V} {{
+      %last = util.global.load @last : {V}
+      util.global.store %x, @last : {V}
+      %r = tensor.concat dim(0) %last, %x : ({V}, {V}) -> {V}
+      return %r : {V}
+    }}""",
+}
+
+
+@pytest.mark.parametrize("stage", ["dispatch-creation", "flow"])
+@pytest.mark.parametrize("name", GROWING)
+def test_what_stays_dynamic_beside_static_types_compiles_on(name, stage):
+    analysis = dimwise.load(compile_to(stage, GROWING[name]).stdout).infer()
+    refined = analysis.refine(args={0: (3,)}, emit_assumptions=True)
+    assert run_iree(str(refined), np.ones(3, np.float32), flags=[f"--compile-from={stage}"])[0].tolist() == [1] * 12

@@ -21,6 +21,7 @@ from dimwise.results.records import Frame, Mode
 from dimwise.results.signature import Signature, input_name
 from dimwise.results.solution import Solution
 from dimwise.runtime import room_to_work
+from dimwise.transforms.finishing import finished
 from dimwise.transforms.refine import Evidence, refine
 
 
@@ -37,7 +38,7 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
         return _annotated(document, *entries[0])
     with room_to_work():
         found = [gather(document, base, assumptions) for base, assumptions in entries]
-        module = refine(document.module, [evidence for evidence, _ in found])
+        module = finished(refine(document.module, [evidence for evidence, _ in found]))
         notes, warnings = list[str](), list[str]()
         for base, assumptions in entries:
             module = with_record(module, base.solution.problem.inputs, assumptions)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.flow.casts import casts_as_reshapes
 from dimwise.dialects.flow.rules.tensors import named
 from dimwise.dialects.util.refine import drop_static_sizes
+from dimwise.transforms.finishing import finishers
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
+finishers("flow.*")(casts_as_reshapes)
 refiner("flow.*")(OpRewriter.keep_declared)
 refiner(
     *named("tensor.empty tensor.alloca tensor.splat tensor.tie_shape tensor.clone tensor.barrier tensor.transfer"),

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress, islice
 
 from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.dialects.util.assumptions import Assumption
 from dimwise.dialects.util.explicit_sizes import RESULTS, explicit_shape, layouts
 from dimwise.ir.attributes import decode
+from dimwise.ir.graph import Operation
 from dimwise.ir.types import Type, shaped_type
-from dimwise.transforms.assuming import SizeRange, assumers
+from dimwise.transforms.assuming import SizeRange, assumers, stated_sizes
 from dimwise.transforms.building import Builder, Slot, materializer
 from dimwise.transforms.keys import array
 from dimwise.transforms.rewriter import OpRewriter, refiner
@@ -62,6 +63,8 @@ def drop_static_sizes(rewriter: OpRewriter) -> None:
 def assume(builder: Builder, value: Slot, ranges: Mapping[int, SizeRange]) -> Slot | None:
     """IREE reads a tensor's sizes from the `flow.tensor.tie_shape` that gives it."""
     declared = value.type
+    if not declared.shaped:
+        return _within(builder, value, ranges[0])
     if declared.text.startswith("!torch.vtensor") and re.fullmatch(r"([su]?i|b?f)\d+\w*", declared.element):
         there, back = "torch_c.to_builtin_tensor", "torch_c.from_builtin_tensor"
     # IREE's import of StableHLO changes unsigned and quantized elements, and fails on other ops that have them.
@@ -81,9 +84,24 @@ def _tied(builder: Builder, tensor: Slot, ranges: Mapping[int, SizeRange]) -> Sl
     for axis, known in ranges.items():
         size = materializer("builtin").size(builder, tensor, axis)
         assert size is not None
-        if known != SizeRange():
-            high = _LARGEST_SIZE if known.high is None else min(known.high, _LARGEST_SIZE)
-            attribute = {"assumptions": f"[[{Assumption(known.low, high, known.multiple).text}]]"}
-            (size,) = builder.emit("util.assume.int", [size], [size.type], attribute)
-        sizes.append(size)
+        sizes.append(size if known == SizeRange() else _within(builder, size, known))
     return builder.emit("flow.tensor.tie_shape", [tensor, *sizes], [tensor.type])[0]
+
+
+def _within(builder: Builder, size: Slot, known: SizeRange) -> Slot:
+    high = _LARGEST_SIZE if known.high is None else min(known.high, _LARGEST_SIZE)
+    attribute = {"assumptions": f"[[{Assumption(known.low, high, known.multiple).text}]]"}
+    return builder.emit("util.assume.int", [size], [size.type], attribute)[0]
+
+
+@stated_sizes("util.*")
+def in_braces(op: Operation) -> Iterator[tuple[str, Sequence[str]]]:
+    if (layout := layouts.get(op.name)) is None:
+        return
+    values = list(zip(op.operands, op.key.operand_types, strict=True))
+    groups = layout.split(values, op.key.get("operandSegmentSizes", ()))
+    groups[RESULTS] = list(zip(op.results, op.key.result_types, strict=True))
+    for group in layout.sized:
+        sizes = (name for name, _ in groups[f"{{{group}}}"])
+        for name, declared in groups[group]:
+            yield name, list(islice(sizes, explicit_shape(declared).count(None)))
