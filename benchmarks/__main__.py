@@ -4,34 +4,33 @@ from __future__ import annotations
 
 import argparse
 import compileall
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
-from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-from benchmarks import shapes
+from benchmarks import shapes, torch_exports
+from benchmarks.timing import Command, Timer, heading, row
 
 HERE = Path(__file__).parent
-MODELS = HERE / "models"
+MODELS, SUBJECTS = HERE / "models", HERE / "subjects.py"
 SIZE_SETS = [f"{b},{s}" for b in (2, 3, 8, 32) for s in (17, 100, 128, 512)]
-PARTS = ("peer", "weights", "growth", "huge", "start", "shape-function", "stencil")
-GROWING = (
-    (shapes.call_chain, 400),
-    (shapes.nests_of_five_loops, 50),
-    (shapes.one_deep_nest, 40),
-    (shapes.concatenations, 2000),
-)
-
-
-class Cost(NamedTuple):
-    seconds: float
-    bytes: float
+PARTS = ("peer", "torch", "weights", "huge", "start", "memory", "growth", "cliffs", "onnx", "shape-function", "stencil")
+GROWING = {
+    "growth": (
+        ("refine", shapes.call_chain, 400),
+        ("refine", shapes.nests_of_five_loops, 50),
+        ("refine", shapes.one_deep_nest, 40),
+        ("refine", shapes.concatenations, 2000),
+    ),
+    "cliffs": (
+        ("infer", shapes.broadcasts, 20),
+        ("simplify", shapes.guarded_broadcasts, 10),
+        ("infer", shapes.exclusions, 100),
+    ),
+}
 
 
 def model(name: str) -> Path:
@@ -40,50 +39,63 @@ def model(name: str) -> Path:
         MODELS.mkdir(exist_ok=True)
         print(f"exporting the {name} model", file=sys.stderr)
         partial = path.with_suffix(".partial")
-        subprocess.run([sys.executable, "-m", "benchmarks.exports", name, partial], check=True, cwd=HERE.parent)
+        exporter = "benchmarks.torch_exports" if name in torch_exports.MODELS else "benchmarks.exports"
+        subprocess.run([sys.executable, "-m", exporter, name, partial], check=True, cwd=HERE.parent)
         partial.replace(path)
     return path
 
 
-def measure(*arguments: str | Path) -> Cost:
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"failed: {' '.join(map(str, arguments))}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+def refine(file: Path, output: Path, *flags: str) -> Command:
+    return ["-m", "dimwise", "refine", file, *(flags or ("--set", "b=8,s=128")), "-o", output]
 
 
-def compare(label: str, ours: Sequence[str | Path], theirs: Sequence[str | Path], pairs: int) -> None:
-    runs = [(measure(*ours), measure(*theirs)) for _ in range(pairs)]
-    cells = []
-    for field, unit, scale, digits in ((0, "s", 1, 2), (1, "MB", 1e6, 0)):
-        cells += [f"{median(run[side][field] for run in runs) / scale:.{digits}f} {unit}" for side in (0, 1)]
-        cells.append(f"**{median(a[field] / b[field] for a, b in runs):.2f}**")
-    print(f"| {label} | {' | '.join(cells)} |", flush=True)
-
-
-def against_peer(label: str, file: Path, output: Path, pairs: int, many: bool = False) -> None:
-    peer = [HERE / "peer.py", file, output]
-    ours = ["-m", "dimwise", "refine", file, "--set", "b=8", "--set", "s=128", "-o", output]
-    compare(f"{label}, one size set", ours, [*peer, "8,128"], pairs)
+def against_stablehlo(timer: Timer, label: str, file: Path, output: Path, many: bool, pairs: int | None = None) -> None:
+    peer: Command = [HERE / "peer.py", file, output]
+    timer.compare(f"{label}, one size set", refine(file, output), [*peer, "8,128"], pairs)
     if many:
-        ours = [HERE / "subjects.py", "many_sizes", file, output, *SIZE_SETS]
-        compare(f"{label}, 16 size sets", ours, [*peer, *SIZE_SETS], min(pairs, 3))
+        timer.compare(f"{label}, 16 size sets", [SUBJECTS, "many_sizes", file, output, *SIZE_SETS], [*peer, *SIZE_SETS])
 
 
-def growth(label: str, warm_up: Path, small: Path, large: Path, pairs: int) -> None:
-    def cost(file: Path) -> Cost:
-        command = [sys.executable, HERE / "subjects.py", "growth", warm_up, file]
-        return Cost(*map(float, subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()))
-
-    runs = [(cost(small), cost(large)) for _ in range(pairs)]
-    seconds = [median(run[side].seconds for run in runs) for side in (0, 1)]
-    ratios = [median(b[field] / max(a[field], 1e-9) for a, b in runs) for field in (0, 1)]
-    print(
-        f"| {label} | {seconds[0]:.2f} s | {seconds[1]:.2f} s | **{ratios[0]:.1f}** | **{ratios[1]:.1f}** |", flush=True
+def against_torch_mlir(timer: Timer, label: str, file: Path, output: Path, shapes_given: list[str]) -> None:
+    ours = refine(file, output, *(f"--arg={shape}" for shape in shapes_given))
+    timer.measure(ours)
+    types = subprocess.run([sys.executable, SUBJECTS, "argument_types", output], check=True, capture_output=True)
+    timer.compare(
+        f"{label}, one size set", ours, [HERE / "torch_peer.py", file, output, *types.stdout.decode().split()]
     )
+
+
+def with_weights(timer: Timer, output: Path) -> None:
+    bare: Command = [SUBJECTS, "load_and_save", model("weights"), output]
+    timer.compare("500 MB of inline weights, against the bare host", refine(model("weights"), output), bare)
+    for name, target in (("text", output), ("bytecode", output.with_suffix(".mlirbc"))):
+        sizes: Command = [SUBJECTS, "many_sizes", model("torch-weights"), target]
+        timer.compare(
+            f"torch with weights to {name}, 8 size sets against one", [*sizes, *SIZE_SETS[8:]], [*sizes, "8,128"]
+        )
+
+
+def memory(timer: Timer, output: Path) -> None:
+    heading("A 500 MB export with resources", "time", "peak memory", "over the file's size")
+    for source in ("bytecode", "text"):
+        file = model(f"resources-{source}")
+        for target in ("bytecode", "portable"):
+            seconds, peak = timer.measure(refine(file, output, "--arg=0=8,128,1024", f"--format={target}"))
+            row(
+                f"{source} to {target}",
+                f"{seconds:.2f} s",
+                f"{peak / 1e6:.0f} MB",
+                f"**{peak / file.stat().st_size:.2f}**",
+            )
+
+
+def growth(timer: Timer, part: str, scratch: Path) -> None:
+    for command, make, count in GROWING[part]:
+        warm_up, *files = [scratch / f"{size}.mlir" for size in (2, count, 10 * count)]
+        for file in (warm_up, *files):
+            file.write_text(make(int(file.stem)))
+        label = f"`{command}` on {make.__name__.replace('_', ' ')}, {count:,} to {10 * count:,}"
+        timer.growth(label, *([SUBJECTS, "growth", command, warm_up, file] for file in files))
 
 
 def shape_function() -> None:
@@ -111,45 +123,50 @@ def shape_function() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--only", action="append", choices=PARTS, help="run just this part; may be repeated")
-    parser.add_argument("--pairs", type=int, default=5, help="alternating pairs for each figure (default 5)")
+    parser.add_argument("--only", action="append", choices=[*PARTS, "given"], help="run this part; may be repeated")
+    parser.add_argument("--pairs", type=int, default=3, help="alternating pairs for each figure (default 3)")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, not the time that passes")
     parser.add_argument("--model", type=Path, help="a further JAX export, whose dynamic arguments are (b, s)")
+    parser.add_argument("--torch-model", type=Path, help="a further model in the torch dialect")
+    parser.add_argument("--arg", action="append", default=[], help="a shape for that model, as `dimwise` takes it")
     options = parser.parse_args()
-    parts, pairs = options.only or PARTS, options.pairs
+    parts, timer = options.only or PARTS, Timer(options.pairs, options.cpu)
     # An installed package has its bytecode, as the peer does. A checkout may not.
     compileall.compile_dir(HERE.parent / "src", quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out.mlir")
-        print("| Work | dimwise | peer | time ratio | dimwise | peer | memory ratio |\n" + "| --- " * 7 + "|")
+        heading("Work", "dimwise", "peer", "time ratio", "dimwise", "peer", "memory ratio")
         if "peer" in parts:
-            against_peer("small", model("small"), output, 3 * pairs)
-            against_peer("large", model("large"), output, pairs, many=True)
-            against_peer("varied", model("varied"), output, pairs, many=True)
+            against_stablehlo(timer, "small", model("small"), output, many=False, pairs=3 * timer.pairs)
+            against_stablehlo(timer, "large", model("large"), output, many=True)
+            against_stablehlo(timer, "varied", model("varied"), output, many=True)
         if options.model:
-            against_peer(options.model.name, options.model, output, pairs, many=True)
+            against_stablehlo(timer, options.model.name, options.model, output, many=True)
         if "huge" in parts:
-            against_peer("huge", model("huge"), output, 1)
+            against_stablehlo(timer, "huge", model("huge"), output, many=False, pairs=1)
+        if "torch" in parts:
+            against_torch_mlir(timer, "torch", model("torch"), output, ["0=8,128"])
+        if options.torch_model:
+            against_torch_mlir(timer, options.torch_model.name, options.torch_model, output, options.arg)
         if "weights" in parts:
-            ours = ["-m", "dimwise", "refine", model("weights"), "--set", "b=8,s=128", "-o", output]
-            bare = [HERE / "subjects.py", "load_and_save", model("weights"), output]
-            compare("weights, against the bare host", ours, bare, min(pairs, 3))
+            with_weights(timer, output)
         if "start" in parts:
-            compare("`--help`, against bare Python", ["-m", "dimwise", "--help"], ["-c", "pass"], 3 * pairs)
-        if "growth" in parts or "huge" in parts:
-            print("\n| Ten times the ops | before | after | time ratio | memory ratio |\n" + "| --- " * 5 + "|")
-        if "growth" in parts:
-            for make, count in GROWING:
-                files = [Path(scratch, f"{size}.mlir") for size in (2, count, 10 * count)]
-                for file in files:
-                    file.write_text(make(int(file.stem)))
-                growth(f"{make.__name__.replace('_', ' ')}, {count:,} to {10 * count:,}", *files, min(pairs, 3))
+            timer.compare("`--help`, against bare Python", ["-m", "dimwise", "--help"], ["-c", "pass"], 3 * timer.pairs)
+        if "memory" in parts:
+            memory(timer, output)
+        if not {*GROWING, "huge"}.isdisjoint(parts):
+            heading("Ten times the work", "before", "after", "time ratio", "memory after")
+        for part in filter(GROWING.__contains__, parts):
+            growth(timer, part, Path(scratch))
         if "huge" in parts:
-            growth("large to huge", model("small"), model("large"), model("huge"), min(pairs, 3))
+            command: Command = [SUBJECTS, "growth", "refine", model("small")]
+            timer.growth("`refine`, large to huge", [*command, model("large")], [*command, model("huge")])
     if "shape-function" in parts:
         shape_function()
-    if "stencil" in parts:
-        print(flush=True)
-        subprocess.run([sys.executable, HERE / "stencil.py"], check=True)
+    for part, module in (("onnx", "onnx_shapes"), ("stencil", "stencil")):
+        if part in parts:
+            print(flush=True)
+            subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], check=True, cwd=HERE.parent)
 
 
 if __name__ == "__main__":
