@@ -138,7 +138,8 @@ def decode(text: str, depth: int = 0) -> Any:
         return unquote(string[1])
     if text.startswith(("[", "{")) and group_end(text, 0) == len(text):
         if text[0] == "[":
-            return [decode(item, depth + 1) for item in split_commas(text[1:-1])]
+            items = split_commas(text[1:-1])
+            return list(map({item: decode(item, depth + 1) for item in dict.fromkeys(items)}.__getitem__, items))
         return {name: decode(value, depth + 1) for name, value in split_dictionary(text[1:-1]).items()}
     if array := _ARRAY.fullmatch(text):
         return [_decode_number(item, array[1]) for item in split_commas(array[2] or "")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from dimwise.ir.graph import Block, Operation
@@ -43,7 +44,8 @@ def form_of(op: Operation) -> tuple[Hashable, list[str]]:
     """
     form: list[object] = []
     words: list[str] = []
-    for inner in op.walk():
+    ops = [op]
+    for inner in ops:
         form += inner.key, len(inner.regions), *inner.successors
         words += *inner.operands, *inner.results, inner.location
         for region in inner.regions:
@@ -51,10 +53,9 @@ def form_of(op: Operation) -> tuple[Hashable, list[str]]:
             for block in region:
                 form += block.label, len(block.ops), len(block.locations), *block.types
                 words += *block.arguments, *block.locations
-    distinct = list(dict.fromkeys(words))
-    if len(distinct) < len(words):
-        form += map(dict(zip(distinct, range(len(distinct)), strict=True)).__getitem__, words)
-    return tuple(form), distinct
+                ops += block.ops
+    firsts: dict[str, int] = {}
+    return (*form, *map(firsts.setdefault, words, count())), list(firsts)
 
 
 def is_value(word: str) -> bool:

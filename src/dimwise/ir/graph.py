@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from dimwise.ir.attributes import decode, split_dictionary
 from dimwise.ir.types import Type
@@ -14,17 +13,25 @@ from dimwise.runtime import Interned
 # Properties that are one attribute, and not a dictionary, are held under the empty name, which no entry can have.
 WHOLE_PROPERTIES = '"" = '
 
-_T = TypeVar("_T")
-_LONGEST_SHARED = 1000  # characters
+
+class AttributeTable:
+    """The properties and attributes of an op, taken apart. Keys that differ only in their types share one.
+
+    Attributes:
+        entries: the text of each property, and that of each attribute, by name. A unit attribute has the text `unit`.
+        texts: both together.
+        decoded: the values that have been asked for.
+    """
+
+    __slots__ = ("__weakref__", "decoded", "entries", "texts")
+
+    def __init__(self, properties: Mapping[str, str], attributes: Mapping[str, str]) -> None:
+        self.entries = properties, attributes
+        self.texts: Mapping[str, str] = {**attributes, **properties}
+        self.decoded: dict[str, Any] = {}
 
 
-def _shared(read: Callable[[str], _T]) -> Callable[[str], _T]:
-    """Keys that differ only in their types have the same attributes, so a short text is read once for all of them."""
-    remembering = lru_cache(maxsize=1024)(read)
-    return lambda text: remembering(text) if len(text) <= _LONGEST_SHARED else read(text)
-
-
-_decoded, _entries = _shared(decode), _shared(split_dictionary)
+_tables: Interned[tuple[str, str], AttributeTable] = Interned()
 
 
 class OpKey:
@@ -35,9 +42,7 @@ class OpKey:
 
     __slots__ = (
         "__weakref__",
-        "_decoded",
-        "_entries",
-        "_texts",
+        "_table",
         "attributes",
         "name",
         "operand_types",
@@ -58,35 +63,33 @@ class OpKey:
         self.attributes = attributes
         self.operand_types = operand_types
         self.result_types = result_types
-        self._entries: tuple[Mapping[str, str], Mapping[str, str]] | None = None
-        self._texts: dict[str, str] | None = None
-        self._decoded: dict[str, Any] = {}
+        self._table: AttributeTable | None = None
+
+    @property
+    def table(self) -> AttributeTable:
+        """Whoever has just joined its texts from their entries may set this."""
+        if self._table is None:
+            texts = self.properties, self.attributes
+            self._table = _tables.get(texts) or _tables.add(texts, AttributeTable(*map(split_dictionary, texts)))
+        return self._table
+
+    @table.setter
+    def table(self, table: AttributeTable) -> None:
+        self._table = table
 
     @property
     def texts(self) -> Mapping[str, str]:
-        """The text of each property and attribute, by name. A unit attribute has the text `unit`."""
-        if self._texts is None:
-            self._texts = {**self.entries[1], **self.entries[0]}
-        return self._texts
-
-    @property
-    def entries(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
-        """Those of its properties, and those of its attributes. Whoever has just joined them may set this."""
-        if self._entries is None:
-            self._entries = _entries(self.properties), _entries(self.attributes)
-        return self._entries
-
-    @entries.setter
-    def entries(self, entries: tuple[Mapping[str, str], Mapping[str, str]]) -> None:
-        self._entries = entries
+        """The text of each property and attribute, by name."""
+        return (self._table or self.table).texts
 
     def get(self, name: str, default: Any = None) -> Any:
         """A property or attribute as a Python value: see `attributes.decode`."""
-        if name not in self._decoded:
-            if name not in self.texts:
+        table = self._table or self.table
+        if name not in table.decoded:
+            if name not in table.texts:
                 return default
-            self._decoded[name] = _decoded(self.texts[name])
-        return self._decoded[name]
+            table.decoded[name] = decode(table.texts[name])
+        return table.decoded[name]
 
     def __repr__(self) -> str:
         return f"<{self.name} {self.operand_types} -> {self.result_types}>"

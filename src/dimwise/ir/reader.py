@@ -20,7 +20,8 @@ from dimwise.runtime import collector_paused
 MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
-_PLAIN_TYPES = re.compile(r"\([\w<>?*, ]*+\) -> (?:\w++(?:<[\w?*]++>)?|\([\w<>?*, ]*+\))")
+_PLAIN_LIST = r"((?:\w++(?:<[\w?*]++>)?(?:, )?)*+)"
+_PLAIN_TYPES = re.compile(rf"\({_PLAIN_LIST}\) -> \(?{_PLAIN_LIST}\)?")
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
 _NEXT_ARGUMENT = re.compile(r", (?=%)")
 _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
@@ -102,12 +103,12 @@ class _Reader:
         """The key of an op that differs from an earlier one only in its types, if those are plain."""
         start, _, types = signature.rpartition(" : ")
         like = self._starts.get((pieces[1], start))
-        if like is None or not _PLAIN_TYPES.fullmatch(types):
+        if like is None or not (found := _PLAIN_TYPES.fullmatch(types)):
             return None
-        found = parse_function_type(types)
-        if len(found.inputs) != pieces[2].count("%") or len(found.results) != len(result_names(pieces[0])):
+        inputs, results = ([*map(parse_type, listed.split(", "))] if listed else () for listed in found.groups())
+        if len(inputs) != pieces[2].count("%") or len(results) != len(result_names(pieces[0])):
             return None
-        op_key = make_op_key(like.name, found.inputs, found.results, like.properties, like.attributes)
+        op_key = make_op_key(like.name, inputs, results, like.properties, like.attributes)
         return self.op_keys.setdefault((like.name, signature), op_key)
 
     def _complete(self, text: str) -> str:

@@ -31,7 +31,7 @@ def split_commas(text: str) -> list[str]:
     """The stripped pieces of `text` between commas that are outside all brackets and strings."""
     if not _NOT_PLAIN.search(text):  # Most lists are of types or numbers that hold no comma.
         pieces = text.split(",")
-        if all(piece.count("<") == piece.count(">") for piece in pieces):
+        if all(piece.count("<") == piece.count(">") for piece in set(pieces)):
             return list(map(str.strip, pieces)) if text.strip() else []
     pieces, depth, start = [], 0, 0
     for token in _TOKEN.finditer(text):

@@ -17,6 +17,7 @@ Shape = tuple[int | None, ...]
 
 _TENSOR_BODY = re.compile(r"([^<]+)<(\*x|(?:(?:\d{1,19}|\?)x)*)([^\[\d].*)>", re.DOTALL)
 _SCALABLE = re.compile(r"\[(\d{1,19})\](?=x)")
+_NESTS = re.compile('[("]')
 _INTEGER = re.compile(r"([su]?)i(\d{1,8})")
 _interned: Interned[object, Type] = Interned()
 
@@ -220,12 +221,16 @@ class FunctionType:
 
 def parse_function_type(text: str) -> FunctionType:
     """The type that MLIR prints as `(a, b) -> c`."""
-    end = group_end(text, 0) if text.startswith("(") else -1
-    arrow, results = text[end : end + 4], text[end + 4 :]
-    if end < 0 or arrow != " -> " or not results:
+    inputs, arrow, results = text.partition(") -> ")
+    if _NESTS.search(inputs, 1):
+        end = max(group_end(text, 0), 1)
+        inputs, arrow, results = text[: end - 1], text[end - 1 : end + 4], text[end + 4 :]
+    if not inputs.startswith("(") or arrow != ") -> " or not results:
         raise InputError(f"expected a function type, found `{excerpt(text)}`")
-    if results.startswith("("):
-        results = results[1:-1]
-    return FunctionType(
-        tuple(map(parse_type, split_commas(text[1 : end - 1]))), tuple(map(parse_type, split_commas(results)))
-    )
+    return FunctionType(_parse_types(inputs[1:]), _parse_types(results[1:-1] if results[0] == "(" else results))
+
+
+def _parse_types(text: str) -> tuple[Type, ...]:
+    """A function may take thousands of tensors, of a few types."""
+    texts = split_commas(text)
+    return tuple(map({each: parse_type(each) for each in dict.fromkeys(texts)}.__getitem__, texts))

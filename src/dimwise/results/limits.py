@@ -74,7 +74,7 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
 
     def has_lookups(frame: Frame) -> bool:
         if frame.function not in holding:
-            holding[frame.function] = any(op.key in keys for op in frame.function.op.walk())
+            holding[frame.function] = any(op.key in keys for op in frame.function.positions)
         if frame not in searched:
             searched[frame] = holding[frame.function] or True in [has_lookups(to) for to in frame.callees.values()]
         return searched[frame]
@@ -95,8 +95,8 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
                     with suppress(NotCounted, RankUnknown, TooLarge):
                         for runs_at_all, iteration in ends(tracer, op):
                             limits += of_lookup(iteration, inner, frame, runs_at_all)
-            elif walk.is_plain_call(frame, op) and has_lookups(frame.callees[op]) and next(calls, False):
-                limits += within(tracer.callee(op), frame.callees[op].function.body[0])
+            elif (to := frame.callees.get(op)) and walk.is_plain_call(frame, op) and has_lookups(to) and next(calls, 0):
+                limits += within(tracer.callee(op), to.function.body[0])
             for region in op.regions:
                 if region and (runs := frame.runs.get(region[0])):
                     for limit in within(tracer, region[0]):

@@ -65,7 +65,7 @@ class Signature:
             self.meanings[self.name(symbol)] = symbol.expr
         self.arguments = list(map(self.settle, self._inputs.arguments))
         self.results = list(map(self.settle, solution.frame.results))
-        for value in self.arguments + self.results:
+        for value in dict.fromkeys(self.arguments + self.results):
             for size in value.dims or ():
                 self.show(size)  # So that these get the first names.
         self._unnumbered = True

@@ -110,9 +110,11 @@ class Facts:
 
     def equal(self, left: Size | Shape, right: Size | Shape, reason: str = "") -> None:
         """Two sizes, or two shapes, are equal. A value stands for its shape. This is how results get theirs."""
-        if isinstance(left, Expr | int) and isinstance(right, Expr | int):
+        if isinstance(left, Value) and isinstance(right, Value) and _identical(left.dims, right.dims):
+            return None
+        if isinstance(left, (Expr, int)) and isinstance(right, (Expr, int)):  # A tuple is faster than a union.
             return self._equal_sizes(lift(left), lift(right), reason)
-        if isinstance(left, Expr | int) or isinstance(right, Expr | int):
+        if isinstance(left, (Expr, int)) or isinstance(right, (Expr, int)):
             raise TypeError("a size cannot equal a shape")
         for rest, other in ((left, right), (right, left)):
             if isinstance(rest, Remainder) and not rest.value.ranked:
@@ -250,8 +252,7 @@ class Facts:
         """The result is the same value: shape, contents and members."""
         if isinstance(source, AbstractValue):
             source = Value(result.type, source)
-        if result.dims is None or source.dims is None or not _identical(result.dims, source.dims):
-            self.equal(result, source, reason)
+        self.equal(result, source, reason)
         result.contents, result.fractions = source.contents, source.fractions
         result.items, result.text = source.items, source.text
         if result.type is None:
@@ -356,5 +357,5 @@ class Refused(Exception):
 _INDEX: Type = parse_type("index")
 
 
-def _identical(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
-    return len(first) == len(second) and all(map(is_, first, second))
+def _identical(first: Sequence[Expr] | None, second: Sequence[Expr] | None) -> bool:
+    return first is not None and second is not None and len(first) == len(second) and all(map(is_, first, second))

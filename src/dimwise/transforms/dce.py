@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
-from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import TOKEN
 from dimwise.rules.registry import Registry
@@ -51,15 +50,8 @@ class Removal(Enum):
     IF_IT_WAS_USED = auto()  # An op that had no use to begin with is the user's business.
     ALWAYS = auto()
 
-
-def removable_by(removal: Callable[[Operation], Removal], function: Function) -> Callable[[Operation], bool]:
-    """For the ops of a rewrite of this function."""
-
-    def removable(op: Operation) -> bool:
-        found = removal(op)
-        return found is Removal.ALWAYS or (found is Removal.IF_IT_WAS_USED and not function.used.isdisjoint(op.results))
-
-    return removable
+    def allows(self, was_used: bool) -> bool:
+        return self is Removal.ALWAYS or (self is Removal.IF_IT_WAS_USED and was_used)
 
 
 def remove_dead_code(body: Region, removable: Callable[[Operation], bool]) -> None:

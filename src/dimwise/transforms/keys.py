@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from dimwise.ir.attributes import join_dictionary
-from dimwise.ir.graph import OpKey, make_op_key
+from dimwise.ir.graph import AttributeTable, OpKey, make_op_key
 from dimwise.ir.types import Type
 
 DYNAMIC = -(1 << 63)  # how MLIR marks a size that an operand gives
+_LONG = 10_000  # characters of attributes, as a function of many arguments has, that are not worth taking apart again
 
 
 def edited(
@@ -21,7 +22,7 @@ def edited(
     """A change of None drops the attribute. A new one becomes a property, unless its name has a dialect prefix."""
     properties, attributes = op_key.properties, op_key.attributes
     if changes:
-        inherent, other = map(dict, op_key.entries)
+        inherent, other = map(dict, op_key.table.entries)
         for key, text in changes.items():
             home = other if key in other or ("." in key and key not in inherent) else inherent
             if text is None:
@@ -36,8 +37,8 @@ def edited(
         properties,
         attributes,
     )
-    if changes:
-        new.entries = inherent, other
+    if changes and len(properties) + len(attributes) > _LONG:
+        new.table = AttributeTable(inherent, other)
     return new
 
 

@@ -101,7 +101,9 @@ class Planner:
         typed = [self.refined(*pair) for pair in zip(op_key.result_types, results, strict=True)]
         slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
         rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.native)
-        folded = [foldable(t, declared) for t, declared in zip(typed, op_key.result_types, strict=True)]
+        folded = [
+            foldable(t, of) if t.has_constants else None for t, of in zip(typed, op_key.result_types, strict=True)
+        ]
         computes = bool(operands or regions or adjust)
         if computes and folded and None not in folded and not regions and self.purity.of_key(op_key):
             rewriter.replace([rewriter.constant(values or [], t.type) for values, t in zip(folded, typed, strict=True)])
@@ -113,11 +115,11 @@ class Planner:
             return Plan([], [], typed, None, regions, rewriter.inlined)
         kept = rewriter.replacement is None
         final = rewriter.finish()
-        if kept and computes:
+        if kept and computes and folded.count(None) < len(folded):
             final = [
                 slot if v is None else rewriter.constant(v, slot.type) for slot, v in zip(final, folded, strict=True)
             ]
-        for refine in filter(None, map(attribute_refiners.find, op_key.entries[1] if op_key.attributes else ())):
+        for refine in filter(None, map(attribute_refiners.find, op_key.table.entries[1] if op_key.attributes else ())):
             refine(rewriter, final)
         positions = [slot.position for slot in final]
         own = list(range(len(operands), len(operands) + len(final)))

@@ -17,7 +17,7 @@ from dimwise.runtime import room_to_work
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.bounds import returned_types, with_types
 from dimwise.transforms.building import native_dialect
-from dimwise.transforms.dce import Purity, Removal, removable_by, remove_dead_code
+from dimwise.transforms.dce import Purity, Removal, remove_dead_code
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, link
 from dimwise.transforms.plans import Planner, foldable
@@ -109,7 +109,7 @@ class _Refinement:
             body, results = list[Block]([block]), list(block.op_at(len(block.pattern.ops) - 1).key.operand_types)
         else:
             body, results = self._body(writer, early, late, count)
-            remove_dead_code(body, removable_by(removal, function))
+            remove_dead_code(body, lambda op: removal(op).allows(not function.used.isdisjoint(op.results)))
         if late.frame.demands is not None and (bounds := late.frame.demands.new_types()):
             body = with_types(body, bounds)
             results = returned_types(body, bounds, results)

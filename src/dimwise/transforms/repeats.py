@@ -6,8 +6,10 @@ them are dead, is worked out once as a *layout*, and used again whenever the fir
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import compress, count
+from operator import eq
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,11 +18,11 @@ from dimwise.ir.graph import Block, Operation
 from dimwise.ir.types import Type
 from dimwise.results.skeleton import OpKind, Skeleton
 from dimwise.transforms.bodies import BodyWriter, FactSource
-from dimwise.transforms.dce import Removal, removable_by, remove_dead_code
+from dimwise.transforms.dce import Removal, remove_dead_code
 from dimwise.transforms.symbols import refers
 
 _MAX_LAYOUTS = 4  # for one function
-_layouts: WeakKeyDictionary[Skeleton, dict[Hashable, _Layout]] = WeakKeyDictionary()
+_layouts: WeakKeyDictionary[Skeleton, list[tuple[list[object], _Layout]]] = WeakKeyDictionary()
 
 
 class _Recipe(NamedTuple):
@@ -67,18 +69,22 @@ def write_repeats(
             writer.ops(source, [op], ops, True)
         recipes.append(_Recipe(op, ops, *writer.start_afresh()))
     parts = [part for recipe in recipes for op in recipe.ops for part in (recipe.parts(op) if op.regions else (op,))]
-    removals = [removal(part) if isinstance(part, Operation) and part.results else Removal.NEVER for part in parts]
-    outline, layouts = _outline(recipes, parts, removals), _layouts.setdefault(skeleton, {})
-    if (layout := layouts.get(outline)) is None:
-        if len(layouts) >= _MAX_LAYOUTS:
-            layouts.clear()
-        layout = layouts[outline] = _Layout(skeleton, recipes, parts, removals)
+    outline, layouts = _outline(recipes, parts), _layouts.setdefault(skeleton, [])
+
+    def removal_at(position: int) -> Removal:
+        part = parts[position]
+        return removal(part) if isinstance(part, Operation) else Removal.NEVER
+
+    layout = next((found for seen, found in layouts if seen == outline and found.agrees_with(removal_at)), None)
+    if layout is None:
+        layout = _Layout(skeleton, recipes, parts, cache(removal_at))
+        layouts[:] = [(outline, layout), *layouts[: _MAX_LAYOUTS - 1]]
     return layout.fill(block, parts)
 
 
-def _outline(recipes: Sequence[_Recipe], parts: Sequence[Operation | Block], removals: Sequence[Removal]) -> Hashable:
-    """All that a layout depends on."""
-    outline: list[object] = list(removals)
+def _outline(recipes: Sequence[_Recipe], parts: Sequence[Operation | Block]) -> list[object]:
+    """All that a layout depends on, but for which ops may be removed."""
+    outline: list[object] = []
     for part in parts:
         if isinstance(part, Block):
             outline += part.label, len(part.ops), *part.arguments, *part.locations
@@ -92,7 +98,7 @@ def _outline(recipes: Sequence[_Recipe], parts: Sequence[Operation | Block], rem
             outline.append(op.regions is first.regions)
             if not casts.isdisjoint(op.results):
                 outline += (types.setdefault(of, len(types)) for of in (op.key.operand_types[0], *op.key.result_types))
-    return tuple(outline)
+    return outline
 
 
 class _Layout:
@@ -103,7 +109,7 @@ class _Layout:
         skeleton: Skeleton,
         recipes: Sequence[_Recipe],
         parts: Sequence[Operation | Block],
-        removals: Sequence[Removal],
+        removal_at: Callable[[int], Removal],
     ) -> None:
         self._positions = {part: position for position, part in enumerate(parts)}
         self._origins: dict[Operation | Block, int] = {op: self._positions[op] for op in recipes[0].ops}
@@ -111,16 +117,23 @@ class _Layout:
         self._before_cast: dict[tuple[str, Type], str] = {}
         block = Block(ops=list(recipes[0].ops))
         self._connect(skeleton, dict(zip(skeleton.kinds, recipes[1:], strict=True)), block.ops)
+        self._removed: dict[tuple[int, bool], bool] = {}  # for an unused op, by its origin and whether it once was used
 
-        def removal(op: Operation) -> Removal:
-            return removals[self._origins[op]] if op in self._origins else Removal.NEVER
+        def removable(op: Operation) -> bool:
+            if (origin := self._origins.get(op)) is None:
+                return False
+            question = origin, not skeleton.function.used.isdisjoint(op.results)
+            return self._removed.setdefault(question, removal_at(origin).allows(question[1]))
 
-        remove_dead_code([block], removable_by(removal, skeleton.function))
+        remove_dead_code([block], removable)
         self._pattern = Pattern(block.ops, list(map(self._origins.__getitem__, block.ops)))
         made = (op for recipe in recipes for op in recipe.ops)
         referring = {self._positions[op] for op in made if any(refers(inner.key) for inner in op.walk())}
         self._referring = list(compress(count(), map(referring.__contains__, self._pattern.groups)))
         del self._positions, self._renamed, self._before_cast
+
+    def agrees_with(self, removal_at: Callable[[int], Removal]) -> bool:
+        return all(removal_at(origin).allows(used) == removed for (origin, used), removed in self._removed.items())
 
     def _connect(self, skeleton: Skeleton, recipes: dict[OpKind, _Recipe], out: list[Operation]) -> None:
         renamed, origins, untouched = self._renamed, self._origins, self._renamed.keys().isdisjoint
@@ -204,6 +217,6 @@ def _the_same_op(recipe: _Recipe) -> Operation | None:
     if len(recipe.ops) != 1 or recipe.casts or recipe.renamed:
         return None
     (made,), first = recipe.ops, recipe.first
-    leading = list(made.operands) == list(first.operands[: len(made.operands)])
-    same = list(made.results) == list(first.results) and (not made.regions or made.regions is first.regions)
+    leading = all(map(eq, made.operands, first.operands)) and len(made.operands) <= len(first.operands)
+    same = made.results is first.results and (not made.regions or made.regions is first.regions)
     return made if leading and same else None

@@ -11,7 +11,7 @@ from typing import Any
 from dimwise.errors import InputError
 from dimwise.ir.attributes import Opaque, Struct, decode, join_dictionary, quote, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS
-from dimwise.ir.graph import OpKey, Region
+from dimwise.ir.graph import AttributeTable, OpKey, Region
 from dimwise.ir.reader import read_module
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
 from dimwise.ir.types import shaped_type
@@ -149,14 +149,15 @@ class WatchedForm(OpKey):
     def __init__(self, op_key: OpKey) -> None:
         super().__init__(op_key.name, op_key.properties, op_key.attributes, op_key.operand_types, op_key.result_types)
         self._watched = [_Watched(op_key.texts)]
-        self._texts = self._watched[0]
+        self.table = AttributeTable(*op_key.table.entries)
+        self.table.texts = self._watched[0]
 
     def get(self, name: str, default: Any = None) -> Any:
-        first, value = name not in self._decoded, super().get(name, default)
-        if first and name in self._decoded and isinstance(value, dict | Struct):
+        first, value = name not in self.table.decoded, super().get(name, default)
+        if first and name in self.table.decoded and isinstance(value, dict | Struct):
             self._watched.append(_Watched(value.fields if isinstance(value, Struct) else value))
             value = replace(value, fields=self._watched[-1]) if isinstance(value, Struct) else self._watched[-1]
-            self._decoded[name] = value
+            self.table.decoded[name] = value
         return value
 
     def misspellings(self) -> Iterator[tuple[str, str]]:
