@@ -105,6 +105,15 @@ def test_sizes_and_legal_inputs_are_those_of_onnxruntime(make):
     assert ran > 50
 
 
+@pytest.mark.parametrize("entries", ["rest, n", "m, rest", "k, rest, two", "rest, two", "n, m, rest"])
+@pytest.mark.parametrize("zero", [0, 1])
+def test_minus_one_beside_a_size_that_may_be_zero(entries, zero):
+    sizes = "m = Shape<end=1>(x) n = Shape<start=1, end=2>(x) k = Shape<start=2>(x)"
+    nodes = f"{sizes} s = Concat<axis=0>({entries}) y = Reshape<allowzero={zero}>(x, s)"
+    proto = model(f"(float[?,?,?] x) => (y) <{ints('rest', -1)}, {ints('two', 2)}> {{ {nodes} }}")
+    assert agree(proto, [[shape] for shape in product([2, 0, 1, 3], repeat=3)]) > 20
+
+
 @pytest.mark.parametrize("scale", [2, 0.5, 1.5, 0.6, 0.7, 1 / 3, 0.9, 1.1, 2.3, 0.123456])
 def test_a_resize_rounds_as_f32_does(scale):
     proto = model(f"(float[n] x) => (y) <float[1] s = {{{scale}}}> {{ y = Resize(x, , s) }}")

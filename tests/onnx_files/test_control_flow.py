@@ -39,6 +39,12 @@ def test_settled_branches_are_folded_away():
     assert shapes_in(result.graph.node[-1].attribute[0].g)["o"] == [6, 2]
 
 
+def test_branches_that_are_alike_each_get_their_own_shapes():
+    proto = model("""(float[n] x) => (y) <int64 one = {1}> { size = Size(x) single = Equal(size, one)
+        y = If(single) <else_branch = g () => (o) { o = Neg(x) }, then_branch = g () => (o) { o = Neg(x) }> }""")
+    assert shapes_in(refined(proto).graph.node[-1].attribute[0].g)["o"] == ["n"]
+
+
 def loop(limit, condition, body, carried="x", results="y, z"):
     return model(f"""(float[n,2] x) => ({results}) <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, int64 three = {{3}}, bool yes = {{1}}> {{
         sizes = Shape(x) n = Gather(sizes, zero) some = Less(zero, n) {results} = Loop({limit}, {condition}, {carried}) <body = b {body}> }}""")
@@ -49,7 +55,7 @@ GROWS = "(int64 i, bool c, float[1,2] v) => (d, w, s) { d = Identity(c) w = Conc
 
 @pytest.mark.parametrize(("limit", "condition"), [("three", ""), ("n", "yes"), ("three", "some")])
 def test_a_counted_loop(limit, condition):
-    proto = loop(limit, condition or '""', GROWS.replace("float[1,2]", "float[?,2]").replace("i, bool", "i, bool"))
+    proto = loop(limit, condition or '""', GROWS.replace("float[1,2]", "float[?,2]"))
     assert agree(proto, [x for x in LENGTHS if x[0][0]], refines=2) == 5
 
 
@@ -103,9 +109,7 @@ SEQUENCES = {
 
 @pytest.mark.parametrize("name", SEQUENCES)
 def test_sequences_of_known_length(name):
-    proto = model(
-        f"(float[n,2] x) => (y) <int64 one = {{1}}, int64 three = {{3}}> {{ {SEQUENCES[name]} }}".replace("[n,", "[m,")
-    )
+    proto = model(f"(float[m,2] x) => (y) <int64 one = {{1}}, int64 three = {{3}}> {{ {SEQUENCES[name]} }}")
     assert agree(proto, [[(3, 2)], [(1, 2)]]) == 2
 
 

@@ -19,7 +19,7 @@ def node_label(node: Proto) -> str:
 def _uses(node: Proto) -> Iterator[str]:
     """Its inputs, and what its graphs take from around them."""
     yield from filter(None, node.input)
-    for graph in subgraphs(node):
+    for graph in subgraphs(node.attribute).values():
         own = {value.name for value in (*graph.input, *graph.initializer)}
         own.update(name for inner in graph.node for name in inner.output)
         own.update(sparse.values.name for sparse in graph.sparse_initializer)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import runpy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,15 @@ def copy_of(proto: Proto) -> Proto:
     return copy
 
 
-def subgraphs(node: Proto) -> Iterator[Proto]:
-    for attribute in node.attribute:
-        if attribute.type == GRAPH:
-            yield attribute.g
+def subgraphs(attributes: Iterable[Proto]) -> dict[str, Proto]:
+    """By the attribute's name, with a number for each of a list."""
+    found = {}
+    for attribute in attributes:
+        if attribute.type == GRAPH and not attribute.ref_attr_name:
+            found[attribute.name] = attribute.g
         elif attribute.type == GRAPHS:
-            yield from attribute.graphs
+            found |= {f"{attribute.name}.{i}": graph for i, graph in enumerate(attribute.graphs)}
+    return found
 
 
 def tensors_of(model: Proto) -> Iterator[Proto]:
@@ -61,5 +64,4 @@ def tensors_of(model: Proto) -> Iterator[Proto]:
                     yield attribute.t
                 elif attribute.type == TENSORS:
                     yield from attribute.tensors
-                elif attribute.type == GRAPH:
-                    pending.append(attribute.g)
+            pending += subgraphs(node.attribute).values()

@@ -23,7 +23,6 @@ from dimwise.ir.types import FunctionType, Type, shaped_type
 
 NEWEST_OPSET = 29  # An op that is newer has no rule, and is read as the function that defines it.
 MAX_DEPTH = 64  # of graphs and functions inside each other
-_REGIONS = ("then_branch", "else_branch")  # in onnx-mlir's order
 _CONSTANTS = {"value_int": "i64", "value_float": "f32", "value_string": "!onnx.String"}
 
 
@@ -34,6 +33,7 @@ class Body:
     proto: Proto
     block: Block
     values: dict[str, str] = field(default_factory=dict)
+    attribute: str = ""  # under which its node holds it
 
     @cached_property
     def declared(self) -> dict[str, Proto]:
@@ -203,11 +203,14 @@ class Reader:
         if (function := self._function_of(node, attributes, operands)) is not None:
             return self._call(scope, node, function, attributes, operands)
         texts = {str(a.name): text for a in attributes if (text := attribute_text(a)) is not None}
-        graphs = {attribute.name: attribute.g for attribute in attributes if attribute.type == protos.GRAPH}
+        graphs = protos.subgraphs(attributes)
         op_type = node.op_type if node.domain in DEFAULT_DOMAINS else ""
-        for name in sorted(graphs, key=lambda name: name != _REGIONS[0]):
+        for name in sorted(graphs, key=lambda name: name != "then_branch"):  # as onnx-mlir has them
             inputs = _body_inputs(op_type, graphs[name], operands)
             regions.append([self._body(graphs[name], inputs, scope, scope.bound, scope.depth + 1)])
+            self.bodies[regions[-1][0]].attribute = name
+        if op_type == "If" and (graphs.keys() != {"then_branch", "else_branch"} or len(operands) != 1):
+            raise InputError("it must have a condition and two branches")
         if op_type in ("Constant", "ConstantOfShape"):
             results = [self._constant(op_type, attributes, texts)]
         elif op_type in ("If", "Loop", "Scan", "SequenceMap") and regions:
@@ -291,7 +294,11 @@ def _with_declared_elements(key: OpKey, outputs: Sequence[str], body: Body) -> O
 
 def _identity(attribute: Proto) -> object:
     """Equal only for equal attributes. A graph or a large tensor is not worth comparing."""
-    return object() if attribute.type == protos.GRAPH or attribute.t.dims[1:] else attribute.SerializeToString()
+    return (
+        object()
+        if attribute.type in (protos.GRAPH, protos.GRAPHS) or attribute.t.dims[1:]
+        else attribute.SerializeToString()
+    )
 
 
 def _resolved(attributes: Sequence[Proto], bound: Mapping[str, Proto]) -> list[Proto]:

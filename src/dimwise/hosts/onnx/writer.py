@@ -74,7 +74,8 @@ class _Writer:
     def _taken(self, op: Operation) -> Block | None:
         """The branch that a settled If runs."""
         test = self._annotations.get(op.operands[0], _UNKNOWN).elements if op.name == "onnx.If" else None
-        return op.regions[0 if test[0] else 1][0] if test else None
+        branch = op.regions[0 if test[0] else 1][0] if test else None
+        return None if branch is None or self._reader.bodies[branch].proto.sparse_initializer else branch
 
     def _folds(self, op: Operation) -> bool:
         """Floats count as shape arithmetic only if they come of it."""
@@ -139,7 +140,7 @@ class _Writer:
                     values.append(step[1])
             elif step in self._reader.nodes and self._is_needed(step):
                 nodes += self._nodes(step, step in own)
-                values += step.results[::-1] if step.name != "onnx.Constant" else ()
+                values += reversed(step.results)
         initializers = [*self._initializers(hoisted)]
         if not is_graph:  # A function has no initializers.
             nodes += [_constant(tensor.name, tensor) for tensor in initializers]
@@ -167,15 +168,12 @@ class _Writer:
             node.output[:] = [self._names[value] for value in op.results[: len(node.output)]]
             if not in_place and node.name:
                 node.name = self._unique(node.name, "node ")
-            bodies = [self._reader.bodies[region[0]] for region in op.regions]
-            for graph in protos.subgraphs(node):
-                if inner := next((body for body in bodies if body.proto == graph), None):
-                    bodies.remove(inner)
-                    self.write(inner, graph)
-            # What is left was passed to the function as an attribute, and stays as it is.
-            self._live.update(
-                v for body in bodies for outer in body.block.ops for o in outer.walk() for v in o.operands
-            )
+            graphs = protos.subgraphs(node.attribute)
+            for inner in (self._reader.bodies[region[0]] for region in op.regions):
+                if inner.attribute in graphs:
+                    self.write(inner, graphs[inner.attribute])
+                else:  # It was passed to the function as an attribute, and stays as it is.
+                    self._live.update(value for nested in op.walk() for value in nested.operands)
         return [node]
 
     def _initializers(self, hoisted: Iterable[Body]) -> Iterable[Proto]:

@@ -129,6 +129,8 @@ def attention(node: Node, facts: Facts) -> None:
         facts.equal(lengths, query[:1], "there must be a length for each sequence of the batch")
     for mask in node.inputs(3):
         broadcast_to(facts, mask[:-1], query[:3], "the mask must broadcast to the scores")
+        for size in mask[-1:]:
+            facts.may_need(size <= length, "the mask cannot be longer than the keys")
     return None
 
 

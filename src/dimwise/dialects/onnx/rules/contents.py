@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fractions import Fraction
 
-from dimwise.algebra import ONE, Expr, choice, indicator, lift, maximum, minimum
+from dimwise.algebra import ONE, Cond, Expr, choice, indicator, lift, maximum, minimum
 from dimwise.dialects.onnx.node import Node, NodeRule, numbers
 from dimwise.rules import floats, signless
 from dimwise.rules.facts import Facts
@@ -70,6 +70,13 @@ def _arithmetic(function: Callable[..., Expr]) -> ShapeRule:
 
 def _comparison(name: str) -> ShapeRule:
     return combine(_on_constants(getattr(operator, name)), computes(lambda facts, a, b: COMPARISONS[name](a, b)))
+
+
+def _quotient(facts: Facts, width: int, a: Expr, b: Expr) -> Expr | Cond | None:
+    """PyTorch's `-(-n // 3)` divides a number that is negative or 0, which needs no case for each."""
+    if a.value is None and facts.surely((a <= 0) & (b >= 1)):
+        return -(-a // b)
+    return signless.divide_signed(facts, width, a, b)
 
 
 def _modulo(node: Node, facts: Facts) -> None:
@@ -138,7 +145,7 @@ CONTENTS: dict[str, NodeRule] = {
     "CastLike": cast,
     "Ceil": floats.ceil,
     "Clip": clip,
-    "Div": combine(evaluates(signless.divide_signed), floats.divide),
+    "Div": combine(evaluates(_quotient), floats.divide),
     "Equal": _comparison("eq"),
     "Floor": floats.floor,
     "Greater": _comparison("gt"),

@@ -212,7 +212,9 @@ def scan(node: Node, facts: Facts, flow: Flow) -> None:
         facts.equal(x[:1], batch, "the inputs must have one batch")
     slices = [x.without(axis)[batched:] for x, axis in zip(inputs, axes, strict=True)]
     node.give(facts, *states)
-    yielded = _each_time(facts, flow, body, count, [*(x[1:] if batched else x for x in states), *slices])
+    # In opset 8, onnxruntime gives the outputs the body's shapes even if it never runs.
+    runs = maximum(count * batch[0], 1) if batched else count
+    yielded = _each_time(facts, flow, body, runs, [*(x[1:] if batched else x for x in states), *slices])
     for state, shape in zip(states, yielded, strict=False):
         if shape is not None and state.ranked and len(shape) == state.rank - batched:
             for before, after in zip(state[batched:], shape, strict=True):

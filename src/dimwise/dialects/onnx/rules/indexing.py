@@ -118,6 +118,8 @@ def _indexed_axes(facts: Facts, x: Value, indices: Value, batch: int) -> int:
 @onnx_rule("GatherND")
 def gather_nd(node: Node, facts: Facts) -> None:
     (x, indices), batch = node.operands, node.int("batch_dims", 0)
+    for size, other in zip(x[:batch], indices[:batch], strict=False):
+        facts.may_need(size == other, "the data and the indices must have one batch")
     node.give(facts, [*indices[:-1], *x[_indexed_axes(facts, x, indices, batch) :]])
 
 

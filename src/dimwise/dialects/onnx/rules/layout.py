@@ -5,10 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from dimwise.algebra import ONE, ZERO, Expr, ceildiv, implies, lift, product, total
+from dimwise.algebra import (
+    ONE,
+    ZERO,
+    Expr,
+    all_of,
+    ceildiv,
+    choice,
+    floordiv_nonzero,
+    implies,
+    lift,
+    maximum,
+    product,
+    total,
+)
 from dimwise.dialects.onnx.node import Node, axes_in, divided, onnx_rule, replaced, settled
 from dimwise.rules.arithmetic.concatenation import concatenate
-from dimwise.rules.arithmetic.reshapes import reshaped
+from dimwise.rules.arithmetic.reshapes import SAME_COUNT, reshaped
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import depends_on_data
 from dimwise.rules.op import RankUnknown
@@ -20,10 +33,30 @@ def _give_same_elements(node: Node, facts: Facts, shape: Sequence[Size]) -> None
     node.result.contents, node.result.fractions = node.operand.contents, node.operand.fractions
 
 
+def _with_leftover(facts: Facts, before: Sequence[Expr], entries: Sequence[Expr]) -> Sequence[Expr]:
+    """With the -1 worked out, where it may stand beside a 0. The specification forbids that. onnxruntime then leaves
+    out the zeros on both sides: (2, 0, 3) as (-1, 0) is (6, 0)."""
+    others = [entry for entry in entries if entry.value != -1]
+    positive = all_of(other >= 1 for other in others)
+    if len(others) != len(entries) - 1 or facts.surely(positive) or not facts.surely(all_of(n >= 0 for n in others)):
+        return entries
+    old = list(before)
+    for other in tuple(others):  # Sizes that are on both sides cancel, whether or not they are 0.
+        if (twin := next((i for i, size in enumerate(old) if size is other), None)) is not None:
+            del old[twin], others[next(i for i, size in enumerate(others) if size is other)]
+    above, below = (product(n if facts.surely(n >= 1) else maximum(n, 1) for n in side) for side in (old, others))
+    usual = positive | all_of(size >= 1 for size in (*old, *others))
+    leftover = choice(usual, floordiv_nonzero(product(old), product(others)), above // below)
+    facts.require(positive | (above % below == 0), SAME_COUNT)
+    return [leftover if entry.value == -1 else entry for entry in entries]
+
+
 @onnx_rule("Reshape")
 def reshape(node: Node, facts: Facts) -> None:
     entries, zero_copies = node.integers(facts, "shape", 1) or (), not node.int("allowzero", 0)
     if node.operand.ranked:
+        if not zero_copies:
+            entries = _with_leftover(facts, node.operand.shape, entries)
         _give_same_elements(node, facts, reshaped(facts, node.operand.shape, entries, zero_copies=zero_copies))
         return
     facts.rank(node.result, len(entries))
@@ -148,6 +181,8 @@ def pad(node: Node, facts: Facts) -> None:
         for axis, more in added.items():
             if not depends_on_data(more):
                 facts.require(implies(more > 0, x[axis] >= 1), "an empty dimension has no elements to pad with")
+        for axis, width in zip(axes * 2, pads, strict=True) if node.attr("mode") == "reflect" else ():
+            facts.may_need((width <= 0) | (width < x[axis]), "onnxruntime reflects a dimension only once")
     elif x.rank == 1 and x.contents and added and (filler := given.contents if (given := node.input(2)) else [ZERO]):
         elements = dict(enumerate(x.contents, *settled(facts, pads[:1])))
         fill(facts, node.result, lambda index: (elements.get(index[0], filler[0]), ONE))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dimwise.algebra import ONE, Expr, maximum, minimum, product, total
+from dimwise.algebra import ONE, Expr, any_of, maximum, minimum, product, total
 from dimwise.dialects.onnx.node import Node, axes_in, onnx_rule, replaced
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type, wrap
@@ -54,7 +54,9 @@ def reduce(node: Node, facts: Facts) -> None:
 @onnx_rule("ArgMax ArgMin")
 def arg_extreme(node: Node, facts: Facts) -> None:
     x = node.operand
-    node.give(facts, _reduced(node, x, [node.axis(facts, x.rank, 0)]))
+    axis = node.axis(facts, x.rank, 0)
+    node.give(facts, _reduced(node, x, [axis]))
+    facts.require(any_of([x[axis] >= 1, *(size == 0 for size in x.without(axis))]), "there must be elements to pick")
 
 
 @onnx_rule("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")

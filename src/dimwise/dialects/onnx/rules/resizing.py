@@ -96,6 +96,8 @@ def resize(node: Node, facts: Facts) -> None:
             new = [facts.unknown("the scales of a resize are not known") for _ in axes]
         else:
             new = [_scaled(facts, x[axis], *factor) for axis, factor in zip(axes, factors, strict=False)]
+    for before, after in zip(x.at(axes), new, strict=True) if _is_used(sizes) else ():
+        facts.may_need((before >= 1) | (after == 0), "an empty dimension has no elements to resize")
     node.give(facts, replaced(x, dict(zip(axes, new, strict=True))))
 
 

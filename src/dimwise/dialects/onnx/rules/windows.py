@@ -47,7 +47,10 @@ def convolved(node: Node, facts: Facts, x: Value, weights: Value, bias: Value | 
     sizes = []
     for window, extent in zip(kernel, x[2:], strict=True):
         sizes.append(ceildiv(extent, lift(window.stride)) if _pads_to_same(node) else window.positions(facts, extent))
-        facts.require(_pads_to_same(node) or extent + window.low + window.high >= window.span, _FITS)
+        if _pads_to_same(node):
+            facts.may_need(extent >= 1, "onnxruntime convolves no empty dimension")
+        else:
+            facts.require(extent + window.low + window.high >= window.span, _FITS)
     return [x[0], weights[0], *sizes]
 
 
@@ -111,6 +114,7 @@ def pool(node: Node, facts: Facts) -> None:
 def global_pool(node: Node, facts: Facts) -> None:
     x = node.operand
     node.give(facts, [*x[:2], *[ONE] * (x.rank - 2)])
+    facts.may_need((x[0] == 0) | all_of(size >= 1 for size in x[1:]), "onnxruntime lets only the batch be empty")
 
 
 @onnx_rule("MaxUnpool")
