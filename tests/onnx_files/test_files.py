@@ -53,7 +53,7 @@ def test_every_op_of_the_default_domain_has_a_rule():
 def test_a_name_is_a_symbol_and_any_other_text_a_label():
     function = described(with_weight())
     assert function["arguments"] == [["batch", "length", "8"], ["batch", "s3"]]
-    assert function["assumes"][0] == "mask.shape[0] == x.shape[0], as both are named batch"
+    assert function["assumes"][0] == "mask.shape[0] is batch, as is x.shape[0]"
     assert (function["argument_names"], function["result_names"]) == (["x", "mask"], ["y"])
     assert {"name": "masked", "op": "onnx.Mul", "location": "node masking (Mul)"}.items() <= function["values"][
         -3
@@ -91,6 +91,16 @@ def test_without_sizes_refining_writes_formulas():
     assert refined(result, assume="n >= 1") == result
 
 
+def test_names_need_no_record_in_the_metadata():
+    assert refined(with_weight()).metadata_props == with_weight().metadata_props
+
+
+def test_sizes_of_one_name_move_together_to_the_nearest_legal_one():
+    proto = model("(float[n] a, float[n] b) => (y, i) <int64[1] k = {4}> { t = Add(a, b) y, i = TopK(t, k) }")
+    with pytest.raises(dimwise.ShapeError, match=r"breaks n >= 4(?s:.*)nearest legal size: 4"):
+        dimwise.load(proto).infer(sizes={"n": 2})
+
+
 def test_the_other_commands(run):
     assert run("reify", "m.onnx", "-o", "shapes.py")[0] == run("report", "m.onnx", "-o", "page.html")[0] == 0
     assert dimwise.load(with_weight()).infer().shape_function()((2, 5, 8), (2, 1)) == ((2, 5, 2, 4),)
@@ -101,7 +111,7 @@ def test_the_other_commands(run):
         == "128*batch*(length if length != 1 else s3)"
     )
     assert "MatMul (masked, w)" in run("refine", "m.onnx", "--format", "text")[1]
-    for command in (["simplify"], ["reify"], ["refine", "--bucket", "one:batch=1"], ["refine", "--format", "bytecode"]):
+    for command in (["simplify"], ["reify"], ["refine", "--format", "bytecode"]):
         status, _, err = run(*command, "m.onnx", "-o", "out")
         assert status == 2 and "ONNX model" in err and not os.path.exists("out")
 
@@ -178,9 +188,10 @@ def test_a_model_over_two_gigabytes(tmp_path):
         program.write(io.BytesIO())
 
 
-def test_weights_that_no_longer_fit_go_to_a_data_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("given", [lambda proto: proto, lambda proto: proto.SerializeToString()])
+def test_weights_that_no_longer_fit_go_to_a_data_file(tmp_path, monkeypatch, given):
     monkeypatch.setattr("dimwise.hosts.onnx.weights.MAX_BYTES", 1 << 16)
-    dimwise.load(proto := with_weight(1 << 12)).save(tmp_path / "m.onnx")
+    dimwise.load(given(proto := with_weight(1 << 12))).save(tmp_path / "m.onnx")
     assert (tmp_path / "m.onnx").stat().st_size < 1000
     assert onnx.load(tmp_path / "m.onnx").graph.initializer[0].raw_data == proto.graph.initializer[0].raw_data
 

@@ -166,7 +166,6 @@ class Analysis:
         """
         from dimwise.api.buckets import joined
 
-        self._document.require_mlir("a module of buckets")
         return Program(*joined(self._document, self._signature(None), buckets, progress, emit_assumptions))
 
     def simplify(self, *, explain: bool = False) -> Program:

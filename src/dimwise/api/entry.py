@@ -13,6 +13,7 @@ from dimwise.engine.run import solve
 from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.results.inputs import Assumptions
+from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.records import Conflict, Mode, Shortfall, Unmet
 from dimwise.results.signature import Signature
 from dimwise.results.solution import Problem, Solution
@@ -61,7 +62,7 @@ def infer(
 ) -> Signature:
     shaped = with_shapes(document, recorded(problem.inputs), problem.inputs, args)
     # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
-    unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks)))
+    unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks, alike_by_name(problem.inputs))))
     assumptions = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
     return analyse(document, problem, assumptions)
 

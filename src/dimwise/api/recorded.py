@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute, substitute_cond
 from dimwise.algebra.parsing import parse_condition
 from dimwise.errors import InputError
 from dimwise.ir.attributes import quote
-from dimwise.ir.dimension_names import dimension_names
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module, Operation
 from dimwise.ir.names import PROMISES
 from dimwise.ir.types import MAX_RANK, Shape
 from dimwise.results.inputs import Assumptions, Input, Inputs, Path
+from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.signature import input_name
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import replace_ops
@@ -35,20 +35,7 @@ def recorded(inputs: Inputs) -> Assumptions:
         facts = [(_read(inputs, ranks, text), f"{text} (in {PROMISES})") for text in texts if not _RANK.fullmatch(text)]
     except InputError as error:
         raise InputError(f"cannot use {PROMISES} of @{inputs.function.name}: {error}") from None
-    return Assumptions(ranks, (*_alike_by_name(inputs), *facts))
-
-
-def _alike_by_name(inputs: Inputs) -> Iterator[tuple[Cond, str]]:
-    """Sizes to which the model gives one name are equal."""
-    first: dict[str, tuple[Expr, str]] = {}
-    for name, argument, axis in dimension_names(inputs.function):
-        size, place = (
-            inputs.dims(argument, 0)[axis],
-            f"{inputs.names.arguments[argument] or f'arg{argument}'}.shape[{axis}]",
-        )
-        other, other_place = first.setdefault(name, (size, place))
-        if other is not size:
-            yield size == other, f"{place} == {other_place}, as both are named {name}"
+    return Assumptions(ranks, (*alike_by_name(inputs), *facts))
 
 
 def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assumptions]:

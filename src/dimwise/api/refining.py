@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from dimwise.algebra import Cond, Store, SymbolKind
@@ -17,6 +18,7 @@ from dimwise.present.limits import beyond_limits
 from dimwise.present.unrefined import stops
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
+from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.records import Frame, Mode
 from dimwise.results.signature import Signature, input_name
 from dimwise.results.solution import Solution
@@ -66,7 +68,10 @@ def _annotated(document: Document, base: Signature, assumptions: Assumptions) ->
                 pass  # A conflict is told in terms of the formulas.
             full = analyse(document, base.solution.problem, assumptions)
         shapes = [value.static_shape for value in full.arguments]
-        promises = still_needed(base.solution.problem.inputs, assumptions, lambda path: shapes[path[0]])
+        # The names that are written go on saying which sizes are equal.
+        inputs = base.solution.problem.inputs
+        given = replace(assumptions, facts=assumptions.facts[len(alike_by_name(inputs)) :])
+        promises = still_needed(inputs, given, lambda path: shapes[path[0]])
         warnings = [*map(str, beyond_limits(document, full))]
         return Refined(document.annotated(annotations(full), promises), stayed_dynamic(document, full), warnings)
 

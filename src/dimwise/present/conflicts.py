@@ -16,6 +16,7 @@ from dimwise.results import provenance
 from dimwise.results.blame import MAX_CORE, clashing, only_names
 from dimwise.results.inputs import Assumptions, Input, argument_label
 from dimwise.results.legal import Requirement, legal_inputs
+from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.nearest import nearest_legal, others_must_change
 from dimwise.results.provenance import ValueRef
 from dimwise.results.records import Conflict, Mode, Origin, Overflow
@@ -38,10 +39,10 @@ def explain(document: Document, problem: Problem, assumptions: Assumptions, conf
         texts = [clipped(fact.origin.reason, 60) for fact in core]
         message = f"no input fits what was given: {listed(texts)}" + ", and no size is negative" * (len(texts) == 1)
         found = [diagnostic(document, "error", "conflict", message)]
-    elif assumed:
+    elif len(assumed) > len(own := alike_by_name(problem.inputs)):
         with suppress(Conflict):
-            base = Signature(problem.solve(Assumptions(assumptions.ranks), Mode.FULL))
-            found = list(islice(_refused_sizes(document, base, assumed, assumptions.named), _MAX_TOLD + 1))
+            base = Signature(problem.solve(Assumptions(assumptions.ranks, own), Mode.FULL))
+            found = list(islice(_refused_sizes(document, base, assumed[len(own) :], assumptions.named), _MAX_TOLD + 1))
     found = found or list(islice(_within_program(document, problem, assumptions, assumed, conflict), _MAX_TOLD + 1))
     if len(found) > _MAX_TOLD:
         found[-1] = diagnostic(document, "error", "conflict", f"there are more conflicts than these {_MAX_TOLD}")

@@ -89,13 +89,13 @@ class OnnxDocument(Document):
         """The text is in ONNX's own syntax."""
         if format not in ("onnx", "text"):
             raise InputError(f"an ONNX model is written as onnx or text, not as `{format}`")
-        model = self._weights.whole(self._model)
+        pieces = self._weights.whole(self._model)
         if format == "onnx":
-            stream.write(model.SerializeToString())
+            stream.writelines(pieces)
         else:
             import onnx
 
-            stream.write(onnx.printer.to_text(onnx.load_from_string(model.SerializeToString())).encode() + b"\n")
+            stream.write(onnx.printer.to_text(onnx.load_from_string(b"".join(pieces))).encode() + b"\n")
 
     def save(self, path: str, format: str) -> None:
         is_file = os.path.isfile(path) or not os.path.exists(path)

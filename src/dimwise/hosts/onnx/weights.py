@@ -35,6 +35,10 @@ def _as_varint(value: int) -> bytes:
     return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _as_varint(value >> 7)
 
 
+def _header(field: int, length: int) -> bytes:
+    return _as_varint(field << 3 | _DELIMITED) + _as_varint(length)
+
+
 def _without_raw_data(data: Buffer, at: int, end: int, fields: tuple[int, ...], spans: list[slice | None]) -> bytes:
     """The message without the large values at the end of a path of fields. `spans` gets an entry for each tensor."""
     pieces, kept_from = [], at
@@ -56,7 +60,7 @@ def _without_raw_data(data: Buffer, at: int, end: int, fields: tuple[int, ...], 
                     spans[-1] = slice(body, at)
                 else:
                     inner = _without_raw_data(data, body, at, fields[1:], spans)
-                    pieces += [_as_varint(key), _as_varint(len(inner)), inner]
+                    pieces += [_header(fields[0], len(inner)), inner]
     return b"".join([*pieces, data[kept_from:end]])
 
 
@@ -153,25 +157,40 @@ class Weights:
         except (EncodeError, ValueError):
             return MAX_BYTES
 
-    def _restored(self, model: Proto) -> Proto:
-        model = copy_of(model)
-        for tensor, span in self._set_aside_in(model):
-            tensor.raw_data = self._data[span]
-        return model
+    def _serialized(self, model: Proto) -> Iterator[bytes]:
+        """In pieces, so that only one weight at a time is in memory. `model` loses its graph."""
+        spans = {tensor.name: span for tensor, span in self._set_aside_in(model) if not tensor.external_data}
+        if not spans:
+            yield model.SerializeToString()
+            return
+        graph_field, tensor_field, data_field = _TO_RAW_DATA
+        tensors, total = [], 0
+        for tensor in model.graph.initializer:
+            span = spans.get(tensor.name, slice(0, 0))
+            length = span.stop - span.start
+            head = tensor.SerializeToString() + (_header(data_field, length) if length else b"")
+            tensors.append((_header(tensor_field, len(head) + length) + head, span))
+            total += len(tensors[-1][0]) + length
+        del model.graph.initializer[:]
+        graph = model.graph.SerializeToString()
+        model.ClearField("graph")
+        yield from (model.SerializeToString(), _header(graph_field, len(graph) + total), graph)
+        for head, span in tensors:
+            yield from (head, self._data[span])
 
     def _external(self, model: Proto) -> list[Proto]:
         return [tensor for tensor in tensors_of(model) if tensor.data_location == _EXTERNAL] if self._files else []
 
-    def whole(self, model: Proto) -> Proto:
+    def whole(self, model: Proto) -> Iterator[bytes]:
         """The model with all its data in it."""
         if self._own_size(model) + sum(self._place(tensor)[2] for tensor in self._external(model)) >= MAX_BYTES:
             raise InputError(f"{self._name} is over 2 GB with its weights, so it needs a data file; write it to a file")
-        model = self._restored(model)
+        model = copy_of(model)
         for tensor in self._external(model):
             tensor.raw_data = self.raw_data(tensor)
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
-        return model
+        return self._serialized(model)
 
     def share(self, model: Proto, path: Path) -> None:
         """Writes the large initializers to a data file, which the models that are then saved beside it refer to."""
@@ -191,7 +210,7 @@ class Weights:
         if any(path.exists() and path.samefile(file) for file in self._files.values()):
             raise InputError(f"cannot write {path}: it is a data file of {self._name}")
         too_large = not self._shared and self._own_size(model) >= MAX_BYTES
-        model = copy_of(model) if self._shared else self._restored(model)
+        model = copy_of(model)
         locations = {location: _copy_beside(file, location, path) for location, file in self._files.items()}
         for entry in (entry for tensor in self._external(model) for entry in tensor.external_data):
             entry.value = locations[entry.value] if entry.key == "location" else entry.value
@@ -199,8 +218,15 @@ class Weights:
             if tensor.name in self._shared:
                 _refer(tensor, *self._shared[tensor.name])
         if too_large:
-            replace_file(f"{path}.data", lambda stream: _move_out(model, stream, f"{path.name}.data"))
-        replace_file(name, lambda stream: stream.writelines([model.SerializeToString()]))
+            replace_file(f"{path}.data", lambda stream: self._move_out(model, stream, f"{path.name}.data"))
+        replace_file(name, lambda stream: stream.writelines(self._serialized(model)))
+
+    def _move_out(self, model: Proto, stream: BinaryIO, location: str) -> None:
+        for tensor, span in self._set_aside_in(model):
+            _refer(tensor, location, stream.tell(), stream.write(self._data[span]))
+        for tensor in tensors_of(model):
+            if len(data := tensor.raw_data) >= _LARGE:
+                _refer(tensor, location, stream.tell(), stream.write(data))
 
 
 def _copy_beside(file: Path, location: str, model: Path) -> str:
@@ -213,12 +239,6 @@ def _copy_beside(file: Path, location: str, model: Path) -> str:
     with file.open("rb") as source:
         replace_file(model.parent / location, lambda stream: shutil.copyfileobj(source, stream))
     return location
-
-
-def _move_out(model: Proto, stream: BinaryIO, location: str) -> None:
-    for tensor in tensors_of(model):
-        if len(data := tensor.raw_data) >= _LARGE:
-            _refer(tensor, location, stream.tell(), stream.write(data))
 
 
 def _refer(tensor: Proto, location: str, offset: int, length: int) -> None:
