@@ -25,9 +25,9 @@ def explaining(document: Document, problem: Problem, assumptions: Assumptions) -
     """Turns a conflict into the error that users see."""
     try:
         yield
-    except MalformedOp as error:
-        where = error.op and document.where(error.op)
-        raise InputError(f"{error} (at {where})" if where else str(error)) from error.__cause__
+    except MalformedOp as malformed:
+        where = malformed.op and document.where(malformed.op)
+        raise InputError(f"{malformed} (at {where})" if where else str(malformed)) from malformed.__cause__
     except (Shortfall, Unmet) as conflict:
         from dimwise.present.shortfalls import explain_demand
 

@@ -59,7 +59,7 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
 def _annotated(document: Document, base: Signature, assumptions: Assumptions) -> Refined:
     """Such a format has no run-time checks to keep, so all that is known may be written."""
     from dimwise.present.summary import stayed_dynamic
-    from dimwise.transforms.annotating import annotations
+    from dimwise.transforms.annotating import annotations_of
 
     with room_to_work():
         full = base
@@ -73,7 +73,7 @@ def _annotated(document: Document, base: Signature, assumptions: Assumptions) ->
         given = replace(assumptions, facts=assumptions.facts[len(alike_by_name(inputs)) :])
         promises = still_needed(inputs, given, lambda path: shapes[path[0]])
         warnings = [*map(str, beyond_limits(document, full))]
-        return Refined(document.annotated(annotations(full), promises), stayed_dynamic(document, full), warnings)
+        return Refined(document.annotated(annotations_of(full), promises), stayed_dynamic(document, full), warnings)
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

@@ -12,7 +12,7 @@ from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue
 
 
-def annotations(signature: Signature) -> dict[str, Annotation]:
+def annotations_of(signature: Signature) -> dict[str, Annotation]:
     """By the name of the value, which must be unique in the module. One in a function holds for all its calls."""
 
     @cache
@@ -25,7 +25,8 @@ def annotations(signature: Signature) -> dict[str, Annotation]:
     @cache
     def annotation(value: AbstractValue, in_callee: bool) -> Annotation:
         value = signature.settle(value)
-        return Annotation(value.dims and tuple([size(formula, in_callee) for formula in value.dims]), _elements(value))
+        shape = None if value.dims is None else tuple([size(formula, in_callee) for formula in value.dims])
+        return Annotation(shape, _elements(value))
 
     root, *callees = walk.frames(signature.solution.frame)
     found = {name: annotation(value, False) for name, value in root.values.items()}

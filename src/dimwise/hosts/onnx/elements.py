@@ -121,7 +121,7 @@ def read_type(declared: Proto) -> Type:
     if kind not in ("tensor_type", None):
         return _OTHER
     shape = declared_shape(declared)
-    sizes = shape and [size if isinstance(size, int) else None for size in shape]
+    sizes = None if shape is None else [size if isinstance(size, int) else None for size in shape]
     return shaped_type(sizes, element_of(declared.tensor_type.elem_type))
 
 

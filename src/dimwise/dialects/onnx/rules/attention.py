@@ -94,7 +94,7 @@ def group_query_attention(node: Node, facts: Facts) -> None:
     for cache in node.inputs(3, 4):
         past = _past_length(facts, cache, [x[0], lift(groups), x[1], head])
     # A cache that is longer than the whole sequence is a buffer that is filled in place.
-    present = [x[0], groups, maximum(total, past), head]
+    present = [x[0], lift(groups), maximum(total, past), head]
     node.give(facts, [*x[:2], heads * head], present, present, [x[0], heads, x[1], total])
 
 

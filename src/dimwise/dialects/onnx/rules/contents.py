@@ -112,7 +112,9 @@ def clip(node: Node, facts: Facts) -> None:
         _arithmetic(clipped)(Op(node.key, node.inputs(0, 1, 2), node.results), facts)
 
 
-def _broadcast_cell(cells: Table, index: Index) -> Cell | None:
+def _broadcast_cell(cells: Table | None, index: Index) -> Cell | None:
+    if cells is None:
+        return None
     at = [0 if size == 1 else i for i, size in zip(index[len(index) - len(cells.shape) :], cells.shape, strict=True)]
     return cells[at] if cells.holds(at) else None
 
@@ -121,7 +123,7 @@ def _where(node: Node, facts: Facts) -> None:
     tables = [table(facts, operand) for operand in node.operands]
 
     def cell_at(index: Index) -> Cell | None:
-        test, then, otherwise = (cells and _broadcast_cell(cells, index) for cells in tables)
+        test, then, otherwise = (_broadcast_cell(cells, index) for cells in tables)
         if test is None or test[0].value is not None:
             return test and (then if test[0].value else otherwise)
         if then is None or otherwise is None or node.operands[1].fractions:

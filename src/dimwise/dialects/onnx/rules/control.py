@@ -26,7 +26,7 @@ from dimwise.dialects.onnx.node import Node, axis_in, is_given, spellings
 from dimwise.dialects.onnx.rules.sequences import give_items
 from dimwise.ir.graph import Block, Region
 from dimwise.rules.facts import Facts
-from dimwise.rules.flow import Flow
+from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
@@ -71,6 +71,18 @@ def _seen_outside(facts: Facts, value: AbstractValue, iteration: Expr, runs: Con
         return size if size.value is not None or facts.surely(runs) else choice(runs, size, facts.unknown(_MAY_DIFFER))
 
     return None if value.dims is None else [*map(outside, value.dims)]
+
+
+def _repeat(flow: Flow, body: Region, count: Expr, arguments: Operands) -> tuple[Expr, list[AbstractValue]]:
+    """The symbol for the number of an iteration, and what that yields."""
+    index = [ZERO]
+
+    def given(indices: list[Expr]) -> Operands:
+        index[:] = indices
+        return arguments
+
+    yielded = flow.repeat(body, [count], given)
+    return index[0], yielded
 
 
 def _goes_on(node: Node, flow: Flow, body: Block) -> bool:
@@ -147,13 +159,11 @@ class _Loop:
         """For sequences, whose items induction does not follow."""
         values = [value.known or known() for value in self.carried]
         for number in range(count):
-            indices: list[Expr] = []
             arguments = [self._argument(0, lift(number)), self._argument(1, ONE), *values]
-            yielded = self.flow.repeat(self.body, [ONE], lambda own: indices.extend(own) or arguments)  # noqa: B023
+            index, yielded = _repeat(self.flow, self.body, ONE, arguments)
             values = [value.map(in_cases) for value in yielded[1 : 1 + len(values)]]
-            if not values or any(
-                v.dims is None or _is_local(n, indices[0]) for v in values for n in [ONE, *v.leaves()]
-            ):
+            formulas = [formula for value in values for formula in value.leaves()]
+            if not values or any(value.dims is None for value in values) or any(_is_local(f, index) for f in formulas):
                 return None
         return values
 
@@ -187,13 +197,9 @@ def _each_time(
     facts: Facts, flow: Flow, body: Region, count: Expr, shapes: Sequence[Value | Sequence[Expr]]
 ) -> list[list[Expr] | None]:
     """The shapes that the body yields, when it is run so many times on values of which only the shapes are known."""
-    numbers: list[Expr] = []
-
-    def arguments(indices: list[Expr]) -> list[AbstractValue]:
-        numbers.extend(indices)
-        return [known(s.dims, unranked=s.unranked) if isinstance(s, Value) else known(s) for s in shapes]
-
-    return [_seen_outside(facts, value, numbers[0]) for value in flow.repeat(body, [count], arguments)]
+    arguments = [known(s.dims, unranked=s.unranked) if isinstance(s, Value) else known(s) for s in shapes]
+    index, yielded = _repeat(flow, body, count, arguments)
+    return [_seen_outside(facts, value, index) for value in yielded]
 
 
 @_flow_rule("Scan")

@@ -95,8 +95,11 @@ def gather_elements(node: Node, facts: Facts) -> None:
     axis = node.axis(facts, facts.same_rank(x, indices), 0)
     _within(facts, indices, x, axis)
     if (cells := table(facts, x)) and (picks := table(facts, indices)):
-        at = lambda index: replaced(map(lift, index), {axis: from_end(facts, picks[index][0], x[axis])})  # noqa: E731
-        fill(facts, node.result, lambda index: cells.pick(at(index)))
+
+        def cell_at(index: Index) -> Cell | None:
+            return cells.pick(replaced(map(lift, index), {axis: from_end(facts, picks[index][0], x[axis])}))
+
+        fill(facts, node.result, cell_at)
 
 
 @onnx_rule("Scatter ScatterElements")
