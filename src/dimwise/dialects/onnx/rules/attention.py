@@ -13,6 +13,7 @@ from dimwise.rules.op import Value
 
 _HEADS = "the hidden size must be a multiple of the number of heads"
 _KEYS = "the keys and values must fit the queries, and each other"
+_LENGTHS = "there must be a length for each sequence of the batch"
 _CACHE = "the cache must fit the new keys and values"
 
 
@@ -126,7 +127,8 @@ def attention(node: Node, facts: Facts) -> None:
     output = [query[0], query[2], query[1] * value[3]] if packed else [*query[:3], value[3]]
     node.give(facts, output, *presents, [*query[:3], length])
     for lengths in node.inputs(6):
-        facts.equal(lengths, query[:1], "there must be a length for each sequence of the batch")
+        broadcast_to(facts, lengths.shape, query[:1], _LENGTHS)
+        facts.require(opset(facts) >= 25 or lengths[0] == query[0], _LENGTHS)
     for mask in node.inputs(3):
         broadcast_to(facts, mask[:-1], query[:3], "the mask must broadcast to the scores")
         for size in mask[-1:]:

@@ -69,9 +69,11 @@ def loss(node: Node, facts: Facts) -> None:
     for count, size in zip(labels, scores.without(1), strict=True):
         # onnxruntime picks the scores with GatherElements, which lets the labels be fewer.
         facts.require(count <= size, _LABELLED)
+    facts.require((scores[1] >= 1) | (product(labels) == 0), _LABELLED)
     for weights in node.inputs(2):
         facts.rank(weights, 1, _WEIGHTED)
         facts.require((weights[0] >= 1) | (product(labels) == 0), _WEIGHTED)
+        facts.may_need(weights[0] >= scores[1], _WEIGHTED)
 
 
 @onnx_rule("Det")
