@@ -140,6 +140,16 @@ def test_a_function_that_is_called_at_one_shape_is_refined_too():
     assert [d.dim_value for d in result.functions[1].value_info[0].type.tensor_type.shape.dim] == [6, 2]
 
 
+def test_a_function_is_left_alone_if_a_call_was_not_followed(monkeypatch):
+    monkeypatch.setattr(
+        "dimwise.engine.control.calls._follows", lambda context, function, operands: operands[0].static_shape == (3, 2)
+    )
+    result = refined(
+        model("(float[3,2] x, float[5,2] v) => (y, z) { y = local.Flat(x) z = local.Flat(v) }", functions=FUNCTIONS)
+    )
+    assert "Size" in op_types(result.functions[1])
+
+
 def test_a_function_cannot_call_itself():
     again = '<domain: "local", opset_import: ["local": 1]> Again (a) => (b) { b = local.Again(a) }'
     with pytest.raises(dimwise.InputError, match="Again calls itself"):

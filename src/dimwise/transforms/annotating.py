@@ -7,6 +7,7 @@ from functools import cache
 from dimwise.algebra import Expr
 from dimwise.ir.annotations import Annotation, Size
 from dimwise.results import walk
+from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
 from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue
@@ -30,11 +31,19 @@ def annotations_of(signature: Signature) -> dict[str, Annotation]:
 
     root, *callees = walk.frames(signature.solution.frame)
     found = {name: annotation(value, False) for name, value in root.values.items()}
+    if callees and any(map(_skips_a_call, (root, *callees))):
+        return found
     for frame in callees:
         for name, value in frame.values.items():
             own = annotation(value, True)
             found[name] = _common(found.get(name, own), own)
     return found
+
+
+def _skips_a_call(frame: Frame) -> bool:
+    """Past the limit on inlining a call is not followed, and its function may then run at any shapes."""
+    calls = (op for op in frame.function.positions if "callee" in op.key.texts and op not in frame.callees)
+    return any(name in frame.values for op in calls for name in op.results)
 
 
 def _elements(value: AbstractValue) -> tuple[int | float, ...] | None:
