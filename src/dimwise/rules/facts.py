@@ -63,6 +63,7 @@ class Statement(NamedTuple):
 class Options:
     strict: bool = False
     strict_scalars: bool = False
+    audited: bool = False  # The question is whether inputs surely run, so `Facts.may_need` counts.
 
 
 class Context(Protocol):
@@ -195,6 +196,11 @@ class Facts:
         """The op is defined only where this holds."""
         if condition is not TRUE and condition is not True:
             self.statements.append(Statement(Kind.PRECONDITION, lift_cond(condition), reason))
+
+    def may_need(self, condition: Cond | bool, reason: str) -> None:
+        """The op is sure to run only where this holds, but no input is refused for it. `diff` must prove it."""
+        if self.options.audited:
+            self.require(condition, reason)
 
     def check(self, condition: Cond | bool, message: str) -> None:
         """The op tests this when the program runs, and stops it if false."""
