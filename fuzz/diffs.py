@@ -11,6 +11,7 @@ from random import Random
 import numpy as np
 
 import dimwise
+from dimwise.results.audit import doubts
 from fuzz.executor import Invalid, Module, Outcome, execute, leaves, read, runnable
 from fuzz.formulas import Fault
 from fuzz.inputs import Input, attempt, search
@@ -24,6 +25,8 @@ _SWAPS = (
     *(("hlo.add", "hlo.subtract"), ("maximum", "minimum"), ("LT", "LE"), ("GE", "GT")),
 )
 _NO_VERDICT = (Outcome.TOO_LARGE, Outcome.UNSPECIFIED)
+# StableHLO gives some value for a division by zero, which the executor will not guess.
+_NOT_OF_SHAPES = ("stablehlo.divide divides by zero", "stablehlo.remainder divides by zero", "is read-only")
 Shapes = list[tuple[int, ...]]
 
 
@@ -70,6 +73,13 @@ def examine(text: str, module: Module, tried: Sequence[Sequence[Input]], rng: Ra
         return
 
 
+def examine_audit(analysis: dimwise.Analysis, module: Module, admitted: Sequence[Sequence[Input]]) -> None:
+    """Where `diff` has no doubt of a program, it must run on each input that its signature admits."""
+    failing = [inputs for inputs in admitted if _results(module, inputs) == []]
+    if failing and not doubts(analysis._signatures[0]):
+        raise Fault("sure of a failing input", attempt(module, failing[0]).run.why, failing[0])
+
+
 def _kind(old: Module, new: Module, inputs: Sequence[Input]) -> str | None:
     """What running shows, or None if it cannot tell."""
     ours, theirs = (_results(module, inputs) for module in (old, new))
@@ -87,6 +97,6 @@ def _results(module: Module, inputs: Sequence[Input]) -> list[Shapes] | None:
         given = [filler if isinstance(x, int) and t.width == 1 else x for x, t in zip(inputs, types, strict=True)]
         arguments = [x if isinstance(x, int) else np.full(x, filler) for x in given]
         runs.append(execute(module, arguments))
-    if any(run.outcome in _NO_VERDICT or run.overflowed for run in runs):
+    if any(run.outcome in _NO_VERDICT or run.overflowed or run.why.endswith(_NOT_OF_SHAPES) for run in runs):
         return None
     return [[result.shape for result in leaves(run.results)] for run in runs if run.outcome is Outcome.COMPLETED]

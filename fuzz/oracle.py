@@ -224,6 +224,8 @@ class Examination:
                 )
 
     def _diff(self, rng: Random) -> None:
+        failed = [trial.inputs for trial in self._trials if trial.run.outcome is not Outcome.COMPLETED]
+        diffs.examine_audit(self._analysis, self._module, list(filter(self._claims.admits, failed)))
         diffs.examine(self._text, self._module, [trial.inputs for trial in self._trials], rng, self.tally)
 
     def _shuffle(self, rng: Random) -> None:

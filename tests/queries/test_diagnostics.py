@@ -107,7 +107,9 @@ def test_the_users_names_are_used_and_the_others_are_defined():
     text = function(f"%a: {VECTOR}, %b: {VECTOR}", concat("%r", "%a", "%b"), f'"my.op"(%r) : ({VECTOR}) -> ()')
     rules = ["my.op: [n] -> () where n <= 1024"]
     told = str(conflicts(text, args={0: "s", 1: [30]}, sizes={"s": 1000}, rules=rules))
-    assert "breaks s + s1 <= 1024" in told and "where s1 = arg1.shape[0]" in told
+    assert "breaks s + arg1.shape[0] <= 1024" in told
+    told = str(conflicts(text, args={0: [1000], 1: [30]}, rules=rules))
+    assert "breaks s0 + s1 <= 1024" in told and "where s0 = arg0.shape[0], s1 = arg1.shape[0]" in told
 
 
 def test_the_numbers_of_a_jax_message_are_filled_in():

@@ -54,10 +54,14 @@ def test_a_name_does_not_take_the_size_that_one_side_fixes(run, saved):
         [*SIZE, "%c = arith.constant 700 : index", "scf.for %i = %c0 to %n step %c1 {", "%ok = arith.cmpi ne, %i, %c : index", 'cf.assert %ok, "no"', "}"],
         # The index is computed from the data, and is never 0.
         [*SIZE, "%e = tensor.empty(%n) : tensor<?xindex>", "%t = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = [\"parallel\"]} outs(%e : tensor<?xindex>) {", "^bb0(%o: index):", "%k = arith.ori %o, %n : index", "linalg.yield %k : index", "} -> tensor<?xindex>", "scf.for %i = %c0 to %n step %c1 {", "%j = tensor.extract %t[%i] : tensor<?xindex>", f"%x = tensor.extract %r[%j] : {VECTOR}", "}"],
+        # No input is refused for it, as a read may be hoisted above its guard.
+        ["%c = arith.constant 700 : index", f"%x = tensor.extract %r[%c] : {VECTOR}"],
+        # The body's types are static, so it has no bearing on shapes.
+        ["%table = tensor.empty() : tensor<700xf32>", f'%t = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}} outs(%r : {VECTOR}) {{', "^bb0(%o: f32):", "%i = linalg.index 0 : index", "%x = tensor.extract %table[%i] : tensor<700xf32>", "linalg.yield %x : f32", f"}} -> {VECTOR}"],
         # It never ends if the size is odd.
         [*SIZE, "%c2 = arith.constant 2 : index", "%w = scf.while (%i = %c0) : (index) -> index {", "%go = arith.cmpi ne, %i, %n : index", "scf.condition(%go) %i : index", "} do {", "^bb0(%j: index):", "%k = arith.addi %j, %c2 : index", "scf.yield %k : index", "}"],
     ],
-    ids=["no rule", "unknown target", "middle of a loop", "computed index", "endless loop"],
+    ids=["no rule", "unknown target", "middle of a loop", "computed index", "unchecked index", "unchecked lookup", "endless loop"],
 )  # fmt: skip
 def test_what_may_fail_unseen_is_never_the_same(lines):
     risky = function(f"%r: {VECTOR}", *lines)
@@ -82,8 +86,26 @@ def test_sizes_that_depend_on_data_and_empty_domains_are_undecided(run, saved):
 
 
 def test_an_index_that_the_caller_picks_is_no_obstacle():
-    lookup = function(f"%r: {VECTOR}, %ids: tensor<?xindex>, %table: tensor<9xf32>", SIZE[0], "%i = tensor.extract %ids[%c0] : tensor<?xindex>", "%x = tensor.extract %table[%i] : tensor<9xf32>")  # fmt: skip
+    lookup = function(f"%r: {VECTOR}, %ids: tensor<100xindex>, %table: tensor<9xf32>", SIZE[0], "%i = tensor.extract %ids[%c0] : tensor<100xindex>", "%x = tensor.extract %table[%i] : tensor<9xf32>")  # fmt: skip
     assert compared(lookup, lookup).verdict == "same"
+
+
+def test_positions_that_are_not_followed_may_miss_their_table():
+    def lookup(op):
+        ids, table = "!torch.vtensor<[?],si64>", "!torch.vtensor<[9,4],f32>"
+        return function(
+            f"%ids: {ids}, %table: {table}",
+            "%zero = torch.constant.int 0",
+            "%no = torch.constant.bool false",
+            "%none = torch.constant.none",
+            f"%i = torch.aten.{op} -> {ids}".format(ids=ids),
+            f"%r = torch.aten.embedding %table, %i, %zero, %no, %no : {table}, {ids}, !torch.int, !torch.bool, !torch.bool -> !torch.vtensor<[?,4],f32>",
+            types="!torch.vtensor<[?,4],f32>",
+        )
+
+    plain = lookup("clone %ids, %none : {ids}, !torch.none")
+    summed = lookup("cumsum %ids, %zero, %none : {ids}, !torch.int, !torch.none")
+    assert (compared(plain, plain).verdict, compared(plain, summed).verdict) == ("same", "undecided")
 
 
 def test_an_integer_argument_is_part_of_the_input():

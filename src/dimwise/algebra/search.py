@@ -12,6 +12,7 @@ from dimwise.algebra.cond import AND, Cond
 from dimwise.algebra.expr import Symbol, TooLarge, by_key
 from dimwise.algebra.store import Contradiction, Prover, Store
 from dimwise.algebra.transform import holds
+from dimwise.runtime import room_to_work
 
 _MAX_CASES = 300  # tried for one claim
 _MAX_SPLITS = 3  # nested
@@ -76,7 +77,7 @@ def example(conditions: Sequence[Cond], symbols: Iterable[Symbol] = (), least: i
         return None
     landmarks = sorted({n + step for c in conditions[:1] for n in _constants(c) for step in (-1, 0, 1)})
     for width in _WIDTHS:
-        with suppress(TooLarge):
+        with suppress(TooLarge), room_to_work():
             if found := _Search(store, conditions, wanted, least, width, landmarks).complete():
                 return found[0]
     return None
@@ -106,12 +107,13 @@ class _Search:
         self._least, self._width, self._landmarks = least, width, landmarks
         self._trials = _MAX_TRIALS + len(wanted)
 
-    def complete(self, start: int = 0) -> list[dict[Symbol, int]]:
+    def complete(self, start: int = 0, chosen: Symbol | None = None) -> list[dict[Symbol, int]]:
         """One solution or none. The symbols before `start` have their values."""
         store = self._store
         for position in range(start, len(self._wanted)):
             if free := store.simplify(self._wanted[position].expr).symbols:
-                return self._choose(min(free, key=by_key), position)
+                # The store may run out of effort before it has taken in a choice.
+                return [] if chosen in free else self._choose(min(free, key=by_key), position)
         values = {symbol: store.simplify(symbol.expr).offset for symbol in self._wanted}
         return [values] if all(holds(condition, values) for condition in self._conditions) else []
 
@@ -121,7 +123,7 @@ class _Search:
             if self._trials < 0:
                 break
             with suppress(Contradiction), self._store.supposing(symbol.expr == value):
-                if found := self.complete(position):
+                if found := self.complete(position, symbol):
                     return found
         return []
 

@@ -228,7 +228,7 @@ class Interpreter:
         rule = self.rule(op_key)
         plain = rule is not None and rule.pure and rule.flow is None and rule.source == BUILT_IN
         static = not any(declared.dynamic for declared in op_key.operand_types + op_key.result_types)
-        return plain and static and not self.problem.options.strict_scalars
+        return plain and static and not (self.problem.options.strict_scalars or self.problem.options.audited)
 
     # Later passes
 

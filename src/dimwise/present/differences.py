@@ -10,7 +10,7 @@ from dimwise.algebra import FALSE, Cond, Expr, SymbolKind, show
 from dimwise.diagnostics import Diagnostic, Note
 from dimwise.hosts import Document
 from dimwise.present.terms import unknown_text
-from dimwise.present.wording import clipped, count, note
+from dimwise.present.wording import clipped, count, listed, note
 from dimwise.results.audit import Doubt
 from dimwise.results.comparison import Claim, Kind, Outcome, Point, Witness, result_claims
 from dimwise.results.contract import Shape
@@ -135,5 +135,13 @@ def point_text(point: Point, varying: Set[int]) -> str:
     texts = [str(values[i]) if i in values else f"({', '.join(map(str, s))})" for i, s in enumerate(point.shapes)]
     if len(texts) <= _MAX_SHAPES:
         return f"the input{'s' * (len(texts) != 1)} {', '.join(texts) or '()'}"
-    shown = [f"{texts[i]} as argument {i}" for i in sorted(varying)[:_MAX_SHAPES] or [0]]
-    return ", ".join(shown) + (f" and {len(varying) - _MAX_SHAPES} more" if len(varying) > _MAX_SHAPES else "")
+    alike: dict[str, list[int]] = {}
+    for position in sorted(varying) or [0]:
+        alike.setdefault(texts[position], []).append(position)
+    shown = [f"{text} as {_arguments(positions)}" for text, positions in alike.items()]
+    return "; ".join(shown[: 2 * _MAX_SHAPES] + ["..."] * (len(shown) > 2 * _MAX_SHAPES))
+
+
+def _arguments(positions: Sequence[int]) -> str:
+    named = [*map(str, positions[:3]), *[f"{len(positions) - 3} more"] * (len(positions) > 3)]
+    return f"argument{'s' * (len(positions) > 1)} {listed(named)}"

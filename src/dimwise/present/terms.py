@@ -9,6 +9,7 @@ from dimwise.diagnostics import Note
 from dimwise.hosts import Document
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.wording import clipped, input_text, note_at
+from dimwise.results.inputs import Input
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature
 
@@ -46,6 +47,8 @@ class Terms:
         if users := self._users.get(definition) or next(equal, None):
             return users
         name = signature.name(symbol)
+        if self._named and name not in signature.solution.names and isinstance(symbol.source, Input):
+            return input_text(symbol)  # Beside the user's names, `s9` would look like one more of them.
         while any(name == other.name for other in self._named):
             name += "_"
         if symbol.kind != SymbolKind.NAMED and name not in signature.solution.names:

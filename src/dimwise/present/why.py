@@ -81,6 +81,7 @@ class Explainer:
             notes.append(Note("that op has no rule, so only its declared types are known"))
         settled = self._settled(value) or merged
         sizes = provenance.open_sizes(value, settled)[:_MAX_SIZES]
+        sizes = [size for size in sizes if size.symbols] or sizes
         if not sizes and not bounds:
             notes.append(Note("its rank is not known" if settled.dims is None else "its type says all of its shape"))
         self._symbols.update(*(size.symbols for size in sizes))
@@ -192,7 +193,7 @@ class Explainer:
         fitting = (
             words for words, does in said if does.startswith("gives") and axes & set(does.replace(",", "").split())
         )
-        return next(fitting, "")
+        return next((words for words in fitting if "declared type" not in words), "")
 
     # The facts that bear on a size
 

@@ -8,20 +8,22 @@ again with its legal inputs as assumptions, and each precondition and check must
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from dimwise.algebra import Fact, Prover, Symbol, SymbolKind, lift, substitute_cond
+from dimwise.algebra import Cond, Fact, Prover, substitute_cond
 from dimwise.algebra.search import follows
 from dimwise.ir.graph import Operation, Region
 from dimwise.ir.types import Type
-from dimwise.results import provenance, walk
+from dimwise.results import elements, walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.legal import legal_inputs
 from dimwise.results.records import Conflict, Frame, Mode, Unknown
 from dimwise.results.signature import Signature
 from dimwise.results.solution import Solution, Watch
+from dimwise.rules.arithmetic.lookups import Overrun, lookup_rule
 from dimwise.rules.bounded import bounded
 from dimwise.rules.registry import target_of
 
@@ -45,12 +47,15 @@ def doubts(signature: Signature) -> list[Doubt]:
         return found
     ranks = {i: len(value.dims) for i, value in enumerate(signature.arguments) if value.dims is not None}
     legal = tuple((requirement.condition, "the inputs are legal") for requirement in legal_inputs(signature))
-    auditor = _Auditor()
+    auditor, problem = _Auditor(), replace(solution.problem, options=replace(solution.problem.options, audited=True))
     try:
-        audited = solution.problem.solve(Assumptions(ranks, legal), Mode.FULL, Watch(auditor=auditor.audit))
+        audited = problem.solve(Assumptions(ranks, legal), Mode.FULL, Watch(auditor=auditor.audit))
+    except _Unproved as unproved:
+        return [unproved.doubt]
     except Conflict as conflict:
-        return [Doubt("cannot run", conflict.origin.op, conflict.origin.frame, conflict.origin.reason)]
-    return list(islice(chain(auditor.unproved.values(), _unstated(audited)), _MAX_DOUBTS))
+        _, reason, op, frame, _ = conflict.origin
+        return [Doubt("cannot run", op, frame, reason)]
+    return list(islice(_unstated(audited, auditor.fillers), _MAX_DOUBTS))
 
 
 def is_compared(declared: Type) -> bool:
@@ -68,41 +73,37 @@ def _unread_arguments(signature: Signature) -> Iterator[Doubt]:
             yield Doubt(f"{inputs.label(position)} has no known rank")
 
 
+class _Unproved(Exception):
+    """Ends an audit. To go on, it would have to assume the fact."""
+
+    def __init__(self, doubt: Doubt) -> None:
+        self.doubt = doubt
+
+
 class _Auditor:
-    """`_fillers` are the values that all elements of the integer arguments could have, for the facts so far to hold."""
+    """`fillers` are the values that all the integers in tensors could have, for the facts so far to hold."""
 
     def __init__(self) -> None:
-        self.unproved: dict[Operation | None, Doubt] = {}
-        self._fillers = [0, 1]
-        self._is_free = cache(_is_element_of_argument)
+        self.fillers = [0, 1]
+        self._if_filled = cache(elements.if_filled)
 
     def audit(self, store: Prover, fact: Fact) -> None:
         condition, origin = fact
-        if len(self.unproved) >= _MAX_DOUBTS or store.proves(condition):
+        if store.decide(condition) or (condition.symbols and all(map(elements.is_of_weights_alone, condition.symbols))):
             return
-        elements = list(filter(self._is_free, condition.symbols))
-        if not elements and follows(store, condition):
-            return
-        cases = {n: substitute_cond(condition, dict.fromkeys(elements, lift(n))) for n in self._fillers if elements}
-        if fillers := [n for n, case in cases.items() if follows(store, case)]:
-            self._fillers = fillers
-        else:
-            text = "may refuse more inputs than is known"
-            self.unproved[origin.op] = Doubt(text, origin.op, origin.frame, origin.reason)
+        cases = {filler: self._filled(condition, filler) for filler in self.fillers}
+        proved = {case: follows(store, case) for case in dict.fromkeys(cases.values())}
+        fillers = [filler for filler, case in cases.items() if proved[case]]
+        if not fillers and (condition in proved or not follows(store, condition)):
+            raise _Unproved(Doubt("may refuse more inputs than is known", origin.op, origin.frame, origin.reason))
+        self.fillers = fillers or self.fillers
+
+    def _filled(self, condition: Cond, filler: int) -> Cond:
+        values = ((symbol, self._if_filled(symbol, filler)) for symbol in condition.symbols)
+        return substitute_cond(condition, {symbol: value for symbol, value in values if value is not None})
 
 
-def _is_element_of_argument(symbol: Symbol) -> bool:
-    """Whether whoever calls the program picks its value, as for a token's index."""
-    source = symbol.source
-    if symbol.kind != SymbolKind.DATA or not isinstance(source, Unknown):
-        return False
-    if source.op is None or source.frame is None:
-        return True
-    holder = provenance.holder_of(symbol, source.frame, source.op)
-    return holder is not None and provenance.is_copied_from_argument(holder)
-
-
-def _unstated(audited: Solution) -> Iterator[Doubt]:
+def _unstated(audited: Solution, fillers: list[int]) -> Iterator[Doubt]:
     """The ways to fail, or never to end, that no rule states as a fact."""
     for op, value, width in audited.overflows:
         yield Doubt(f"gives {value}, which overflows {width} bits", op)
@@ -113,6 +114,15 @@ def _unstated(audited: Solution) -> Iterator[Doubt]:
         for op in frame.function.positions:
             if (target := target_of(op.key)) and audited.problem.registry.find(target) is None:
                 yield Doubt("has no rule", op, frame)
+            if (
+                (rule := lookup_rule(op.key))
+                and rule.overrun is Overrun.FAILS
+                and set(op.results) <= frame.values.keys()
+            ):
+                fillers = [n for n in fillers if elements.lookups_stay_inside(audited.store, frame, op, rule, n)]
+                if not fillers:
+                    yield Doubt("may look up a position outside its table", op, frame)
+                    return
             if op.regions and _may_not_end(frame, op):
                 yield Doubt("is not known to end", op, frame)
         for op, _, declared, known in walk.results(frame):

@@ -20,6 +20,7 @@ from dimwise.results.requirements import knowing
 
 Kind = Literal["narrower", "wider", "result"]
 _MAX_TRIED = 6  # unproved claims of one kind for which an input is looked for
+_ROOMY = 5  # The smallest inputs make empty slices and the like, on which a side may not be sure to run.
 
 
 class Point(NamedTuple):
@@ -93,31 +94,43 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
         "result": list(result_claims(old, new)) if old and new else [],
     }
     unproved: list[Claim] = []
-    points: dict[Point, None] = {}
+    searches: list[tuple[list[Cond], Kind]] = []
     for kind, facts in premises.items():
         if (store := knowing(facts)) is not None:
-            failing = (claim for claim in claims[kind] if not follows(store, claim.condition))
-            for claim in islice(failing, _MAX_TRIED):
-                unproved.append(claim)
-                order = (new, old) if kind == "wider" else (old, new)
-                points |= dict.fromkeys(inputs_where([~claim.condition, *facts], order, domain))
-    witnesses = _confirmed(old_side, new_side, list(points))
+            failing = list(islice((claim for claim in claims[kind] if not follows(store, claim.condition)), _MAX_TRIED))
+            unproved += failing
+            searches += [([~claim.condition, *facts], kind) for claim in failing]
+    tried: set[Point] = set()
+
+    def found_by(searches: Sequence[tuple[list[Cond], Kind]], least: int) -> list[Witness]:
+        points = {
+            point: None
+            for conditions, kind in searches
+            for point in inputs_where(conditions, (new, old) if kind == "wider" else (old, new), domain, least)
+            if point not in tried
+        }
+        tried.update(points)
+        return _confirmed(old_side, new_side, list(points))
+
+    witnesses = found_by(searches, 1)
     doubts = ([], []) if witnesses else (old.doubts() if old else [], new.doubts() if new else [])
     if not witnesses and (unproved or any(doubts)):
         # At constant sizes more is known: loops are followed, and every rank is given.
-        for kind, order in (("narrower", (old, new)), ("wider", (new, old))):
-            samples = [p for least in (1, 3) for p in inputs_where([TRUE, *premises[kind]], order, domain, least)]
-            witnesses = witnesses or _confirmed(
-                old_side, new_side, [p for p in dict.fromkeys(samples) if p not in points]
-            )
-            points |= dict.fromkeys(samples)
+        samples = [([TRUE, *premises[kind]], kind) for kind in premises if kind != "result"]
+        limits = [limit for contract in (old, new) if contract for limit in contract.limits()]
+        safer = [([*conditions, *limits], kind) for conditions, kind in (*searches, *samples)]
+        witnesses = found_by([*safer, *samples], 1) or found_by(safer, _ROOMY)
     return Outcome(old, new, witnesses, unproved, doubts)
 
 
 def taken_by(side: Side, domain: Assumptions, wanted: Cond = TRUE) -> Point | None:
     """A small input that it is sure to run on, and of which `wanted` holds."""
     contract = side.contract(domain)
-    conditions = [wanted, *(condition for condition, _ in domain.facts), *contract.legal] if contract else [FALSE]
+    conditions = (
+        [wanted, *(condition for condition, _ in domain.facts), *contract.legal, *contract.limits()]
+        if contract
+        else [FALSE]
+    )
     points = inputs_where(conditions, [contract], domain)
     return next((point for point in points if (there := side.contract(point.domain)) and not there.doubts()), None)
 

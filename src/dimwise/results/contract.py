@@ -18,6 +18,7 @@ from dimwise.results.audit import Doubt, doubts, is_compared
 from dimwise.results.inputs import Input
 from dimwise.results.legal import legal_inputs
 from dimwise.results.signature import Signature, input_name
+from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.values import AbstractValue
 
 Shape = tuple[Expr, ...] | None
@@ -50,6 +51,7 @@ class Contract:
         names: what the program's own names mean.
         integers: the arguments whose values are symbols, each with the range of its type.
         varying: the arguments whose types leave something open.
+        limits: what keeps lookups that nothing checks inside their tables. An input that is sure to run keeps them.
     """
 
     ranks: list[int | None]
@@ -59,6 +61,7 @@ class Contract:
     integers: Mapping[Symbol, tuple[float, float]]
     varying: Set[int]
     doubts: Callable[[], list[Doubt]]
+    limits: Callable[[], list[Cond]] = list
 
 
 def contract_of(signature: Signature) -> Contract:
@@ -90,6 +93,7 @@ def contract_of(signature: Signature) -> Contract:
         {common(source): (s.low, s.high) for source, s in inputs.symbols.items() if source.axis is None},
         {argument for argument, _ in inputs.symbols},
         cache(lambda: doubts(signature)),
+        lambda: [map_exprs(limit.condition, final) for limit in signature.limits if limit.overrun is Overrun.UNCHECKED],
     )
 
 

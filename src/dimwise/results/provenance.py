@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from dimwise.algebra import Expr, Symbol
@@ -12,9 +11,6 @@ from dimwise.ir.functions import Definition
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame
 from dimwise.results.walk import is_plain_call, value_of
-from dimwise.rules.arithmetic.lookups import lookup_rule
-from dimwise.rules.arithmetic.positions import position_rules, reshaped, same
-from dimwise.rules.registry import target_of
 from dimwise.rules.values import AbstractValue
 
 _MAX_FOLLOWED = 100_000  # values, for one size
@@ -107,33 +103,3 @@ def first_holder(value: ValueRef, size: Expr, known: Callable[[ValueRef], Abstra
         pending += [holder for holder in holders if holder not in seen]
         seen.update(holders)
     return makers[0] if makers else value
-
-
-def holder_of(element: Symbol, frame: Frame, op: Operation) -> ValueRef | None:
-    """The result of the op, or the argument of one of its regions, that the symbol is an element of."""
-    for name in chain(op.results, *(block.arguments for region in op.regions for block in region)):
-        known = frame.values.get(name)
-        if known is not None and any(other.atom is element for other in known.contents or ()):
-            return ValueRef(frame, name)
-    return None
-
-
-def is_copied_from_argument(value: ValueRef) -> bool:
-    """Whether each of its elements is one of an argument of the entry function, unchanged."""
-    while True:
-        frame, (op, block, position, declared) = value.frame, value.definition
-        if value.is_parameter and frame.caller is None:
-            return True
-        if value.is_parameter or (block is None and is_plain_call(frame, op)):
-            earlier = sources(value)
-        elif block is not None:
-            # A body on scalars, as of linalg.generic. The last operand may be an accumulator.
-            on_scalars = len(block.arguments) == len(op.operands) and op.key.operand_types[position].shape
-            is_input = position < len(op.operands) - max(len(op.results), 1)
-            earlier = operands(frame, op)[position:][:1] if on_scalars and is_input and not declared.shape else []
-        else:
-            copies = position_rules.find(op.name, target_of(op.key)) in (same, reshaped) or lookup_rule(op.key)
-            earlier = operands(frame, op)[:1] if copies else []
-        if len(earlier) != 1:
-            return False
-        value = earlier[0]

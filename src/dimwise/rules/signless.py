@@ -40,6 +40,8 @@ def require_of_sizes(facts: Facts, condition: Cond, reason: str) -> None:
     """States the condition unless it is about run-time data, where it would rule out no input."""
     if not depends_on_data(condition):
         facts.require(condition, reason)
+    else:
+        facts.may_need(condition, reason)
 
 
 def from_unsigned(value: Expr, width: int) -> Expr:

@@ -77,6 +77,9 @@ def delinearize_index(op: Op, facts: Facts) -> None:
     basis, strides = _strides(op, facts, op.operands[1:], len(op.results))
     for size in basis:
         require_of_sizes(facts, size >= 1, "a basis must be positive")
+    if facts.options.audited and len(basis) == len(op.results):
+        index = facts.scalar(op.operand)
+        facts.may_need((index >= 0) & (index < product(basis)), "the index must lie within the outer bound")
     quotients = [floordiv_nonzero(facts.scalar(op.operand), stride) for stride in strides]
     for i, (result, quotient) in enumerate(zip(op.results, quotients, strict=True)):
         _give(facts, result, quotient % basis[i - len(strides)] if i else quotient)

@@ -31,6 +31,8 @@ result_counts("memref.alloca_scope")(as_yielded)
 result_counts("memref.distinct_objects")(as_operands)
 result_counts("memref.extract_strided_metadata")(lambda key, regions: 2 + 2 * len(key.operand_types[0].shape or ()))
 
+_WITHIN_ALLOCATION = "a view must lie within its allocation, whose size is not followed"
+
 
 @rule("memref.realloc", pure=False)
 def realloc(op: Op, facts: Facts) -> None:
@@ -41,6 +43,7 @@ def realloc(op: Op, facts: Facts) -> None:
 @rule("memref.view")
 def view(op: Op, facts: Facts) -> None:
     size_result(op, facts, op.operands[2:])
+    facts.may_need(False, _WITHIN_ALLOCATION)
 
 
 @rule("memref.cast", "memref.memory_space_cast")
@@ -53,6 +56,7 @@ def reinterpret_cast(op: Op, facts: Facts) -> None:
     _, sizes, _ = mixed_lists(op, facts, op.operands[1:], *slices.SLICE_LISTS)
     facts.element(op.result, op.operand)
     facts.equal(op.result, sizes, "the result has the sizes given for it")
+    facts.may_need(False, _WITHIN_ALLOCATION)
 
 
 @rule("memref.transpose")

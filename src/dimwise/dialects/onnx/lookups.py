@@ -38,6 +38,7 @@ for _op_types, _rule in {
     "Reshape Flatten Squeeze Unsqueeze": positions.reshaped,
     "Range": lambda e: e.fitted(_only(e, 0) + e.point[0] * _only(e, 2)),
     "Transpose": lambda e: positions.transposed(e, permutation(Node(e.op))),
+    "GatherElements": lambda e: positions.gathered(e, _axis(e.op), 1),
     "Concat": lambda e: positions.concatenated(e, _axis(e.op)),
 }.items():
     position_rules(*spellings(_op_types))(_rule)

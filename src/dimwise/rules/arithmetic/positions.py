@@ -236,6 +236,13 @@ def sliced(element: Element, starts: Sequence[Expr | int], steps: Sequence[Expr 
     return element.operand(0, [i * step + start for i, start, step in zip(element.point, starts, steps, strict=True)])
 
 
+def gathered(element: Element, axis: int, indices: int) -> Expr:
+    """The operand at position `indices` has the result's shape, and gives each element's index along one dimension."""
+    index, point = element.operand(indices, element.point), list(element.point)
+    point[axis] = choice(index >= 0, index, index + element.op.operand[axis])
+    return element.operand(0, point)
+
+
 def concatenated(element: Element, axis: int) -> Expr:
     """All operands are joined along a dimension, which is not negative."""
 

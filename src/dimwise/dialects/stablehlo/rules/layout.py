@@ -139,6 +139,8 @@ def set_dimension_size(op: Op, facts: Facts) -> None:
         room = dict(enumerate(bounds_of(operand.type))).get(axis)
     if room is not None:
         facts.require(new <= room, "the new size must be within the operand's bound")
+    else:
+        facts.may_need(new <= operand[axis], "without a bound, the operand may have no room to grow")
     if op.result.type is not None and op.result.type.shape is not None and not _is_dynamic(op.result, axis):
         # A static size here stands for the bound: XLA takes any new size up to it, and pads.
         facts.require((new >= 0) & (new <= op.result[axis]), "the new size must be within the result's")

@@ -45,6 +45,8 @@ def relate_slice(op: Op, facts: Facts, whole: Value, part: Value, operands: Sequ
         else:
             inside = (size == 0) | ((offset >= 0) & (offset < extent) & (last >= 0) & (last < extent))
         facts.require(inside, f"the slice must lie within dimension {axis}")
+        if facts.options.audited:
+            facts.may_need((offset >= 0) & (offset <= extent) & (stride >= 1), "a slice starts within its dimension")
     return offsets, strides, kept
 
 
