@@ -42,6 +42,13 @@ def test_conflicts_in_several_functions_and_in_several_given_sizes():
     assert len(conflicts(TRANSFORMER, args={0: (2, 600), 1: (2, 600)}).diagnostics) == 1
 
 
+def test_arguments_that_are_wrong_in_the_same_way_are_one_conflict():
+    arguments = ", ".join(f"%x{i}: {VECTOR}" for i in range(40))
+    text = function(arguments, *(f"%y{i} = stablehlo.add %x0, %x{i} : {VECTOR}" for i in range(1, 40)), returns="%x0")
+    (told,) = conflicts(text, args={0: [2], "1-39": [3]}).diagnostics
+    assert told.message.startswith("argument 1, dimension 0 is 3") and "likewise arguments 2-39" in str(told)
+
+
 def test_the_error_can_be_sent_to_another_process():
     error = conflicts(TWO_FAULTS)
     assert pickle.loads(pickle.dumps(error)).diagnostics == error.diagnostics

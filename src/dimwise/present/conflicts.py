@@ -10,6 +10,7 @@ from dimwise.algebra import FALSE, Cond, Contradiction, Expr, Fact, Store, Symbo
 from dimwise.diagnostics import Diagnostic, Note
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
+from dimwise.present.series import positions_text
 from dimwise.present.terms import Terms
 from dimwise.present.wording import clipped, count, diagnostic, input_place, listed, note, op_place, printable
 from dimwise.results import provenance
@@ -78,7 +79,9 @@ def _refused_sizes(
         # A length that is too great for two arguments that share it is one conflict.
         if causes[-1] not in told:
             told.add(causes[-1])
-            yield _refusal(document, base, Terms(document, base, named), given, requirements, blamed, causes)
+            found, alike = _refusal(document, base, Terms(document, base, named), given, requirements, blamed, causes)
+            remaining = [fact for fact in remaining if fact.condition.symbols.isdisjoint(alike)]
+            yield found
 
 
 def _refusal(
@@ -89,7 +92,8 @@ def _refusal(
     requirements: Sequence[Requirement],
     blamed: Sequence[Fact],
     causes: Sequence[Fact],
-) -> Diagnostic:
+) -> tuple[Diagnostic, list[Symbol]]:
+    """With the sizes of other arguments that are wrong in the same way, as in each layer's cache."""
     core = clashing([*blamed, *(Fact(requirement.condition, requirement) for requirement in requirements)])
     symbols = base.solution.problem.inputs.symbols.values()
     values = {symbol: value for symbol in symbols if (value := given.simplify(symbol.expr).value) is not None}
@@ -107,16 +111,22 @@ def _refusal(
     def quoted(value: Expr) -> str:
         return terms.raw(given.simplify(unfold_quotients(value)))
 
-    notes = []
+    notes, alike = [], []
     if culprit is not None and isinstance(culprit.source, Input) and culprit.source.axis is not None:
         shape = ", ".join(map(terms.final, base.arguments[culprit.source.argument].dims or ()))
         notes.append(
             Note(f"{argument_label(culprit.source.argument, culprit.source.name)} must have the shape ({shape})")
         )
+        if broken is not None and broken.size is culprit:
+            sizes = (other.size for other in requirements if other.shown is broken.shown and other is not broken)
+            alike = [size for size in sizes if size and values.get(size) == values[culprit]]
+            alike = [size for size in alike if size.source.axis == culprit.source.axis]
+        if positions := sorted(size.source.argument for size in alike):
+            notes.append(Note(f"likewise argument{'s' * (len(alike) > 1)} {clipped(positions_text(positions), 80)}"))
     notes += [*cite(document, causes, terms, quoted), *terms.definitions()]
     if culprit is not None:
         notes += islice(_nearest(base, [requirement.condition for requirement in requirements], values, culprit), 1)
-    return diagnostic(document, "error", "conflict", message, causes[-1].origin.op, notes)
+    return diagnostic(document, "error", "conflict", message, causes[-1].origin.op, notes), alike
 
 
 def _nearest(base: Signature, legal: Sequence[Cond], values: Mapping[Symbol, int], culprit: Symbol) -> Iterator[Note]:
