@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import itertools
 import multiprocessing
 import sys
@@ -10,8 +11,9 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
-from fuzz.campaign import STEPS, Verdict, judge, report
+from fuzz.campaign import STEPS, Verdict
 from fuzz.generator import FAMILIES
 from fuzz.oracle import Tally
 
@@ -25,7 +27,11 @@ def _options() -> argparse.Namespace:
     extent.add_argument("--seconds", type=float, metavar="T", help="stop after this long instead")
     parser.add_argument("--seed", type=int, default=0, help="of the first program; the next has the next (default: 0)")
     parser.add_argument("--steps", type=int, default=STEPS, help=f"most groups of ops in a program (default: {STEPS})")
-    parser.add_argument("--family", choices=list(FAMILIES), help="only programs of this kind (default: each in turn)")
+    parser.add_argument(
+        "--family",
+        choices=[*FAMILIES, "torch"],
+        help="only programs of this kind (default: each in turn but torch, which needs PyTorch)",
+    )
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="faults of each kind to save (default: 1)")
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="where to (default: build/fuzz)")
@@ -35,9 +41,13 @@ def _options() -> argparse.Namespace:
     return options
 
 
+def _campaign(options: argparse.Namespace) -> ModuleType:
+    return importlib.import_module("fuzz.pytorch.campaign" if options.family == "torch" else "fuzz.campaign")
+
+
 def _verdicts(options: argparse.Namespace) -> Iterator[Verdict]:
     seeds = itertools.islice(itertools.count(options.seed), None if options.seconds else max(options.programs, 0))
-    work = partial(judge, steps=options.steps, family=options.family)
+    work = partial(_campaign(options).judge, steps=options.steps, family=options.family)
     if options.jobs == 1:
         yield from map(work, seeds)
         return
@@ -78,7 +88,9 @@ def main() -> int:
                 if faults[fault.kind] <= options.shrink:
                     options.out.mkdir(parents=True, exist_ok=True)
                     path = options.out / f"{seed}.mlir"
-                    path.write_text(report(seed, fault, options.steps, options.family), encoding="utf-8")
+                    path.write_text(
+                        _campaign(options).report(seed, fault, options.steps, options.family), encoding="utf-8"
+                    )
                     print(f"  shrunk to {path}", flush=True)
             if options.seconds and time.monotonic() - start > options.seconds:
                 break

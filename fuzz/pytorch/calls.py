@@ -12,6 +12,7 @@ import torch
 from iree.compiler import ir
 
 Shape = tuple[int, ...]
+REFUSALS = RuntimeError, IndexError, ValueError, AssertionError, TypeError, ZeroDivisionError
 ELEMENTS = {
     **{torch.float16: "f16", torch.bfloat16: "bf16", torch.float32: "f32", torch.float64: "f64", torch.bool: "i1"},
     **{torch.uint8: "ui8", torch.int8: "si8", torch.int16: "si16", torch.int32: "si32", torch.int64: "si64"},
@@ -58,8 +59,11 @@ def dialect_name(op: Any) -> str:
 
 def call(op: Any, arguments: Sequence[Any]) -> Any:
     """`arguments` follow the schema, and may leave out the last ones."""
+    if op is torch.ops.aten.remainder.int:
+        return arguments[0] % arguments[1]  # PyTorch's would crash on 0.
     pairs = list(zip(op._schema.arguments, arguments, strict=False))
-    with warnings.catch_warnings():
+    # oneDNN takes a few calls that PyTorch's own kernels refuse, and hangs on others.
+    with warnings.catch_warnings(), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None):
         warnings.simplefilter("ignore")
         return op(*(a for p, a in pairs if not p.kwarg_only), **{p.name: a for p, a in pairs if p.kwarg_only})
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 import dimwise
-from fuzz.pytorch.calls import Shape, Spec, Writer, call, flat
+from fuzz.pytorch.calls import REFUSALS, Shape, Spec, Writer, call, flat
 
 
 class Finding(NamedTuple):
@@ -34,7 +34,7 @@ def eager(op: Any, arguments: Sequence[Any], shapes: Sequence[Shape], device: st
     remaining = iter(shapes)
     try:
         return call(op, _mapped(arguments, lambda spec: Spec(next(remaining), spec.dtype).tensor().to(device)))
-    except (RuntimeError, IndexError, ValueError, AssertionError, TypeError, ZeroDivisionError) as error:
+    except REFUSALS as error:
         return error
 
 
@@ -90,14 +90,14 @@ def compare(op: Any, arguments: Sequence[Any], trials: Sequence[Sequence[Shape]]
         if isinstance(outcome, Exception):
             yield Finding("exact" if found is None else "missed", shapes, str(outcome).partition("\n")[0])
         elif list(map(len, real := _shapes(outcome))) == list(map(len, _shapes(example))):
-            yield Finding(_verdict(found, real), shapes, f"{found} for {real}")
+            yield Finding(verdict(found, real), shapes, f"{found} for {real}")
 
 
 def _shapes(results: Any) -> list[list[int]]:
     return [list(result.shape) if isinstance(result, torch.Tensor) else [] for result in flat(results)]
 
 
-def _verdict(found: Sequence[Sequence[int | None] | None] | None, real: list[list[int]]) -> str:
+def verdict(found: Sequence[Sequence[int | None] | None] | None, real: list[list[int]]) -> str:
     if found is None:
         return "wrong"
     pairs = [pair for ours, theirs in zip(found, real, strict=True) for pair in zip(ours or (), theirs, strict=True)]

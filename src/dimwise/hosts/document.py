@@ -121,6 +121,10 @@ class Document:
                 return f"{self.name}:{line}"
         return str(frame) if frame else None
 
+    def module_path(self, op: Operation) -> str | None:
+        """The part of a PyTorch model that the op is in, such as `encoder.layers.0`."""
+        return self._frames.name(op.location) if op.name.startswith("torch.") else None
+
     def stack(self, op: Operation) -> list[SourceLine]:
         """The frames of the model's and the user's code that made the op, from the innermost outwards."""
         return [frame for frame in self._frames.stack(op.location) if frame.users]

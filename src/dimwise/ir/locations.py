@@ -10,6 +10,7 @@ from dimwise.ir.syntax import STRING, as_name
 
 # A call site names its callee first, so the order of the text is from the innermost frame outwards.
 _PART = re.compile(rf"({STRING})(?::(\d{{1,10}}))?|(#[\w$.-]+)")
+_NAMED = re.compile(rf"(?:loc\()?({STRING})\(")
 _FRAMEWORKS = "jax|jaxlib|flax|haiku|equinox|optax|keras|tensorflow|torch|torch_mlir|torch_xla|iree|einops|onnxscript"
 _MODEL_ZOOS = "transformers|diffusers|timm|torchvision|torchaudio"
 # Code that a model is written with, as opposed to the model. Exporters may cut a path down to the package, as in
@@ -53,6 +54,11 @@ class Frames:
                 return frame
             first = first or frame
         return first
+
+    def name(self, location: str) -> str | None:
+        """The name that it gives to a place, as in `"encoder.0"("model.py":12:0)`."""
+        found = _NAMED.match(self._texts.get(location, location))
+        return as_name(unquote(found[1])) if found else None
 
     def stack(self, location: str) -> list[SourceLine]:
         """Each frame once, from the innermost outwards."""

@@ -56,6 +56,7 @@ def op_place(document: Document, op: Operation, frame: Frame | None = None) -> s
     """`stablehlo.add at model.py:12`, with the function where it is not the entry."""
     where = document.where(op)
     inside = f" in @{frame.function.name}" if frame is not None and frame.caller is not None else ""
+    inside = f" in {path}" if (path := document.module_path(op)) else inside
     return " ".join(filter(None, [op.name, target_of(op.key)])) + inside + (f" at {where}" if where else "")
 
 

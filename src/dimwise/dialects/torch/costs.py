@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dimwise.algebra import ONE, Expr, product, total
-from dimwise.costs.hooks import Factors, Role, multiply_adds, roles
-from dimwise.dialects.torch.rules import attention, convolutions, elementwise, indexing, joining, reductions, views
+from dimwise.costs.hooks import Factors, Role, multiply_adds, not_counted, roles
+from dimwise.dialects.torch.rules import (
+    attention,
+    convolutions,
+    elementwise,
+    indexing,
+    joining,
+    linear,
+    reductions,
+    views,
+)
 from dimwise.dialects.torch.rules.containers import CASTS
 from dimwise.dialects.torch.rules.normalization import NORMS
 from dimwise.dialects.torch.rules.schemas import spellings
-from dimwise.dialects.torch.rules.sequences import RECURRENT
+from dimwise.dialects.torch.rules.sequences import RECURRENT, TRANSFORMS
 from dimwise.rules.op import Op, RankUnknown, Value
 
 _ROLES = {
@@ -37,7 +46,10 @@ for _role, _names in _ROLES.items():
     roles(*spellings(_names))(_role)
 
 
-def _counts(names: str) -> Callable[[Callable[[Op], Factors]], Callable[[Op], Factors]]:
+_Counter = Callable[[Op], Factors | None]
+
+
+def _counts(names: str) -> Callable[[_Counter], _Counter]:
     return multiply_adds(*spellings(names))
 
 
@@ -63,6 +75,10 @@ _counts("addbmm")(lambda op: [*op.operands[1], op.result[-1]])
 _counts("bilinear")(lambda op: [*op.result, op.operands[1][-1], op.operand[-1] + 1])
 _counts("tensordot")(lambda op: [*op.result, *op.operand.at(_integers(op.operands[2]))])
 _counts("conv_tbc")(lambda op: [*op.result, *op.operands[1][:2]])
+_counts(f"""
+    _trilinear cdist _cdist_forward conv_tbc_backward stft stft.center istft _fft_c2c _fft_r2c _fft_c2r {TRANSFORMS}
+    {linear.DETERMINANTS} {linear.OF_SQUARES} _linalg_det linalg_qr linalg_svd {linear.EIGENVALUES}
+""")(not_counted)
 
 
 @_counts(f"{convolutions.FORWARD} {convolutions.PADDED_BY_NAME} torchvision::deform_conv2d")
@@ -77,7 +93,7 @@ def _transposed_convolution(op: Op) -> Factors:
 
 
 @_counts(convolutions.GENERAL)
-def _either_convolution(op: Op) -> Factors:
+def _either_convolution(op: Op) -> Factors | None:
     return _transposed_convolution(op) if _integers(op.operands[6])[0] else _convolution(op)
 
 

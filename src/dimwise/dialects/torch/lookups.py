@@ -98,21 +98,14 @@ def _along_axis(op: Op) -> Iterator[Lookup]:
     yield Lookup(2, op.operand[_axis(op, op.operand)])
 
 
-def _indices(op: Op) -> list[tuple[int, int]]:
-    """For each tensor of integers among the indices, its place in the list and the axis that it indexes."""
+def _indexed(op: Op, alone: bool) -> Iterator[Lookup]:
     items = [present(Value(*item)) for item in op.operands[1].items or ()]
-    places = (place for place, item in enumerate(items) if item is not None)
-    found = zip(places, indexing.indexed_axes(items), strict=True)
-    return [(place, axis) for place, (axis, _, is_mask) in found if not is_mask]
+    places = [place for place, item in enumerate(items) if item is not None]
+    for place, (axis, _, is_mask) in zip(places, indexing.indexed_axes(items), strict=True):
+        if not is_mask and not (alone and len(places) > 1):
+            yield Lookup(1, op.operand[axis], item=place)
 
 
-@_fails(indexing.INDEX)
-def _index(op: Op) -> Iterator[Lookup]:
-    return (Lookup(1, op.operand[axis], item=place) for place, axis in _indices(op))
-
-
-@_fails(indexing.INDEX_PUT)
-def _index_put(op: Op) -> Iterator[Lookup]:
-    """Beside another index, which may be empty, one need not be looked at."""
-    if sum(present(Value(*item)) is not None for item in op.operands[1].items or ()) == 1:
-        yield from _index(op)
+_fails(indexing.INDEX)(lambda op: _indexed(op, alone=False))
+# Beside another index that is empty, one is not looked at. Only the result of `index` shows that.
+_fails(indexing.INDEX_PUT)(lambda op: _indexed(op, alone=True))

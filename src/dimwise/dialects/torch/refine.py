@@ -45,7 +45,13 @@ class _TorchOps(Materializer):
             return builder.emit("torch.constant.int", [], [INT], {"value": f"{texts[0]} : i64"})[0]
         if declared is BOOL:
             return builder.emit("torch.constant.bool", [], [BOOL], {"value": texts[0]})[0]
-        if declared.kind != "tensor" or not declared.width or declared.dynamic or len(declared.shape or ()) > 1:
+        # A tensor of narrower integers is data, and some tools would read its literal with another sign.
+        if (
+            declared.kind != "tensor"
+            or declared.width not in (1, 32, 64)
+            or declared.dynamic
+            or len(declared.shape or ()) > 1
+        ):
             return None
         listed = f"[{', '.join(texts)}]" if declared.shape and texts else "".join(texts)
         value = f"dense<{listed}> : {shaped_type(declared.shape, declared.element)}"
@@ -119,6 +125,12 @@ def calculate(rewriter: OpRewriter) -> None:
 @refiner(*spellings("as_strided as_strided_copy as_strided_scatter"), SYMBOL)
 def retyped(rewriter: OpRewriter) -> None:
     """By default an op whose rule is given a `Flow` would keep its types."""
+
+
+@refiner("torch.aten.__and__.Tensor")
+def bitwise_and(rewriter: OpRewriter) -> None:
+    """IREE lowers this op only under its other name, and Hugging Face's models build their masks with it."""
+    rewriter.rename("aten.bitwise_and.Tensor")
 
 
 def _dropped_if(names: str, holds: Callable[..., bool]) -> None:

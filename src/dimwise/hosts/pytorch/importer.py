@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import io
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,19 +19,19 @@ from torch.fx import GraphModule, Node
 from dimwise.hosts.pytorch import graphs
 
 _LARGEST = (1 << 63) - 1
-_LISTED = 64  # Integers up to this many are written out, as they may be sizes.
+_LISTED = 64
 
 
 def to_bytecode(exported: ExportedProgram) -> bytes:
     """The program is left as it is."""
     with ir.Context() as context, ir.Location.unknown():
         context.enable_multithreading(False)
-        literals = _Literals()
-        importer = FxImporter(context=context, hooks=literals, graph_node_importer_cls=_Nodes)
+        importer = FxImporter(context=context, hooks=_Literals(), graph_node_importer_cls=_Nodes)
         program = graphs.functional(exported, context.is_registered_operation)
         module = copy.deepcopy(program.graph_module)
         graphs.spell_out_scalars(module)
-        arguments = _take_arguments(program, module, literals.names)
+        arguments = _take_arguments(program, module)
+        _check_integers(module, program)
         results = _order_results(program, module)
         function = importer.import_graph_module(module)
         _name(function, arguments, results)
@@ -41,7 +40,7 @@ def to_bytecode(exported: ExportedProgram) -> bytes:
     return stream.getvalue()
 
 
-def _take_arguments(program: ExportedProgram, module: GraphModule, names: dict[int, str]) -> list[tuple[Node, Any]]:
+def _take_arguments(program: ExportedProgram, module: GraphModule) -> list[tuple[Node, Any]]:
     """The user's inputs, then the weights that have no data or that the model changes. The others become literals."""
     signature, graph = program.graph_signature, module.graph
     changed = {spec.target for spec in signature.output_specs if spec.kind is not OutputKind.USER_OUTPUT}
@@ -53,7 +52,7 @@ def _take_arguments(program: ExportedProgram, module: GraphModule, names: dict[i
             if isinstance(node.meta.get("val"), torch.Tensor | torch.SymInt):
                 inputs.append((node, spec))
             else:
-                node.replace_all_uses_with(getattr(spec.arg, "value", None))  # type: ignore[arg-type]
+                node.replace_all_uses_with(getattr(spec.arg, "value", None))
                 graph.erase_node(node)
         elif type(value) not in (torch.Tensor, torch.nn.Parameter, FakeTensor) or not isinstance(value, torch.Tensor):
             raise NotImplementedError(f"its input {node.name} is no plain tensor")
@@ -61,7 +60,6 @@ def _take_arguments(program: ExportedProgram, module: GraphModule, names: dict[i
             weights.append((node, spec))
         else:
             module.register_buffer(attribute := f"weight_of_{node.name}", value)
-            names[id(value)] = spec.target or node.name
             with graph.inserting_before(node):
                 literal = graph.get_attr(attribute)
             node.replace_all_uses_with(literal, propagate_meta=True)
@@ -70,6 +68,24 @@ def _take_arguments(program: ExportedProgram, module: GraphModule, names: dict[i
         if node is not (first := next(iter(graph.nodes))):
             first.prepend(node)
     return inputs + weights
+
+
+def _check_integers(module: GraphModule, program: ExportedProgram) -> None:
+    """Only a tensor can be bound to symbols, so the range of an integer argument becomes a check."""
+    graph = module.graph
+    with graph.inserting_before(next(node for node in graph.nodes if node.op != "placeholder")):
+        for node in graph.find_nodes(op="placeholder"):
+            value = node.meta["val"]
+            if isinstance(value, torch.SymInt) and (bounds := program.range_constraints.get(value.node.expr)):
+                low, high = _ends(bounds)
+                if low > 2 or high < _LARGEST:
+                    graph.call_function(
+                        torch.ops.aten.sym_constrain_range.default, (node,), {"min": low * (low != 2), "max": high}
+                    )
+
+
+def _ends(bounds: Any) -> tuple[int, int]:
+    return (0, _LARGEST) if bounds is None else (int(max(bounds.lower, 0)), int(min(bounds.upper, _LARGEST)))
 
 
 def _order_results(program: ExportedProgram, module: GraphModule) -> list[str | None]:
@@ -103,8 +119,7 @@ def _bind_sizes(block: Any, arguments: Sequence[Node], program: ExportedProgram)
 
     def symbolic_int(symbol: str) -> Any:
         if symbol not in symbols:
-            low, high = (ranges[symbol].lower, ranges[symbol].upper) if symbol in ranges else (0, _LARGEST)
-            ends = {"min_val": int(max(low, 0)), "max_val": int(min(high, _LARGEST))}
+            ends = dict(zip(("min_val", "max_val"), _ends(ranges.get(symbol)), strict=True))
             attributes = {key: ir.IntegerAttr.get(ir.IntegerType.get_signless(64), end) for key, end in ends.items()}
             attributes["symbol_name"] = ir.StringAttr.get(names.get(symbol, symbol))
             symbols[symbol] = ir.Operation.create("torch.symbolic_int", [integer], attributes=attributes).result
@@ -147,31 +162,15 @@ def _authors_names(program: ExportedProgram) -> dict[str, str]:
 
 
 class _Literals(FxImporterHooks):  # type: ignore[misc]
-    """Writes a weight from its bytes. By default it would go through a list of Python numbers."""
-
-    def __init__(self) -> None:
-        self.names: dict[int, str] = {}
-        self._written: dict[int, tuple[Any, Any]] = {}
+    """Spells out a few integers, which may be sizes. By default they would go into a resource, as weights do."""
 
     def resolve_literal(self, nodes: Any, literal: Any, info: Any) -> Any:
-        if not isinstance(literal, torch.Tensor) or literal.numel() == 1:
+        if not isinstance(literal, torch.Tensor) or literal.dtype != torch.int64 or not 1 < literal.numel() <= _LISTED:
             return None
-        if id(literal) not in self._written:
-            declared = ir.RankedTensorType.get(list(literal.shape), nodes._cc.dtype_to_type(literal.dtype))
-            if not literal.numel() or (
-                literal.numel() <= _LISTED and not (literal.is_floating_point() or literal.is_complex())
-            ):
-                value = ir.Attribute.parse(f"dense<{literal.tolist() if literal.numel() else ''}> : {declared}")
-            else:
-                data = literal.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy()
-                name = re.sub(r"\W", "_", self.names.get(id(literal), "constant"))
-                value = ir.DenseResourceElementsAttr.get_from_buffer(
-                    data, f"torch_{name}", declared, literal.element_size()
-                )
-            self._written[id(literal)] = literal, value
-        result = nodes._cc.tensor_to_vtensor_type(literal)
+        declared = ir.RankedTensorType.get(list(literal.shape), ir.IntegerType.get_signed(64))
+        attributes = {"value": ir.Attribute.parse(f"dense<{literal.tolist()}> : {declared}")}
         return ir.Operation.create(
-            "torch.vtensor.literal", [result], attributes={"value": self._written[id(literal)][1]}
+            "torch.vtensor.literal", [nodes._cc.tensor_to_vtensor_type(literal)], attributes=attributes
         ).result
 
 

@@ -25,7 +25,7 @@ def attention(facts: Facts, query: Value, key: Value, value: Value, mask: Value 
     """Without queries or values, it gives zeros in the batch shape of the queries before it has checked anything."""
     for x in (query, key, value):
         has_rank(facts, x, 2)
-    idle = ~filled([*query[:-1], *value])
+    idle = ~filled([query[-2], *value])
     if max(key.rank, value.rank) > query.rank:
         facts.require(~idle, "without queries or values, the result would have a lower rank")
     keys, values = key[:-2], value[:-2]

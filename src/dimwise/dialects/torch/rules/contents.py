@@ -5,7 +5,20 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from dimwise.algebra import ONE, Cond, Expr, choice, floordiv_nonzero, lift, maximum, minimum, product, total, truncdiv
+from dimwise.algebra import (
+    ONE,
+    ZERO,
+    Cond,
+    Expr,
+    choice,
+    floordiv_nonzero,
+    lift,
+    maximum,
+    minimum,
+    product,
+    total,
+    truncdiv,
+)
 from dimwise.dialects.torch.rules import elementwise, views
 from dimwise.dialects.torch.rules.scalars import plain
 from dimwise.dialects.torch.rules.schemas import followed, integer, items_of, present, qualified
@@ -63,9 +76,9 @@ def _store(facts: Facts, op: Op, source: Value) -> None:
         op.result.contents = converted.contents * count if len(converted.contents) == 1 else converted.contents
 
 
-def _integers(elements: list[Expr] | tuple[Expr, ...]) -> Value:
+def _integers(elements: tuple[Expr, ...] | None) -> Value:
     value = Value(None)
-    value.element, value.contents = "i64", tuple(elements)
+    value.element, value.contents = "i64", elements
     return value
 
 
@@ -76,8 +89,8 @@ for _names, _position in {
     "new_full": 2,
 }.items():
     _follows(_names)(lambda op, facts, at=_position: _store(facts, op, op.operands[at]))  # type: ignore[misc]
-_follows("zeros zeros_like new_zeros")(lambda op, facts: _store(facts, op, _integers([lift(0)])))
-_follows("ones ones_like new_ones")(lambda op, facts: _store(facts, op, _integers([ONE])))
+_follows("zeros zeros_like new_zeros")(lambda op, facts: _store(facts, op, _integers((ZERO,))))
+_follows("ones ones_like new_ones")(lambda op, facts: _store(facts, op, _integers((ONE,))))
 _follows("_shape_as_tensor")(lambda op, facts: _store(facts, op, _integers(op.operand.shape)))
 
 
@@ -88,17 +101,26 @@ def _arithmetic(names: str, of_integers: Compute | None, of_floats: ShapeRule | 
     @_follows(names)
     def compute(op: Op, facts: Facts) -> None:
         operands, size = op.operands[:count], _count(facts, op.result)
-        # Two operands may each have fewer elements than the result, or as many in another order.
+        # An operand that has as many elements as the result has them in the same order.
         if not all(map(tables.has_contents, operands)) or any(_count(facts, x) not in (1, size) for x in operands):
-            return
-        # `alpha`, the third operand of a sum, scales the second.
-        if ("add" in names or "sub" in names) and (op.operands[2].contents or [None])[0] is not ONE:
             return
         if op.result.element in _FLOATS:
             if of_floats is not None:
                 of_floats(Op(op.key, [_converted(facts, op, x) for x in operands], op.results), facts)
         elif of_integers is not None and all(map(_is_wide, operands)):
-            computes(of_integers)(Op(op.key, operands, op.results), facts)
+            whole = _integers(None)
+            computes(of_integers)(Op(op.key, operands, [whole]), facts)
+            _store(facts, op, whole)  # Booleans do not wrap: True + True is True.
+
+
+def _sum(names: str, combine: Callable[[Expr, Expr, Expr], Expr]) -> None:
+    """The third operand, `alpha`, scales one of the others."""
+
+    def of_floats(op: Op, facts: Facts) -> None:
+        if (alpha := op.operands[2].fractions) and all(part[0] is ONE for part in alpha):
+            floats.aligned(lambda a, b: combine(a, b, ONE))(Op(op.key, op.operands[:2], op.results), facts)
+
+    _arithmetic(_both(names), plain(combine), of_floats, count=3)
 
 
 def _is_wide(value: Value) -> bool:
@@ -119,9 +141,9 @@ def _both(names: str) -> str:
     return " ".join(f"{name}.Tensor {name}.Scalar" for name in names.split())
 
 
-_arithmetic(_both("add"), plain(operator.add), floats.aligned(operator.add))
-_arithmetic(_both("sub"), plain(operator.sub), floats.aligned(operator.sub))
-_arithmetic(_both("rsub"), plain(lambda a, b: b - a), floats.aligned(lambda a, b: b - a))
+_sum("add", lambda a, b, alpha: a + alpha * b)
+_sum("sub", lambda a, b, alpha: a - alpha * b)
+_sum("rsub", lambda a, b, alpha: b - alpha * a)
 _arithmetic(_both("mul"), plain(operator.mul), floats.multiply)
 _arithmetic(_both("div"), None, floats.divide)
 _arithmetic("floor_divide floor_divide.Scalar", _floor_divide)

@@ -9,7 +9,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
-from dimwise.rules.ranges import take_results
+from dimwise.rules.ranges import if_else, runs_once, take_results
 from dimwise.rules.registry import flow_rule, rule, terminators
 from dimwise.rules.values import scalar
 
@@ -18,12 +18,9 @@ ASSERTIONS = "::runtime.assert _assert_scalar sym_constrain_range sym_constrain_
 terminators(*qualified("prim::If.yield ::shape.calculate.yield ::shape.calculate.yield.shapes"))
 terminators(*qualified("::dtype.calculate.yield ::dtype.calculate.yield.dtypes"))
 terminators("torch.prim.Loop.condition", first_yielded=1)
-
-
-@flow_rule("torch.prim.If")
-def if_(op: Op, facts: Facts, flow: Flow) -> None:
-    test = truth(facts.scalar(op.operand))
-    take_results(op, facts, flow.branch([(test, op.regions[0]), (~test, op.regions[1])]))
+flow_rule("torch.prim.If")(if_else)
+# The first region holds an op. The second is torch-mlir's account of its shapes, which we do without.
+flow_rule("torch.shape.calculate", "torch.dtype.calculate", pure=False)(runs_once)
 
 
 @flow_rule("torch.prim.Loop", pure=False)
@@ -41,12 +38,6 @@ def loop(op: Op, facts: Facts, flow: Flow) -> None:
         trips = choice(most >= 1, further + 1, 0)
     final = flow.counted_loop(op.regions[0], op.operands[2:], choice(truth(enters), trips, 0), lambda i: [scalar(i)])
     take_results(op, facts, final)
-
-
-@flow_rule("torch.shape.calculate", "torch.dtype.calculate", pure=False)
-def calculate(op: Op, facts: Facts, flow: Flow) -> None:
-    """The first region holds an op. The second is torch-mlir's account of its shapes, which we do without."""
-    take_results(op, facts, flow.run(op.regions[0]))
 
 
 @rule("torch.runtime.assert", pure=False)

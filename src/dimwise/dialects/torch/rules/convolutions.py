@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.algebra import ONE, ZERO, Expr, all_of, choice, floordiv_nonzero, maximum, product
+from dimwise.algebra import ONE, ZERO, Expr, all_of, any_of, choice, floordiv_nonzero, maximum, product
 from dimwise.dialects.torch.rules.axes import filled, has_length, has_rank, has_shape, per_axis
 from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten
 from dimwise.rules.arithmetic.windows import Window
@@ -42,8 +42,10 @@ def _convolved(
             facts.require(extra[axis] >= 0, "padding cannot be negative")
             spare = maximum(window.stride, window.dilation)
             facts.require(idle | (extra[axis] < spare), "output padding must be less than the stride or the dilation")
-            facts.require(idle | (sizes[-1] >= 1), "the result cannot be empty")
         facts.require(idle | (extent >= 1), "only the batch or the channels may be empty")
+    if extra is not None:
+        # Some kernels take a result that is empty along only some of its axes.
+        facts.require(idle | ((second >= 1) & any_of(size >= 1 for size in sizes)), "the result cannot be empty")
     return batch, choice(takes == 0, 0, gives), *sizes
 
 

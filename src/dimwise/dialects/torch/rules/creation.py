@@ -7,11 +7,13 @@ import math
 from dimwise.algebra import Expr, any_of, choice, floordiv_nonzero, lift, maximum, minimum
 from dimwise.dialects.torch.rules.axes import has_length, has_rank
 from dimwise.dialects.torch.rules.schemas import Shape, Sizes, aten, items_of
+from dimwise.rules import floats
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.registry import rule
 
+_MOST_SCALES = 5  # A resize has a factor for each dimension. Other floats are data.
 _FINEST_STEP = 1 << 10  # Multiples of its reciprocal stay exact in f64 at any real size.
 
 
@@ -20,8 +22,10 @@ def literal(op: Op, facts: Facts) -> None:
     value = op.attr("value")
     if (shape := getattr(getattr(value, "type", None), "shape", None)) is not None:
         facts.equal(op.result, shape)
-    if op.result.type is not None and op.result.type.width:
+    if op.name == "torch.vtensor.literal":
         constant_contents(facts, op.result, value)
+        if shape is not None and len(shape) <= 1 and sum(shape) <= _MOST_SCALES:
+            floats.constant(op.result, value, scales=True)
 
 
 @aten("rand randn randn.generator", pure=False)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from dimwise.algebra import ONE, Expr, minimum
-from dimwise.dialects.torch.rules.axes import axes_of, axis_of, filled, has_length, has_rank, has_shape, inserted
+from dimwise.dialects.torch.rules.axes import axes_of, axis_of, filled, has_length, has_rank, has_shape
 from dimwise.dialects.torch.rules.schemas import Several, Shape, aten
 from dimwise.rules.arithmetic import contractions
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
@@ -14,6 +14,9 @@ from dimwise.rules.arithmetic.contractions import CONTRACTED
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, RankUnknown, Value
 
+DETERMINANTS = "linalg_det linalg_slogdet logdet"
+OF_SQUARES = "inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp matrix_exp"
+EIGENVALUES = "linalg_eigh linalg_eig linalg_eigvals linalg_eigvalsh"
 _ADDED = "what is added must broadcast to the product"
 
 
@@ -131,15 +134,13 @@ def trilinear(
     new_c: Sequence[int],
     summed: Sequence[int],
 ) -> Shape:
-    rank, shapes = a.rank + len(new_a), []
+    """Each size is that of the last operand that has the axis."""
+    rank, sizes = a.rank + len(new_a), dict[int, Expr]()
     for x, new in ((a, new_a), (b, new_b), (c, new_c)):
         has_rank(facts, x, rank - len(new), rank - len(new))
-        shape = x.shape
-        for axis in sorted(axes_of(facts, new, rank)):
-            shape = inserted(shape, axis, 1)
-        shapes.append(shape)
+        sizes.update(zip(sorted(set(range(rank)) - set(axes_of(facts, new, rank))), x, strict=True))
     dropped = axes_of(facts, summed, rank)
-    return facts.broadcast_shapes(*([n for axis, n in enumerate(shape) if axis not in dropped] for shape in shapes))
+    return [sizes.get(axis, 0) for axis in range(rank) if axis not in dropped]
 
 
 @aten("einsum")
@@ -178,7 +179,7 @@ def _square(facts: Facts, x: Value) -> None:
     facts.equal(x[-2], x[-1], "the matrices must be square")
 
 
-@aten("linalg_det linalg_slogdet logdet")
+@aten(DETERMINANTS)
 def determinant(facts: Facts, x: Value) -> Shape:
     _square(facts, x)
     return x[:-2]
@@ -189,7 +190,7 @@ def determinant_with_factors(facts: Facts, x: Value) -> Several:
     return Several([determinant(facts, x), x, x[:-1]])
 
 
-@aten("inverse linalg_inv linalg_inv_ex linalg_cholesky linalg_cholesky_ex linalg_matrix_exp matrix_exp")
+@aten(OF_SQUARES)
 def of_square(facts: Facts, x: Value) -> Several:
     return Several([x, determinant(facts, x)])
 
@@ -212,7 +213,7 @@ def svd(facts: Facts, x: Value, full: bool) -> Several:
     )
 
 
-@aten("linalg_eigh linalg_eig linalg_eigvals linalg_eigvalsh")
+@aten(EIGENVALUES)
 def eigenvalues(facts: Facts, x: Value) -> Several:
     _square(facts, x)
     return Several([x[:-1], x])

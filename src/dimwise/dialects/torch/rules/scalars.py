@@ -24,8 +24,7 @@ declare(
     qualified("""
         ::constant.none ::constant.device ::promote_dtypes prim::device prim::dtype prim::layout prim::Uninitialized
         is_floating_point device.with_index eq.device Float.str add.str format join str len.str __contains__.str_list
-        log.int sqrt.int pow.int_float sym_stride.int sym_storage_offset stride.int is_contiguous
-        allclose equal is_nonzero
+        log.int sqrt.int pow.int_float sym_stride.int sym_storage_offset stride.int is_contiguous equal
     """)
 )
 declare(qualified("prim::Print warn _assert_async _assert_async.msg"), pure=False)

@@ -11,6 +11,7 @@ from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, RankUnknown, Value
 
 RECURRENT = "gru.input rnn_tanh.input rnn_relu.input"
+TRANSFORMS = " ".join(f"fft_{kind}fft{axes}" for kind in ("", "i", "r", "ir", "h", "ih") for axes in ("", "2", "n"))
 _POINTS = "a transform needs at least one point"
 
 
@@ -61,6 +62,7 @@ def complex_transform(facts: Facts, x: Value, dims: Sequence[int]) -> Shape:
 @aten("_fft_r2c")
 def real_transform(facts: Facts, x: Value, dims: Sequence[int], norm: object, onesided: bool) -> Shape:
     last = axes_of(facts, dims, x.rank)[-1]
+    facts.require(filled(x.at(dims)), _POINTS)
     return [_halved(size) if axis == last and onesided else size for axis, size in enumerate(x)]
 
 
@@ -119,6 +121,7 @@ def stft(
 @aten("istft")
 def istft(facts: Facts, x: Value, points: Expr, hop: Expr | None, *, op: Op) -> Shape:
     has_rank(facts, x, 2, 3)
+    facts.require(filled(x), "the spectrum cannot be empty")
     if (length := present(op.operands[8])) is not None:
         return [*x[:-2], facts.scalar(length)]
     whole = points + (points // 4 if hop is None else hop) * (x[-1] - 1)
