@@ -93,3 +93,9 @@ def test_elements_that_iree_converts_on_import(element, count):
     emitted = dimwise.load(text).infer(assume="s0 <= 8").refine(emit_assumptions=True)
     assert len(assumptions(emitted)) == count and "(s0) -> (s0)" in str(emitted.infer())
     assert ("umax = 8" in compile_to("flow", str(emitted)).stdout) == bool(count)
+
+
+@pytest.mark.parametrize("stage", [None, "abi"])
+def test_simplify_keeps_them(stage):
+    emitted = dimwise.load(compile_to(stage).stdout if stage else MODEL).infer(**GIVEN).refine(emit_assumptions=True)
+    assert assumptions(emitted.infer().simplify()) == ["umin = 4, umax = 64, udiv = 4"]

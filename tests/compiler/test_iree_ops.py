@@ -1,6 +1,8 @@
 """IREE's ops one at a time. The host verifies each program, and each refinement of it."""
 
+import numpy as np
 import pytest
+from executors import run_iree
 from support import infer, refine, results_at
 
 import dimwise
@@ -147,3 +149,28 @@ def test_an_assertion_on_a_view_is_a_check_that_no_assumption_may_precede():
     }}"""
     before, _, after = refine(text, emit_assumptions=True).partition("hal.buffer_view.assert")
     assert "umax" not in before and "umax = 4" in after
+
+
+def test_a_kernel_may_see_a_tensor_under_another_shape():
+    flat = "tensor<32xf32>"
+    read, write = f"{BINDING}<readonly:{flat}>", f"{BINDING}<writeonly:{flat}>"
+    text = f"""flow.executable private @e {{ flow.executable.export public @copy
+      builtin.module {{ func.func @copy(%in: {read}, %out: {write}) {{
+        %x = iree_tensor_ext.dispatch.tensor.load %in, offsets = [0], sizes = [32], strides = [1] : {read} -> {flat}
+        iree_tensor_ext.dispatch.tensor.store %x, %out, offsets = [0], sizes = [32], strides = [1] : {flat} -> {write}
+        return
+      }} }} }}""" + program(
+        ["tensor<4x8xf32>"],
+        "%r = flow.dispatch @e::@copy(%a) : (tensor<4x8xf32>) -> tensor<8x4xf32>",
+        "tensor<8x4xf32>",
+    )
+    assert results_at(infer(text), (4, 8)) == [run_iree(text, np.ones((4, 8), np.float32))[0].shape]
+
+
+@pytest.mark.parametrize(
+    "read", [f"flow.tensor.load %a[%k2] : {V}{{%a0}}", f"tensor.extract %a[%k2] : {V}"], ids=["flow", "tensor"]
+)
+def test_a_read_that_may_be_out_of_bounds_is_not_the_same_as_none(read):
+    old, new = (dimwise.load(program([V], f"%r = {op}", "f32")) for op in ("arith.constant 0.0 : f32", read))
+    assert old.infer().diff(new.infer()).verdict == "undecided"
+    assert old.infer(assume="s0 > 2").diff(new.infer(assume="s0 > 2")).verdict == "same"

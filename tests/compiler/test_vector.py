@@ -110,3 +110,11 @@ def test_a_mask_in_code_that_never_runs_holds_no_cast():
     }"""
     for size in (3, 8):
         assert f"-> tensor<{size}xf32> {{" in refine(text, {0: (size,)})
+
+
+def test_a_load_refuses_no_input_but_is_not_known_to_take_all():
+    load, nothing = (
+        dimwise.load(reading(op, "memref")).infer()
+        for op in ("vector.load %x[%c2] : T", "vector.transfer_read %x[%c2], %pad : T")
+    )
+    assert load.to_dict()["functions"]["main"]["requires"] == [] and nothing.diff(load).verdict == "undecided"

@@ -68,7 +68,7 @@ def assume_int(op: Op, facts: Facts) -> None:
         cases = [Assumption.read(attribute) for attribute in listed] or [Assumption()]
         for condition in _shared(cases).conditions(facts, value, width):
             facts.require(condition, "the program assumes this range and multiple")
-        if 1 < len(cases) <= _MOST_CASES:
+        if len(cases) > 1 and (len(cases) <= _MOST_CASES or facts.options.audited):
             by_case.append([all_of(case.conditions(facts, value, width)) for case in cases])
     if by_case:
         facts.require(any_of(map(all_of, zip(*by_case, strict=True))), "the program assumes one of these cases")

@@ -16,6 +16,8 @@ from dimwise.rules.ranges import take_results
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import any_number, as_yielded, result_counts
 
+_IN_BOUNDS = "the lanes that are on must lie within the buffer"
+
 
 def named(names: str) -> list[str]:
     return [f"vector.{name}" for name in names.split()]
@@ -42,8 +44,7 @@ _ON_VECTORS = """bitcast broadcast constant_mask contract create_mask deinterlea
     from_elements insert insert_strided_slice interleave multi_reduction outerproduct reduction scalable.extract
     scalable.insert scan shape_cast shuffle step to_elements transpose type_cast"""
 declare(named(_ON_VECTORS), scaled)
-# What these do out of bounds is up to the target, or hidden by their masks, so they ask nothing of their buffers.
-declare(named("load maskedload expandload gather store maskedstore compressstore print"), scaled, pure=False)
+declare(named("print"), scaled, pure=False)
 terminators("vector.yield")
 result_counts(*named("store maskedstore compressstore print"))(0)
 result_counts(*named("deinterleave scan"))(2)
@@ -56,9 +57,16 @@ def vscale(op: Op, facts: Facts) -> None:
     facts.contents(op.result, [VSCALE])
 
 
+@rule(*named("load maskedload expandload gather store maskedstore compressstore"), pure=False)
+def access(op: Op, facts: Facts) -> None:
+    """What it does out of bounds is up to the target, or hidden by its mask, so no input is refused."""
+    scaled(op, facts)
+    facts.may_need(False, _IN_BOUNDS)
+
+
 @rule("vector.scatter", pure=False)
 def scatter(op: Op, facts: Facts) -> None:
-    scaled(op, facts)
+    access(op, facts)
     for result in op.results:
         like_destination(result, op.operand, facts)
 
@@ -98,6 +106,7 @@ def transfer(op: Op, facts: Facts, flow: Flow) -> None:
     moved = dict(sorted((axis, (size, inside)) for axis, size, inside in along if axis is not None))
     active = _unmasked(op, flow, [facts.resolve(size) for size, _ in moved.values()])
     if active is None or len(active) != len(moved):
+        facts.may_need(False, _IN_BOUNDS)
         return
     counts, touches = dict(zip(moved, active, strict=True)), all_of(count >= 1 for count in active)
     for axis, (extent, index) in enumerate(zip(source, indices, strict=True)):

@@ -11,6 +11,7 @@ from dimwise.dialects.flow.rules.tensors import named
 from dimwise.dialects.util.explicit_sizes import Groups, Layout, layouts, nothing_more, sized_rule, state_sizes
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.graph import Operation, Region
+from dimwise.ir.types import Type
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.op import Op, Value
@@ -64,6 +65,21 @@ def _bindings(op: Op, facts: Facts, groups: Groups) -> Operands:
     return [*groups["arguments"], *(known(map(facts.resolve, result.shape)) for result in _untied(op))]
 
 
+def _alike(a: Type, b: Type) -> bool:
+    if a.shape is None or b.shape is None:
+        return True
+    sizes = zip(a.shape, b.shape, strict=False)
+    return (a.element, len(a.shape)) == (b.element, len(b.shape)) and all(m == n or None in (m, n) for m, n in sizes)
+
+
+def _binds_as_given(op: Op, groups: Groups, body: Region) -> bool:
+    """A kernel that was written by hand may see a tensor's bytes under another type, which IREE does not check."""
+    given = [value.type for value in (*groups["arguments"], *_untied(op))]
+    return len(given) == len(body[0].types) and all(
+        outer is not None and _alike(outer, inner) for outer, inner in zip(given, body[0].types, strict=True)
+    )
+
+
 def _take_stored(op: Op, facts: Facts, body: Region, value_of: Callable[[str], AbstractValue | None]) -> None:
     """A result has the elements that one store writes to all of it. IREE computes sizes in such dispatches."""
     given = {symbol for value in op.operands if value.known for leaf in value.known.leaves() for symbol in leaf.symbols}
@@ -89,8 +105,11 @@ def dispatch_region(op: Op, facts: Facts, flow: Flow) -> None:
 
 @flow_rule("flow.dispatch.workgroups")
 def dispatch_workgroups(op: Op, facts: Facts, flow: Flow) -> None:
-    bindings = _bindings(op, facts, state_sizes(op, facts))
-    if _runs_once(*op.regions):
+    groups = state_sizes(op, facts)
+    bindings = _bindings(op, facts, groups)
+    if not _binds_as_given(op, groups, op.regions[0]):
+        flow.repeat(op.regions[0])
+    elif _runs_once(*op.regions):
         flow.run(op.regions[0], bindings)
         _take_stored(op, facts, op.regions[0], lambda name: flow.trace(name)[0])
     else:
@@ -99,7 +118,7 @@ def dispatch_workgroups(op: Op, facts: Facts, flow: Flow) -> None:
 
 @flow_rule("flow.dispatch")
 def dispatch(op: Op, facts: Facts, flow: Flow) -> None:
-    bindings = _bindings(op, facts, state_sizes(op, facts))
+    groups = state_sizes(op, facts)
     entry, *alternatives = op.attr("entry_points")
     export = flow.defining_op(entry)
     if alternatives or export is None or export.name != "flow.executable.export":
@@ -109,8 +128,8 @@ def dispatch(op: Op, facts: Facts, flow: Flow) -> None:
     if (
         callee
         and callee.body
-        and len(callee.type.inputs) == len(bindings)
+        and _binds_as_given(op, groups, callee.body)
         and _runs_once(callee.body, export.regions[0])
     ):
-        flow.call_indirectly(symbol, bindings)
+        flow.call_indirectly(symbol, _bindings(op, facts, groups))
         _take_stored(op, facts, callee.body, flow.in_callee)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from dimwise.algebra import Expr, lift
+from dimwise.dialects.tensor.rules.access import may_need_bounds
 from dimwise.dialects.tensor.rules.building import fill_contents
 from dimwise.dialects.util.explicit_sizes import Groups, nothing_more, same_elements, sized_rule
 from dimwise.dialects.util.globals import from_attribute
@@ -61,6 +62,7 @@ def bitcast(op: Op, facts: Facts, groups: Groups) -> None:
 
 @sized_rule(named("tensor.load"), "source {source} indices")
 def load(op: Op, facts: Facts, groups: Groups) -> None:
+    may_need_bounds(op.operand, groups["indices"], facts)
     point = constants(facts, [facts.scalar(index) for index in groups["indices"]])
     cells = table(facts, op.operand)
     if cells and point is not None and len(point) == op.operand.rank and not op.result.shaped:
@@ -70,6 +72,7 @@ def load(op: Op, facts: Facts, groups: Groups) -> None:
 @sized_rule(named("tensor.store"), "value target {target} indices -> target")
 def store(op: Op, facts: Facts, groups: Groups) -> None:
     value, target = op.operands[:2]
+    may_need_bounds(target, groups["indices"], facts)
     if table(facts, value) and not value.shaped and len(groups["indices"]) == target.rank:
         write_slice(facts, op.result, target, value, [facts.scalar(index) for index in groups["indices"]], (), ())
 

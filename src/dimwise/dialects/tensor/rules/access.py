@@ -23,7 +23,7 @@ def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[
     return [(index >= 0) & (index < size) for index, size in zip(map(facts.scalar, indices), value, strict=True)]
 
 
-def _may_need_bounds(value: Value, indices: Sequence[Value], facts: Facts) -> None:
+def may_need_bounds(value: Value, indices: Sequence[Value], facts: Facts) -> None:
     if facts.options.audited:  # Reading an index may make a symbol.
         facts.may_need(all_of(bounds_checks(value, indices, facts)), "an index must lie within its dimension")
 
@@ -44,7 +44,7 @@ def _point(value: Value, indices: Sequence[Value], facts: Facts) -> list[Expr] |
 def extract(op: Op, facts: Facts) -> None:
     source, *indices = op.operands
     facts.rank(source, len(indices), "there must be one index for each dimension")
-    _may_need_bounds(source, indices, facts)
+    may_need_bounds(source, indices, facts)
     if op.result.type is None:
         facts.single(op.result, source)
     holds_elements_like(facts, source, op.result)
@@ -57,7 +57,7 @@ def extract(op: Op, facts: Facts) -> None:
 def insert(op: Op, facts: Facts) -> None:
     element, destination, *indices = op.operands
     facts.rank(destination, len(indices), "there must be one index for each dimension")
-    _may_need_bounds(destination, indices, facts)
+    may_need_bounds(destination, indices, facts)
     like_destination(op.result, destination, facts)
     if not is_known_number(element) or small_shape(facts, destination) is None:
         return
