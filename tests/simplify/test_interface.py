@@ -205,3 +205,21 @@ def test_a_check_that_fails_only_deep_in_a_recursion_or_late_in_a_loop_stays():
     }"""
     simplified = str(simplify(text, args={0: "n"}, assume=["n <= 3"]))
     assert '"deep"' in simplified and '"late"' in simplified
+
+
+def test_the_proof_of_a_check_in_a_shared_callee_is_always_told_alike():
+    program = dimwise.load("""
+        func.func private @checked(%p: i1) {
+          cf.assert %p, "again"
+          return
+        }
+        func.func @main(%p: i1) {
+          %true = arith.constant true
+          cf.assert %p, "first"
+          call @checked(%true) : (i1) -> ()
+          call @checked(%p) : (i1) -> ()
+          return
+        }""")
+    analyses = [program.infer() for _ in range(20)]
+    (proof,) = {analysis.simplify(explain=True).notes[0] for analysis in analyses}
+    assert "which checks d0 != 0" in proof

@@ -20,8 +20,11 @@ _STEPS_WHEN_SPENT = 2
 _HUGE = 1 << 200  # beyond this an end counts as infinite, which keeps ints and infinities mixable
 
 
-def split_form(expr: Expr) -> tuple[Expr, int]:
-    """`(form, scale)` with `expr == scale*form + expr.offset`. Ranges are kept for forms."""
+def primitive_part(expr: Expr) -> tuple[Expr, int]:
+    """`(primitive, scale)` with `expr == scale*primitive + expr.offset`: `4 - 2*a + 6*b` gives `a - 3*b` and -2.
+
+    Ranges are kept for these primitive parts, so that all bounds on one of them meet.
+    """
     scale = content(expr) * (1 if expr.terms[0][1] > 0 else -1)
     varying = expr - expr.offset if expr.offset else expr
     return -varying if scale == -1 else scaled_down(varying, scale), scale
@@ -61,7 +64,7 @@ class Effort:
 class Bounds:
     """Answers for one state of the facts.
 
-    `relations` gives the forms with a range that mention a symbol. Each step of a search takes from `effort`.
+    `relations` gives the polynomials with a range that mention a symbol. Each step of a search takes from `effort`.
     """
 
     def __init__(
@@ -93,8 +96,8 @@ class Bounds:
                 low, high = low + term[0], high + term[1]
             stated = EVERYTHING
             if self._ranges:
-                form, scale = split_form(expr)
-                stated = _times(self._ranges[form], (scale, scale)) if form in self._ranges else stated
+                poly, scale = primitive_part(expr)
+                stated = _times(self._ranges[poly], (scale, scale)) if poly in self._ranges else stated
             found = self._intervals[expr] = max(low, stated[0]) + expr.offset, min(high, stated[1]) + expr.offset
         return found
 
@@ -115,11 +118,11 @@ class Bounds:
 
     def equal_to(self, atom: Atom) -> Expr | None:
         """A smaller formula that a stated equation makes equal to the atom."""
-        for form in self._relations(min(atom.symbols, key=by_key)) if atom.symbols else ():
-            low, high = self._ranges[form]
-            sign = dict(form.linear_atoms()).get(atom, 0) if low == high else 0
-            if abs(sign) == 1 and form.size < 2 * atom.size + 1:
-                value = (int(low) - form.plus(atom.expr, -sign)) * sign
+        for poly in self._relations(min(atom.symbols, key=by_key)) if atom.symbols else ():
+            low, high = self._ranges[poly]
+            sign = dict(poly.linear_atoms()).get(atom, 0) if low == high else 0
+            if abs(sign) == 1 and poly.size < 2 * atom.size + 1:
+                value = (int(low) - poly.plus(atom.expr, -sign)) * sign
                 if value.symbols <= atom.symbols:
                     return value
         return None
@@ -201,14 +204,14 @@ class Bounds:
                     yield (expr - part).plus(numerator if times.value < 0 else numerator - denominator + 1, times.value)
 
     def _by_relations(self, expr: Expr, used: tuple[Expr, ...]) -> Iterator[tuple[int, list[Expr], Expr | None]]:
-        forms = {form for symbol in expr.symbols for form in self._relations(symbol)}.difference(used)
+        polys = {poly for symbol in expr.symbols for poly in self._relations(symbol)}.difference(used)
         coefficients = dict(expr.terms)
-        for form in sorted(forms, key=lambda form: (form.size, form.key))[:_MAX_RELATIONS]:
+        for poly in sorted(polys, key=lambda poly: (poly.size, poly.key))[:_MAX_RELATIONS]:
             tried = set()
-            for monomial, own in form.terms:
+            for monomial, own in poly.terms:
                 wanted = coefficients.get(monomial, 0)
                 times = wanted if own > 0 else -wanted
-                end = self._ranges[form][0 if times > 0 else 1]
+                end = self._ranges[poly][0 if times > 0 else 1]
                 if wanted and end not in EVERYTHING and (own, wanted) not in tried:
                     tried.update([(own, wanted), (-own, -wanted)])
-                    yield abs(own), [(expr * abs(own)).plus(form - lift(int(end)), -times)], form
+                    yield abs(own), [(expr * abs(own)).plus(poly - lift(int(end)), -times)], poly

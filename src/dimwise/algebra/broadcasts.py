@@ -44,8 +44,6 @@ def in_cases(expr: Expr, holds: Callable[[Cond], bool] = lambda condition: False
         return in_cases(operand, holds)
 
     def spelt_out(atom: Atom) -> Expr:
-        if not isinstance(atom, Compound):
-            return atom.expr
         if not isinstance(atom, Broadcast):
             return rebuild(atom, again)
         sizes = tuple(map(again, atom.operands))

@@ -47,7 +47,7 @@ class Atom:
 
 
 class SymbolKind(IntEnum):
-    """What a symbol stands for. An equation is solved for a symbol of the highest tier in it."""
+    """What a symbol stands for. An equation is solved for a symbol of the highest kind in it."""
 
     NAMED = 0
     DIMENSION = 1
@@ -59,7 +59,7 @@ class Symbol(Atom):
     """An unknown integer within `[low, high]`.
 
     Attributes:
-        place: where it arises, as a position in the program. It orders symbols of one tier.
+        place: where it arises, as a position in the program. It orders symbols of one kind.
         quotient_of: `(x, m, r)` if it was made to say that `x == m*self + r`.
         source: whatever its maker wants to remember of it.
     """

@@ -47,11 +47,11 @@ def as_python_reads(name: str) -> str:
 
 def parse_formula(text: str, symbol: Callable[[str], Expr]) -> Expr:
     """`symbol` gives the meaning of each name, and may raise InputError."""
-    return _parse(text, _Reader(text.strip(), symbol).formula)
+    return _parse(text, _FormulaReader(text.strip(), symbol).formula)
 
 
 def parse_condition(text: str, symbol: Callable[[str], Expr]) -> Cond:
-    return _parse(text, _Reader(text.strip(), symbol).condition)
+    return _parse(text, _FormulaReader(text.strip(), symbol).condition)
 
 
 def _parse(text: str, read: Callable[[ast.expr], _T]) -> _T:
@@ -71,7 +71,7 @@ def _parse(text: str, read: Callable[[ast.expr], _T]) -> _T:
         raise InputError(f"the formula {text[:80]!r} is too large; {limits}") from None
 
 
-class _Reader:
+class _FormulaReader:
     def __init__(self, text: str, symbol: Callable[[str], Expr]) -> None:
         self._text, self._symbol = text, symbol
 

@@ -125,10 +125,8 @@ class _Printer:
         if isinstance(atom, FloorDiv):
             return self._division(atom, "//")
         if isinstance(atom, Choice):
-            then, otherwise = (
-                self._where(atom.test).expr(atom.operands[0]),
-                self._where(~atom.test).expr(atom.operands[1]),
-            )
+            then = self._where(atom.test).expr(atom.operands[0])
+            otherwise = self._where(~atom.test).expr(atom.operands[1])
             return f"{_within(then, _OR)} if {self.cond(atom.test)[0]} else {otherwise[0]}", _CHOICE
         texts = [self.expr(operand) for operand in atom.operands]
         if isinstance(atom, Broadcast):
@@ -150,7 +148,5 @@ class _Printer:
         right = [(-times, factor) for times, factor in terms if times < 0]
         if right and sign == GE and offset == -1:
             sign, offset = ">", 0
-        return (
-            f"{_within(left, _SUM)} {sign} {_within(self._sum(right + self._terms(lift(-offset))), _SUM)}",
-            _COMPARISON,
-        )
+        right += self._terms(lift(-offset))
+        return f"{_within(left, _SUM)} {sign} {_within(self._sum(right), _SUM)}", _COMPARISON

@@ -87,19 +87,25 @@ class Simplifier:
         found = self._conds.get(condition)
         if found is None:
             if condition.kind in (AND, OR):
-                found = self._junction(condition)
+                found = self._junction(condition, self.cond)
             else:
                 found = self._decide(compare(condition.kind, self.expr(condition.expr)))
             self._conds[condition] = found
         return found
 
-    def _junction(self, condition: Cond) -> Cond:
-        return self._look_up((all_of if condition.kind == AND else any_of)(map(self.cond, condition.parts)))
+    def _junction(self, condition: Cond, settle: Callable[[Cond], Cond]) -> Cond:
+        """An `and` or an `or` of the settled parts, unless a fact decides the whole."""
+        condition = (all_of if condition.kind == AND else any_of)(map(settle, condition.parts))
+        if condition.parts and self._others:
+            either = condition if condition.kind == OR else ~condition
+            if either in self._others or self._follows_from_fewer_cases(either):
+                return TRUE if condition.kind == OR else FALSE
+        return condition
 
     def _decide(self, condition: Cond) -> Cond:
         """Settles comparisons whose formulas are simplified already."""
         if condition.kind in (AND, OR):
-            return self._look_up((all_of if condition.kind == AND else any_of)(map(self._decide, condition.parts)))
+            return self._junction(condition, self._decide)
         expr, at_least = condition.expr, self.bounds.at_least
         if condition.kind == GE:
             if (plainer := self._sign_of_quotient(expr)) is not None:
@@ -120,13 +126,6 @@ class Simplifier:
         if not isinstance(atom, FloorDiv) or not self.bounds.at_least(atom.operands[1], 1):
             return None
         return atom.operands[0] < 0 if expr.offset else atom.operands[0] >= 0
-
-    def _look_up(self, condition: Cond) -> Cond:
-        if condition.parts and self._others:
-            either = condition if condition.kind == OR else ~condition
-            if either in self._others or self._follows_from_fewer_cases(either):
-                return TRUE if condition.kind == OR else FALSE
-        return condition
 
     def _follows_from_fewer_cases(self, either: Cond) -> bool:
         parts = set(either.parts)

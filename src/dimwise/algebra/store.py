@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
 from typing import Any, NamedTuple, Protocol
 
-from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, split_form
+from dimwise.algebra.bounds import EVERYTHING, Bounds, Effort, Interval, primitive_part
 from dimwise.algebra.cond import AND, EQ, FALSE, GE, NE, OR, TRUE, Cond, all_of, any_of, implies
 from dimwise.algebra.equations import Congruence, isolate, solve_periodic
 from dimwise.algebra.expr import Expr, Symbol, SymbolKind, TooLarge, by_key
@@ -160,8 +160,8 @@ class Store:
         if len(self._others) + len(self._ranges) > _MAX_SAMPLED or not any(fact.kind == OR for fact in near):
             return False
 
-        def facts(others: Iterable[Cond], forms: Iterable[Expr]) -> list[Cond]:
-            return [*others, *(fact for form in forms for fact in _range_conditions(form, self._ranges[form]))]
+        def facts(others: Iterable[Cond], polys: Iterable[Expr]) -> list[Cond]:
+            return [*others, *(fact for poly in polys for fact in _range_conditions(poly, self._ranges[poly]))]
 
         def facts_on(symbol: Symbol) -> list[Cond]:
             own = [symbol.expr] if symbol.expr in self._ranges else []
@@ -202,12 +202,12 @@ class Store:
 
     def _facts_on(self, symbol: Symbol) -> Iterator[Cond]:
         yield from self._others_near(symbol)
-        for form in self._ranges_near(symbol):
-            yield from _range_conditions(form, self._ranges[form])
+        for poly in self._ranges_near(symbol):
+            yield from _range_conditions(poly, self._ranges[poly])
 
     def conditions(self) -> list[Cond]:
         """All that is known but the solved symbols, in a fixed order."""
-        ranges = [c for form, interval in self._ranges.items() for c in _range_conditions(form, interval)]
+        ranges = [c for poly, interval in self._ranges.items() for c in _range_conditions(poly, interval)]
         return sorted([*ranges, *self._others], key=by_key)
 
     # Changes
@@ -368,8 +368,8 @@ class Store:
         return woken + [(limit, False) for limit in limits]
 
     def _narrow(self, fact: Cond, settled: bool, supposed: bool) -> list[tuple[Cond, bool]]:
-        form, sign = split_form(fact.expr)
-        low, high = self._ranges.get(form, EVERYTHING)
+        poly, sign = primitive_part(fact.expr)
+        low, high = self._ranges.get(poly, EVERYTHING)
         end = -fact.expr.offset * sign
         low = max(low, end) if sign > 0 or fact.kind == EQ else low
         high = min(high, end) if sign < 0 or fact.kind == EQ else high
@@ -380,17 +380,17 @@ class Store:
             equation = self._view.cond(fact.expr == 0)
             if equation.kind == EQ and isolate(equation.expr):
                 return [(equation, False)]
-        lone = isinstance(form.atom, Symbol)
+        lone = isinstance(poly.atom, Symbol)
 
         def affected(other: Cond) -> bool:
             """`x != 5` tells nothing new while 5 lies well inside the range of `x`."""
-            return other.kind != NE or other.expr.terms != form.terms or not low < -other.expr.offset < high
+            return other.kind != NE or other.expr.terms != poly.terms or not low < -other.expr.offset < high
 
-        woken = [] if settled else self._take(form.symbols, ranges=lone, few=supposed or not lone, wanted=affected)
+        woken = [] if settled else self._take(poly.symbols, ranges=lone, few=supposed or not lone, wanted=affected)
         if lone:
-            self.put(self._ranges, form, (low, high))
+            self.put(self._ranges, poly, (low, high))
         else:
-            self._index(self._ranges, self._ranges_on, form, (low, high))
+            self._index(self._ranges, self._ranges_on, poly, (low, high))
         return woken
 
     def _index(self, table: dict[Any, Any], uses: dict[Symbol, dict[Any, None]], key: Expr | Cond, value: Any) -> None:
@@ -407,9 +407,9 @@ class Store:
             for fact in list(filter(wanted, self._others_near(symbol) if few else self._others_on.get(symbol, ()))):
                 self._unindex(self._others, self._others_on, fact)
                 taken.append(fact)
-            for form in list(self._ranges_on.get(symbol, ())) if ranges else ():
-                taken += _range_conditions(form, self._ranges[form])
-                self._unindex(self._ranges, self._ranges_on, form)
+            for poly in list(self._ranges_on.get(symbol, ())) if ranges else ():
+                taken += _range_conditions(poly, self._ranges[poly])
+                self._unindex(self._ranges, self._ranges_on, poly)
         return [(fact, True) for fact in sorted(taken, key=by_key, reverse=True)]
 
     def _unindex(self, table: dict[Any, Any], uses: dict[Symbol, dict[Any, None]], key: Expr | Cond) -> None:

@@ -19,14 +19,11 @@ _MAX_ALTERNATIVES = 6
 def tidy(store: Prover, expr: Expr) -> Expr:
     """Moves arithmetic into a minimum or maximum if the text gets no longer: `n - max(0, n - 8)` is `min(8, n)`."""
 
-    def inside(atom: Atom) -> Expr:
-        return rebuild(atom, lambda operand: tidy(store, operand)) if isinstance(atom, Compound) else atom.expr
-
     if expr.size > _MAX_SIZE or not _has_extreme(expr):
         return expr
     try:
-        options = [expr, map_atoms(expr, inside)]
-        options.append(store.simplify(_extremes_outside(expr)))
+        inside = map_atoms(expr, lambda atom: rebuild(atom, lambda operand: tidy(store, operand)))
+        options = [expr, inside, store.simplify(_extremes_outside(expr))]
     except TooLarge:
         return expr
     return min(reversed(options), key=lambda option: len(show(option, lambda symbol: "x")))
@@ -38,7 +35,7 @@ def _extremes_outside(expr: Expr) -> Expr:
             inner = _extremes_outside(atom.operands[0]).atom
             if isinstance(inner, Min | Max):
                 return extreme(type(inner), [operand // divisor for operand in inner.operands])
-        return rebuild(atom, _extremes_outside) if isinstance(atom, Compound) else atom.expr
+        return rebuild(atom, _extremes_outside)
 
     expr = map_atoms(expr, lifted)
     extremes = [(atom, times) for atom, times in expr.linear_atoms() if isinstance(atom, Min | Max)]

@@ -34,8 +34,10 @@ def map_exprs(condition: Cond, replace: Callable[[Expr], Expr]) -> Cond:
     return compare(condition.kind, replace(condition.expr))
 
 
-def rebuild(atom: Compound, replace: Callable[[Expr], Expr]) -> Expr:
-    """The same function of replaced operands."""
+def rebuild(atom: Atom, replace: Callable[[Expr], Expr]) -> Expr:
+    """The same function of replaced operands. A symbol has none, and stays."""
+    if not isinstance(atom, Compound):
+        return atom.expr
     operands = [replace(operand) for operand in atom.operands]
     if isinstance(atom, Choice):
         return choice(map_exprs(atom.test, replace), *operands)
@@ -74,15 +76,13 @@ def unfold_quotients(expr: Expr, which: Callable[[Symbol], bool] = lambda symbol
     for monomial, coefficient in expr.terms:
         factors = []
         for atom in monomial:
-            if isinstance(atom, Compound):
-                factors.append(rebuild(atom, lambda operand: unfold_quotients(operand, which)))
-            elif origin := divided(atom):
+            if origin := divided(atom):
                 whole, modulus, residue = origin
                 exact = coefficient % modulus == 0
                 factors.append(whole.expr - residue if exact else whole.expr // modulus)
                 coefficient //= modulus if exact else 1
             else:
-                factors.append(atom.expr)
+                factors.append(rebuild(atom, lambda operand: unfold_quotients(operand, which)))
         terms.append(product(factors) * coefficient)
     return total(terms)
 

@@ -71,9 +71,9 @@ def _annotated(document: Document, base: Signature, assumptions: Assumptions) ->
         # The names that are written go on saying which sizes are equal.
         inputs = base.solution.problem.inputs
         given = replace(assumptions, facts=assumptions.facts[len(alike_by_name(inputs)) :])
-        promises = still_needed(inputs, given, lambda path: shapes[path[0]])
+        recorded = still_needed(inputs, given, lambda path: shapes[path[0]])
         warnings = [*map(str, beyond_limits(document, full))]
-        return Refined(document.annotated(annotations_of(full), promises), stayed_dynamic(document, full), warnings)
+        return Refined(document.annotated(annotations_of(full), recorded), stayed_dynamic(document, full), warnings)
 
 
 def gather(document: Document, base: Signature, assumptions: Assumptions) -> tuple[Evidence, Signature | None]:

@@ -11,14 +11,14 @@ from dimwise.algebra import SymbolKind
 from dimwise.ir.dialects import dialect_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Mode
 from dimwise.results.skeleton import Likeness, Skeleton, Uneven
 from dimwise.results.solution import Outcomes, Solution, Watch
 from dimwise.rules.registry import changed_in_place
-from dimwise.rules.values import MAX_CONTENTS, AbstractValue, element_count, names_its_elements
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue, names_its_elements
 
 MIN_OPS = 400  # A function with fewer in its block is not worth searching for ops that repeat.
 

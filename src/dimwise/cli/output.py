@@ -18,14 +18,12 @@ _FORMATS = {".mlirbc": "bytecode", ".jaxexport": "jaxexport", ".onnx": "onnx"}
 
 
 def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
-    def whole(stream: BinaryIO) -> None:
-        write(stream)
 
     if target is None or target == "-":
         sys.stdout.flush()
-        whole(sys.stdout.buffer)
+        write(sys.stdout.buffer)
     else:
-        hosts.replace_file(target, whole)
+        hosts.replace_file(target, write)
 
 
 def protect_inputs(options: Namespace, writes_program: bool = False) -> None:

@@ -58,9 +58,9 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     infer = command("infer", "show the shapes of the signature and of every value, and the legal inputs")
-    op_key = infer.add_mutually_exclusive_group()
-    op_key.add_argument("--json", action="store_true", help="print everything as JSON")
-    op_key.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
+    style = infer.add_mutually_exclusive_group()
+    style.add_argument("--json", action="store_true", help="print everything as JSON")
+    style.add_argument("--annotate", action="store_true", help="print the program with each value's shape beside it")
     infer.add_argument("--cost", action="store_true", help="add formulas for bytes, peak live memory and FLOPs")
     purpose = "find the largest legal value of a symbol whose peak memory fits; give the others with --set"
     infer.add_argument("--fit", metavar="s=16GiB", help=purpose)
@@ -166,6 +166,5 @@ def _output(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 def _format(parser: argparse.ArgumentParser) -> None:
     purpose = "default: bytecode if OUT ends in .mlirbc, jaxexport for .jaxexport, onnx for an ONNX model, else text"
-    parser.add_argument(
-        "--format", choices=("text", "generic", "bytecode", "portable", "jaxexport", "onnx"), help=purpose
-    )
+    formats = "text", "generic", "bytecode", "portable", "jaxexport", "onnx"
+    parser.add_argument("--format", choices=formats, help=purpose)

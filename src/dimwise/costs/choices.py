@@ -20,6 +20,7 @@ from dimwise.algebra import (
 )
 from dimwise.costs.quantities import Quantity, changed, reduced, symbols_of, value_at
 from dimwise.errors import InputError, ShapeError
+from dimwise.results.requirements import knowing
 from dimwise.results.signature import Signature
 from dimwise.rules.values import value_range
 
@@ -48,11 +49,8 @@ class Choices:
         self._conditions += [formula == value for _, formula, value in given]
 
     def _assume(self, conditions: Iterable[Cond], complaint: str) -> None:
-        try:
-            for condition in conditions:
-                self._store.assume(condition)
-        except Contradiction:
-            raise ShapeError(complaint) from None
+        if knowing(conditions, self._store) is None:
+            raise ShapeError(complaint)
 
     def simplest(self, quantity: Quantity) -> Quantity:
         return changed(quantity, self._store.simplify)

@@ -12,7 +12,7 @@ from dimwise.engine.effects import Effect
 from dimwise.engine.knowledge import Knowledge
 from dimwise.engine.progress import Findings, Progress
 from dimwise.ir.graph import Block, Operation, OpKey, Region
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.results.records import Frame, Mode, Origin, Overflow
 from dimwise.results.solution import Problem
 from dimwise.results.symbols import DataSymbols, Place, place_of
@@ -21,7 +21,7 @@ from dimwise.rules.facts import Facts, Kind
 from dimwise.rules.integers import FROM_DATA
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule
-from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
+from dimwise.rules.values import AbstractValue, UnknownRank, known, names_its_elements, value_range
 
 Values = Sequence[AbstractValue]
 

@@ -157,7 +157,7 @@ class Demands:
 
     def _run_rule(self, op: Operation) -> _Stated:
         runner = self._runner
-        terminators = [last.key for region in op.regions for block in region for last in block.ops[-1:]]
+        terminators = [last.key for block in op.blocks for last in block.ops[-1:]]
         key = (op.key, *terminators, *map(self._frame.values.get, op.operands))
         if key in self._stated:
             return self._stated[key]
@@ -222,8 +222,7 @@ class Demands:
                 outer = self._parents[outer]
             return self._domain(outer)
         if isinstance(place, Argument):
-            arguments = op.regions[0][0].arguments if op.regions and op.regions[0] else ()
-            name = arguments[place.position] if place.position < len(arguments) else ""
+            name = dict(enumerate(_arguments(op))).get(place.position, "")
         else:
             name = op.operands[place] if place < len(op.operands) else op.results[place - len(op.operands)]
         if name not in self.cells.of:
@@ -234,8 +233,7 @@ class Demands:
         return f"domain {self._positions.get(op)}"
 
     def _held_by(self, op: Operation) -> list[str]:
-        arguments = op.regions[0][0].arguments if op.regions and op.regions[0] else ()
-        return [*op.operands, *op.results, *arguments, self._domain(op)]
+        return [*op.operands, *op.results, *_arguments(op), self._domain(op)]
 
     # Conflicts
 
@@ -275,6 +273,10 @@ class Demands:
                         f"the bounds of a {found.noun} are not followed through {through};"
                         " declare them in full there, or pass its storage instead"
                     )
+
+
+def _arguments(op: Operation) -> Sequence[str]:
+    return op.regions[0][0].arguments if op.regions and op.regions[0] else ()
 
 
 def _stop(value: Value) -> Box | None:

@@ -18,7 +18,7 @@ from dimwise.results.records import Conflict, Frame, Mode, Origin
 from dimwise.results.solution import Problem, Solution, Watch
 from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.facts import Kind, Options
-from dimwise.rules.registry import Registry, bounds_of
+from dimwise.rules.registry import Registry, within_bounds
 from dimwise.runtime import room_to_work
 
 
@@ -36,11 +36,8 @@ def solve(
     knowledge = interpreter.knowledge
     knowledge.assume_ranks(inputs, assumptions.ranks)
     for argument, (declared, value) in enumerate(zip(inputs.types, inputs.arguments, strict=True)):
-        for size, bound in zip(value.dims or (), bounds_of(declared), strict=False):
-            if bound is not None:
-                knowledge.assume(
-                    size <= bound, Origin(Kind.GIVEN, f"the type of {inputs.label(argument)} has this bound")
-                )
+        for within in within_bounds(declared, value.dims):
+            knowledge.assume(within, Origin(Kind.GIVEN, f"the type of {inputs.label(argument)} has this bound"))
     knowledge.assume_given(assumptions.facts)
     try:
         with room_to_work():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from dimwise.engine.context import OpContext, Runner
 from dimwise.engine.control import scopes
-from dimwise.engine.control.flow import Flow
+from dimwise.engine.control.flow import OpFlow
 from dimwise.engine.demands import Demands
 from dimwise.engine.effects import Effect
 from dimwise.ir.graph import Operation
@@ -60,7 +60,7 @@ def visit(
 
 def run_rule(context: OpContext, rule: Rule, seen: Op, facts: Facts) -> None:
     if (through := rule.flow) is not None:
-        attempt(lambda: through(seen, facts, Flow(context, facts)), seen, facts)
+        attempt(lambda: through(seen, facts, OpFlow(context, facts)), seen, facts)
     elif (shapes := rule.shapes) is not None:
         attempt(lambda: shapes(seen, facts), seen, facts)
 
@@ -93,7 +93,7 @@ def _why(op: Operation, rule: Rule | None, facts: Facts) -> str:
 
 def _run_bodies(context: OpContext, rule: Rule | None, operands: list[AbstractValue]) -> None:
     facts, frame = Facts(context), context.frame
-    flow = Flow(context, facts)
+    flow = OpFlow(context, facts)
     if rule is not None and (body := rule.body) is not None:
         seen = view(context.op.key, operands, (), context.op.regions)
         attempt(lambda: body(seen, facts, flow), seen, facts)

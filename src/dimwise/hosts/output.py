@@ -15,7 +15,7 @@ from dimwise.errors import InputError
 _OPEN_DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
 
 
-def replace_file(path: Path | str, write: Callable[[BinaryIO], None]) -> None:
+def replace_file(path: Path | str, write: Callable[[BinaryIO], object]) -> None:
     """Call `write`, and put what it wrote at `path` only if it returns.
 
     A file that is replaced keeps its permissions, and a symbolic link keeps pointing to it. A device or a pipe cannot
@@ -39,7 +39,7 @@ def replace_file(path: Path | str, write: Callable[[BinaryIO], None]) -> None:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def _write_and_rename(target: Path, write: Callable[[BinaryIO], None], existing: os.stat_result | None) -> None:
+def _write_and_rename(target: Path, write: Callable[[BinaryIO], object], existing: os.stat_result | None) -> None:
     # Not `tempfile`, whose files ignore the umask.
     partial = target.with_name(f".dimwise-{os.urandom(6).hex()}.partial")
     nameless = _nameless_file(target.parent)

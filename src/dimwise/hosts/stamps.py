@@ -1,11 +1,11 @@
-"""Prints a module with patterned blocks by having the host verify and print only one op of each form.
+"""Prints a module with patterned blocks by having the host verify and print only one op of each structure.
 
-That op's text becomes a *stamp*, with a hole for each value and location, and the other ops of the form are stamped
-from it. Values are named as MLIR names them, so the text is the host's own. Only the aliases of locations differ: they
-keep the numbers that they had in the input.
+That op's text becomes a *stamp*, with a hole for each value and location, and the other ops like it are stamped from
+it. Values are named as MLIR names them, so the text is the host's own. Only the aliases of locations differ: they keep
+the numbers that they had in the input.
 
-The host sees every form, but not how the stamped ops are connected: a pattern has that from a function that the host
-has verified. Wherever anything is amiss or unusual, the caller has the host do the whole module.
+The host sees every structure, but not how the stamped ops are connected: a pattern has that from a function that the
+host has verified. Wherever anything is amiss or unusual, the caller has the host do the whole module.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from dimwise.ir.forms import Pattern, PatternedBlock, form_of, is_value, substituted
 from dimwise.ir.graph import Block, Module, Operation, make_op_key
+from dimwise.ir.structure import BlockPattern, PatternedBlock, is_value, structure_of, substituted
 from dimwise.ir.syntax import STRING
 from dimwise.ir.types import Type, parse_type
 
@@ -156,21 +156,21 @@ class _Names:
 class _Wiring:
     """What all blocks of one pattern share in print.
 
-    The *words* of an op are those of `form_of`; for an op without regions, simply its operands and its location.
+    The *words* of an op are those of `structure_of`; for an op without regions, simply its operands and its location.
 
     Attributes:
-        groups: for each op, a number that stands for its form. `examples` has the position of one op of each.
+        groups: for each op, a number that stands for its structure. `examples` has the position of one op of each.
     """
 
-    def __init__(self, pattern: Pattern) -> None:
-        self._ops, forms = pattern.ops, list[Hashable](pattern.groups)
+    def __init__(self, pattern: BlockPattern) -> None:
+        self._ops, structures = pattern.ops, list[Hashable](pattern.groups)
         self._nested: dict[Operation, list[str]] = {}
         for index in compress(count(), map(attrgetter("regions"), self._ops)):
-            form, self._nested[self._ops[index]] = form_of(self._ops[index])
-            forms[index] = forms[index], form
-        positions = dict(zip(forms, count(), strict=False))
+            structure, self._nested[self._ops[index]] = structure_of(self._ops[index])
+            structures[index] = structures[index], structure
+        positions = dict(zip(structures, count(), strict=False))
         self.examples = list(positions.values())
-        self.groups = list(map(dict(zip(positions, count(), strict=False)).__getitem__, forms))
+        self.groups = list(map(dict(zip(positions, count(), strict=False)).__getitem__, structures))
         self._latest: tuple[object, tuple[str, ...], _Names] | None = None
 
     @cached_property
@@ -218,7 +218,7 @@ class _Wiring:
         return tuple(fillings), names
 
 
-_wirings: WeakKeyDictionary[Pattern, _Wiring] = WeakKeyDictionary()
+_wirings: WeakKeyDictionary[BlockPattern, _Wiring] = WeakKeyDictionary()
 
 
 class _Example(NamedTuple):
@@ -237,19 +237,19 @@ class _Body:
         self.wiring = _wirings.get(block.pattern) or _wirings.setdefault(block.pattern, _Wiring(block.pattern))
         self._pool: dict[tuple[Type, int], int] = {}  # The second operand of some type takes the second such input.
         self._examples: dict[Hashable, _Example] = {}
-        self._forms: list[Hashable] = []  # by group; at given sizes, several groups may have one form
+        self._structures: list[Hashable] = []  # by group; at given sizes, several groups may have one structure
         for op in map(block.op_at, self.wiring.examples):
-            form, words = form_of(op) if op.regions else (op.key, [*op.operands, op.location])
-            self._forms.append(form)
-            if form not in self._examples:
+            structure, words = structure_of(op) if op.regions else (op.key, [*op.operands, op.location])
+            self._structures.append(structure)
+            if structure not in self._examples:
                 inputs, seen = dict[int, int](), dict[Type, int]()
                 for position, declared in _inputs(op, words):
                     seen[declared] = seen.get(declared, 0) + 1
                     inputs[position] = self._pool.setdefault((declared, seen[declared]), len(self._pool))
-                self._examples[form] = _Example(op, words, inputs)
+                self._examples[structure] = _Example(op, words, inputs)
 
     def sample(self) -> Operation:
-        """The function with one op of each form. They take their operands from a cast at its start."""
+        """The function with one op of each structure. They take their operands from a cast at its start."""
         types, block, function = [*(declared for declared, _ in self._pool), *_PADDING], self._block, self._function
         cast = make_op_key("builtin.unrealized_conversion_cast", (), types, attributes=_INPUTS)
         names = [f"%input.{index}" for index in range(len(types))]
@@ -270,14 +270,16 @@ class _Body:
             raise Unusual
         in_sample.next("")
         stamps, parts = dict[Hashable, _Stamp](), dict[Hashable, list[str]]()
-        for (form, example), line in zip(self._examples.items(), lines, strict=True):
-            stamps[form], parts[form] = _cut(example, line, in_sample, places)
-        by_group = list(map(stamps.__getitem__, self._forms))
+        for (structure, example), line in zip(self._examples.items(), lines, strict=True):
+            stamps[structure], parts[structure] = _cut(example, line, in_sample, places)
+        by_group = list(map(stamps.__getitem__, self._structures))
         fillings, names = self.wiring.fillings(self._block.arguments, by_group, bool(places))
-        for form, example in self._examples.items():
+        for structure, example in self._examples.items():
             if example.op.regions:
-                parts[form] = [f"%{names.nested(p[1:], in_sample)}" if p[:2] == "%%" else p for p in parts[form]]
-        texts = ["".join(parts[form]) for form in self._forms]
+                parts[structure] = [
+                    f"%{names.nested(p[1:], in_sample)}" if p[:2] == "%%" else p for p in parts[structure]
+                ]
+        texts = ["".join(parts[structure]) for structure in self._structures]
         return "".join(map(texts.__getitem__, self.wiring.groups)) % fillings
 
 

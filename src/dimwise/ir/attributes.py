@@ -8,25 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from dimwise.errors import InputError
-from dimwise.ir.affine import AffineMap, AffineSet, parse_affine
-from dimwise.ir.dense import Dense, parse_dense, parse_number
+from dimwise.ir.affine import parse_affine
+from dimwise.ir.dense import Dense as Dense  # Rules take it from here, beside the other values.
+from dimwise.ir.dense import parse_dense, parse_number
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, STRING, excerpt, group_end, split_commas
-from dimwise.ir.types import FunctionType, parse_function_type, parse_type
-
-__all__ = [
-    "AffineMap",
-    "AffineSet",
-    "Dense",
-    "FunctionType",
-    "Opaque",
-    "Struct",
-    "SymbolRef",
-    "decode",
-    "join_dictionary",
-    "quote",
-    "split_dictionary",
-    "unquote",
-]
+from dimwise.ir.types import parse_function_type, parse_type
 
 _BARE = r"[A-Za-z_][A-Za-z0-9_$.]*"
 _BARE_NAME = re.compile(_BARE)

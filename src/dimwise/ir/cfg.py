@@ -85,7 +85,7 @@ def used_before_defined(blocks: Sequence[Block]) -> dict[str, Type]:
     used: set[str] = set()
     early: dict[str, Type] = {}
     for op in (op for block in blocks for op in block.ops):
-        used.update(name for inner in op.walk() for name in inner.operands)
+        used.update(op.uses())
         early.update((name, of) for name, of in zip(op.results, op.key.result_types, strict=True) if name in used)
     return early
 

@@ -1,7 +1,7 @@
 """How generic code learns of a dialect without naming it.
 
-Each dialect is a folder, `dimwise.dialects.NAME`, whose modules are its parts: `types`, `rules`, `refine`, `simplify`
-and `costs`. A part fills hooks when it is imported, and is imported when one of its hooks is first asked.
+Each dialect is a folder, `dimwise.dialects.NAME`, whose modules are its parts: `types`, `rules`, `refine`, `simplify`,
+`costs` and `lookups`. A part fills hooks when it is imported, and is imported when one of its hooks is first asked.
 """
 
 from __future__ import annotations

@@ -20,9 +20,8 @@ def is_plain(name: str) -> bool:
 def dimension_names(function: Function) -> Iterator[tuple[str, int, int]]:
     """Each plain name, with its argument and axis."""
     if ATTRIBUTE in function.op.key.texts.get("arg_attrs", ""):
-        for argument, (attributes, declared) in enumerate(
-            zip(function.argument_attributes, function.type.inputs, strict=False)
-        ):
+        arguments = zip(function.argument_attributes, function.type.inputs, strict=False)
+        for argument, (attributes, declared) in enumerate(arguments):
             for axis, name in _ENTRY.findall(str(attributes.get(ATTRIBUTE, ""))):
                 if is_plain(name) and int(axis) < len(declared.shape or ()):
                     yield name, argument, int(axis)

@@ -16,9 +16,8 @@ from dimwise.ir.graph import Block, Module, Operation, Region
 from dimwise.ir.syntax import as_name
 from dimwise.ir.types import FunctionType, Type
 
-ordered_bodies = Hook[bool](
-    "rules"
-)  # function ops whose verifier sees to it that no value is used before it is defined
+# The function ops whose verifier sees to it that no value is used before it is defined.
+ordered_bodies = Hook[bool]("rules")
 
 
 class Definition(NamedTuple):
@@ -186,7 +185,7 @@ def signature_of(function: Operation) -> FunctionType:
     written: FunctionType = function.key.get("function_type")
     if all(declared.kind != "opaque" for declared in written.inputs + written.results):
         return written
-    blocks = [block for region in function.regions for block in region if block.ops]
+    blocks = [block for block in function.blocks if block.ops]
     read = {of.text: of for block in blocks for of in (*block.types, *block.ops[-1].key.operand_types)}
     return FunctionType(*(tuple(read.get(of.text, of) for of in side) for side in (written.inputs, written.results)))
 
@@ -196,10 +195,10 @@ def definitions_in(root: Operation) -> Iterator[tuple[str, Definition]]:
     for op in root.walk():
         for position, (name, declared) in enumerate(zip(op.results, op.key.result_types, strict=True)):
             yield name, Definition(op, None, position, declared)
-        for block in (block for region in op.regions for block in region):
+        for block in op.blocks:
             for position, (name, declared) in enumerate(zip(block.arguments, block.types, strict=True)):
                 yield name, Definition(op, block, position, declared)
 
 
 def _children(op: Operation) -> Iterator[Operation]:
-    return (child for region in op.regions for block in region for child in block.ops)
+    return (child for block in op.blocks for child in block.ops)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from dimwise.ir.attributes import decode, split_dictionary
 from dimwise.ir.types import Type
@@ -12,6 +13,8 @@ from dimwise.runtime import Interned
 
 # Properties that are one attribute, and not a dictionary, are held under the empty name, which no entry can have.
 WHOLE_PROPERTIES = '"" = '
+
+_T = TypeVar("_T")
 
 
 class AttributeTable:
@@ -34,36 +37,19 @@ class AttributeTable:
 _tables: Interned[tuple[str, str], AttributeTable] = Interned()
 
 
+@dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
 class OpKey:
     """What is left of an op without its values, regions and location. Immutable, and shared by equal ops.
 
     `properties` and `attributes` are the texts inside `<{...}>` and `{...}`, with no alias left in them.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "_table",
-        "attributes",
-        "name",
-        "operand_types",
-        "properties",
-        "result_types",
-    )
-
-    def __init__(
-        self,
-        name: str,
-        properties: str,
-        attributes: str,
-        operand_types: tuple[Type, ...],
-        result_types: tuple[Type, ...],
-    ) -> None:
-        self.name = name
-        self.properties = properties
-        self.attributes = attributes
-        self.operand_types = operand_types
-        self.result_types = result_types
-        self._table: AttributeTable | None = None
+    name: str
+    properties: str
+    attributes: str
+    operand_types: tuple[Type, ...]
+    result_types: tuple[Type, ...]
+    _table: AttributeTable | None = None
 
     @property
     def table(self) -> AttributeTable:
@@ -106,39 +92,35 @@ def make_op_key(
     attributes: str = "",
 ) -> OpKey:
     key = (name, properties, attributes, tuple(operand_types), tuple(result_types))
-    found = _op_keys.get(key)
-    if found is None:
-        found = _op_keys.add(key, OpKey(*key))
-    return found
+    return _op_keys.get(key) or _op_keys.add(key, OpKey(*key))
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Operation:
     """One op. Rewrites build new ops and share the old ones, so an op in a module is never changed.
 
     `location` is the text inside `loc(...)`, or empty. Several results are named `%n#0`, `%n#1` and so on.
     """
 
-    __slots__ = ("key", "location", "operands", "regions", "results", "successors")
-
-    def __init__(
-        self,
-        op_key: OpKey,
-        operands: Sequence[str] = (),
-        results: Sequence[str] = (),
-        location: str = "",
-        regions: Sequence[Region] = (),
-        successors: Sequence[str] = (),
-    ) -> None:
-        self.key = op_key
-        self.operands = operands
-        self.results = results
-        self.location = location
-        self.regions = regions
-        self.successors = successors
+    key: OpKey
+    operands: Sequence[str] = ()
+    results: Sequence[str] = ()
+    location: str = ""
+    regions: Sequence[Region] = ()
+    successors: Sequence[str] = ()
 
     @property
     def name(self) -> str:
         return self.key.name
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Those of all its regions."""
+        return [block for region in self.regions for block in region] if self.regions else []
+
+    def uses(self) -> Iterator[str]:
+        """Its operands, and those of all ops inside it."""
+        return (name for inner in self.walk() for name in inner.operands)
 
     def walk(self) -> Iterator[Operation]:
         """This op and all inside it, in the order of the text."""
@@ -168,10 +150,8 @@ class Block:
     def sole_step(self, arguments: Sequence[str]) -> OpKey | None:
         """The op of a block that only applies it to these arguments, in any order, and yields its result."""
         ops = self.ops
-        plain = (
-            len(ops) == 2 and sorted(ops[0].operands) == sorted(arguments) and [*ops[1].operands] == [*ops[0].results]
-        )
-        return ops[0].key if plain else None
+        takes_them = len(ops) == 2 and sorted(ops[0].operands) == sorted(arguments)
+        return ops[0].key if takes_them and [*ops[1].operands] == [*ops[0].results] else None
 
 
 Region = list[Block]
@@ -185,9 +165,19 @@ class Module:
         root: the outermost op, a `builtin.module`.
         locations: the text of the `#loc... = loc(...)` definitions that ops refer to. Those before its
             empty line must come before the module, since block arguments refer to them.
-        op_keys: every form that occurs in it, and perhaps more.
+        op_keys: every key that occurs in it, and perhaps more.
     """
 
     root: Operation
     locations: str = ""
     op_keys: frozenset[OpKey] = frozenset()
+
+
+def reachable(roots: Iterable[_T], successors: Callable[[_T], Iterable[_T]]) -> Set[_T]:
+    """The roots and all that they lead to, in any graph, such as that of calls. The nearest come first."""
+    found, pending = dict[_T, None](), deque(roots)
+    while pending:
+        if (node := pending.popleft()) not in found:
+            found[node] = None
+            pending += successors(node)
+    return found.keys()

@@ -1,6 +1,6 @@
 """MLIR's generic form, laid out as a host prints it (one op to a line), to the op graph.
 
-A large program has few distinct forms. So a line is only cut into its values and the rest, and the rest is
+A large program has few distinct op keys. So a line is only cut into its values and the rest, and the rest is
 decoded the first time that it is seen.
 """
 
@@ -31,10 +31,10 @@ _LOCATION_START = re.compile(STRING + r"| loc\(")
 def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda dialect: True) -> Module:
     """`is_registered` tells whether the host that printed the text knows a dialect."""
     with collector_paused():  # Collections would take a third of the time.
-        return _Reader(generic_text, Aliases(is_registered)).read()
+        return _ModuleReader(generic_text, Aliases(is_registered)).read()
 
 
-class _Reader:
+class _ModuleReader:
     def __init__(self, text: str, aliases: Aliases) -> None:
         self.lines: Iterator[str] = iter(text.split("\n"))
         self.aliases = aliases
@@ -55,14 +55,9 @@ class _Reader:
                 op_key := op_keys.get((pieces[1], signature or rest)) or self._retyped(pieces, signature or rest)
             ):
                 results, operands = pieces[0].strip(" ="), pieces[2][1:]
-                ops.append(
-                    Operation(
-                        op_key,
-                        operands.split(", ") if operands else (),
-                        (results,) if results and len(op_key.result_types) == 1 else result_names(results),
-                        intern(location[:-1]) if found else "",
-                    )
-                )
+                names = (results,) if results and len(op_key.result_types) == 1 else result_names(results)
+                location = intern(location[:-1]) if found else ""
+                ops.append(Operation(op_key, operands.split(", ") if operands else (), names, location))
                 continue
             if head := match_op(line):
                 head = self._with_continuation(head)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 from dimwise.errors import InputError
@@ -180,10 +181,19 @@ class Type:
 def parse_type(text: str, model: TypeModel | None = None) -> Type:
     """The type that MLIR prints as `text`, read by a user's `model` or else by its dialect's."""
     key = text if model is None else (text, model)
-    found = _interned.get(key)
-    if found is None:
-        found = _interned.add(key, Type(text, model))
-    return found
+    return _interned.get(key) or _interned.add(key, Type(text, model))
+
+
+def element_count(shape: Shape | None) -> int | None:
+    """None unless the shape is static."""
+    return None if shape is None or None in shape else prod(size or 0 for size in shape)
+
+
+def compatible(a: Shape | None, b: Shape | None) -> bool:
+    """Whether one value can have both shapes."""
+    if a is None or b is None:
+        return True
+    return len(a) == len(b) and all(m == n or None in (m, n) for m, n in zip(a, b, strict=True))
 
 
 def shaped_type(shape: Sequence[int | None] | None, element: str, encoding: str = "", kind: str = "tensor") -> Type:

@@ -49,20 +49,20 @@ class Hint(NamedTuple):
     tooltip: str
 
 
-class Findings(NamedTuple):
+class FileFindings(NamedTuple):
     diagnostics: list[Diagnostic]
     hints: list[Hint]
 
 
-def findings(text: Text) -> Findings:
+def findings(text: Text) -> FileFindings:
     diagnostics: list[Diagnostic] = []
     try:
         analyses, diagnostics = _analysed(text)
         lines = text.lines
         hints = (hint for analysis in analyses for scope in analysis._scopes for hint in _hints(scope, lines))
-        return Findings(diagnostics, list({(hint.line, hint.column): hint for hint in hints}.values()))
+        return FileFindings(diagnostics, list({(hint.line, hint.column): hint for hint in hints}.values()))
     except Exception as error:
-        return Findings([*diagnostics, *diagnostics_of(error, text.name)], [])
+        return FileFindings([*diagnostics, *diagnostics_of(error, text.name)], [])
 
 
 @lru_cache(maxsize=4)

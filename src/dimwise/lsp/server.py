@@ -17,7 +17,7 @@ from pygls.lsp.server import LanguageServer
 from dimwise.diagnostics import Diagnostic
 from dimwise.errors import InputError
 from dimwise.lsp import answers
-from dimwise.lsp.answers import Findings, Text
+from dimwise.lsp.answers import FileFindings, Text
 from dimwise.lsp.worker import Worker
 
 _PAUSE = 0.1  # seconds without a keystroke before a text is analysed
@@ -31,7 +31,7 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("dimwise", version("dimwise"))
         self.worker, self.flags = Worker(), tuple[str, ...]()
-        self.analyses: dict[str, asyncio.Task[Findings | None]] = {}
+        self.analyses: dict[str, asyncio.Task[FileFindings | None]] = {}
 
     def text(self, uri: str) -> Text:
         return Text(PurePosixPath(unquote(uri)).name, self.workspace.get_text_document(uri).source, self.flags)
@@ -39,7 +39,7 @@ class Server(LanguageServer):
     def analyse(self, uri: str) -> None:
         self.analyses[uri] = asyncio.ensure_future(self._analyse(uri, self.text(uri)))
 
-    async def _analyse(self, uri: str, text: Text) -> Findings | None:
+    async def _analyse(self, uri: str, text: Text) -> FileFindings | None:
         """None if the text has changed again meanwhile."""
         await asyncio.sleep(_PAUSE)
         async with self.worker.turn:
@@ -48,14 +48,14 @@ class Server(LanguageServer):
             try:
                 found = await self.worker.call(answers.findings, text)
             except InputError as error:
-                found = Findings([Diagnostic("error", "input", str(error))], [])
+                found = FileFindings([Diagnostic("error", "input", str(error))], [])
         if self.analyses.get(uri) is not asyncio.current_task():
             return None
         lines = text.lines
         self.publish(uri, [self._diagnostic(uri, lines, diagnostic) for diagnostic in found.diagnostics])
         return found
 
-    async def findings(self, uri: str) -> Findings | None:
+    async def findings(self, uri: str) -> FileFindings | None:
         """Those of the latest text, or None if the file is not open."""
         while (task := self.analyses.get(uri)) is not None:
             # A request that the editor cancels must not cancel the analysis.

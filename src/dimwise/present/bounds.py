@@ -77,7 +77,8 @@ def _lists(box: Box | None) -> list[list[int]] | None:
     return None if box is None else [list(axis) for axis in box]
 
 
-def _name(document: Document, frame: Frame, name: str) -> str:
+def value_label(document: Document, frame: Frame, name: str) -> str:
+    """`%3`, or outside the entry `@relu:%3`."""
     prefix = "" if frame.caller is None else f"@{frame.function.name}:"
     return prefix + document.value_name(frame.function.op, name)
 
@@ -88,7 +89,7 @@ def _halos(document: Document, root: Frame) -> list[tuple[str, int | None, Halo]
         arguments = list(frame.function.body[0].arguments) if frame is root else []
         for halo in halos(frame.demands) if frame.demands is not None else ():
             argument = arguments.index(halo.name) if halo.name in arguments else None
-            found.append((_name(document, frame, halo.name), argument, halo))
+            found.append((value_label(document, frame, halo.name), argument, halo))
     return list(dict.fromkeys(found))
 
 
@@ -115,7 +116,7 @@ def _value_rows(document: Document, root: Frame) -> Iterator[str]:
             groups: dict[Box | None, list[str]] = {}
             for name in op.results:
                 if name in declared and declared[name].resized is not None:
-                    groups.setdefault(frame.demands.bounds(name), []).append(_name(document, frame, name))
+                    groups.setdefault(frame.demands.bounds(name), []).append(value_label(document, frame, name))
             for box, names in groups.items():
                 yield f"{clipped(', '.join(names), 60)}: {box_text(box) if box else 'not known'}"
 

@@ -14,6 +14,7 @@ from dimwise.costs.model import CostModel
 from dimwise.costs.quantities import MAX, Quantity, Tree, symbols_of, text_of, value_at
 from dimwise.errors import InputError
 from dimwise.hosts import Document
+from dimwise.present.bounds import value_label
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.series import shortened
 from dimwise.present.summary import shape_text
@@ -158,12 +159,10 @@ def peak_lines(document: Document, model: CostModel, sizes: Mapping[Symbol, int]
 
 def _tensors(document: Document, signature: Signature, owners: Sequence[Owner]) -> str:
     first = owners[0]
-    function = first.frame.function
-    name = document.value_name(function.op, first.name) if first.name else "a result"
-    prefix = f"@{function.name}:" if first.name and first.frame.caller is not None else ""
+    name = value_label(document, first.frame, first.name) if first.name else "a result"
     shape = f"{shape_text(signature, first.value)} {first.type.element}"
     others = f" and {len(owners) - 1} like it" if len(owners) > 1 else ""
-    return clipped(f"{prefix}{name}{others}: {shape}" + (f", from {first.op.name}" if first.op else ""))
+    return clipped(f"{name}{others}: {shape}" + (f", from {first.op.name}" if first.op else ""))
 
 
 def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
@@ -181,8 +180,7 @@ def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
         rows = [(name, model.sizing.bytes_of(value, of, op)) for op, name, of, value in walk.results(frame)]
         if (key := (function, *(text(size) for _, size in rows))) not in seen:
             seen.add(key)
-            prefix = "" if frame is root else f"@{function.name}:"
-            values += [{"name": prefix + document.value_name(function.op, n), "bytes": text(size)} for n, size in rows]
+            values += [{"name": value_label(document, frame, n), "bytes": text(size)} for n, size in rows]
     totals = {name: None if name in model.unknown_totals else text(quantity) for name, quantity in model.totals.items()}
     symbols: set[Symbol] = set().union(*map(symbols_of, texts))
     defined = {signature.name(symbol): definition_text(signature, symbol) for symbol in in_reading_order(symbols)}

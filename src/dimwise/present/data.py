@@ -7,7 +7,7 @@ from typing import Any
 
 from dimwise.algebra import Symbol, SymbolKind, show
 from dimwise.hosts import Document
-from dimwise.present.bounds import add_bounds_data, bounds_data
+from dimwise.present.bounds import add_bounds_data, bounds_data, value_label
 from dimwise.present.limits import limit_data
 from dimwise.results import walk
 from dimwise.results.records import Unknown
@@ -95,10 +95,9 @@ class _Description:
             if key in seen and frame.demands is None:
                 continue
             seen.add(key)
-            prefix = "" if frame is root else f"@{function.name}:"
             for op, name, shape in rows:
                 bounds = bounds_data(frame, name, op.key.result_types[op.results.index(name)]) if frame.demands else {}
-                name = prefix + document.value_name(function.op, name)
+                name = value_label(document, frame, name)
                 yield {"name": name, "op": op.name, "location": document.where(op), "shape": shape, **bounds}
 
 

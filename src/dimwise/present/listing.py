@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from dimwise.algebra import SymbolKind
 from dimwise.hosts import Document
@@ -36,27 +37,19 @@ def annotate(document: Document, signatures: Sequence[Signature]) -> Iterator[st
     notes: dict[Operation, dict[str, None]] = {}
     definitions: list[str] = []
     for signature in signatures:
-        texts: dict[AbstractValue, str] = {}
-
-        def text(
-            value: AbstractValue, signature: Signature = signature, texts: dict[AbstractValue, str] = texts
-        ) -> str:
-            return texts.get(value) or texts.setdefault(value, value_text(signature, value))
-
+        text, shown = cache(partial(value_text, signature)), set[AbstractValue]()
         for frame in walk.frames(signature.solution.frame, deeper=True):
             function, found = frame.function, dict[Operation, list[str]]()
             for op, name, declared, value in walk.results(frame):
                 found.setdefault(op, []).append((frame.demands and bounds_text(frame, name, declared)) or text(value))
-            block = function.body[0]
-            found[function.op] = [
-                f"{document.value_name(function.op, name)}: {text(given)}"
-                for name, declared in zip(block.arguments, block.types, strict=True)
-                if (given := frame.values.get(name)) is not None and (declared.dynamic or given.contents)
-            ]
+                shown.add(value)
+            for name, declared in zip(function.body[0].arguments, function.body[0].types, strict=True):
+                if (given := frame.values.get(name)) is not None and (declared.dynamic or given.contents):
+                    found.setdefault(function.op, []).append(f"{document.value_name(function.op, name)}: {text(given)}")
+                    shown.add(given)
             for op, parts in found.items():
-                if parts:
-                    notes.setdefault(op, {})[", ".join(parts)] = None
-        definitions += _unknown_sizes(document, signature, texts)
+                notes.setdefault(op, {})[", ".join(parts)] = None
+        definitions += _unknown_sizes(document, signature, shown)
     for line, starting in document.listing():
         variants = list(notes.get(starting, ())) if starting is not None else []
         more = [f"and {len(variants) - _MAX_VARIANTS} more"] if len(variants) > _MAX_VARIANTS else []

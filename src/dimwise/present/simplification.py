@@ -14,7 +14,7 @@ from dimwise.results.records import Conflict
 from dimwise.results.signature import input_name
 from dimwise.results.solution import Problem
 from dimwise.rules.facts import Kind
-from dimwise.transforms.simplify.statistics import Fate, Statistics, Tested, Verdict, Work
+from dimwise.transforms.simplify.statistics import Fate, Saving, Statistics, Tested, Verdict
 
 _MAX_FACTS = 8
 _OUTCOMES = {Fate.PROVED: "removed", Fate.IMPLIED: "removed", Fate.MERGED: "merged"}
@@ -25,14 +25,14 @@ _WHY_KEPT = {
     Fate.EXPOSED: "its function is public, or has a call that was not analysed",
 }
 _WORK = {
-    Work.INLINED: ("assuming region", "inlined"),
-    Work.JOINED: ("assuming region", "joined to the one before"),
-    Work.IDENTITY: ("needless broadcast, reshape or cast", "removed"),
-    Work.QUERY: ("size of a computed value", "taken from the inputs"),
-    Work.SHARED: ("size computation", "shared or folded"),
-    Work.HINT: ("dynamic broadcast", "told which dimensions expand"),
+    Saving.INLINED: ("assuming region", "inlined"),
+    Saving.JOINED: ("assuming region", "joined to the one before"),
+    Saving.IDENTITY: ("needless broadcast, reshape or cast", "removed"),
+    Saving.QUERY: ("size of a computed value", "taken from the inputs"),
+    Saving.SHARED: ("size computation", "shared or folded"),
+    Saving.HINT: ("dynamic broadcast", "told which dimensions expand"),
 }
-_PLURALS = {Work.IDENTITY: "needless broadcasts, reshapes and casts", Work.QUERY: "sizes of computed values"}
+_PLURALS = {Saving.IDENTITY: "needless broadcasts, reshapes and casts", Saving.QUERY: "sizes of computed values"}
 
 
 def notes(document: Document, statistics: Statistics) -> list[str]:
@@ -57,29 +57,26 @@ def refutation(document: Document, problem: Problem, assumptions: Assumptions, c
     condition, is_check = conflict.condition, conflict.origin.kind is Kind.CHECK
     claim = "always fails" if is_check else "cannot run"
     if condition is not FALSE:
-        claim = f"{'checks' if is_check else 'needs'} {_Names().show(condition)}, which is never true there"
+        claim = f"{'checks' if is_check else 'needs'} {_SymbolNames().show(condition)}, which is never true there"
     return printable("\n".join([headline, *cited(document, conflict.origin, claim)]))
 
 
-class _Names:
+class _SymbolNames:
     """Inputs are spelt out, and run-time data is numbered afresh for each check."""
 
     def __init__(self) -> None:
         self._data: dict[Symbol, str] = {}
 
     def _name(self, symbol: Symbol) -> str:
-        return (
-            self._data.setdefault(symbol, f"d{len(self._data)}")
-            if symbol.kind == SymbolKind.DATA
-            else input_name(symbol)
-        )
+        is_data = symbol.kind == SymbolKind.DATA
+        return self._data.setdefault(symbol, f"d{len(self._data)}") if is_data else input_name(symbol)
 
     def show(self, formula: Expr | Cond) -> str:
         plain = unfold_quotients(formula) if isinstance(formula, Expr) else map_exprs(formula, unfold_quotients)
         return show(plain, self._name)
 
 
-class _Account(_Names):
+class _Account(_SymbolNames):
     def __init__(self, document: Document, statistics: Statistics) -> None:
         super().__init__()
         self._document, self._statistics = document, statistics

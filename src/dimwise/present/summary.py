@@ -138,14 +138,14 @@ def requirement_texts(signature: Signature) -> list[str]:
     """With the two bounds of one formula joined, as in `1 <= s <= 512`."""
     texts, joined = [], set[Cond]()
     bounds = {c.expr - c.expr.offset: c for c in signature.requires if c.kind == GE}
-    for condition in signature.requires:
-        op_key = condition.expr - condition.expr.offset
-        if condition.kind == GE and -op_key in bounds and condition not in joined:
-            op_key = op_key if op_key.terms[0][1] > 0 else -op_key
-            lower, upper = bounds[op_key], bounds[-op_key]
+    for condition in (condition for condition in signature.requires if condition not in joined):
+        formula = condition.expr - condition.expr.offset
+        if condition.kind == GE and -formula in bounds:
+            formula = formula if formula.terms[0][1] > 0 else -formula
+            lower, upper = bounds[formula], bounds[-formula]
             joined.update((lower, upper))
-            texts.append(f"{-lower.expr.offset} <= {_bare(signature, op_key)} <= {upper.expr.offset}")
-        elif condition not in joined:
+            texts.append(f"{-lower.expr.offset} <= {_bare(signature, formula)} <= {upper.expr.offset}")
+        else:
             texts.append(signature.show(condition))
     return texts
 

@@ -10,13 +10,13 @@ from math import inf
 from dimwise.algebra import Expr, Symbol, SymbolKind, lift
 from dimwise.ir.attributes import unquote
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import OpKey
+from dimwise.ir.graph import OpKey, reachable
 from dimwise.ir.syntax import STRING
 from dimwise.results import walk
 from dimwise.results.provenance import ValueRef
 from dimwise.results.records import Frame, Unknown
 from dimwise.results.signature import Signature
-from dimwise.rules.values import AbstractValue, known
+from dimwise.rules.values import AbstractValue, columns, known
 
 _REFERENCE = re.compile(rf"@(?:({STRING})|([\w$.-]+))")
 
@@ -57,8 +57,8 @@ class Calls:
             sizes = enumerate(declared.shape or ())
             dims = [one((name, axis), (), 0) if size is None else lift(size) for axis, size in sizes]
             return known(None if declared.shape is None else dims)
-        shapes = _columns([value.dims for value in values])
-        elements = _columns([value.contents if value.denominators is None else None for value in values])
+        shapes = columns([value.dims for value in values])
+        elements = columns([value.contents if value.denominators is None else None for value in values])
         return known(
             None if shapes is None else [one(None, column, 0) for column in shapes],
             None if elements is None else [one(None, column, -inf) for column in elements],
@@ -68,7 +68,7 @@ class Calls:
     def _partly_followed(self) -> set[Function]:
         """The functions that may also be reached by a call that was not followed."""
         references = cache(_references)
-        pending = [
+        unfollowed = [
             name
             for frames in self.frames.values()
             for frame in frames
@@ -79,19 +79,13 @@ class Calls:
         by_name: dict[str, list[Function]] = {}
         for function in self.signature.solution.problem.table.functions.values():
             by_name.setdefault(function.op.key.get("sym_name"), []).append(function)
-        found: set[Function] = set()
-        while pending:
-            for function in by_name.pop(pending.pop(), ()):
-                found.add(function)
-                pending += [name for op in function.positions for name in references(op.key)]
-        return found
+
+        def named_in(name: str) -> list[str]:
+            return [other for f in by_name.get(name, ()) for op in f.positions for other in references(op.key)]
+
+        return {function for name in reachable(unfollowed, named_in) for function in by_name.get(name, ())}
 
 
 def _references(op_key: OpKey) -> list[str]:
     texts = (text for text in op_key.texts.values() if not text.startswith('"'))
     return [unquote(quoted) if quoted else bare for text in texts for quoted, bare in _REFERENCE.findall(text)]
-
-
-def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
-    present = [row for row in rows if row is not None]
-    return list(zip(*present, strict=True)) if len(present) == len(rows) and len(set(map(len, present))) == 1 else None

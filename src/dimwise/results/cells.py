@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dimwise.ir.graph import Operation
+from dimwise.ir.graph import Operation, reachable
 from dimwise.ir.types import Type
 from dimwise.rules.bounded import Bounded
 from dimwise.rules.demands import SAME, Box, Transfer, hull
@@ -49,7 +49,7 @@ class Cells:
     def __init__(self) -> None:
         self.declared: dict[str, Bounded] = {}
         self.of: dict[str, Cell] = {}
-        self.open: set[Cell] | None = None  # those that may still grow; None while that is not known
+        self.open: Set[Cell] | None = None  # those that may still grow; None while that is not known
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(dict.fromkeys(self.of.values()))
@@ -86,15 +86,9 @@ class Cells:
         box = self.of[edge.source].box
         return None if box is None else edge.transfer.apply(box)
 
-    def downstream(self, starts: list[Cell]) -> set[Cell]:
+    def downstream(self, starts: list[Cell]) -> Set[Cell]:
         """These cells, and all that their demands reach."""
-        found, pending = set(starts), list(starts)
-        while pending:
-            for edge in pending.pop().outflow:
-                if (target := self.of[edge.target]) not in found:
-                    found.add(target)
-                    pending.append(target)
-        return found
+        return reachable(starts, lambda cell: [self.of[edge.target] for edge in cell.outflow])
 
     def chain(self, cell: Cell, axis: int, side: int) -> list[Link]:
         """The demands that put one side of a cell where it is. Of several that reach as far, the first in the text."""

@@ -28,9 +28,7 @@ def halos(cells: Cells) -> list[Halo]:
         widths = None
         if (core := cores.get(cell)) is not None:
             pairs = zip(needed, core, strict=True)
-            widths = tuple(
-                (max(0, inner[LOW] - outer[LOW]), max(0, outer[HIGH] - inner[HIGH])) for outer, inner in pairs
-            )
+            widths = tuple((max(0, inner[LOW] - low), max(0, high - inner[HIGH])) for (low, high), inner in pairs)
         found.append(Halo(name, needed, extent(cells, name), widths))
     return found
 

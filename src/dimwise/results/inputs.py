@@ -10,10 +10,10 @@ from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift
 from dimwise.errors import InputError
 from dimwise.ir.functions import Function
 from dimwise.ir.names import Names
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.results.records import Unknown
 from dimwise.results.scalable import is_scalable, lanes
-from dimwise.rules.values import AbstractValue, UnknownRank, element_count, known, names_its_elements, value_range
+from dimwise.rules.values import AbstractValue, UnknownRank, known, names_its_elements, value_range
 
 Path = tuple[int, ...]  # an argument's position, and then positions within tuples
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from dimwise.algebra import Cond, Contradiction, Symbol, holds, lift, substitute_cond
+from dimwise.algebra import Cond, Symbol, holds, lift, substitute_cond
 from dimwise.results.requirements import bearing_on, knowing
 
 _REACH = 4096
@@ -31,11 +31,7 @@ def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], movi
         if not all(holds(c, {lead: value}) for c in relevant if c.symbols <= {lead}):
             return False
         with store.scope():
-            try:
-                store.assume(lead.expr == value)
-            except Contradiction:
-                return False
-            return True
+            return knowing([lead.expr == value], store) is not None
 
     if is_legal(given):
         return []

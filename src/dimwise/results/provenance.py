@@ -50,22 +50,17 @@ def sources(value: ValueRef) -> list[ValueRef]:
         passed = operands(frame.caller, frame.call)
         return passed[position : position + 1] if is_plain_call(frame.caller, frame.call) else passed
     if block is not None:
-        jumps = [end for region in op.regions for other in region for end in other.ops[-1:]]
-        jumps = [end for end in jumps if block.label in end.successors]
+        jumps = [end for other in op.blocks for end in other.ops[-1:] if block.label in end.successors]
         return [found for user in jumps or [op] for found in operands(frame, user)]
     if is_plain_call(frame, op):
-        return [
-            found
-            for passed in _exits(frame.callees[op], frame.callees[op].function.op)
-            for found in passed[position : position + 1]
-        ]
+        callee = frame.callees[op]
+        return [found for passed in _exits(callee, callee.function.op) for found in passed[position : position + 1]]
     return [found for passed in (*_exits(frame, op), operands(frame, op)) for found in passed]
 
 
 def _exits(frame: Frame, owner: Operation) -> Iterator[list[ValueRef]]:
     """What each way out of the op's regions yields."""
-    for region in owner.regions:
-        yield from (operands(frame, end) for block in region for end in block.ops[-1:] if not end.successors)
+    return (operands(frame, end) for block in owner.blocks for end in block.ops[-1:] if not end.successors)
 
 
 def sizes_in(value: AbstractValue | None) -> list[Expr]:

@@ -112,9 +112,8 @@ class Shortfall(Conflict):
     unconditional = True
 
     def __init__(self, frame: Frame, name: str, cell: Cell, axis: int, side: int, chain: list[Link]) -> None:
-        super().__init__(
-            FALSE, Origin(Kind.PRECONDITION, "it reads beyond the bounds of its operand", chain[0].edge.op, frame)
-        )
+        reason = "it reads beyond the bounds of its operand"
+        super().__init__(FALSE, Origin(Kind.PRECONDITION, reason, chain[0].edge.op, frame))
         self.frame, self.name, self.cell, self.axis, self.side, self.chain = frame, name, cell, axis, side, chain
 
 

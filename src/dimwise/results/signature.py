@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -99,10 +99,8 @@ class Signature:
     def _name_multiple(self, name: str, meaning: Expr, quotient: Symbol, times: int, offset: int) -> None:
         """For a name whose value the store knows as `times*quotient + offset`."""
         if quotient.kind == SymbolKind.DIMENSION and quotient not in self._names:
-            symbol, own = (
-                Symbol(name, SymbolKind.NAMED, quotient.place),
-                Symbol(quotient.name, SymbolKind.NAMED, quotient.place),
-            )
+            symbol = Symbol(name, SymbolKind.NAMED, quotient.place)
+            own = Symbol(quotient.name, SymbolKind.NAMED, quotient.place)
             own.quotient_of = symbol, times, offset % times
             self._exported[symbol], self._names[symbol] = meaning, name
             self._congruences.append(symbol.expr % times == offset % times)
@@ -127,9 +125,9 @@ class Signature:
     # Formulas
 
     def formula(self, size: Expr) -> Expr:
-        """The final form of a size. Symbols that have a meaning of their own are not put in terms of a quotient."""
+        """The final form of a size."""
         store = self.solution.store
-        return unfold_quotients(tidy(store, store.simplify(size)), lambda whole: whole.kind != SymbolKind.DIMENSION)
+        return _unfolded(tidy(store, store.simplify(size)))
 
     def settle(self, value: AbstractValue) -> AbstractValue:
         found = self._settled.get(value)
@@ -204,11 +202,9 @@ class Signature:
     @cached_property
     def requires(self) -> list[Cond]:
         """With `arguments`, what makes inputs legal."""
-        conditions = [on_inputs(condition) for condition in self._conditions()]
-        evident = [size >= 0 for value in self.arguments for size in value.dims or ()]
-        return minimise(
-            [*conditions, *self._congruences, *self._eliminated()], [on_inputs(condition) for condition in evident]
-        )
+        conditions = [*map(on_inputs, self._conditions()), *self._congruences, *self._eliminated()]
+        evident = [on_inputs(size >= 0) for value in self.arguments for size in value.dims or ()]
+        return minimise(conditions, evident)
 
     @cached_property
     def limits(self) -> list[Limit]:
@@ -223,21 +219,27 @@ class Signature:
         """What is known of sizes that depend on run-time data."""
         return [c for c in self._conditions() if any(symbol.kind == SymbolKind.DATA for symbol in c.symbols)]
 
-    def _conditions(self) -> Iterator[Cond]:
-        for condition in self.solution.store.conditions():
-            yield map_exprs(
-                condition, lambda expr: unfold_quotients(expr, lambda whole: whole.kind != SymbolKind.DIMENSION)
-            )
+    def _conditions(self) -> list[Cond]:
+        return [map_exprs(condition, _unfolded) for condition in self.solution.store.conditions()]
 
     def _eliminated(self) -> Iterator[Cond]:
         """A size that was solved for shows in `arguments`. An integer argument or a user's symbol cannot."""
         scalars = [symbol for symbol in self._inputs.symbols.values() if symbol.kind == SymbolKind.SCALAR]
         for symbol in (*self.solution.assumptions.named, *scalars):
-            value = self.solution.store.simplify(symbol.expr)
-            yield symbol.expr == self.formula(value)
-            for quotient in value.symbols:
-                if quotient.quotient_of and quotient.quotient_of[0] is symbol:
-                    yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
+            yield from solved(symbol, self.solution.store.simplify(symbol.expr), self.formula)
+
+
+def solved(symbol: Symbol, value: Expr, final: Callable[[Expr], Expr]) -> Iterator[Cond]:
+    """What it says that the store has solved a symbol as `value`. For `b = 4*q` that includes `b % 4 == 0`."""
+    yield symbol.expr == final(value)
+    for quotient in value.symbols:
+        if quotient.quotient_of and quotient.quotient_of[0] is symbol:
+            yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
+
+
+def _unfolded(formula: Expr) -> Expr:
+    """Symbols that have a meaning of their own are not put in terms of a quotient."""
+    return unfold_quotients(formula, lambda whole: whole.kind != SymbolKind.DIMENSION)
 
 
 def _lone_quotient(value: Expr) -> Symbol | None:

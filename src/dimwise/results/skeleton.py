@@ -1,7 +1,7 @@
 """A large function without the ops that only repeat an earlier one.
 
 A model's layers apply the same ops to the same shapes. So one analysis sorts a function's values into *classes*, by
-their types and formulas, and its ops into *kinds*, by their forms and the classes of what they take and give:
+their types and formulas, and its ops into *kinds*, by their structures and the classes of what they take and give:
 
     %1 = add %x, %b : tensor<?x64xf32>      // [n, 64], [n, 64] -> [n, 64]
     %2 = add %1, %c : tensor<?x64xf32>      // the same kind
@@ -17,9 +17,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from dimwise.ir.forms import form_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Operation
+from dimwise.ir.structure import structure_of
 from dimwise.ir.types import Type
 from dimwise.rules.values import AbstractValue
 
@@ -54,7 +54,7 @@ class Skeleton:
     Attributes:
         kinds: in the order of their first ops.
         kind_of: for each op of the block, in order.
-        words: those that `form_of` gives, for the ops that are not told apart by their key alone.
+        words: those that `structure_of` gives, for the ops that are not told apart by their key alone.
     """
 
     def __init__(
@@ -93,8 +93,8 @@ class Skeleton:
             key: tuple[object, ...]
             # Spelling out the common cases saves half of this loop's time.
             if op.regions or len(results) != 1 or len(operands) > 2:
-                form, self.words[op] = form_of(op)
-                key = form, *map(class_of.get, self.words[op]), *map(values.__getitem__, results)
+                structure, self.words[op] = structure_of(op)
+                key = structure, *map(class_of.get, self.words[op]), *map(values.__getitem__, results)
             elif len(operands) == 2:
                 left, right = operands
                 key = op.key, values[results[0]], class_of[left], left == right or class_of[right]

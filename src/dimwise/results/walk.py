@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from dimwise.algebra import lift
-from dimwise.ir.graph import Operation
+from dimwise.ir.graph import Operation, reachable
 from dimwise.ir.types import Type
 from dimwise.results.records import Frame
 from dimwise.rules.registry import target_of
@@ -36,20 +36,19 @@ def is_plain_call(frame: Frame, op: Operation) -> bool:
     return (len(op.operands), len(op.results)) == (len(callee.function.type.inputs), len(callee.results))
 
 
-def side_by_side(first: Frame, second: Frame) -> Iterator[tuple[Frame, Frame]]:
+def side_by_side(first: Frame, second: Frame) -> Set[tuple[Frame, Frame]]:
     """The frames that two analyses of one function made for the same calls."""
-    pending, seen = [(first, second)], {(first, second)}
-    while pending:
-        ours, theirs = pending.pop()
-        yield ours, theirs
-        callees = {(frame, theirs.callees[op]) for op, frame in ours.callees.items() if op in theirs.callees}
-        pending += callees - seen
-        seen |= callees
+
+    def callees(ours: Frame, theirs: Frame) -> list[tuple[Frame, Frame]]:
+        return [(frame, theirs.callees[op]) for op, frame in ours.callees.items() if op in theirs.callees]
+
+    return reachable([(first, second)], lambda pair: callees(*pair))
 
 
 def distinct(root: Frame) -> set[AbstractValue]:
     """What is known of the values of the frame and of all that it calls."""
-    return {value for frame, _ in side_by_side(root, root) for value in set(frame.values.values())}
+    called = reachable([root], lambda frame: frame.callees.values())
+    return {value for frame in called for value in set(frame.values.values())}
 
 
 def value_of(frame: Frame, name: str, declared: Type) -> AbstractValue | None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
 from dimwise.errors import Error, InputError
 from dimwise.ir.graph import Operation, OpKey, Region
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.rules.facts import Facts, Refused, Statement
 from dimwise.rules.op import Op, RankUnknown, Value, hole
-from dimwise.rules.registry import bounds_of
-from dimwise.rules.values import AbstractValue, element_count, known
+from dimwise.rules.registry import within_bounds
+from dimwise.rules.values import AbstractValue, known
 
 MAX_FORMULA = 400  # atoms; a size that outgrows this becomes a symbol of its own
 
@@ -27,7 +27,7 @@ class MalformedOp(InputError):
 
 
 @dataclass(slots=True)
-class Outcome:
+class Conclusion:
     results: list[AbstractValue]
     statements: list[Statement]
 
@@ -57,14 +57,14 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
         raise MalformedOp(f"{op.name} does not have the form that its rule expects: {error}") from error
 
 
-def conclude(results: Sequence[Value], facts: Facts, why: str) -> Outcome:
+def conclude(results: Sequence[Value], facts: Facts, why: str) -> Conclusion:
     """Gives each size that the rule left open a new symbol; `why` says why it is unknown."""
     for value in _flatten([value for value in results if value.type is None or value.type.dynamic or value.parts]):
         for size in value.dims or ():
             for symbol in _open_holes(facts, size) if size.symbols else ():
                 facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
     found = [_finish(value, facts, why) for value in results]
-    return Outcome(found, take_statements(facts))
+    return Conclusion(found, take_statements(facts))
 
 
 def take_statements(facts: Facts) -> list[Statement]:
@@ -116,9 +116,8 @@ def _finish(value: Value, facts: Facts, why: str) -> AbstractValue:
             facts.require(size >= 0, "a size cannot be negative")
         dims.append(size)
     if value.type is not None and value.type.encoding:
-        for size, bound in zip(dims, bounds_of(value.type), strict=False):
-            if bound is not None:
-                facts.require(size <= bound, "a size must be within its type's bound")
+        for within in within_bounds(value.type, dims):
+            facts.require(within, "a size must be within its type's bound")
     contents, denominators = value.fractions or (value.contents, None)
     if contents is not None:
         contents = tuple(map(facts.resolve, contents))

@@ -129,10 +129,8 @@ def _elementwise(compute: Callable[..., _Ratio | None]) -> ShapeRule:
         count = max(map(len, columns))
         if all(columns) and all(len(column) in (1, count) for column in columns):
             rows = [[column[i % len(column)] for column in columns] for i in range(count)]
-            found = [compute(facts, *row) for row in rows]
-            _write(
-                op.result, [r and _stored(facts, op.result.element, r, row) for r, row in zip(found, rows, strict=True)]
-            )
+            found, element = [compute(facts, *row) for row in rows], op.result.element
+            _write(op.result, [r and _stored(facts, element, r, row) for r, row in zip(found, rows, strict=True)])
 
     return contents
 

@@ -162,10 +162,8 @@ def computes(compute: Compute) -> ShapeRule:
         # One element that is data, such as a start index, must not cost the sizes beside it.
         if not missing or (missing < count and named):
             why, ends = why_unknown(op), value_range(declared)
-            fresh = facts.context.fresh
-            facts.contents(
-                op.result, [fresh(("at", i), why, *ends) if e is None else e for i, e in enumerate(elements)]
-            )
+            filled = [facts.context.fresh(("at", i), why, *ends) if e is None else e for i, e in enumerate(elements)]
+            facts.contents(op.result, filled)
 
     return contents
 

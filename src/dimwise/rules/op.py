@@ -42,7 +42,7 @@ class Value:
     Attributes:
         type: the declared type. A result has none when its op is not built yet.
         known: what is known of an operand. Results have None.
-        contents: its elements as formulas, or None. Only integers have them; for floats see `integers`.
+        contents: its elements as formulas, or None. Only integers have them; for floats see `floats`.
         parts: the members of a tuple.
         items, text: for a list and a string, as in `AbstractValue`.
     """
@@ -143,7 +143,7 @@ class Remainder:
 class Op:
     """What a rule may look at. A rule's outcome is remembered, so it must depend on nothing else.
 
-    `regions` is for rules that are given a `Flow`. Demands may also depend on the forms of their terminators.
+    `regions` is for rules that are given a `Flow`. Demands may also depend on the keys of their terminators.
     """
 
     def __init__(

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dimwise.algebra import ZERO, Cond, Expr, Symbol, choice, substitute, substitute_cond
-from dimwise.algebra.atoms import Choice, Compound, FloorDiv
+from dimwise.algebra.atoms import FloorDiv
+from dimwise.algebra.broadcasts import compounds
 from dimwise.errors import InputError
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
@@ -137,10 +138,4 @@ def _match_ranks(matches: Sequence[_Match], facts: Facts) -> None:
 
 def _divisors(formula: Expr) -> Iterator[Expr]:
     """Those that are divided by whatever the sizes are, and so not those under an `if`."""
-    for monomial, _ in formula.terms:
-        for atom in monomial:
-            if isinstance(atom, Compound) and not isinstance(atom, Choice):
-                if isinstance(atom, FloorDiv):
-                    yield atom.operands[1]
-                for operand in atom.operands:
-                    yield from _divisors(operand)
+    return (atom.operands[1] for atom in compounds(formula, in_cases=False) if isinstance(atom, FloorDiv))

@@ -71,8 +71,8 @@ def run_in_turn(op: Op, facts: Facts, flow: Flow, over: Range, initial: Operands
 def run_at_once(facts: Facts, flow: Flow, region: Region, ranges: Sequence[Range], shared: Operands = ()) -> None:
     """The region takes one variable for each range, and then the shared values."""
 
-    def arguments(trip_count: list[Expr]) -> Operands:
-        return [*(over.variable(facts, iteration) for over, iteration in zip(ranges, trip_count, strict=True)), *shared]
+    def arguments(iterations: list[Expr]) -> Operands:
+        return [*(over.variable(facts, iteration) for over, iteration in zip(ranges, iterations, strict=True)), *shared]
 
     flow.repeat(region, [over.trip_count(facts) for over in ranges], arguments)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from dimwise.algebra import Cond
+from dimwise.algebra import Cond, Expr
 from dimwise.ir.dialects import Hook, dialect_of, load_dialect
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import OpKey
@@ -36,7 +36,7 @@ class Rule:
         body: says how the regions run, for an op whose results do not depend on that.
         edges: for each successor of a terminator, when it is taken and with what.
         pure: the op does nothing but give its results, so it may go if they are unused.
-        adapt: gives the rule for one form, where the op's types decide what it does.
+        adapt: gives the rule for one op key, where the op's types decide what it does.
         result_count: how many results the op has, if a user's signature says so.
         first_yielded: set for a terminator, which yields its operands from this position on.
     """
@@ -99,6 +99,11 @@ def target_of(op_key: OpKey) -> str | None:
 def bounds_of(declared: Type) -> Sequence[int | None]:
     read = declared.encoding and encoding_bounds.find(declared.encoding.lstrip("#").partition("<")[0])
     return read(declared) if read else ()
+
+
+def within_bounds(declared: Type, dims: Sequence[Expr] | None) -> list[Cond]:
+    """That each size keeps to the bound that the type's encoding gives it."""
+    return [size <= bound for size, bound in zip(dims or (), bounds_of(declared), strict=False) if bound is not None]
 
 
 def _register(part: str, names: Iterable[str], pure: bool | None) -> Callable[[_F], _F]:

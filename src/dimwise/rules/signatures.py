@@ -37,7 +37,7 @@ class TextRule:
 
 def parse_rule(text: str, start: int = 0) -> TextRule:
     """The rule in `text[start:]`: traits and at most one signature, with `;` or `,` after each trait."""
-    return _Reader(text, start).rule()
+    return _RuleReader(text, start).rule()
 
 
 def pointing_at(text: str, start: int, end: int, complaint: str) -> InputError:
@@ -48,7 +48,7 @@ def pointing_at(text: str, start: int, end: int, complaint: str) -> InputError:
     return InputError(f"in a rule, at column {start + 1}: {complaint}\n  {line}\n  {' ' * (start - first)}{carets}")
 
 
-class _Reader:
+class _RuleReader:
     def __init__(self, text: str, start: int) -> None:
         self.text, self.at = text, start
         self.names: dict[str, Symbol] = {}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from math import prod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from dimwise.algebra import Expr
 from dimwise.ir.types import Type
+from dimwise.ir.types import element_count as element_count
 from dimwise.runtime import Interned
 
 MAX_CONTENTS = 64
@@ -20,6 +20,7 @@ class UnknownRank:
     dims: Callable[[int], tuple[Expr, ...]]
 
 
+@dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
 class AbstractValue:
     """Immutable and interned: build it with `known`.
 
@@ -36,27 +37,20 @@ class AbstractValue:
         is_plain: whether it is nothing but constant sizes, so that no fact can bear on it.
     """
 
-    __slots__ = (
-        *("__weakref__", "contents", "denominators", "dims"),
-        *("is_plain", "items", "parts", "static_shape", "text", "unranked"),
-    )
+    dims: tuple[Expr, ...] | None
+    unranked: UnknownRank | None
+    contents: tuple[Expr, ...] | None
+    denominators: tuple[Expr, ...] | None
+    parts: tuple[AbstractValue, ...]
+    items: Items | None
+    text: str | None
+    static_shape: tuple[int | None, ...] | None = field(init=False)
+    is_plain: bool = field(init=False)
 
-    def __init__(
-        self,
-        dims: tuple[Expr, ...] | None,
-        unranked: UnknownRank | None,
-        contents: tuple[Expr, ...] | None,
-        denominators: tuple[Expr, ...] | None,
-        parts: tuple[AbstractValue, ...],
-        items: Items | None,
-        text: str | None,
-    ) -> None:
-        self.items, self.text = items, text
-        self.dims, self.unranked, self.parts = dims, unranked, parts
-        self.contents, self.denominators = contents, denominators
-        self.static_shape = None if dims is None else tuple([size.value for size in dims])
+    def __post_init__(self) -> None:
+        self.static_shape = None if self.dims is None else tuple([size.value for size in self.dims])
         is_static = self.static_shape is not None and None not in self.static_shape
-        self.is_plain: bool = is_static and contents is None and not (parts or items)
+        self.is_plain = is_static and self.contents is None and not (self.parts or self.items)
 
     def leaves(self) -> Iterator[Expr]:
         """Every formula in it, in the order that `map` visits them."""
@@ -121,18 +115,17 @@ def known(
         items,
         text,
     )
-    found = _interned.get(key)
-    if found is None:
-        found = _interned.add(key, AbstractValue(*key))
-    return found
+    return _interned.get(key) or _interned.add(key, AbstractValue(*key))
 
 
 def scalar(value: Expr) -> AbstractValue:
     return known((), (value,))
 
 
-def element_count(shape: tuple[int | None, ...] | None) -> int | None:
-    return None if shape is None or None in shape else prod(size or 0 for size in shape)
+def columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
+    """The first formula of each row, then the second, and so on. None unless all rows are known and equally long."""
+    present = [row for row in rows if row is not None]
+    return list(zip(*present, strict=True)) if len(present) == len(rows) and len(set(map(len, present))) == 1 else None
 
 
 def names_its_elements(declared: Type, shape: tuple[int | None, ...] | None) -> bool:

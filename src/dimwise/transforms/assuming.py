@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import gcd
 from typing import NamedTuple
 
 from dimwise.algebra import Expr, Symbol
 from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import Block, Operation
+from dimwise.ir.graph import Operation
+from dimwise.ir.structure import substituted
 from dimwise.ir.types import Type
 from dimwise.results.solution import Solution
 from dimwise.transforms.building import Builder, OpBuilder, Slot, native_dialect
@@ -58,8 +60,8 @@ def with_assumptions(early: Solution, full: Solution, dialect: str) -> tuple[Ope
                 if (assumed := assume(builder, value, ranges)) is not None:
                     renamed[name], written[name] = builder.name_of(assumed), ranges
         builder.ops.append(_renaming(op, renamed))
-    first = Block(entry.label, entry.arguments, entry.types, builder.ops, entry.locations)
-    body, old = [first, *(_renaming_in(block, renamed) for block in function.body[1:])], function.op
+    later = [replace(block, ops=[_renaming(op, renamed) for op in block.ops]) for block in function.body[1:]]
+    body, old = [replace(entry, ops=builder.ops), *later], function.op
     count = sum(known != SizeRange() for ranges in written.values() for known in ranges.values())
     return Operation(old.key, old.operands, old.results, old.location, [body, *old.regions[1:]]), count
 
@@ -108,11 +110,4 @@ def _range(solution: Solution, size: Expr) -> SizeRange:
 
 
 def _renaming(op: Operation, renamed: Mapping[str, str]) -> Operation:
-    operands = [renamed.get(name, name) for name in op.operands]
-    regions = [[_renaming_in(block, renamed) for block in region] for region in op.regions]
-    return Operation(op.key, operands, op.results, op.location, regions, op.successors)
-
-
-def _renaming_in(block: Block, renamed: Mapping[str, str]) -> Block:
-    ops = [_renaming(op, renamed) for op in block.ops]
-    return Block(block.label, block.arguments, block.types, ops, block.locations)
+    return substituted(op, lambda name: renamed.get(name, name))

@@ -93,8 +93,7 @@ class BodyWriter:
             if not early:
                 self.ops(source, body, new.ops, analysed)
             for op in body if early else ():
-                used = (name for inner in op.walk() for name in inner.operands)
-                if any(self._renamed.get(name) == _stand_in(name) for name in used):
+                if any(self._renamed.get(name) == _stand_in(name) for name in op.uses()):
                     # It stays as it is, since folding could leave no op at all:  %x = cast %y  %y = cast %x
                     self.terminator(source, op, new.ops, ())
                 else:
@@ -204,40 +203,33 @@ class BodyWriter:
                 self._renamed[name], self.typed[name] = self._as(source, yielded, typed.type, out, op.location), typed
             return
         shared = not op.regions or (self._is_closed(op) and _keeps_types(op, rewriters))
-        if shared and adjust is None and not any(step.regions for step in plan.steps) and self._is_plain(source, op):
+        rule = planner.registry.lookup(op.key) if op.regions else None
+        # The plan of a branch or loop depends on which regions run, which the key does not tell.
+        is_plain = not op.regions or (rule is not None and rule.flow is None)
+        if shared and is_plain and adjust is None and not any(step.regions for step in plan.steps):
             planner.plans[key] = plan
         regions = op.regions
         if not shared and any(step.regions is None for step in plan.steps):
-            opaque = self._is_opaque(source, op)
-            regions = [
-                _passing_through(r, d.arguments)
-                if d.passes_through
-                else self.region(source, r, d.arguments, d.yields, opaque)
-                for r, d in zip(op.regions, rewriters, strict=True)
-            ]
-            for block in (b for r, d in zip(regions, rewriters, strict=True) if d.effects_only for b in r):
-                out += [inner for inner in block.ops if inner.results]
-                block.ops = [inner for inner in block.ops if not inner.results]
-            for old, block in (
-                (o[0], r[0]) for o, r, d in zip(op.regions, regions, rewriters, strict=True) if d.one_op
-            ):
-                while block.ops[0].name != old.ops[0].name:
-                    out.append(block.ops.pop(0))
+            opaque = rule is None or rule.flow is None
+            regions = [self._planned(source, *pair, opaque, out) for pair in zip(op.regions, rewriters, strict=True)]
         names = [self._renamed.get(name, name) for name in op.operands]
         main = self._bind(op.results, plan, names, out, op.location, regions)
         if created is not None and main is not None:
             created(main)
 
-    @staticmethod
-    def _is_opaque(source: FactSource, op: Operation) -> bool:
-        rule = source.planner.registry.lookup(op.key)
-        return rule is None or rule.flow is None
-
-    @staticmethod
-    def _is_plain(source: FactSource, op: Operation) -> bool:
-        """The plan of a branch or loop depends on which regions run, which the key does not tell."""
-        rule = source.planner.registry.lookup(op.key)
-        return not op.regions or (rule is not None and rule.flow is None)
+    def _planned(
+        self, source: FactSource, old: Region, how: RegionRewriter, opaque: bool, out: list[Operation]
+    ) -> Region:
+        """The region as its op's refiner wants it. New ops that may not stand in it go to `out`, before that op."""
+        if how.passes_through:
+            return _passing_through(old, how.arguments)
+        new = self.region(source, old, how.arguments, how.yields, opaque)
+        for block in new if how.effects_only else ():
+            out += [inner for inner in block.ops if inner.results]
+            block.ops = [inner for inner in block.ops if not inner.results]
+        while how.one_op and new[0].ops[0].name != old[0].ops[0].name:
+            out.append(new[0].ops.pop(0))
+        return new
 
     def _operands(self, planner: Planner, op: Operation) -> list[Typed]:
         pairs = zip(map(self.typed.get, op.operands), op.key.operand_types, strict=True)
@@ -339,7 +331,7 @@ def _passing_through(region: Region, types: Sequence[Type]) -> Region:
 
 
 def _keeps_types(op: Operation, rewriters: Sequence[RegionRewriter]) -> bool:
-    return all(not r or list(r[0].types) == d.arguments for r, d in zip(op.regions, rewriters, strict=True))
+    return all(not r or list(r[0].types) == how.arguments for r, how in zip(op.regions, rewriters, strict=True))
 
 
 def is_analysed(frame: Frame, block: Block) -> bool:

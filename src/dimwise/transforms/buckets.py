@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain, count
 
 from dimwise.errors import InputError
 from dimwise.ir.attributes import SymbolRef, join_dictionary, quote
 from dimwise.ir.functions import Function, SymbolTable
-from dimwise.ir.graph import Block, Module, Operation, OpKey, make_op_key
+from dimwise.ir.graph import Block, Module, Operation, OpKey, make_op_key, reachable
 from dimwise.ir.types import FunctionType
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import copy_op, replace_ops
@@ -24,10 +25,10 @@ class Buckets:
     def __init__(self, module: Module, table: SymbolTable, entry: Function, names: Iterable[str]) -> None:
         self._module, self._table, self._entry = module, table, entry
         outside = list(outsiders(module, table))
-        own = _reachable(table, [entry])
+        own = reachable([entry], partial(_callees, table))
         called = (table.resolve_in(o.scope, ref) for o in outside for ref in references(o.op.key))
         others = (f for f in table.functions.values() if f is not entry and (f.public or f not in own))
-        self._kept = _reachable(table, [*filter(None, called), *others])
+        self._kept = reachable([*filter(None, called), *others], partial(_callees, table))
         self._taken = {op.key.get("sym_name") for op in chain((o.op for o in outside), (f.op for f in self._kept))}
         for name in names:
             if name in self._taken:
@@ -60,11 +61,8 @@ class Buckets:
 
         def copied(function: Function) -> Operation:
             def change(op: Operation) -> OpKey:
-                if (
-                    _is_weight(op)
-                    and function.scope is entry.scope
-                    and (spelling := call_and_return.find(entry.op.name))
-                ):
+                is_shared = _is_weight(op) and function.scope is entry.scope
+                if is_shared and (spelling := call_and_return.find(entry.op.name)):
                     return self._weight(op, *spelling)
                 if not refers(op.key):
                     return op.key
@@ -122,7 +120,7 @@ def _home(function: Function) -> str:
 def _outline(op: Operation) -> object:
     """Equal for functions that differ only in their names and locations."""
     header = edited(op.key, {"sym_name": None}) if any(op.regions) else op.key
-    blocks = ((b.label, *b.arguments, *b.types) for o in op.walk() for region in o.regions for b in region)
+    blocks = ((b.label, *b.arguments, *b.types) for o in op.walk() for b in o.blocks)
     ops = ((o.key, *o.operands, *o.results, *o.successors) for o in op.walk() if o is not op)
     return header, *blocks, *ops
 
@@ -130,12 +128,3 @@ def _outline(op: Operation) -> object:
 def _callees(table: SymbolTable, function: Function) -> list[Function]:
     keys = dict.fromkeys(op.key for op in function.op.walk())
     return [found for key in keys for ref in references(key) if (found := table.resolve(function, ref))]
-
-
-def _reachable(table: SymbolTable, roots: Iterable[Function]) -> set[Function]:
-    found, pending = set[Function](), list(roots)
-    while pending:
-        if (function := pending.pop()) not in found:
-            found.add(function)
-            pending += _callees(table, function)
-    return found

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dimwise.ir.attributes import join_dictionary
 from dimwise.ir.dialects import Hook, dialect_of
 from dimwise.ir.graph import Operation, OpKey, Region, make_op_key
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import Type, compatible, parse_type
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.retyping import join
 
@@ -86,14 +86,6 @@ def native_dialect(op_names: Iterable[str]) -> str:
     return next((dialect for dialect in dialects if materializer(dialect).takes_builtin_types), "builtin")
 
 
-def _clash(a: Type, b: Type) -> bool:
-    if a.shape is None or b.shape is None or not (a.shaped and b.shaped):
-        return False
-    return len(a.shape) != len(b.shape) or any(
-        m != n and None not in (m, n) for m, n in zip(a.shape, b.shape, strict=True)
-    )
-
-
 class Builder:
     """Makes a recipe of ops that names no SSA value, so that equal ops can share it.
 
@@ -111,16 +103,11 @@ class Builder:
         return [Slot(start + i, declared) for i, declared in enumerate(op_key.result_types)]
 
     def emit(
-        self,
-        name: str,
-        operands: Sequence[Slot],
-        result_types: Sequence[Type],
-        properties: Mapping[str, str] | None = None,
-        regions: Sequence[Region] = (),
+        self, name: str, operands: Sequence[Slot], results: Sequence[Type], properties: Mapping[str, str] | None = None
     ) -> list[Slot]:
-        """Adds an op. Values inside `regions` need names that no function uses, such as `%pad.0`."""
-        op_key = make_op_key(name, [slot.type for slot in operands], result_types, join_dictionary(properties or {}))
-        return self.add(op_key, operands, regions)
+        """Adds an op that has no regions."""
+        op_key = make_op_key(name, [slot.type for slot in operands], results, join_dictionary(properties or {}))
+        return self.add(op_key, operands)
 
     def mark_reversible(self) -> None:
         """Says so of the last step."""
@@ -130,7 +117,7 @@ class Builder:
         """The value with a compatible type. Adds nothing if it has that type."""
         if slot.type is wanted:
             return slot
-        if _clash(slot.type, wanted):
+        if slot.type.shaped and wanted.shaped and not compatible(slot.type.shape, wanted.shape):
             # Only code that never runs asks for tensor<2xf32> as a tensor<3xf32>, but it must still verify.
             slot = self.cast(slot, join(slot.type, wanted))
         before = len(self.steps)
@@ -141,9 +128,8 @@ class Builder:
 
     def try_constant(self, elements: Sequence[int], declared: Type) -> Slot | None:
         """None if no op gives such a constant."""
-        return next(
-            filter(None, (ops.constant(self, elements, declared) for ops in self._materializers(declared))), None
-        )
+        attempts = (ops.constant(self, elements, declared) for ops in self._materializers(declared))
+        return next(filter(None, attempts), None)
 
     def constant(self, elements: Sequence[int], declared: Type) -> Slot:
         """For a type that is known to have constants."""
@@ -153,10 +139,8 @@ class Builder:
 
     def _materializers(self, declared: Type) -> list[Materializer]:
         """The builtin dialect comes last, as it can cast between any two types."""
-        return [
-            materializer(self.native if declared.dialect == "builtin" else declared.dialect),
-            materializer("builtin"),
-        ]
+        owner = self.native if declared.dialect == "builtin" else declared.dialect
+        return [materializer(owner), materializer("builtin")]
 
 
 class OpBuilder(Builder):

@@ -70,7 +70,7 @@ def _dce_unordered(region: Region, live: set[str], removable: Callable[[Operatio
     """A use anywhere counts, until nothing more goes."""
     count = -1
     while count != (count := sum(len(block.ops) for block in region)):
-        used = {name for block in region for op in block.ops for inner in op.walk() for name in inner.operands}
+        used = {name for block in region for op in block.ops for name in op.uses()}
         for block in region:
             _dce_block(block, used, removable)
     live |= used if region else set()

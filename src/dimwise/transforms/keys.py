@@ -1,4 +1,4 @@
-"""Making forms from other forms, and the texts of common attributes."""
+"""Making op keys from others, and the texts of common attributes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dimwise.ir.attributes import join_dictionary
 from dimwise.ir.graph import AttributeTable, OpKey, make_op_key
 from dimwise.ir.types import Type
 
-DYNAMIC = -(1 << 63)  # how MLIR marks a size that an operand gives
 _LONG = 10_000  # characters of attributes, as a function of many arguments has, that are not worth taking apart again
 
 

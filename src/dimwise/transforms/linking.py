@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dimwise.ir.attributes import quote
@@ -59,7 +59,7 @@ def link(module: Module, table: SymbolTable, entries: Sequence[Instance], reache
             ops.append(_named(_redirected(function.op, function, table, moved), moved.get(function)))
         for copy in copies.get(function, ()):
             for call, callee in copy.calls.items():
-                if callee in names:  # Otherwise the call was swept.
+                if callee in names:  # Otherwise the call was dead code.
                     call.key = _retargeted(call.key, function.scope, table, {callee.function: names[callee]})
             op = _redirected(copy.op, function, table, moved, skip=copy.calls)
             ops.append(op if copy in entries else _named(op, names[copy]))
@@ -78,7 +78,7 @@ def _needed(
         f for f in table.functions.values() if f not in rewritten and (f.public or f not in reached)
     ]
     for op, scope, is_code in outside:
-        # What merely describes the module means the entry as it now is. Code has promised nothing, and needs a copy.
+        # What only describes the module means the entry as it now is. Code is bound by no assumption, and needs a copy.
         pending += [f for f in named_by(op, table) if f not in rewritten]
         pending += filter(None, (table.resolve_in(scope, reference) for reference in references(op.key) if is_code))
     pending += reversed(entries)
@@ -115,14 +115,10 @@ def _retargeted(op_key: OpKey, scope: Operation, table: SymbolTable, names: Mapp
 
 
 def _redirected(
-    op: Operation,
-    user: Function,
-    table: SymbolTable,
-    moved: Mapping[Function, str],
-    skip: Mapping[Operation, object] | None = None,
+    op: Operation, user: Function, table: SymbolTable, moved: Mapping[Function, str], skip: Container[Operation] = ()
 ) -> Operation:
     def change(inner: Operation) -> OpKey:
-        keep = not refers(inner.key) or (skip is not None and inner in skip)
+        keep = not refers(inner.key) or inner in skip
         return inner.key if keep else _retargeted(inner.key, user.scope, table, moved)
 
     return copy_op(op, change) if moved else op
@@ -137,11 +133,9 @@ def copy_op(op: Operation, change: Callable[[Operation], OpKey]) -> Operation:
 
 
 def replace_ops(
-    op: Operation,
-    replacements: Mapping[Operation, list[Operation]],
-    op_keys: Mapping[Operation, OpKey] | None = None,
+    op: Operation, replacements: Mapping[Operation, list[Operation]], op_keys: Mapping[Operation, OpKey] | None = None
 ) -> Operation:
-    """The ops in `op_keys` stay, with these forms."""
+    """The ops in `op_keys` stay, with these keys."""
 
     def members(block: Block) -> list[Operation]:
         lists = [replacements[o] if o in replacements else [replace_ops(o, replacements, op_keys)] for o in block.ops]

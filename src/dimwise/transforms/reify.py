@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, choice, implies
-from dimwise.algebra.atoms import Choice, Compound
+from dimwise.algebra.atoms import Choice
 from dimwise.algebra.cond import EQ
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, rebuild
@@ -20,7 +20,7 @@ from dimwise.rules.facts import DIVIDED_BY_ZERO
 from dimwise.rules.values import AbstractValue, known
 
 
-class Size(NamedTuple):
+class PlacedSize(NamedTuple):
     """One size of an argument or result. `path` is its position, and then positions within tuples."""
 
     path: tuple[int, ...]
@@ -37,9 +37,9 @@ class Assertion(NamedTuple):
     size: Symbol | None = None
 
 
-def sizes_of(value: AbstractValue, declared: Type, path: tuple[int, ...]) -> Iterator[Size]:
+def sizes_of(value: AbstractValue, declared: Type, path: tuple[int, ...]) -> Iterator[PlacedSize]:
     for axis, formula in enumerate(value.dims or ()):
-        yield Size(path, axis, formula, declared.shape is None or declared.shape[axis] is None)
+        yield PlacedSize(path, axis, formula, declared.shape is None or declared.shape[axis] is None)
     for position, pair in enumerate(zip(value.parts, declared.parts, strict=False)):
         yield from sizes_of(*pair, (*path, position))
 
@@ -80,10 +80,7 @@ class ShapeFunction:
         self.assertions = list(self._assertions(formulas))
         self.results = [self._result(value, (i,)) for i, value in enumerate(signature.results)]
         sizes = [leaf for value in self.results for leaf in value.leaves()]
-        sizes += [
-            *read_off.values(),
-            *(formula for formula in formulas.values() if not self._bounds_above.data(formula)),
-        ]
+        sizes += [*read_off.values(), *(size for size in formulas.values() if not self._bounds_above.data(size))]
         sizing = {symbol for size in sizes for symbol in size.symbols}
         checked = {symbol for assertion in self.assertions for symbol in assertion.condition.symbols}
         symbols = sorted(sizing | checked, key=lambda symbol: (symbol.place, symbol.key))
@@ -97,9 +94,7 @@ class ShapeFunction:
         """Where an argument's size must be, say, twice a size that data picks, the argument tells that size."""
         found: dict[Symbol, Expr] = {}
         for equation in (fact.expr for fact in self.signature.data_facts if fact.kind == EQ):
-            missing = {
-                s for s in equation.symbols if s.kind == SymbolKind.DATA and s not in self.given and s not in found
-            }
+            missing = {s for s in equation.symbols if s.kind == SymbolKind.DATA} - self.given.keys() - found.keys()
             for atom, times in equation.linear_atoms():
                 rest = equation.plus(atom.expr, -times)
                 if isinstance(atom, Symbol) and missing == {atom} and atom not in rest.symbols:
@@ -159,7 +154,7 @@ class ShapeFunction:
             return any(getattr(symbol.source, "why", "") == DIVIDED_BY_ZERO for symbol in has_data(side))
 
         def replace(atom: Atom) -> Expr:
-            if not isinstance(atom, Compound) or not undefined(atom.expr):
+            if not undefined(atom.expr):
                 return atom.expr
             if not isinstance(atom, Choice):
                 return rebuild(atom, lambda operand: self._defined(operand, reached, what))

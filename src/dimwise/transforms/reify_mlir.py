@@ -57,7 +57,7 @@ def with_shape_functions(module: Module, functions: Sequence[ShapeFunction]) -> 
 def _function(shapes: ShapeFunction) -> Operation:
     entry = shapes.function
     name = f"{entry.op.key.get('sym_name')}_shape"
-    if any(op.key.get("sym_name") == name for region in entry.scope.regions for b in region for op in b.ops):
+    if any(op.key.get("sym_name") == name for block in entry.scope.blocks for op in block.ops):
         raise InputError(f"the module has a symbol @{name} already; remove or rename it")
     builder: SizeBuilder = SizeBuilder(lambda s: arguments.get(s) or builder.value(shapes.definitions[s]))
     arguments = {s: builder.use(f"%arg{i}", INDEX) for i, s in enumerate([*shapes.given, *shapes.scalars.values()])}
@@ -74,11 +74,10 @@ def _function(shapes: ShapeFunction) -> Operation:
 def _ranges(shapes: ShapeFunction) -> Iterator[Assertion]:
     """What the entry's types guarantee and an `index` does not, unless a requirement says as much."""
     signature, told = shapes.signature, {TRUE}
+    at_hand = {*shapes.given, *shapes.definitions, *shapes.scalars.values()}
     for symbol, size in shapes.given.items():
         formula = signature.formula(symbol.expr)
-        if not all(
-            s in shapes.given or s in shapes.definitions or s in shapes.scalars.values() for s in formula.symbols
-        ):
+        if not formula.symbols <= at_hand:
             formula = symbol.expr
         condition = formula >= 0
         if condition not in told and not any((condition & other) is other for other in signature.requires):

@@ -1,6 +1,6 @@
 """Shape functions as Python source without imports.
 
-Text from the program reaches the source only as a name that `_Names` has cleaned, or through `repr`.
+Text from the program reaches the source only as a name that `_Identifiers` has cleaned, or through `repr`.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dimwise.algebra import Cond, Expr, Symbol, map_exprs, show
-from dimwise.algebra.atoms import Compound, FloorDiv
+from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, rebuild
 from dimwise.ir.types import Type
@@ -61,12 +61,12 @@ _MAX_TOLD = 6  # values of symbols in one message
 def python_source(functions: Sequence[ShapeFunction]) -> tuple[str, list[str]]:
     """The module's text, and the name that each function has in it."""
     aliases = {name: f"_builtin_{name}" for name in _BUILTINS}
-    module_names = _Names([*_HELPERS, *aliases.values()])
+    module_names = _Identifiers([*_HELPERS, *aliases.values()])
     names = [module_names.take(shapes.function.op.key.get("sym_name")) for shapes in functions]
     # An entry called `max` keeps its name, so each function takes the built-in back.
     shadowed = [name for name in names if name in aliases]
     rebind = "".join(f"\n    {name} = {aliases[name]}" for name in shadowed)
-    writers = [_Writer(shapes) for shapes in functions]
+    writers = [_PythonWriter(shapes) for shapes in functions]
     bodies = [writer.source(name, rebind) for writer, name in zip(writers, names, strict=True)]
     needed = {"_shape"}.union(*(writer.helpers for writer in writers))
     head = ['"""Result shapes from argument shapes. Written by dimwise."""']
@@ -83,7 +83,7 @@ def python_function(shapes: ShapeFunction) -> Callable[..., Any]:
     return function
 
 
-class _Names:
+class _Identifiers:
     def __init__(self, reserved: Iterable[str]) -> None:
         self._taken = set(reserved)
 
@@ -101,11 +101,13 @@ def _tuple(items: Sequence[str]) -> str:
     return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
 
 
-class _Writer:
+class _PythonWriter:
     def __init__(self, shapes: ShapeFunction) -> None:
         self._shapes, self._signature = shapes, shapes.signature
         self._parameters = [f"arg{i}" for i in range(len(shapes.arguments))]
-        self._locals = _Names([*_BUILTINS, *(f"_builtin_{name}" for name in _BUILTINS), *_HELPERS, *self._parameters])
+        self._locals = _Identifiers(
+            [*_BUILTINS, *(f"_builtin_{name}" for name in _BUILTINS), *_HELPERS, *self._parameters]
+        )
         self._texts: dict[Symbol, str] = {}
         self._quotients: dict[Atom, Expr] = {}
         self._lines: list[str] = []
@@ -204,8 +206,6 @@ class _Writer:
         """With each division by a formula moved to a line of its own, where `x // 0` is 0 as in the algebra."""
 
         def replace(atom: Atom) -> Expr:
-            if not isinstance(atom, Compound):
-                return atom.expr
             if not isinstance(atom, FloorDiv) or atom.operands[1].value is not None:
                 return rebuild(atom, self._safe)
             if atom not in self._quotients:

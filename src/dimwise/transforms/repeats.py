@@ -13,8 +13,8 @@ from operator import eq
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from dimwise.ir.forms import Pattern, PatternedBlock, is_value, substituted
 from dimwise.ir.graph import Block, Operation
+from dimwise.ir.structure import BlockPattern, PatternedBlock, is_value, substituted
 from dimwise.ir.types import Type
 from dimwise.results.skeleton import OpKind, Skeleton
 from dimwise.transforms.bodies import BodyWriter, FactSource
@@ -22,6 +22,7 @@ from dimwise.transforms.dce import Removal, remove_dead_code
 from dimwise.transforms.symbols import refers
 
 _MAX_LAYOUTS = 4  # for one function
+_Parts = Sequence[Operation | Block]  # of all recipes, in order
 _layouts: WeakKeyDictionary[Skeleton, list[tuple[list[object], _Layout]]] = WeakKeyDictionary()
 
 
@@ -43,7 +44,7 @@ class _Recipe(NamedTuple):
         for inner in (op,) if op.regions is self.first.regions else op.walk():
             yield inner
             if inner.regions and inner.regions is not self.first.regions:
-                yield from (block for region in inner.regions for block in region)
+                yield from inner.blocks
 
 
 class Written(NamedTuple):
@@ -82,7 +83,7 @@ def write_repeats(
     return layout.fill(block, parts)
 
 
-def _outline(recipes: Sequence[_Recipe], parts: Sequence[Operation | Block]) -> list[object]:
+def _outline(recipes: Sequence[_Recipe], parts: _Parts) -> list[object]:
     """All that a layout depends on, but for which ops may be removed."""
     outline: list[object] = []
     for part in parts:
@@ -108,7 +109,7 @@ class _Layout:
         self,
         skeleton: Skeleton,
         recipes: Sequence[_Recipe],
-        parts: Sequence[Operation | Block],
+        parts: _Parts,
         removal_at: Callable[[int], Removal],
     ) -> None:
         self._positions = {part: position for position, part in enumerate(parts)}
@@ -126,7 +127,7 @@ class _Layout:
             return self._removed.setdefault(question, removal_at(origin).allows(question[1]))
 
         remove_dead_code([block], removable)
-        self._pattern = Pattern(block.ops, list(map(self._origins.__getitem__, block.ops)))
+        self._pattern = BlockPattern(block.ops, list(map(self._origins.__getitem__, block.ops)))
         made = (op for recipe in recipes for op in recipe.ops)
         referring = {self._positions[op] for op in made if any(refers(inner.key) for inner in op.walk())}
         self._referring = list(compress(count(), map(referring.__contains__, self._pattern.groups)))
@@ -163,9 +164,8 @@ class _Layout:
 
         for made in recipe.ops:
             if made.regions is recipe.first.regions:
-                new = Operation(
-                    made.key, [*map(change, made.operands)], [*map(change, made.results)], op.location, op.regions
-                )
+                operands, results = [*map(change, made.operands)], [*map(change, made.results)]
+                new = Operation(made.key, operands, results, op.location, op.regions)
                 copies: Iterator[Operation | Block] = iter([new])
             else:
                 copies = recipe.parts(new := substituted(made, change))
@@ -180,7 +180,7 @@ class _Layout:
             if name in recipe.renamed:
                 self._renamed[result] = change(recipe.renamed[name])
 
-    def fill(self, like: Block, parts: Sequence[Operation | Block]) -> Written:
+    def fill(self, like: Block, parts: _Parts) -> Written:
         """With the keys and types of these recipes."""
         made: dict[int, Operation] = {}
         sources: dict[Operation, Operation] = {}
@@ -191,21 +191,15 @@ class _Layout:
         inside = (inner for index in self._referring for inner in op_at(index).walk())
         return Written(PatternedBlock(like, self._pattern, op_at), {op: sources.get(op, op) for op in inside})
 
-    def _copy(
-        self, op: Operation, parts: Sequence[Operation | Block], sources: dict[Operation, Operation]
-    ) -> Operation:
+    def _copy(self, op: Operation, parts: _Parts, sources: dict[Operation, Operation]) -> Operation:
         source, regions = parts[self._origins[op]], op.regions
         assert isinstance(source, Operation)
-        if regions and any(
-            block in self._origins for region in regions for block in region
-        ):  # Or they are the old op's.
+        if regions and any(block in self._origins for block in op.blocks):  # Or they are the old op's.
             regions = [[self._copy_block(block, parts, sources) for block in region] for region in regions]
         sources[new := Operation(source.key, op.operands, op.results, op.location, regions, op.successors)] = source
         return new
 
-    def _copy_block(
-        self, block: Block, parts: Sequence[Operation | Block], sources: dict[Operation, Operation]
-    ) -> Block:
+    def _copy_block(self, block: Block, parts: _Parts, sources: dict[Operation, Operation]) -> Block:
         source = parts[self._origins[block]]
         assert isinstance(source, Block)
         ops = [self._copy(op, parts, sources) for op in block.ops]

@@ -50,7 +50,7 @@ class OpRewriter(Builder):
     """An op being refined. Change its fields, or add ops before it with the methods of `Builder`.
 
     Attributes:
-        op_key: the op as it was.
+        key: the op as it was.
         operands: what it will take; at first its operands, with their refined types.
         results: what is known of its results.
         wanted: the refined result types. Users of the results get these whatever the refiner does.

@@ -61,7 +61,7 @@ def outsiders(module: Module, table: SymbolTable) -> Iterator[Outsider]:
     pending = [Outsider(module.root, module.root, False)]
     while pending:
         yield (outer := pending.pop())
-        inside = [op for region in outer.op.regions for block in region for op in block.ops]
+        inside = [op for block in outer.op.blocks for op in block.ops]
         holds_symbols = any("sym_name" in op.key.texts for op in inside)
         scope = outer.op if holds_symbols else outer.scope
         for op in inside:

@@ -17,7 +17,7 @@ from dimwise.engine.run import pose
 from dimwise.errors import Error
 from dimwise.hosts import Document
 from dimwise.hosts.xdsl.host import XdslHost
-from dimwise.ir.functions import Function, SymbolTable
+from dimwise.ir.functions import Function, SymbolTable, definitions_in
 from dimwise.ir.graph import Module
 from dimwise.ir.types import Type
 from dimwise.results import walk
@@ -107,11 +107,7 @@ def _rewritten(document: Document, analyses: Sequence[Signature]) -> Module:
 def _has_new_shape(signature: Signature, frame: Frame) -> bool:
     function = frame.function
     typed = list(zip(function.type.results, frame.results, strict=True))
-    for op in function.op.walk():
-        for block in (block for region in op.regions for block in region):
-            pairs = zip(block.arguments, block.types, strict=True)
-            typed += [(of, frame.values[name]) for name, of in pairs if of.dynamic and name in frame.values]
-        for name, declared in zip(op.results, op.key.result_types, strict=True):
-            if declared.dynamic and name in frame.values:
-                typed.append((declared, frame.values[name]))
+    for name, definition in definitions_in(function.op):
+        if definition.type.dynamic and name in frame.values:
+            typed.append((definition.type, frame.values[name]))
     return any(refined_type(declared, signature.solution.normal(value)) is not declared for declared, value in typed)

@@ -15,7 +15,7 @@ from dimwise.ir.graph import AttributeTable, OpKey, Region
 from dimwise.ir.reader import read_module
 from dimwise.ir.syntax import MAX_ATTRIBUTE_DEPTH, excerpt, open_brackets
 from dimwise.ir.types import shaped_type
-from dimwise.transforms.keys import DYNAMIC
+from dimwise.rules.ranges import DYNAMIC
 
 Attributes = Mapping[str, object] | str | None
 
@@ -143,7 +143,7 @@ class _Watched(dict[str, Any]):
         return super().get(name, default)
 
 
-class WatchedForm(OpKey):
+class WatchedKey(OpKey):
     """No verifier has seen this op, and a misspelt attribute would pass for an absent one and give a wrong shape."""
 
     def __init__(self, op_key: OpKey) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from dimwise.algebra import Cond, Expr, TooLarge, show
-from dimwise.api.single_op.attributes import Attributes, WatchedForm, attribute_text, read_regions
+from dimwise.api.single_op.attributes import Attributes, WatchedKey, attribute_text, read_regions
 from dimwise.engine.single import Answer, solve_op
 from dimwise.errors import InputError, ShapeError
 from dimwise.ir.graph import Operation, OpKey, Region, make_op_key
@@ -17,7 +17,7 @@ from dimwise.results.records import Conflict
 from dimwise.rules.apply import view
 from dimwise.rules.facts import Options
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import BUILT_IN, Registry, Rule, bounds_of, builtin
+from dimwise.rules.registry import BUILT_IN, Registry, Rule, builtin, within_bounds
 from dimwise.rules.results import Usually, results_of
 from dimwise.rules.users.gathering import Rules, registry_for
 from dimwise.rules.values import AbstractValue
@@ -54,7 +54,7 @@ class Call:
         types, attributes = [declared for declared, _ in self.operands], attribute_text(self.attributes)
         bare = make_op_key(self.name, types, (), attributes)
         results = _results(bare, _rule(registry, bare), regions, self.results)
-        op_key = WatchedForm(make_op_key(self.name, types, [result.type for result in results], attributes))
+        op_key = WatchedKey(make_op_key(self.name, types, [result.type for result in results], attributes))
         rule = _rule(registry, op_key)
         if rule.shapes is None and rule.flow is not None and not regions and "@" not in attributes:
             raise InputError(f"the results of {self.name} depend on its regions; give them in `regions`")
@@ -73,10 +73,9 @@ class Call:
 
     def _bounds(self) -> list[tuple[Cond, str]]:
         return [
-            (size <= bound, f"the type of operand {index} has a bound")
+            (within, f"the type of operand {index} has a bound")
             for index, (declared, value) in enumerate(self.operands)
-            for size, bound in zip(value.dims or (), bounds_of(declared), strict=False)
-            if bound is not None
+            for within in within_bounds(declared, value.dims)
         ]
 
 

@@ -73,9 +73,8 @@ class Reader:
         found = []
         for index, described in enumerate(listed(results, "results")):
             declared, value = self.operand(described, f"result {index}")
-            named = [
-                size if all(s.kind == SymbolKind.NAMED for s in size.symbols) else None for size in value.dims or ()
-            ]
+            sizes = value.dims or ()
+            named = [size if all(s.kind == SymbolKind.NAMED for s in size.symbols) else None for size in sizes]
             found.append(Declared(declared, named))
         return found
 

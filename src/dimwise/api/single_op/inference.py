@@ -11,6 +11,7 @@ from dimwise.api.single_op.described import Components, Described, Reader, Size,
 from dimwise.errors import InputError
 from dimwise.ir.types import Type, shaped_type
 from dimwise.results.requirements import minimise
+from dimwise.results.signature import solved
 from dimwise.results.solution import Solution
 from dimwise.rules.facts import Options
 from dimwise.rules.op import Value
@@ -64,11 +65,7 @@ def _conditions(solution: Solution, names: Iterable[Symbol]) -> Iterator[Cond]:
     for condition in solution.store.conditions():
         yield map_exprs(condition, unfold_quotients)
     for symbol in names:
-        value = solution.store.simplify(symbol.expr)
-        yield symbol.expr == unfold_quotients(value)
-        for quotient in value.symbols:
-            if quotient.quotient_of and quotient.quotient_of[0] is symbol:
-                yield symbol.expr % quotient.quotient_of[1] == quotient.quotient_of[2]
+        yield from solved(symbol, solution.store.simplify(symbol.expr), unfold_quotients)
 
 
 def _text(solution: Solution, formula: Expr | Cond) -> str:

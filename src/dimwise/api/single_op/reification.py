@@ -17,9 +17,9 @@ from dimwise.api.single_op.inference import bounds_dialect, encoding_of
 from dimwise.engine.single import Answer
 from dimwise.errors import InputError
 from dimwise.hosts.insertion import Inserter, as_value, inserter_for
-from dimwise.ir.types import Type, parse_type, shaped_type
+from dimwise.ir.types import Type, element_count, parse_type, shaped_type
 from dimwise.rules.users.gathering import Rules
-from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, element_count, known, scalar
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, known, scalar
 from dimwise.transforms.building import INDEX, Slot
 from dimwise.transforms.reify_mlir import reifier
 from dimwise.transforms.sizes import SizeBuilder

@@ -11,7 +11,7 @@ from dimwise.transforms.building import INDEX, Builder, OpBuilder, Slot
 from dimwise.transforms.reify_mlir import reifiers
 
 
-class _Upstream:
+class _UpstreamReifier:
     def element(self, builder: Builder, value: Slot, position: int) -> Slot:
         of = value.type
         element = INDEX if of.element == "index" else parse_type(f"i{of.width}")
@@ -41,4 +41,4 @@ class _Upstream:
     empty_op, pack_op = "tensor.empty", "linalg.pack"
 
 
-reifiers("builtin.*")(_Upstream())
+reifiers("builtin.*")(_UpstreamReifier())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, compatible
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import computes
 from dimwise.rules.op import Op
@@ -22,10 +22,8 @@ def _same_elements(source: Type, target: Type) -> bool:
 
 
 def _same_sizes(source: Type, target: Type) -> bool:
-    if source.shape is None or target.shape is None:
-        return source.shaped and target.shaped
-    pairs = zip(source.shape, target.shape, strict=False)
-    return len(source.shape) == len(target.shape) and all(a == b or None in (a, b) for a, b in pairs)
+    is_unranked = source.shape is None or target.shape is None
+    return source.shaped and target.shaped if is_unranked else compatible(source.shape, target.shape)
 
 
 @rule("builtin.unrealized_conversion_cast")

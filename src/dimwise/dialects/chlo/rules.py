@@ -13,7 +13,7 @@ from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.scan import scan
 from dimwise.dialects.stablehlo.rules.types import same_element
 from dimwise.ir.attributes import Dense
-from dimwise.ir.types import parse_type
+from dimwise.ir.types import element_count, parse_type
 from dimwise.rules import floats
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import constant_contents
@@ -22,7 +22,6 @@ from dimwise.rules.registry import declare, flow_rule, rule
 from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.tables import has_contents, small_shape, spread
 from dimwise.rules.traits import broadcastable
-from dimwise.rules.values import element_count
 
 
 def _names(names: str, prefix: str = "") -> list[str]:

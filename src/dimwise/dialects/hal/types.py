@@ -15,12 +15,12 @@ _HANDLES = "allocator buffer channel command_buffer device event executable fenc
 _PARAMETER = re.compile(r"%[^:]*: (tensor<.*?>)(?: \{.*\})?")
 
 
-class _View(TypeModel):
+class _BufferView(TypeModel):
     def read(self, text: str) -> Decoded | None:
         return Decoded("tensor", None)
 
 
-type_models(VIEW[1:])(_View())
+type_models(VIEW[1:])(_BufferView())
 type_models(*(f"hal.{name}" for name in _HANDLES.split()))(SHAPELESS)
 
 

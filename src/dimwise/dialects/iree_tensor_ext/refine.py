@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dimwise.dialects.iree_tensor_ext.rules import named
 from dimwise.dialects.tensor.refine.sizes import reshape_operand
-from dimwise.dialects.tensor.refine.slices import Slice
+from dimwise.dialects.tensor.refine.slices import SliceLists
 from dimwise.dialects.tensor.rules.slices import kept_axes
 from dimwise.dialects.util.refine import drop_static_sizes
 from dimwise.transforms.rewriter import OpRewriter, refiner
@@ -19,7 +19,7 @@ def load_or_store(rewriter: OpRewriter) -> None:
     start = sum(rewriter.ints("operandSegmentSizes")[:-3])
     declared = (*rewriter.key.result_types, *rewriter.key.operand_types)[0]
     part = (*rewriter.types, rewriter.operands[0].type)[0]
-    window = Slice.of(rewriter, start).settled()
+    window = SliceLists.of(rewriter, start).settled()
     shape = window.take_sizes(kept_axes(rewriter.ints("static_sizes"), declared.shape), part)
     if rewriter.types:
         rewriter.types = [part.with_shape(shape)]

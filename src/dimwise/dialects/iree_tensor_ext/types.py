@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dimwise.ir.types import Decoded, Type, TypeModel, parse_type, type_models
 
 
-class _Binding(TypeModel):
+class _DispatchTensor(TypeModel):
     def read(self, text: str) -> Decoded | None:
         access, _, inner = text.partition(":")
         if not inner:
@@ -20,4 +20,4 @@ class _Binding(TypeModel):
         return f"{access}:{parse_type(inner[:-1]).with_shape(shape, encoding)}>"
 
 
-type_models("iree_tensor_ext.dispatch.tensor")(_Binding())
+type_models("iree_tensor_ext.dispatch.tensor")(_DispatchTensor())

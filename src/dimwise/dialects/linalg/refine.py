@@ -20,7 +20,7 @@ from dimwise.dialects.tensor.refine.sizes import (
 from dimwise.ir.affine import AffineMap
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.op import Op, Value
-from dimwise.transforms.keys import DYNAMIC
+from dimwise.rules.ranges import DYNAMIC
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dimwise.ir.types import Type
+from dimwise.rules.ranges import DYNAMIC
 from dimwise.transforms.building import Slot
-from dimwise.transforms.keys import DYNAMIC, array
+from dimwise.transforms.keys import array
 from dimwise.transforms.retyping import join, meet
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
@@ -36,6 +38,15 @@ def carry(rewriter: OpRewriter, never_runs: bool) -> None:
     rewriter.types = body.yields = body.arguments[leading:] = carried
 
 
+def enter_test(rewriter: OpRewriter) -> list[Type]:
+    """For a loop whose first region takes its operands. Gives both the types that fit every iteration."""
+    test = rewriter.regions[0]
+    test.arguments = [join(own, slot.type) for own, slot in zip(test.refined, rewriter.operands, strict=True)]
+    for index, declared in enumerate(test.arguments):
+        rewriter.retype(index, declared)
+    return test.arguments
+
+
 @refiner("scf.if")
 def if_(rewriter: OpRewriter) -> None:
     test = rewriter.operands[0].constant
@@ -63,13 +74,9 @@ def for_(rewriter: OpRewriter) -> None:
 @refiner("scf.while")
 def while_(rewriter: OpRewriter) -> None:
     test, body = rewriter.regions
-    entering = list(map(join, test.refined, (slot.type for slot in rewriter.operands)))
-    for index, declared in enumerate(entering):
-        rewriter.retype(index, declared)
-    test.arguments = body.yields = entering
-    rewriter.types = test.yields = body.arguments = list(
-        map(join, body.refined, rewriter.wanted) if body.runs else rewriter.wanted
-    )
+    body.yields = enter_test(rewriter)
+    leaving = map(join, body.refined, rewriter.wanted) if body.runs else rewriter.wanted
+    rewriter.types = test.yields = body.arguments = list(leaving)
 
 
 @refiner("scf.forall")
@@ -101,6 +108,4 @@ def in_parallel(rewriter: OpRewriter) -> None:
     rewriter.regions[0].effects_only = True
 
 
-@refiner("scf.reduce")
-def reduce(rewriter: OpRewriter) -> None:
-    rewriter.keep_declared()
+refiner("scf.reduce")(OpRewriter.keep_declared)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.dialects.builtin.refine import Upstream
+from dimwise.dialects.scf.refine import branch
 from dimwise.dialects.shape.encoding import SHAPE, SIZE, WITNESS
 from dimwise.ir.types import Type, shaped_type
 from dimwise.transforms.building import Builder, Slot, materializers
@@ -50,7 +51,4 @@ def reduce(rewriter: OpRewriter) -> None:
 
 @refiner("shape.assuming")
 def assuming(rewriter: OpRewriter) -> None:
-    if rewriter.operands[0].constant == [1]:
-        rewriter.inline(0)
-    else:
-        rewriter.regions[0].yields = rewriter.types
+    branch(rewriter, 0 if rewriter.operands[0].constant == [1] else None)

@@ -11,6 +11,7 @@ from dimwise.costs.hooks import Factors, Role, copied_operands, iterations, mult
 from dimwise.dialects.stablehlo.rules.common import fields, twins
 from dimwise.dialects.stablehlo.rules.custom_calls import aliases
 from dimwise.dialects.stablehlo.rules.elementwise import ONE_TYPE
+from dimwise.dialects.stablehlo.rules.linear import dot_dimensions
 from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
 from dimwise.ir.graph import OpKey
 from dimwise.rules.op import Op
@@ -54,15 +55,14 @@ def _scan(op: Op) -> Expr | None:
 
 @multiply_adds(*twins("dot_general"))
 def _dot_general(op: Op) -> Factors:
-    return [*op.result, *op.operand.at(fields(op, "dot_dimension_numbers").get("lhs_contracting_dimensions", ()))]
+    return [*op.result, *op.operand.at(dot_dimensions(op)[1])]
 
 
 @copied_operands(*twins("dot_general"))
 def _not_matrices(op_key: OpKey) -> Iterator[int]:
     """A matrix product wants the batch dimensions first, and those that it sums over at one end of the rest."""
-    numbers = fields(Op(op_key, [], []), "dot_dimension_numbers")
-    for position, side in enumerate(("lhs", "rhs")):
-        batch, summed = ([*numbers.get(f"{side}_{kind}_dimensions", ())] for kind in ("batching", "contracting"))
+    lists = dot_dimensions(Op(op_key, [], []))
+    for position, (batch, summed) in enumerate((lists[:2], lists[2:])):
         axes = [*range(len(op_key.operand_types[position].shape or ()))]
         others = [axis for axis in axes if axis not in batch + summed]
         if axes not in (batch + others + summed, batch + summed + others if position or len(axes) == 2 else None):
@@ -72,10 +72,9 @@ def _not_matrices(op_key: OpKey) -> Iterator[int]:
 @multiply_adds("chlo.ragged_dot", "mhlo.ragged_dot")
 def _ragged_dot(op: Op) -> Factors:
     """Each element of the left operand meets one group."""
-    given = fields(op, "ragged_dot_dimension_numbers")
-    plain = given["dot_dimension_numbers"].fields if "dot_dimension_numbers" in given else given
-    matched = [*plain.get("rhs_batching_dimensions", ()), *plain.get("rhs_contracting_dimensions", ())]
-    return [*op.operand, *op.operands[1].without(*matched, *given.get("rhs_group_dimensions", ()))]
+    _, _, batch, summed = dot_dimensions(op)
+    grouped = fields(op, "ragged_dot_dimension_numbers").get("rhs_group_dimensions", ())
+    return [*op.operand, *op.operands[1].without(*batch, *summed, *grouped)]
 
 
 @multiply_adds(*twins("einsum"))
@@ -84,9 +83,8 @@ def _einsum(op: Op) -> Factors:
     summed: dict[str, Expr] = {}
     for term, operand in zip(inputs.split(","), op.operands, strict=True):
         before, _, after = term.partition("...")
-        for label, size in zip(
-            before + after, operand[: len(before)] + operand[operand.rank - len(after) :], strict=True
-        ):
+        labelled = operand[: len(before)] + operand[operand.rank - len(after) :]
+        for label, size in zip(before + after, labelled, strict=True):
             if label not in output:
                 first = summed.get(label, size)
                 summed[label] = first if first is size else choice(first == 1, size, first)  # A size of 1 is broadcast.
@@ -108,22 +106,22 @@ def _convolution(op: Op) -> Factors:
         size, width, positions = image[ins.spatial[axis]], kernel[weights.spatial[axis]], op.result[outs.spatial[axis]]
         taps = None
         if padding is not None and (spacings[axis] > 1 or any(p.value != 0 for p in padding[2 * axis : 2 * axis + 2])):
-            sweeps = (width, dilations[axis]), (positions, strides[axis])
-            taps = _taps(size, spacings[axis], padding[2 * axis], sweeps)
+            ranges = (width, dilations[axis]), (positions, strides[axis])
+            taps = _taps(size, spacings[axis], padding[2 * axis], ranges)
         factors += [width, positions] if taps is None else [taps]
     return factors
 
 
-def _taps(size: Expr, spacing: int, before: Expr, sweeps: Sequence[tuple[Expr, int]]) -> Expr | None:
-    """How many pairs from the two sweeps, each a count and a step, add up to the place of an element of the input."""
-    (listed, listed_step), (count, step) = sorted(sweeps, key=lambda s: (s[0].value is None, s[0].value))
+def _taps(size: Expr, spacing: int, before: Expr, ranges: Sequence[tuple[Expr, int]]) -> Expr | None:
+    """How many pairs from the two ranges, each a count and a step, add up to the place of an element of the input."""
+    (listed, listed_step), (count, step) = sorted(ranges, key=lambda s: (s[0].value is None, s[0].value))
     limit = _MAX_LISTED if size.symbols or before.symbols or count.symbols else _MAX_COUNTED
     if listed.value is None or listed.value > limit or (spacing > 1 and before.value is None) or spacing > _MAX_COUNTED:
         return None
     period, terms = spacing // gcd(spacing, step), []
     for i in range(listed.value):
         start = i * listed_step - before
-        # Of the other sweep, every `period`th from `first` on lands on an element.
+        # Of the other range, every `period`th from `first` on lands on an element.
         first = next((j for j in range(period) if (start.offset + j * step) % spacing == 0), None)
         if first is not None:
             start += first * step

@@ -5,39 +5,39 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dimwise.dialects.stablehlo.refine.materializer import DIRECTIONS
-from dimwise.dialects.stablehlo.refine.names import hlo
+from dimwise.dialects.stablehlo.rules.common import twins
 from dimwise.ir.graph import Operation, OpKey
 from dimwise.results.records import Frame
 from dimwise.transforms.keys import array, edited
-from dimwise.transforms.simplify.body import Body, Simplifier, simplifiers
-from dimwise.transforms.simplify.statistics import Work
+from dimwise.transforms.simplify.body import Body, DialectSimplifier, simplifiers
+from dimwise.transforms.simplify.statistics import Saving
 from dimwise.transforms.traits import ASSERTION, CAST, DELIBERATE, RESHAPE, SEES_OUTSIDE, SIZE_QUERY, relations
 
-_DYNAMIC_BROADCASTS = hlo("dynamic_broadcast_in_dim")
+_DYNAMIC_BROADCASTS = twins("dynamic_broadcast_in_dim")
 _EXPANDING, _NONEXPANDING = "known_expanding_dimensions", "known_nonexpanding_dimensions"
 _OPERATORS = {direction: operator for operator, direction in DIRECTIONS.items()}
 
 ASSERTION("@shape_assertion")(lambda op_key: not op_key.result_types)
-CAST.declare(*hlo("convert"))
-RESHAPE.declare(*hlo("reshape", "dynamic_reshape"))
-SIZE_QUERY.declare(*hlo("get_dimension_size"))
-SEES_OUTSIDE.declare(*hlo("if", "case", "while"))
-DELIBERATE.declare(*hlo("optimization_barrier", "custom_call"))
+CAST.declare(*twins("convert"))
+RESHAPE.declare(*twins("reshape dynamic_reshape"))
+SIZE_QUERY.declare(*twins("get_dimension_size"))
+SEES_OUTSIDE.declare(*twins("if case while"))
+DELIBERATE.declare(*twins("optimization_barrier custom_call"))
 
 
-@relations(*hlo("compare"))
+@relations(*twins("compare"))
 def _comparison(op_key: OpKey) -> str:
     return _OPERATORS[op_key.get("comparison_direction")] if op_key.operand_types[0].width else ""
 
 
-@RESHAPE(*hlo("broadcast_in_dim"), *_DYNAMIC_BROADCASTS)
+@RESHAPE(*twins("broadcast_in_dim"), *_DYNAMIC_BROADCASTS)
 def _transposes_nothing(op_key: OpKey) -> bool:
     axes = op_key.get("broadcast_dimensions")
     return all(i == axis for i, axis in enumerate(axes if isinstance(axes, list) else axes.values))
 
 
 @simplifiers(*_DYNAMIC_BROADCASTS)
-class _Hints(Simplifier):
+class _Hints(DialectSimplifier):
     def __init__(self, op_names: Iterable[str]) -> None:
         self._hints: dict[tuple[Frame, Operation], set[tuple[str, int]]] = {}  # each an attribute and a dimension
 
@@ -65,4 +65,4 @@ class _Hints(Simplifier):
             if new := {(name, i) for name, i in proved if all(i != dimension for _, dimension in stated)}:
                 lists = {name: array(sorted(i for n, i in stated | new if n == name)) for name, _ in sorted(new)}
                 op.key, body.changed = edited(op.key, lists), True
-                body.statistics.work[Work.HINT] += 1
+                body.statistics.work[Saving.HINT] += 1

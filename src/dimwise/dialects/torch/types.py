@@ -14,7 +14,7 @@ UNKNOWN_DTYPE = "unk"
 _TENSOR = re.compile(r"[^<]+(?:<(?:\*|\[((?:(?:\d{1,19}|\?),?)*)\]),(.+)>)?", re.DOTALL)
 
 
-class _Tensor(TypeModel):
+class _TorchTensor(TypeModel):
     """`!torch.vtensor<[?,3],f32>`, `!torch.vtensor<*,f32>`, or `!torch.vtensor` with neither sizes nor dtype."""
 
     def read(self, text: str) -> Decoded | None:
@@ -71,7 +71,7 @@ def is_optional(declared: Type) -> bool:
     return declared.text.startswith("!torch.optional<")
 
 
-type_models("torch.vtensor", "torch.tensor")(_Tensor())
+type_models("torch.vtensor", "torch.tensor")(_TorchTensor())
 type_models("torch.int")(_Number("i64"))
 type_models("torch.bool")(_Number("i1"))
 type_models("torch.float")(_Number("f64"))

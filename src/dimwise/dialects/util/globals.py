@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dimwise.ir.attributes import Dense, SymbolRef
+from dimwise.ir.types import element_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import constant_contents
 from dimwise.rules.op import Op, Value
-from dimwise.rules.values import MAX_CONTENTS, AbstractValue, element_count
+from dimwise.rules.values import MAX_CONTENTS, AbstractValue
 
 
 def from_attribute(facts: Facts, result: Value, value: object) -> None:

@@ -6,7 +6,7 @@ the last iteration left: a formula where the iterations can be counted, and othe
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dimwise.algebra import (
@@ -22,20 +22,13 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
-from dimwise.engine.context import OpContext
+from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control import loops, scopes
 from dimwise.engine.control.iter_args import IterArgs, fixed_point, slots
-from dimwise.engine.control.recurrences import (
-    Recurrences,
-    at_iteration,
-    count_iterations,
-    iteration_symbol,
-    moment_of,
-    recurrences,
-)
+from dimwise.engine.control.recurrences import Recurrences, at_iteration, count_iterations, moment_of, recurrences
 from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Region
-from dimwise.results.records import Conflict, Frame
+from dimwise.results.records import Conflict
 from dimwise.results.symbols import is_local, place_of
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
@@ -45,21 +38,21 @@ _MAX_GUARD = 100  # atoms; past this a symbol stands for reaching the block
 _Arrival = tuple[Cond, list[AbstractValue]]
 
 
-def run_blocks(context: OpContext, region: Region, arguments: Sequence[AbstractValue]) -> list[AbstractValue]:
-    frame, graph = context.frame, BlockGraph(region)
+def run_blocks(context: OpContext, region: Region, arguments: Values) -> list[AbstractValue]:
+    graph = BlockGraph(region)
     if not graph.reducible or not all(_has_edges(context, block) for block in graph.order):
-        return _run_blindly(context, frame, graph, arguments)
+        return _run_blindly(context, graph, arguments)
     varying: dict[Block, set[object]] = {block: set() for block in graph.headers}
 
     def trial() -> dict[Symbol, Expr]:
         # A pass that took too much to be invariant proves nothing, so it runs in a scope that is thrown away.
         ends: dict[Symbol, Expr] = {}
-        with scopes.guarded(context, frame, region):
-            _Pass(context, frame, graph, varying, {}, ends).run(arguments)
+        with scopes.guarded(context, region):
+            _Pass(context, graph, varying, {}, ends).run(arguments)
         return ends
 
     ends = fixed_point(varying.values(), trial) if varying else {}
-    return _Pass(context, frame, graph, varying, ends, {}).run(arguments)
+    return _Pass(context, graph, varying, ends, {}).run(arguments)
 
 
 def _has_edges(context: OpContext, block: Block) -> bool:
@@ -67,12 +60,10 @@ def _has_edges(context: OpContext, block: Block) -> bool:
     return not block.ops[-1].successors or (rule is not None and rule.edges is not None)
 
 
-def _run_blindly(
-    context: OpContext, frame: Frame, graph: BlockGraph, arguments: Sequence[AbstractValue]
-) -> list[AbstractValue]:
+def _run_blindly(context: OpContext, graph: BlockGraph, arguments: Values) -> list[AbstractValue]:
     """Each block on its own, knowing only the types of its arguments."""
     for block in graph.order:
-        with scopes.guarded(context, frame, [block]):
+        with scopes.guarded(context, [block]):
             context.runner.run_block(context, block, arguments if block is graph.order[0] else (), settle=True)
     return []
 
@@ -80,10 +71,10 @@ def _run_blindly(
 class _LastIteration:
     """Renames what cycles made, so that facts about how they ended do not reach the iterations before."""
 
-    def __init__(self, context: OpContext, frame: Frame, graph: BlockGraph, ends: dict[Symbol, Expr]) -> None:
-        self.context, self.frame, self._ends = context, frame, ends
+    def __init__(self, context: OpContext, graph: BlockGraph, ends: dict[Symbol, Expr]) -> None:
+        self.context, self.frame, self._ends = context, context.frame, ends
         ops = [op for block in graph.in_cycle for op in block.ops]
-        self._places = {place_of(frame, inner) for op in ops for inner in op.walk()}
+        self._places = {place_of(self.frame, inner) for op in ops for inner in op.walk()}
         self._length = len(next(iter(self._places), ()))
         self._graph = graph
         self._loop_of = {
@@ -105,9 +96,8 @@ class _LastIteration:
         return self._left(symbol)
 
     def _left(self, symbol: Symbol) -> Expr:
-        return self.context.fresh(
-            ("last", symbol), "it is what the last iteration of a loop left", symbol.low, symbol.high
-        )
+        why = "it is what the last iteration of a loop left"
+        return self.context.fresh(("last", symbol), why, symbol.low, symbol.high)
 
     def condition(self, condition: Cond) -> Cond:
         return substitute_cond(condition, self._renaming(condition))
@@ -123,7 +113,7 @@ class _LastIteration:
     def seen_from(self, block: Block) -> Iterator[None]:
         """To a block, every loop but its own has ended."""
         values, own = self.frame.values, self._graph.outermost_loop(block)
-        used = (name for op in block.ops for inner in op.walk() for name in inner.operands) if self._loop_of else ()
+        used = (name for op in block.ops for name in op.uses()) if self._loop_of else ()
         during = {name: values[name] for name in used if self._loop_of.get(name, own) is not own and name in values}
         values.update({name: self.value(value) for name, value in during.items()})
         try:
@@ -138,22 +128,21 @@ class _Pass:
     def __init__(
         self,
         context: OpContext,
-        frame: Frame,
         graph: BlockGraph,
         varying: dict[Block, set[object]],
         ends: dict[Symbol, Expr],
         found: dict[Symbol, Expr],
     ) -> None:
-        self.context, self.frame, self.graph, self.varying = context, frame, graph, varying
+        self.context, self.frame, self.graph, self.varying = context, context.frame, graph, varying
         self.arrivals: dict[Block, list[_Arrival]] = {block: [] for block in graph.order}
         self.guards: dict[Block, Cond] = {}
         self.iter_args: dict[Block, IterArgs] = {}
         self.exits: list[_Arrival] = []
-        self.last_iteration = _LastIteration(context, frame, graph, ends)
+        self.last_iteration = _LastIteration(context, graph, ends)
         self.found = found
         self._uncounted: list[tuple[IterArgs, Recurrences, Cond]] = []
 
-    def run(self, arguments: Sequence[AbstractValue]) -> list[AbstractValue]:
+    def run(self, arguments: Values) -> list[AbstractValue]:
         context = self.context
         self.arrivals[self.graph.order[0]].append((TRUE, list(arguments)))
         for block in self.graph.order:
@@ -171,10 +160,10 @@ class _Pass:
                     scopes.export(context, guard, self._run_guarded(block).facts)
         if not self.exits:
             raise Conflict(FALSE, context.origin(Kind.PRECONDITION, "no path through its blocks can run"))
-        return self._join(context, self.exits)
+        return scopes.join_each(context, "blocks", self.exits)
 
     def _run_guarded(self, block: Block) -> scopes.Visit:
-        with scopes.guarded(self.context, self.frame, [block]) as visit:
+        with scopes.guarded(self.context, [block]) as visit:
             scopes.enter(self.context, self.guards[block])
             self._run_block(block)
         self._leave_scope(block)
@@ -190,7 +179,7 @@ class _Pass:
 
     def _export_first_iteration(self, block: Block, visit: scopes.Visit) -> None:
         if iter_args := self._simple_loop(block):
-            first = at_iteration(iter_args, Recurrences(), iteration_symbol(iter_args.context, "iteration"), ZERO)
+            first = at_iteration(iter_args, Recurrences(), ZERO)
             reached = substitute_cond(self.guards[block], first)
             if not is_local(reached, iter_args.context.place):
                 loops.export_iterations(iter_args.context, reached, visit.facts, [first])
@@ -198,18 +187,15 @@ class _Pass:
     def _go_round(self, block: Block, header: Block, going: Cond, passed: list[AbstractValue]) -> None:
         iter_args = self.iter_args[header]
         if iter_args.survive(passed) and self._simple_loop(block) is iter_args and self.graph.back_edges(header) == 1:
-            context, iteration = iter_args.context, iteration_symbol(iter_args.context, "iteration")
-            with context.knowledge.scope():
-                found = recurrences(iter_args, iter_args.at("during"), passed, iteration)
+            with self.context.knowledge.scope():
+                found = recurrences(iter_args, iter_args.at("during"), passed)
             self._uncounted.append((iter_args, found, going))
 
     def _count_iterations(self) -> None:
         """Outside the scope of the block that goes round, whose facts do not hold if the loop makes no iteration."""
         while self._uncounted:
             iter_args, found, going = self._uncounted.pop()
-            trip_count = count_iterations(
-                iter_args.context, iter_args, found, going, iteration_symbol(iter_args.context, "iteration")
-            )
+            trip_count = count_iterations(iter_args, found, going)
             if not is_local(trip_count, iter_args.context.place):
                 last = dict(slots(iter_args.at("after", found.after(iter_args, trip_count))))
                 self.found |= moment_of([(iter_args.symbol(slot, "during"), end) for slot, end in last.items()])
@@ -234,15 +220,10 @@ class _Pass:
                     taken = self._context(block, "guard").fresh(("taken", guard), "it depends on the path taken", 0, 1)
                     arrivals[i] = taken == 1, values
 
-    def _join(self, context: OpContext, arrivals: Sequence[_Arrival]) -> list[AbstractValue]:
-        guards = [guard for guard, _ in arrivals]
-        columns = zip(*(values for _, values in arrivals), strict=False)
-        return [scopes.join(context, ("blocks", i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)]
-
     def _run_block(self, block: Block) -> None:
         context, frame, runner = self.context, self.frame, self.context.runner
         here = self._context(block, "entry")
-        values = self._join(here, self.arrivals[block])
+        values = scopes.join_each(here, "blocks", self.arrivals[block])
         if block in self.varying:
             self.iter_args[block] = IterArgs(here, values, block.types, self.varying[block])
             values = self.iter_args[block].at("during")

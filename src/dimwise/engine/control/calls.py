@@ -82,10 +82,8 @@ def _follows(context: OpContext, function: Function, operands: Sequence[Abstract
     progress = context.runner.progress
     if context.frame.depth >= MAX_CALL_DEPTH:
         raise InputError(f"calls nest more than {MAX_CALL_DEPTH} deep, which is the limit")
-    if (
-        progress.steps > _FREE_STEPS
-        and progress.steps > _FREE_STEPS + _STEPS_PER_OP * context.runner.problem.table.op_count
-    ):
+    excess = progress.steps - _FREE_STEPS
+    if excess > 0 and excess > _STEPS_PER_OP * context.runner.problem.table.op_count:
         return False
     active = progress.active.get(function, 0)
     if not active:

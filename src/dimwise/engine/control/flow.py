@@ -18,7 +18,7 @@ from dimwise.rules.op import Value
 from dimwise.rules.values import AbstractValue
 
 
-class Flow:
+class OpFlow:
     def __init__(self, context: OpContext, facts: Facts) -> None:
         self._context, self._facts = context, facts
         self._run: list[Region] = []
@@ -98,7 +98,7 @@ class Flow:
             return self.run(live[0][1], arguments)
         visits, yields = [], []
         for guard, region in live:
-            with scopes.guarded(context, context.frame, region) as visit:
+            with scopes.guarded(context, region) as visit:
                 scopes.enter(context, guard)
                 yields.append((guard, context.run(region, self._known(arguments))))
             visits.append(visit)
@@ -111,9 +111,7 @@ class Flow:
         scopes.export(context, TRUE, [fact for fact in completing[0] if fact.condition in shared])
         if any(symbol.kind > SymbolKind.DIMENSION for guard, _ in live for symbol in guard.symbols):
             scopes.export_either(context, completing)
-        columns = zip(*(values for _, values in yields), strict=False)
-        guards = [guard for guard, _ in yields]
-        return [scopes.join(context, i, list(zip(guards, column, strict=True))) for i, column in enumerate(columns)]
+        return scopes.join_each(context, "branches", yields)
 
     def repeat(
         self,
@@ -123,15 +121,12 @@ class Flow:
     ) -> list[AbstractValue]:
         self._start((), region)
         context = self._context
-        indices = [
-            context.fresh(("index", i), f"it is an index of {context.op.name}") for i in range(len(counts or ()))
-        ]
-        runs = all_of(count >= 1 for count in counts or ())
+        why, limits = f"it is an index of {context.op.name}", counts or ()
+        indices = [context.fresh(("index", i), why) for i in range(len(limits))]
+        runs = all_of(count >= 1 for count in limits)
         yielded: list[AbstractValue] = []
-        with scopes.guarded(context, context.frame, region) as visit:
-            scopes.enter(
-                context, runs & all_of(index < count for index, count in zip(indices, counts or (), strict=True))
-            )
+        with scopes.guarded(context, region) as visit:
+            scopes.enter(context, runs & all_of(index < count for index, count in zip(indices, limits, strict=True)))
             context.knowledge.indices = indices
             yielded = context.run(region, self._start(arguments(indices)))
         if counts is not None:
@@ -145,9 +140,7 @@ class Flow:
         self, region: Region, initial: Operands, trip_count: Expr, leading: Callable[[Expr], Operands]
     ) -> list[AbstractValue]:
         values = self._start(initial, region)
-        return loops.counted_loop(
-            self._context, region, values, trip_count, lambda iteration: self._start(leading(iteration))
-        )
+        return loops.counted_loop(self._context, region, values, trip_count, lambda i: self._start(leading(i)))
 
     def while_loop(self, test: Region, body: Region, initial: Operands, forwards: bool) -> list[AbstractValue]:
         return loops.while_loop(self._context, test, body, self._start(initial, test, body), forwards)

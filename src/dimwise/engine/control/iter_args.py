@@ -6,14 +6,16 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from math import inf
 from typing import TypeVar
 
-from dimwise.algebra import Expr
-from dimwise.engine.context import OpContext
+from dimwise.algebra import Expr, lift
+from dimwise.engine.context import OpContext, Values
 from dimwise.ir.types import Type
-from dimwise.rules.integers import is_data
+from dimwise.results.inputs import Path
+from dimwise.rules.integers import held_as, is_data
 from dimwise.rules.values import AbstractValue, known, names_its_elements, value_range
 
 # A slot is one thing that may change from iteration to iteration: (path of the value, what, position).
-Slot = tuple[tuple[int, ...], str, int]
+Slot = tuple[Path, str, int]
+Formula = Callable[[Slot], Expr | None]
 _RANK, SIZE, ELEMENT, _CONTENTS = "rank", "size", "element", "contents"
 _LARGEST_STEP = 1 << 20  # a larger one is more likely a hash than a size
 _T = TypeVar("_T")
@@ -30,11 +32,17 @@ def fixed_point(varying: Collection[set[object]], one_pass: Callable[[], _T]) ->
 class IterArgs:
     """The values that a loop carries, and which of their slots are known to vary."""
 
-    def __init__(
-        self, context: OpContext, initial: Sequence[AbstractValue], types: Sequence[Type], varying: set[object]
-    ) -> None:
+    def __init__(self, context: OpContext, initial: Values, types: Sequence[Type], varying: set[object]) -> None:
         self.context, self.initial, self.types, self.varying = context, initial, types, varying
         self.start = dict(slots(initial))
+
+    @property
+    def iteration(self) -> Expr:
+        """The symbol for the number of any one iteration, from 0."""
+        return self.counter("iteration")
+
+    def counter(self, slot: object) -> Expr:
+        return self.context.fresh(slot, f"it counts the iterations of {self.context.op.name}")
 
     def expect_elements_to_vary(self, but: Callable[[int], bool]) -> None:
         """Counters nearly always vary, and saying so up front saves a pass for each level of nesting."""
@@ -55,20 +63,12 @@ class IterArgs:
         low, high = value_range(declared)
         return not low <= total.value <= high
 
-    def at(self, when: str, formula: Callable[[Slot], Expr | None] = lambda slot: None) -> list[AbstractValue]:
+    def at(self, when: str, formula: Formula = lambda slot: None) -> list[AbstractValue]:
         """The values with each varying slot replaced by its formula, or by a symbol for that moment."""
-        return [
-            self._at(when, formula, (i,), *pair) for i, pair in enumerate(zip(self.initial, self.types, strict=True))
-        ]
+        pairs = enumerate(zip(self.initial, self.types, strict=True))
+        return [self._at(when, formula, (i,), *pair) for i, pair in pairs]
 
-    def _at(
-        self,
-        when: str,
-        formula: Callable[[Slot], Expr | None],
-        path: tuple[int, ...],
-        value: AbstractValue,
-        declared: Type,
-    ) -> AbstractValue:
+    def _at(self, when: str, formula: Formula, path: Path, value: AbstractValue, declared: Type) -> AbstractValue:
         def leaves(what: str, row: tuple[Expr, ...]) -> Iterator[Expr]:
             for i, start in enumerate(row):
                 slot = (path, what, i)
@@ -78,13 +78,10 @@ class IterArgs:
                 yield self.symbol(slot, when) if found is None else found
 
         if (path, _RANK, 0) in self.varying:
-            return known(
-                None, unranked=self.context.fresh_rank((when, path), "its rank changes from iteration to iteration")
-            )
-        parts = [
-            self._at(when, formula, (*path, i), *pair)
-            for i, pair in enumerate(zip(value.parts, declared.parts, strict=False))
-        ]
+            why = "its rank changes from iteration to iteration"
+            return known(None, unranked=self.context.fresh_rank((when, path), why))
+        members = enumerate(zip(value.parts, declared.parts, strict=False))
+        parts = [self._at(when, formula, (*path, i), *pair) for i, pair in members]
         dims = None if value.dims is None else list(leaves(SIZE, value.dims))
         changing = any((path, ELEMENT, i) in self.varying for i in range(len(value.contents or ())))
         untracked = changing and (declared.width < 32 or not names_its_elements(declared, value.static_shape))
@@ -92,7 +89,7 @@ class IterArgs:
             return known(dims, unranked=value.unranked, parts=parts)
         return known(dims, leaves(ELEMENT, value.contents))
 
-    def survive(self, yielded: Sequence[AbstractValue]) -> bool:
+    def survive(self, yielded: Values) -> bool:
         """Whether all that was taken to stay the same did so. What did not is marked as varying."""
         count = len(self.varying)
         for i, (start, end) in enumerate(zip(self.initial, yielded, strict=False)):
@@ -100,7 +97,7 @@ class IterArgs:
         self.varying.update(((i,), _RANK, 0) for i in range(len(yielded), len(self.initial)))
         return len(self.varying) == count
 
-    def _compare(self, path: tuple[int, ...], start: AbstractValue, end: AbstractValue) -> None:
+    def _compare(self, path: Path, start: AbstractValue, end: AbstractValue) -> None:
         start = self.context.knowledge.normal(start) if start.dims is not None else start
         if start.dims is None:
             if self.context.knowledge.normal(start) is not self.context.knowledge.normal(end):
@@ -119,13 +116,12 @@ class IterArgs:
 
 def _as_held(total: Expr, declared: Type) -> Expr | None:
     """What an integer holds after the iterations have added up to `total`. None if it may well have wrapped around."""
-    low, high = value_range(declared)
     if total.value is not None:
-        return (total - low) % (high - low + 1) + low if declared.width else total
+        return lift(held_as(total.value, declared)) if declared.width else total
     return None if is_data(total, declared) or any(abs(c) > _LARGEST_STEP for _, c in total.terms) else total
 
 
-def slots(values: Sequence[AbstractValue], prefix: tuple[int, ...] = ()) -> Iterator[tuple[Slot, Expr]]:
+def slots(values: Values, prefix: Path = ()) -> Iterator[tuple[Slot, Expr]]:
     for index, value in enumerate(values):
         path = (*prefix, index)
         for what, row in ((SIZE, value.dims), (ELEMENT, None if value.denominators else value.contents)):

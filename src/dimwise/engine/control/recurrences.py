@@ -20,14 +20,13 @@ from dimwise.algebra import (
     substitute,
     substitute_cond,
 )
-from dimwise.engine.context import OpContext
-from dimwise.engine.control.iter_args import ELEMENT, SIZE, IterArgs, Slot, slots
+from dimwise.engine.context import OpContext, Values
+from dimwise.engine.control.iter_args import ELEMENT, SIZE, Formula, IterArgs, Slot, slots
 from dimwise.engine.control.periodic import Period, periods
 from dimwise.results.records import Mode
 from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
 from dimwise.rules.integers import depends_on_data
-from dimwise.rules.values import AbstractValue
 
 
 @dataclass
@@ -61,7 +60,7 @@ class Recurrences:
             return all_of(value == start for value in self.cycles[slot].values)
         return self.resets[slot] == start if slot in self.resets else FALSE
 
-    def after(self, iter_args: IterArgs, trip_count: Expr) -> Callable[[Slot], Expr | None]:
+    def after(self, iter_args: IterArgs, trip_count: Expr) -> Formula:
         def formula(slot: Slot) -> Expr | None:
             if slot in self.steps:
                 return iter_args.start[slot] + self.steps[slot] * trip_count
@@ -74,10 +73,8 @@ class Recurrences:
         return formula
 
 
-def recurrences(
-    iter_args: IterArgs, current: Sequence[AbstractValue], yielded: Sequence[AbstractValue], iteration: Expr
-) -> Recurrences:
-    context, found = iter_args.context, Recurrences()
+def recurrences(iter_args: IterArgs, current: Values, yielded: Values) -> Recurrences:
+    context, iteration, found = iter_args.context, iter_args.iteration, Recurrences()
     before = dict(slots(current))
     symbols = {slot: leaf.atom for slot, leaf in before.items() if slot in iter_args.varying}
     sizes = {slot: symbol for slot, symbol in symbols.items() if slot[1] == SIZE and isinstance(symbol, Symbol)}
@@ -97,9 +94,8 @@ def recurrences(
     starts = {symbol: iter_args.start[slot] for slot, symbol in sizes.items()}
     cycles = periods(starts, updates, lambda symbol: is_local(symbol.expr, context.place))
     found.cycles = {slot: cycles[s] for slot, s in sizes.items() if s in cycles and slot not in found.resets}
-    stepping = moment_of(
-        [(before[slot], iter_args.start[slot] + step * iteration) for slot, step in found.steps.items()]
-    )
+    stepped = [(before[slot], iter_args.start[slot] + step * iteration) for slot, step in found.steps.items()]
+    stepping = moment_of(stepped)
     for slot, symbol in sizes.items():
         if symbol in updates and slot not in found.resets and slot not in found.cycles:
             end = substitute(updates[symbol], stepping)
@@ -129,43 +125,42 @@ def _by_trip_count(
     return None
 
 
-def iteration_symbol(context: OpContext, slot: object) -> Expr:
-    return context.fresh(slot, f"it counts the iterations of {context.op.name}")
-
-
 def moment_of(pairs: Sequence[tuple[Expr, Expr | None]]) -> dict[Symbol, Expr]:
     return {s.atom: value for s, value in pairs if isinstance(s.atom, Symbol) and value is not None}
 
 
-def at_iteration(iter_args: IterArgs, found: Recurrences, iteration: Expr, number: Expr) -> dict[Symbol, Expr]:
+def at_iteration(iter_args: IterArgs, found: Recurrences, number: Expr) -> dict[Symbol, Expr]:
     formula = iter_args.start.get if number.value == 0 else found.after(iter_args, number)
     slots = [slot for slot in iter_args.start if slot in iter_args.varying]
-    return moment_of([(iteration, number), *((iter_args.symbol(slot, "during"), formula(slot)) for slot in slots)])
+    carried = [(iter_args.symbol(slot, "during"), formula(slot)) for slot in slots]
+    return moment_of([(iter_args.iteration, number), *carried])
 
 
-def count_iterations(context: OpContext, iter_args: IterArgs, found: Recurrences, going: Cond, iteration: Expr) -> Expr:
+def count_iterations(iter_args: IterArgs, found: Recurrences, going: Cond) -> Expr:
     """Known where the loop goes on while something that falls by a fixed amount stays non-negative."""
-    by_iteration = substitute_cond(going, at_iteration(iter_args, Recurrences(found.steps), iteration, iteration))
+    context, iteration = iter_args.context, iter_args.iteration
+    by_iteration = substitute_cond(going, at_iteration(iter_args, Recurrences(found.steps), iteration))
     if substitute_cond(by_iteration, moment_of([(iteration, ZERO)])) is FALSE:
         return ZERO
-    trip_count = _first_failure(context, by_iteration, iteration)
+    trip_count = _first_failure(iter_args, by_iteration)
     if trip_count is None:
-        trip_count = _first_failure(context, context.store.simplify_cond(by_iteration), iteration)
+        trip_count = _first_failure(iter_args, context.store.simplify_cond(by_iteration))
     if trip_count is None:
-        return iteration_symbol(context, "iterations")
+        return iter_args.counter("iterations")
     for slot, step in found.steps.items():
         tested = iter_args.symbol(slot, "during").symbols <= going.symbols
         # The last test may look at the value for the next iteration.
         if tested and iter_args.wraps(slot, context.store.simplify(iter_args.start[slot] + step * (trip_count + 1))):
-            return iteration_symbol(context, "iterations")
+            return iter_args.counter("iterations")
     return trip_count
 
 
-def _first_failure(context: OpContext, test: Cond, iteration: Expr) -> Expr | None:
+def _first_failure(iter_args: IterArgs, test: Cond) -> Expr | None:
     """The first iteration at which a test is false, if its comparisons are linear in the iteration."""
+    context, iteration = iter_args.context, iter_args.iteration
     if test.parts:
         steady = [part for part in test.parts if not is_local(part, context.place)]
-        counts = [_first_failure(context, part, iteration) for part in test.parts if is_local(part, context.place)]
+        counts = [_first_failure(iter_args, part) for part in test.parts if is_local(part, context.place)]
         known = [count for count in counts if count is not None]
         if test.kind == "and":
             return choice(all_of(steady), minimum(*known), ZERO) if 0 < len(known) == len(counts) else None
@@ -174,11 +169,7 @@ def _first_failure(context: OpContext, test: Cond, iteration: Expr) -> Expr | No
         for count in known[:1]:
             ends = ~substitute_cond(test, moment_of([(iteration, count)]))
             if not is_local(ends, context.place):
-                return (
-                    count
-                    if context.store.proves(ends)
-                    else choice(ends, count, iteration_symbol(context, "iterations"))
-                )
+                return count if context.store.proves(ends) else choice(ends, count, iter_args.counter("iterations"))
         return None
     start = substitute(test.expr, moment_of([(iteration, ZERO)]))
     fall = start - substitute(test.expr, moment_of([(iteration, ONE)]))

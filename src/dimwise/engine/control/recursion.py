@@ -57,7 +57,7 @@ def _kept_to(
     progress.active, progress.active_depth = {}, {}
     progress.summaries = {**progress.summaries, summary.function: summary}
     try:
-        with context.runner.unwatched(), scopes.guarded(context, context.frame, ()):
+        with context.runner.unwatched(), scopes.guarded(context, ()):
             frame = analyse(summary.arguments)
             results = [context.knowledge.normal(value) for value in frame.results]
             found = {(i, axis): size for i, value in enumerate(results) for axis, size in enumerate(value.dims or ())}

@@ -10,7 +10,7 @@ from math import inf
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, SymbolKind, TooLarge, all_of, any_of, choice, implies
 from dimwise.algebra.broadcasts import has_broadcast, in_cases
 from dimwise.algebra.transform import map_exprs
-from dimwise.engine.context import OpContext
+from dimwise.engine.context import OpContext, Values
 from dimwise.engine.effects import Effect
 from dimwise.engine.knowledge import Knowledge
 from dimwise.ir.graph import Block, Operation
@@ -18,7 +18,7 @@ from dimwise.results.records import Conflict, Frame, Mode
 from dimwise.results.symbols import is_local
 from dimwise.rules.facts import Kind
 from dimwise.rules.integers import depends_on_data
-from dimwise.rules.values import AbstractValue, known
+from dimwise.rules.values import AbstractValue, columns, known
 
 _MAX_EXPORTED = 200  # atoms in a fact that leaves its scope
 
@@ -32,9 +32,9 @@ class Visit:
 
 
 @contextmanager
-def guarded(context: OpContext, frame: Frame, blocks: Sequence[Block]) -> Iterator[Visit]:
+def guarded(context: OpContext, blocks: Sequence[Block]) -> Iterator[Visit]:
     """A scope for these blocks. Start it with `enter`. A conflict inside ends the scope and not the analysis."""
-    knowledge, visit = context.knowledge, Visit()
+    knowledge, frame, visit = context.knowledge, context.frame, Visit()
     with knowledge.scope():
         logged, traced = len(knowledge.store.log), len(knowledge.trace)
         try:
@@ -113,8 +113,7 @@ def _contents(blocks: Sequence[Block]) -> Iterator[tuple[Operation | None, Seque
         for outer in block.ops:
             for op in outer.walk():
                 yield op, op.results
-                for region in op.regions:
-                    yield from ((None, inner.arguments) for inner in region)
+                yield from ((None, inner.arguments) for inner in op.blocks)
 
 
 def forget(frame: Frame, blocks: Sequence[Block]) -> None:
@@ -143,6 +142,12 @@ def _normalise(knowledge: Knowledge, frame: Frame, blocks: Sequence[Block]) -> N
                 pending.append((callee, callee.function.body))
 
 
+def join_each(context: OpContext, slot: object, options: Sequence[tuple[Cond, Values]]) -> list[AbstractValue]:
+    """`join` for several values, such as all that the branches yield."""
+    guards, rows = [guard for guard, _ in options], zip(*(values for _, values in options), strict=False)
+    return [join(context, (slot, i), list(zip(guards, row, strict=True))) for i, row in enumerate(rows)]
+
+
 def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, AbstractValue]]) -> AbstractValue:
     """The value that is each option under its condition. Just one of the conditions holds."""
     first = options[0][1]
@@ -151,11 +156,10 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
     guards, values = [guard for guard, _ in options], [outside(context, value) for _, value in options]
     why = f"the branches of {context.op.name} give different sizes, and run-time data picks one"
     if first.parts:
-        columns = zip(*(value.parts for value in values), strict=False)
-        return known(parts=[join(context, (slot, i), list(zip(guards, c, strict=True))) for i, c in enumerate(columns)])
+        return known(parts=join_each(context, slot, [(g, v.parts) for g, v in zip(guards, values, strict=True)]))
     if first.items is not None:
         return _join_lists(context, slot, guards, values)
-    dims = _columns([value.dims for value in values])
+    dims = columns([value.dims for value in values])
     if dims is None:
         context.note(Effect.STUCK)
         return known(None, unranked=context.fresh_rank(slot, f"the branches of {context.op.name} give different ranks"))
@@ -163,13 +167,11 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
         _join_sizes(context, guards, column, lambda low, high, axis=axis: context.fresh((slot, axis), why, low, high))
         for axis, column in enumerate(dims)
     ]
-    contents = None if any(value.denominators for value in values) else _columns([v.contents for v in values])
+    contents = None if any(value.denominators for value in values) else columns([v.contents for v in values])
     return known(sizes, None if contents is None else [_select(guards, column) for column in contents])
 
 
-def _join_lists(
-    context: OpContext, slot: object, guards: Sequence[Cond], lists: Sequence[AbstractValue]
-) -> AbstractValue:
+def _join_lists(context: OpContext, slot: object, guards: Sequence[Cond], lists: Values) -> AbstractValue:
     """Nothing is known of the result unless the lists agree in their lengths, and their items in type and rank."""
 
     def outline(value: AbstractValue) -> object:
@@ -182,13 +184,8 @@ def _join_lists(
     for i, column in enumerate(zip(*(value.items or () for value in lists), strict=True)):
         options = [(guard, item) for guard, (_, item) in zip(guards, column, strict=True)]
         items.append((column[0][0], join(context, (slot, i), options)))
-    contents = _columns([value.contents for value in lists])
+    contents = columns([value.contents for value in lists])
     return known((), None if contents is None else [_select(guards, c) for c in contents], items=tuple(items))
-
-
-def _columns(rows: Sequence[tuple[Expr, ...] | None]) -> list[tuple[Expr, ...]] | None:
-    present = [row for row in rows if row is not None]
-    return list(zip(*present, strict=True)) if len(present) == len(rows) and len(set(map(len, present))) == 1 else None
 
 
 def _select(guards: Sequence[Cond], values: Sequence[Expr]) -> Expr:

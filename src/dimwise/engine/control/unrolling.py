@@ -6,11 +6,11 @@ induction left it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from dimwise.algebra import TRUE, Expr, lift
-from dimwise.engine.context import OpContext
+from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control import scopes
 from dimwise.ir.graph import Region
 from dimwise.results.symbols import is_local
@@ -26,14 +26,14 @@ class _Iterations:
         frame = replace(context.frame, values=dict(context.frame.values), callees={}, deeper={}, checks={}, runs={})
         self._context = OpContext(context.runner, frame, context.op, context.purpose)
 
-    def run(self, region: Region, arguments: Callable[[], Sequence[AbstractValue]]) -> list[AbstractValue] | None:
+    def run(self, region: Region, arguments: Callable[[], Values]) -> list[AbstractValue] | None:
         """What the region yields. None if a size in that depends on data, or there are no more ops to spare."""
         context, progress = self._context, self._context.runner.progress
         progress.unrolled += _op_count(region)
         if progress.unrolled > MOST_OPS:
             return None
         yielded: list[AbstractValue] = []
-        with context.runner.unwatched(), scopes.guarded(context, context.frame, region) as visit:
+        with context.runner.unwatched(), scopes.guarded(context, region) as visit:
             yielded = context.run(region, arguments())
         scopes.export(context, TRUE, [fact for fact in visit.facts if not is_local(fact.condition, context.place)])
         # A symbol that the body makes stands for another value on each iteration.
@@ -53,21 +53,14 @@ def _op_count(region: Region) -> int:
 
 
 def counted_loop(
-    context: OpContext,
-    region: Region,
-    initial: Sequence[AbstractValue],
-    trip_count: Expr,
-    leading: Callable[[Expr], list[AbstractValue]],
+    context: OpContext, region: Region, initial: Values, trip_count: Expr, leading: Callable[[Expr], Values]
 ) -> list[AbstractValue] | None:
-    if (
-        trip_count.value is None
-        or context.frame.demands
-        or context.runner.progress.unrolled + trip_count.value * _op_count(region) > MOST_OPS
-    ):
+    ops_left = MOST_OPS - context.runner.progress.unrolled
+    if trip_count.value is None or context.frame.demands or trip_count.value * _op_count(region) > ops_left:
         return None
-    runner, values = _Iterations(context), list(initial)
+    iterations, values = _Iterations(context), list(initial)
     for iteration in range(trip_count.value):
-        following = runner.run(region, lambda: [*leading(lift(iteration)), *values])  # noqa: B023
+        following = iterations.run(region, lambda: [*leading(lift(iteration)), *values])  # noqa: B023
         if following is None:
             return None
         values = following
@@ -75,14 +68,14 @@ def counted_loop(
 
 
 def while_loop(
-    context: OpContext, test: Region, body: Region, initial: Sequence[AbstractValue], forwards: bool
+    context: OpContext, test: Region, body: Region, initial: Values, forwards: bool
 ) -> list[AbstractValue] | None:
-    runner = _Iterations(context)
+    iterations = _Iterations(context)
     values = None if context.frame.demands else list(initial)
-    while values is not None and (tested := runner.run(test, values.copy)) and tested[0].contents:
+    while values is not None and (tested := iterations.run(test, values.copy)) and tested[0].contents:
         going = context.store.decide(tested[0].contents[0] != 0)
         passed = tested[1:] if forwards else values
         if not going:
             return None if going is None else passed
-        values = runner.run(body, passed.copy)
+        values = iterations.run(body, passed.copy)
     return None

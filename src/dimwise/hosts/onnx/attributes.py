@@ -10,7 +10,7 @@ from dimwise.errors import InputError
 from dimwise.hosts.onnx import protos
 from dimwise.hosts.onnx.elements import data_type_of, element_of
 from dimwise.hosts.onnx.protos import Proto
-from dimwise.hosts.onnx.weights import Weights
+from dimwise.hosts.onnx.weights import ModelWeights
 from dimwise.ir.attributes import quote
 from dimwise.ir.types import Type, shaped_type
 
@@ -37,7 +37,7 @@ def tensor_type(tensor: Proto, dims: Sequence[int]) -> Type:
     return shaped_type(list(dims), element_of(tensor.data_type))
 
 
-def dense(tensor: Proto, declared: Type, weights: Weights) -> str | None:
+def dense(tensor: Proto, declared: Type, weights: ModelWeights) -> str | None:
     """None for a weight, whose elements no rule reads."""
     weights.check(tensor)
     count = prod(tensor.dims)

@@ -15,8 +15,8 @@ from dimwise.hosts.onnx import protos, writer
 from dimwise.hosts.onnx.elements import declared_shape
 from dimwise.hosts.onnx.ordering import node_label
 from dimwise.hosts.onnx.protos import Proto
-from dimwise.hosts.onnx.reader import Reader, read
-from dimwise.hosts.onnx.weights import Weights
+from dimwise.hosts.onnx.reader import ModelReader, read
+from dimwise.hosts.onnx.weights import ModelWeights
 from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.graph import Block, Module, Operation
 from dimwise.ir.locations import SourceLine
@@ -27,7 +27,7 @@ _LONGEST_ATTRIBUTE = 40
 
 def load(content: bytes | Path | Proto, name: str) -> Document:
     """`content` is a file, its bytes or a ModelProto."""
-    weights = Weights(name, content if isinstance(content, Path) else None)
+    weights = ModelWeights(name, content if isinstance(content, Path) else None)
     model = weights.parse(content) if isinstance(content, bytes | Path) else protos.copy_of(content)
     document = OnnxDocument(model, weights, name)
     document.module  # noqa: B018  A damaged model is refused now. A refined one is read only if it is asked for.
@@ -38,12 +38,12 @@ class OnnxDocument(Document):
     default_format = "onnx"
     holds_formulas = True
 
-    def __init__(self, model: Proto, weights: Weights, name: str) -> None:
+    def __init__(self, model: Proto, weights: ModelWeights, name: str) -> None:
         self._model, self._weights = model, weights
         self.name, self.format, self.jax_export, self.live = name, "onnx", None, None
 
     @cached_property
-    def _reader(self) -> Reader:
+    def _reader(self) -> ModelReader:
         try:
             return read(self._model, self._weights)
         except InputError as error:

@@ -13,7 +13,7 @@ from dimwise.hosts.onnx.attributes import attribute_text, dense, tensor_type
 from dimwise.hosts.onnx.elements import NONE, UNKNOWN, read_type, tensor_of, without_shape
 from dimwise.hosts.onnx.ordering import in_order, node_label
 from dimwise.hosts.onnx.protos import DEFAULT_DOMAINS, Proto
-from dimwise.hosts.onnx.weights import Weights
+from dimwise.hosts.onnx.weights import ModelWeights
 from dimwise.ir.attributes import SymbolRef, join_dictionary, quote
 from dimwise.ir.dimension_names import ATTRIBUTE as DIMENSION_NAMES
 from dimwise.ir.dimension_names import is_plain
@@ -27,7 +27,7 @@ _CONSTANTS = {"value_int": "i64", "value_float": "f32", "value_string": "!onnx.S
 
 
 @dataclass(eq=False)
-class Body:
+class GraphBody:
     """A graph or a function. `values` has the value for each name that it defines, and `block` its ops."""
 
     proto: Proto
@@ -45,7 +45,7 @@ class Body:
 class _Scope(NamedTuple):
     """`visible` holds the values of the graphs around the body too. `bound` has the attributes of a function's call."""
 
-    body: Body
+    body: GraphBody
     visible: dict[str, str]
     bound: Mapping[str, Proto]
     depth: int
@@ -55,7 +55,7 @@ class _OutOfOrder(Exception):
     """A node uses a name that is not defined yet."""
 
 
-class Reader:
+class ModelReader:
     """A value's name is unique in the module.
 
     Attributes:
@@ -65,12 +65,12 @@ class Reader:
         defaults: the names of initializers that may hold sizes, but are also inputs and so may be fed.
     """
 
-    def __init__(self, model: Proto, weights: Weights, sorts: bool) -> None:
+    def __init__(self, model: Proto, weights: ModelWeights, sorts: bool) -> None:
         self.model, self._weights, self._sorts = model, weights, sorts
         self.names: dict[str, str] = {}
         self.types: dict[str, Type] = {}
         self.nodes: dict[Operation, Proto] = {}
-        self.bodies: dict[Block, Body] = {}
+        self.bodies: dict[Block, GraphBody] = {}
         self.defaults: list[str] = []
         self._keys: dict[tuple[object, ...], OpKey] = {}
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
@@ -120,7 +120,7 @@ class Reader:
         if depth > MAX_DEPTH:
             raise InputError(f"its graphs and functions are nested more than {MAX_DEPTH} deep")
         block = Block(types=list(inputs.values()))
-        body = self.bodies[block] = Body(proto, block)
+        body = self.bodies[block] = GraphBody(proto, block)
         scope = _Scope(body, dict(outer.visible) if outer else {}, bound, depth)
         block.arguments = [self._define(scope, name, declared) for name, declared in inputs.items()]
         is_graph = hasattr(proto, "initializer")
@@ -171,7 +171,7 @@ class Reader:
         attributes = _resolved(node.attribute, scope.bound) if scope.depth else node.attribute[:]
         regions: list[list[Block]] = []
         # Most nodes differ from an earlier one only in their names.
-        form = (
+        outline = (
             node.op_type,
             node.domain,
             node.overload,
@@ -179,7 +179,7 @@ class Reader:
             *map(bool, outputs),
             *map(_identity, attributes),
         )
-        if (key := self._keys.get(form)) is None:
+        if (key := self._keys.get(outline)) is None:
             try:
                 key = self._key(scope, node, attributes, operand_types, regions)
             except InputError as error:
@@ -187,7 +187,7 @@ class Reader:
             if any(UNKNOWN in result.text for result in key.result_types):
                 key = _with_declared_elements(key, outputs, scope.body)
             elif not regions:
-                self._keys[form] = key
+                self._keys[outline] = key
         while len(operands) < len(key.operand_types):  # A call may leave out the last inputs of its function.
             operands.append(self._operand(scope, ""))
         outputs += [""] * (len(key.result_types) - len(outputs))
@@ -276,14 +276,14 @@ class Reader:
         return make_op_key("func.call", operands, callee.key.get("function_type").results, f"callee = {reference.text}")
 
 
-def read(model: Proto, weights: Weights) -> Reader:
+def read(model: Proto, weights: ModelWeights) -> ModelReader:
     try:
-        return Reader(model, weights, sorts=False)
+        return ModelReader(model, weights, sorts=False)
     except _OutOfOrder:
-        return Reader(model, weights, sorts=True)
+        return ModelReader(model, weights, sorts=True)
 
 
-def _with_declared_elements(key: OpKey, outputs: Sequence[str], body: Body) -> OpKey:
+def _with_declared_elements(key: OpKey, outputs: Sequence[str], body: GraphBody) -> OpKey:
     """Where no rule gives the type of an output's elements, the file may."""
     results = list(key.result_types)
     for position, name in enumerate(outputs):

@@ -64,7 +64,7 @@ def _without_raw_data(data: Buffer, at: int, end: int, fields: tuple[int, ...], 
     return b"".join([*pieces, data[kept_from:end]])
 
 
-class Weights:
+class ModelWeights:
     """`path` is the model's file, if it came from one."""
 
     def __init__(self, name: str, path: Path | None) -> None:

@@ -11,7 +11,7 @@ from dimwise.hosts.onnx import protos
 from dimwise.hosts.onnx.attributes import STORED, tensor_with
 from dimwise.hosts.onnx.elements import write_type
 from dimwise.hosts.onnx.protos import Proto
-from dimwise.hosts.onnx.reader import Body, Reader
+from dimwise.hosts.onnx.reader import GraphBody, ModelReader
 from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.graph import Block, Operation
 from dimwise.ir.types import Type
@@ -21,7 +21,7 @@ _FUNCTION_SHAPES = 10  # the first version of the format in which functions decl
 _UNKNOWN = Annotation(None)
 
 
-def refined(reader: Reader, annotations: Mapping[str, Annotation]) -> Proto:
+def refined(reader: ModelReader, annotations: Mapping[str, Annotation]) -> Proto:
     model, writer = protos.copy_of(reader.model), _Writer(reader, annotations)
     main, *others = (reader.bodies[function.regions[0][0]] for function in reader.module.root.regions[0][0].ops)
     writer.write(main, model.graph)
@@ -61,7 +61,7 @@ def _type_proto(declared: Type, shape: tuple[Size, ...] | None) -> Proto | None:
 
 
 class _Writer:
-    def __init__(self, reader: Reader, annotations: Mapping[str, Annotation]) -> None:
+    def __init__(self, reader: ModelReader, annotations: Mapping[str, Annotation]) -> None:
         self._reader, self._annotations, self._names = reader, annotations, dict(reader.names)
         self._had_uses = {value for op in reader.module.root.walk() for value in op.operands}
         self._live: set[str] = set()
@@ -88,7 +88,7 @@ class _Writer:
                 return False
         return True
 
-    def _flattened(self, block: Block, hoisted: list[Body]) -> list[Operation | tuple[str, str]]:
+    def _flattened(self, block: Block, hoisted: list[GraphBody]) -> list[Operation | tuple[str, str]]:
         """Its ops, with settled branches in line. A pair is a value and the result of an If that it becomes."""
         steps: list[Operation | tuple[str, str]] = []
         for op in block.ops[:-1]:
@@ -112,7 +112,7 @@ class _Writer:
             self._uses_of_names[kind + name] = 1
         return name
 
-    def _give_unique_names(self, body: Body) -> None:
+    def _give_unique_names(self, body: GraphBody) -> None:
         for name, value in body.values.items():
             self._names[value] = self._unique(name)
             self._renamed.update([value] * (self._names[value] != name))
@@ -125,9 +125,9 @@ class _Writer:
 
     # Writing
 
-    def write(self, body: Body, into: Proto) -> None:
+    def write(self, body: GraphBody, into: Proto) -> None:
         """`into` is a copy of the body's graph or function."""
-        hoisted, is_graph = list[Body](), hasattr(into, "initializer")
+        hoisted, is_graph = list[GraphBody](), hasattr(into, "initializer")
         steps, own = self._flattened(body.block, hoisted), set(body.block.ops)
         self._live.update(body.block.ops[-1].operands)
         nodes, values = list[Proto](), list[str]()
@@ -176,7 +176,7 @@ class _Writer:
                     self._live.update(value for nested in op.walk() for value in nested.operands)
         return [node]
 
-    def _initializers(self, hoisted: Iterable[Body]) -> Iterable[Proto]:
+    def _initializers(self, hoisted: Iterable[GraphBody]) -> Iterable[Proto]:
         for body in hoisted:
             for tensor in body.proto.initializer:
                 if (value := body.values[tensor.name]) in self._live:
@@ -184,7 +184,7 @@ class _Writer:
                     moved.name = self._names[value]
                     yield moved
 
-    def _drop_shapes_among(self, initializers: Proto, body: Body) -> None:
+    def _drop_shapes_among(self, initializers: Proto, body: GraphBody) -> None:
         """Shapes and axes go once nothing uses them. Weights always stay."""
         inputs = {info.name for info in body.proto.input}
         for position in reversed(range(len(initializers))):
@@ -193,7 +193,7 @@ class _Writer:
             if is_shape and value in self._had_uses and value not in self._live and name not in inputs:
                 del initializers[position]
 
-    def _write_interface(self, body: Body, graph: Proto) -> None:
+    def _write_interface(self, body: GraphBody, graph: Proto) -> None:
         arguments = {self._reader.names[value]: value for value in body.block.arguments}
         inputs = [(info, arguments[info.name]) for info in graph.input if info.name in arguments]
         for info, value in [*inputs, *zip(graph.output, body.block.ops[-1].operands, strict=True)]:
@@ -211,7 +211,7 @@ class _Writer:
                 unknown = (None,) * len(info.type.tensor_type.shape.dim)
                 _set_shape(info.type, unknown if annotation.shape is None else annotation.shape)
 
-    def _write_value_info(self, body: Body, into: Proto, values: Iterable[str], is_graph: bool) -> None:
+    def _write_value_info(self, body: GraphBody, into: Proto, values: Iterable[str], is_graph: bool) -> None:
         outputs = body.block.ops[-1].operands if is_graph else ()
         earlier = {info.name: info for info in body.proto.value_info if info.doc_string or info.metadata_props}
         del into.value_info[:]

@@ -35,7 +35,7 @@ class Parsed(NamedTuple):
 _register_definition = Parser._register_ssa_definition
 
 
-class _Parser(Parser):
+class _PlacingParser(Parser):
     def __init__(self, context: Context, text: str) -> None:
         super().__init__(context, text)
         self.text = text
@@ -68,7 +68,7 @@ def parse(context: Context, data: bytes, name: str) -> Parsed:
 
     parser = None
     try:
-        parser = _Parser(context, text)
+        parser = _PlacingParser(context, text)
         module = parser.parse_module()
     except RecursionError:
         raise InputError(f"{name} nests too deeply for xDSL") from None

@@ -47,11 +47,8 @@ def probe(vocabulary: Vocabulary, op_key: OpKey, types: Sequence[Type]) -> Seque
         if op.parent is not block:
             # A pattern may build a new op in order to give it other types.
             op = block.last_op or op
-            if (
-                type(op) is not op_class
-                or list(op.operands) != list(block.args)
-                or len(op.results) != len(given[count:])
-            ):
+            is_alike = type(op) is op_class and list(op.operands) == list(block.args)
+            if not is_alike or len(op.results) != len(given[count:]):
                 return types
         if not rewriter.has_done_action:
             return [vocabulary.type_of(value.type) for value in (*block.args, *op.results)]

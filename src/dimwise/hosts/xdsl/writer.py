@@ -15,15 +15,15 @@ from dimwise.ir.types import Type
 
 def build(reading: Reading, module: Module) -> ir.Operation:
     """A new xDSL module for the graph that was read, or one rewritten from it."""
-    return _Writer(reading).write(module, reuse=False)
+    return _ModuleWriter(reading).write(module, reuse=False)
 
 
 def update(reading: Reading, module: Module) -> None:
     """Changes the xDSL module that was read. Ops that stay keep their identity. The reading is then out of date."""
-    _Writer(reading).write(module, reuse=True)
+    _ModuleWriter(reading).write(module, reuse=True)
 
 
-class _Writer:
+class _ModuleWriter:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._vocabulary = reading, reading.vocabulary
         self._values: dict[str, ir.SSAValue] = {}

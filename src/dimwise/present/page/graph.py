@@ -30,7 +30,7 @@ ARGUMENT = "argument"
 def _definitions(function: Operation) -> Iterator[tuple[Operation, str, Type]]:
     for op in function.walk():
         yield from ((op, *pair) for pair in zip(op.results, op.key.result_types, strict=True))
-        for block in (block for region in op.regions for block in region):
+        for block in op.blocks:
             yield from ((op, *pair) for pair in zip(block.arguments, block.types, strict=True))
 
 
@@ -147,7 +147,7 @@ class Graph:
             self._add(frame, op, name, self._rule(frame, op), operands, results, self._from_inside(frame, op))
             if (callee := frame.callees.get(op) or frame.deeper.get(op)) is not None:
                 self.ops[-1] += [self._frame_ids[self._shown[callee]], is_plain_call(frame, op)]
-            for block in (block for region in op.regions for block in region):
+            for block in op.blocks:
                 name = ARGUMENT if op is frame.function.op else f"{ARGUMENT} of a region of {op.name}"
                 for argument in block.arguments:
                     self._add(frame, op, name, 0, operands, self.value_ids(frame, [argument]), [])

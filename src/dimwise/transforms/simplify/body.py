@@ -23,7 +23,7 @@ def blocks_within(region: Region) -> list[Block]:
     found, pending = [], list(region)
     while pending:
         found.append(pending.pop())
-        pending += [block for op in found[-1].ops for inner in op.regions for block in inner]
+        pending += [block for op in found[-1].ops for block in op.blocks]
     return found[::-1]
 
 
@@ -49,7 +49,7 @@ class Body:
         self.guards: set[Operation] = set()  # These stay as they are, whatever the analysis says: see `guards`.
         for op in function.op.walk():
             self.define(op)
-            for block in (block for region in op.regions for block in region):
+            for block in op.blocks:
                 self.types.update(zip(block.arguments, block.types, strict=True))
         self._replaced: dict[str, str] = {}
         taken = {name.partition(".")[0] for name in self.types if "." in name}
@@ -103,7 +103,7 @@ class Body:
         rename([self.function.op], self._replaced)
 
 
-class Simplifier(DialectObserver):
+class DialectSimplifier(DialectObserver):
     """What a dialect adds to one round, where traits do not say enough. It watches each analysis, and then edits."""
 
     def __init__(self, op_names: Iterable[str]) -> None:
@@ -116,4 +116,4 @@ class Simplifier(DialectObserver):
         """Runs last, once dead code is gone."""
 
 
-simplifiers = Hook[type[Simplifier]]("simplify")  # by the ops that give it work
+simplifiers = Hook[type[DialectSimplifier]]("simplify")  # by the ops that give it work

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dimwise.ir.graph import Operation
 from dimwise.transforms.building import Builder
 from dimwise.transforms.simplify.body import Body, blocks_within
-from dimwise.transforms.simplify.proofs import Explainer, statement_of
+from dimwise.transforms.simplify.proofs import ProofFinder, statement_of
 from dimwise.transforms.simplify.statistics import Fate, Verdict
 
 
@@ -17,7 +17,7 @@ def make_true(body: Body, op: Operation) -> None:
     body.changed = True
 
 
-def remove_proved(body: Body, explainer: Explainer | None) -> None:
+def remove_proved(body: Body, explainer: ProofFinder | None) -> None:
     proved = dict.fromkeys(filter(body.is_proved, body.checks()))
     for op in proved:
         body.statistics.verdicts[op] = explainer.proof(body, op) if explainer else Verdict(Fate.PROVED)

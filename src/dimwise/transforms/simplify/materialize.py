@@ -9,7 +9,7 @@ from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import AND, OR
 from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Operation
-from dimwise.rules.values import AbstractValue, scalar
+from dimwise.rules.values import AbstractValue, columns, scalar
 from dimwise.transforms.building import Slot, dialect_for
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.sizes import CannotBuild, SizeBuilder
@@ -37,7 +37,7 @@ class Arguments:
 
     def _add(self, name: str, values: Sequence[AbstractValue]) -> None:
         self._shapes.setdefault(_shape_key(values), name)
-        for axis, sizes in enumerate(columns([value.dims for value in values])):
+        for axis, sizes in enumerate(columns([value.dims for value in values]) or ()):
             self._sizes.setdefault(_key(sizes), (name, axis))
 
     def with_size(self, sizes: Sizes) -> tuple[str, int] | None:
@@ -62,7 +62,7 @@ class QueryBuilder(SizeBuilder):
     def size(self) -> Slot:
         """The query's one result, in the type that its dialect computes sizes in."""
         found = columns([value.contents for value in self.body.known(self.query.results[0]) or ()])
-        if len(found) != 1:
+        if found is None or len(found) != 1:
             raise CannotBuild
         return self.of(found[0])
 
@@ -97,13 +97,6 @@ class QueryBuilder(SizeBuilder):
 query_builders = Hook[Callable[[QueryBuilder], Slot]]("simplify")
 
 
-def columns(rows: Sequence[Sizes | None]) -> list[Sizes]:
-    """From a row of sizes for each view, each size in all views. Empty unless the rows are known and equally long."""
-    present = [row for row in rows if row is not None]
-    alike = len(present) == len(rows) and len(set(map(len, present))) == 1
-    return list(zip(*present, strict=True)) if alike else []
-
-
 def _key(sizes: Sizes) -> tuple[AbstractValue, ...]:
     return tuple(scalar(unfold_quotients(size)) for size in sizes)
 
@@ -114,10 +107,10 @@ def _shape_key(values: Sequence[AbstractValue]) -> tuple[object, ...]:
 
 def _compared(formula: Expr | Cond) -> Iterator[Expr]:
     """The formulas that it compares or divides, so that their whole value matters."""
-    if isinstance(formula, Cond):
-        yield from (
-            (e for part in formula.parts for e in _compared(part)) if formula.kind in (AND, OR) else [formula.expr]
-        )
+    if isinstance(formula, Cond) and formula.kind in (AND, OR):
+        yield from (compared for part in formula.parts for compared in _compared(part))
+    elif isinstance(formula, Cond):
+        yield formula.expr
     elif isinstance(formula.atom, Compound):
         yield from _compared(formula.atom.test) if isinstance(formula.atom, Choice) else formula.atom.operands
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 from itertools import groupby
 from typing import TypeVar
 
-from dimwise.algebra import FALSE, TRUE, Cond, Contradiction, Fact, Store, all_of
+from dimwise.algebra import FALSE, TRUE, Cond, Fact, all_of
 from dimwise.algebra.cond import AND
 from dimwise.algebra.samples import counterexample_exists
 from dimwise.ir.graph import Operation
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict, Frame
+from dimwise.results.requirements import knowing
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.simplify.observer import Observer
 from dimwise.transforms.simplify.reach import View
@@ -39,15 +40,11 @@ def related(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
 def follows(facts: Sequence[Fact], goal: Cond) -> bool:
     if goal is TRUE or goal is FALSE:
         return goal is TRUE
-    store, conditions = Store(), [fact.condition for fact in related(facts, goal)]
+    conditions = [fact.condition for fact in related(facts, goal)]
     if counterexample_exists(goal, conditions, lambda symbol: [c for c in conditions if symbol in c.symbols]):
         return False
-    try:
-        for condition in conditions:
-            store.assume(condition)
-    except Contradiction:
-        return True
-    return store.proves(goal)
+    store = knowing(conditions)
+    return store is None or store.proves(goal)
 
 
 def needed(items: Sequence[_T], suffice: Callable[[Sequence[_T]], bool]) -> list[_T]:
@@ -59,7 +56,7 @@ def needed(items: Sequence[_T], suffice: Callable[[Sequence[_T]], bool]) -> list
     return kept
 
 
-class Explainer:
+class ProofFinder:
     """The analysis has put the facts into its formulas, so a proved condition mostly reads `True` there.
 
     A second analysis, with no assumption and no trust in checks, says what each check tests in terms of the inputs.
@@ -112,9 +109,8 @@ def statement_of(body: Body, view: View, op: Operation) -> Tested | None:
     # A check compares its operands itself, or takes the result of a comparison.
     test = op if relations.find(op.name) else body.definitions.get(op.operands[0], op)
     relation = compares(test.key) if (compares := relations.find(test.name)) else ""
-    operands = [
-        value for name in test.operands if (value := view.frame.values.get(name)) and value.contents is not None
-    ]
+    values = map(view.frame.values.get, test.operands)
+    operands = [value for value in values if value and value.contents is not None]
     if not relation or len(operands) < len(test.operands):
         return Tested(finding.condition)
     return Tested(finding.condition, relation, operands)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from dimwise.ir.functions import Function, SymbolTable
-from dimwise.ir.graph import Module, Operation
+from dimwise.ir.graph import Module, Operation, reachable
 from dimwise.results import walk
 from dimwise.results.records import Frame
 from dimwise.transforms.simplify.observer import Observer
@@ -38,16 +38,11 @@ def all_references(module: Module, table: SymbolTable) -> Iterator[Reference]:
         yield from (Reference(None, op, function) for function in named_by(op, table))
 
 
-def reachable(roots: Sequence[Function], found: Sequence[Reference]) -> set[Function]:
+def reached_from(roots: Sequence[Function], found: Sequence[Reference]) -> Set[Function]:
     targets: dict[Function | None, set[Function]] = {}
     for user, _, target in found:
         targets.setdefault(user, set()).add(target)
-    seen, pending = set(roots), list(roots)
-    while pending:
-        fresh = targets.get(pending.pop(), set()) - seen
-        seen |= fresh
-        pending += fresh
-    return seen
+    return reachable(roots, lambda function: targets.get(function, ()))
 
 
 def editable(observers: Sequence[Observer], found: Sequence[Reference]) -> dict[Function, list[View]]:

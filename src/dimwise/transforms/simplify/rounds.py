@@ -17,11 +17,11 @@ from dimwise.transforms.dce import Purity, remove_dead_code
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import Instance, copy_op, link
 from dimwise.transforms.simplify import reach
-from dimwise.transforms.simplify.body import Body, Simplifier, simplifiers
+from dimwise.transforms.simplify.body import Body, DialectSimplifier, simplifiers
 from dimwise.transforms.simplify.checks import remove_proved, why_kept
 from dimwise.transforms.simplify.guards import overflow_guards
 from dimwise.transforms.simplify.observer import Observer
-from dimwise.transforms.simplify.proofs import Explainer
+from dimwise.transforms.simplify.proofs import ProofFinder
 from dimwise.transforms.simplify.statistics import Fate, Statistics, Verdict
 from dimwise.transforms.simplify.values import simplify_values
 from dimwise.transforms.symbols import references
@@ -88,7 +88,7 @@ class _Simplification:
         by_op = {function.op: function for function in self._table.functions.values()}
         self._roots = [by_op[op] for op in self._entry_ops]
         self._references = list(reach.all_references(self._module, self._table))
-        self._reached = reach.reachable(self._roots, self._references)
+        self._reached = reach.reached_from(self._roots, self._references)
 
     def _never_removed(self, function: Function) -> list[Operation]:
         """What had no use to begin with is the user's business, and an op with no rule may use its regions anyhow."""
@@ -107,7 +107,7 @@ class _Simplification:
         calls = (r for r in self._references if r.op.key in CALL and len(list(references(r.op.key))) == 1)
         purity = Purity(self._registry, {call.op: call.target.op for call in calls})
         self._bodies = {f.op: Body(f, seen, purity, self.statistics) for f, seen in views.items() if not f.is_graph}
-        explainer = Explainer(observers) if self.statistics.explains else None
+        explainer = ProofFinder(observers) if self.statistics.explains else None
         for body in self._bodies.values():
             body.guards = overflow_guards(body)
             remove_proved(body, explainer)
@@ -125,7 +125,7 @@ class _Simplification:
         self._index()
         return True
 
-    def _observe(self, position: int, dialects: Sequence[Simplifier]) -> Observer:
+    def _observe(self, position: int, dialects: Sequence[DialectSimplifier]) -> Observer:
         problem, assumptions, _ = self._entries[position]
         inputs = copy.copy(problem.inputs)  # It keeps the symbols that the assumptions are about.
         inputs.function = self._roots[position]

@@ -24,7 +24,7 @@ class Fate(Enum):
     EXPOSED = auto()  # Its function may be called in ways that were not analysed.
 
 
-class Work(Enum):
+class Saving(Enum):
     IDENTITY = auto()  # a broadcast, reshape or cast that changed nothing
     QUERY = auto()  # a size of a computed value, now taken from the inputs
     SHARED = auto()  # a size computation that is a constant, or equals an earlier one
@@ -57,7 +57,7 @@ class Statistics:
     explains: bool
     originals: dict[Operation, Operation]
     verdicts: dict[Operation, Verdict] = field(default_factory=dict)
-    work: Counter[Work] = field(default_factory=Counter)
+    work: Counter[Saving] = field(default_factory=Counter)
 
     def original(self, op: Operation) -> Operation:
         return self.originals.get(op, op)

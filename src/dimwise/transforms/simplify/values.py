@@ -12,7 +12,7 @@ from dimwise.transforms.building import OpBuilder, Slot, dialect_for, native_dia
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.simplify.materialize import Arguments, QueryBuilder, query_builders
 from dimwise.transforms.simplify.observer import same_kind
-from dimwise.transforms.simplify.statistics import Work
+from dimwise.transforms.simplify.statistics import Saving
 from dimwise.transforms.sizes import CannotBuild
 from dimwise.transforms.traits import (
     CALL,
@@ -68,9 +68,9 @@ class _Values:
         values = self._body.known(name) if holds_only_integers(declared) else None
         return values if values and all(value.contents is not None for value in values) else None
 
-    def _cheaper(self, op: Operation, name: str, declared: Type, scope: _Scope) -> tuple[str, Work] | None:
+    def _cheaper(self, op: Operation, name: str, declared: Type, scope: _Scope) -> tuple[str, Saving] | None:
         if (source := self._copied(op, declared)) is not None:
-            return source, Work.IDENTITY
+            return source, Saving.IDENTITY
         values = self._contents(name, declared)
         key: object = None if values is None else (declared, values)
         if key is None and op.key in SHAPE_WORK and len(op.results) == 1 and not op.regions and self._body.is_pure(op):
@@ -81,7 +81,7 @@ class _Values:
         if key not in scope:
             found = self._constant(op, declared, values) if values else None
             scope[key] = found or (is_query and self._from_arguments(op, declared, scope)) or name
-        return None if scope[key] == name else (scope[key], Work.QUERY if is_query else Work.SHARED)
+        return None if scope[key] == name else (scope[key], Saving.QUERY if is_query else Saving.SHARED)
 
     def _copied(self, op: Operation, declared: Type) -> str | None:
         body = self._body
@@ -100,12 +100,8 @@ class _Values:
         elements = values[0].constant
         if elements is None or len(elements) > _MAX_FOLDED or any(value is not values[0] for value in values):
             return None
-        if (
-            not (op.operands or op.key in CALL)
-            or declared.dynamic
-            or declared.encoding
-            or len(declared.shape or ()) > 1
-        ):
+        is_plain = not (declared.dynamic or declared.encoding) and len(declared.shape or ()) <= 1
+        if not (is_plain and (op.operands or op.key in CALL)):
             return None
         builder = self._builder(op)
         constant = builder.try_constant(elements, declared)

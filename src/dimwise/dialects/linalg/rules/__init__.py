@@ -1,5 +1,3 @@
 """The linalg dialect, on tensors and on memrefs."""
 
-from dimwise.dialects.linalg.rules import packing, structured, winograd
-
-__all__ = ["packing", "structured", "winograd"]
+from dimwise.dialects.linalg.rules import packing, structured, winograd  # noqa: F401

@@ -29,7 +29,7 @@ _CONTRACTIONS = {
     "fill_rng_2d": ",,->mn",
 }
 
-# The same, but that in the first operand `d`, `h` and `w` are swept by the window's loops `D`, `H` and `W`.
+# The same, but that in the first operand `d`, `h` and `w` slide with the window's loops `D`, `H` and `W`.
 _SPATIAL = "dhw"
 _CONVOLUTIONS = {
     "conv_1d": "w,W->w",
@@ -99,11 +99,11 @@ def _spelled(spelling: str) -> Callable[[Op], list[AffineMap]]:
         terms = spelling.replace("->", ",").split(",")
         loops = list(dict.fromkeys(terms[-1] + "".join(terms)))
         found = [_projection(len(loops), [loops.index(letter) for letter in term]) for term in terms]
-        swept = [letter for letter in _SPATIAL if letter.upper() in loops]
-        if swept:
-            strides, dilations = (op.ints(name, [1] * len(swept)) for name in ("strides", "dilations"))
+        spatial = [letter for letter in _SPATIAL if letter.upper() in loops]
+        if spatial:
+            strides, dilations = (op.ints(name, [1] * len(spatial)) for name in ("strides", "dilations"))
             results = list(found[0].results)
-            for letter, stride, dilation in zip(swept, strides, dilations, strict=True):
+            for letter, stride, dilation in zip(spatial, strides, dilations, strict=True):
                 place, tap = loops.index(letter), loops.index(letter.upper())
                 results[terms[0].index(letter)] = ("+", ("*", ("d", place), stride), ("*", ("d", tap), dilation))
             found[0] = AffineMap(len(loops), 0, tuple(results))

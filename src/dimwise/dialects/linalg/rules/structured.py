@@ -19,7 +19,7 @@ from dimwise.ir.types import Type
 from dimwise.rules.affine_maps import apply_expr, apply_map
 from dimwise.rules.arithmetic.positions import Budget, Tracer, is_wide
 from dimwise.rules.facts import Facts
-from dimwise.rules.flow import Flow
+from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.integers import element_type, wrap
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts, body_rule, rule, terminators
@@ -128,24 +128,19 @@ def _computing_sizes(op: Op, facts: Facts, flow: Flow) -> None:
     identity = tuple(("d", loop) for loop in range(indexed[-1][1].dims))
     if any(indexing.results != identity for _, indexing in indexed[-len(op.results) :]):
         return loop_body(op, facts, flow)
-    return tabulate(
-        op.results,
-        facts,
-        flow,
-        op.regions[0],
-        lambda indices: [
-            element_at(value, apply_map(indexing, indices)) if is_container(value) else value
-            for value, indexing in _of_scalars(indexed)
-        ],
-    )
+
+    def arguments(indices: list[Expr]) -> Operands:
+        elements = ((value, apply_map(indexing, indices)) for value, indexing in _of_scalars(indexed))
+        return [element_at(value, point) if is_container(value) else value for value, point in elements]
+
+    return tabulate(op.results, facts, flow, op.regions[0], arguments)
 
 
 @adapts(*STRUCTURED_OPS)
 def adapt(general: Rule, op_key: OpKey) -> Rule:
     follows = op_key.name in ("linalg.generic", "linalg.map", "linalg.elementwise", "linalg.copy", "linalg.broadcast")
-    return replace(
-        pure_on_tensors(general, op_key), flow=_computing_sizes if follows and may_hold_sizes(op_key) else None
-    )
+    flow = _computing_sizes if follows and may_hold_sizes(op_key) else None
+    return replace(pure_on_tensors(general, op_key), flow=flow)
 
 
 @rule("linalg.index")

@@ -1,5 +1,3 @@
 """What `simplify` knows of `linalg.generic`."""
 
-from dimwise.dialects.linalg.simplify import copies, elements
-
-__all__ = ["copies", "elements"]
+from dimwise.dialects.linalg.simplify import copies, elements  # noqa: F401

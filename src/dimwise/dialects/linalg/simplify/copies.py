@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dimwise.ir.attributes import AffineMap
+from dimwise.ir.affine import AffineMap
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Frame
-from dimwise.transforms.simplify.body import Simplifier, simplifiers
+from dimwise.transforms.simplify.body import DialectSimplifier, simplifiers
 from dimwise.transforms.simplify.observer import integer, same_kind
 from dimwise.transforms.traits import SEES_OUTSIDE
 
@@ -16,7 +16,7 @@ SEES_OUTSIDE.declare(GENERIC)
 
 
 @simplifiers(GENERIC)
-class _Copies(Simplifier):
+class _Copies(DialectSimplifier):
     def __init__(self, op_names: Iterable[str]) -> None:
         self._reads: set[Operation] = set()
         self._in_place: dict[tuple[Frame, Operation], bool] = {}  # whether a read is at the indices of its loops
@@ -39,9 +39,8 @@ class _Copies(Simplifier):
             source, read = _copied_input(op), _gathered_read(op)
             if read is not None and read.results[0] in frame.values and self._in_place.get((frame, read)):
                 source = read.operands[0]
-            observer.copies[frame, op] = (
-                (source,) if source and observer.same_shape(frame, source, op.results[0]) else ()
-            )
+            copied = (source,) if source and observer.same_shape(frame, source, op.results[0]) else ()
+            observer.copies[frame, op] = copied
 
 
 def is_permutation(indexing: AffineMap) -> bool:

@@ -13,8 +13,8 @@ from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Frame, Origin
 from dimwise.results.symbols import place_of
 from dimwise.rules.facts import Kind
-from dimwise.rules.values import value_range
-from dimwise.transforms.simplify.body import Simplifier, simplifiers
+from dimwise.rules.integers import held_as
+from dimwise.transforms.simplify.body import DialectSimplifier, simplifiers
 from dimwise.transforms.simplify.observer import Observer, integer
 
 _MAX_CONDITION = 200  # atoms; a chain of ops would otherwise drag all its history along
@@ -41,7 +41,7 @@ def _between(low: int | None, high: int | None) -> Elements:
 
 
 @simplifiers("linalg.yield")
-class _ElementFacts(Simplifier):
+class _ElementFacts(DialectSimplifier):
     """Describes tensors where they are made, and tells the store of an element where it is read."""
 
     def __init__(self, op_names: Iterable[str]) -> None:
@@ -64,9 +64,8 @@ class _ElementFacts(Simplifier):
         for name in op.results:
             self._known.pop((frame, name), None)
         # A destination may hold what an earlier iteration wrote, so only the inputs count.
-        for operand, argument in zip(
-            op.operands[: op.key.get("operandSegmentSizes")[0]], block.arguments, strict=False
-        ):
+        inputs = op.operands[: op.key.get("operandSegmentSizes")[0]]
+        for operand, argument in zip(inputs, block.arguments, strict=False):
             self._read(frame, op, operand, argument)
 
     def visited(self, frame: Frame, op: Operation) -> None:
@@ -94,9 +93,8 @@ class _ElementFacts(Simplifier):
             dense = op.key.get("value")
             if not isinstance(dense, Dense):
                 return None
-            low, high = value_range(declared)
             written = dense.values or ([] if dense.splat is None else [dense.splat])
-            held = [(int(number) - low) % (high - low + 1) + low for number in written]
+            held = [held_as(int(number), declared) for number in written]
             return _between(min(held), max(held)) if held else None
         if op.key.operand_types[0].element != declared.element:
             return None

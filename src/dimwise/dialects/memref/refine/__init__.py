@@ -1,5 +1,3 @@
 """Refiners for the memref dialect."""
 
-from dimwise.dialects.memref.refine import buffers, views
-
-__all__ = ["buffers", "views"]
+from dimwise.dialects.memref.refine import buffers, views  # noqa: F401

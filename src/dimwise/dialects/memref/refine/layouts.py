@@ -12,7 +12,7 @@ from dimwise.ir.types import Type
 _STRIDED = re.compile(r"strided<\[(.*)\](?:, offset: (.+))?>")
 
 
-class Layout(NamedTuple):
+class Strided(NamedTuple):
     strides: list[int | None]
     offset: int | None
 
@@ -33,25 +33,25 @@ def _split(declared: Type) -> tuple[str, list[str]]:
     return (parts[0], parts[1:]) if parts and parts[0].startswith(("strided<", "affine_map<")) else ("", parts)
 
 
-def layout_of(declared: Type) -> Layout | None:
+def layout_of(declared: Type) -> Strided | None:
     """None if it has no rank, or its layout is an affine map."""
     text, _ = _split(declared)
     if found := _STRIDED.fullmatch(text):
         *strides, offset = (None if n == "?" else int(n) for n in [*split_commas(found[1]), found[2] or "0"])
-        return Layout(strides, offset)
+        return Strided(strides, offset)
     if text or declared.shape is None:
         return None
     steps: list[int | None] = [1]
     for size in reversed(declared.shape):
         steps.insert(0, times(steps[0], size or None))  # MLIR gives no static stride outside an empty dimension.
-    return Layout(steps[1:], 0)
+    return Strided(steps[1:], 0)
 
 
 def is_identity(declared: Type) -> bool:
     return _split(declared)[0] in ("", "strided<[]>", "strided<[1]>")
 
 
-def with_layout(declared: Type, shape: Sequence[int | None], layout: Layout | None) -> Type:
+def with_layout(declared: Type, shape: Sequence[int | None], layout: Strided | None) -> Type:
     """The same element and memory space. A layout of None is the identity."""
     return declared.with_shape(shape, ", ".join(([layout.text] if layout else []) + _split(declared)[1]))
 

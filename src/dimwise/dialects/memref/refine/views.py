@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import combinations, islice
 
-from dimwise.dialects.memref.refine.layouts import Layout, castable, is_identity, layout_of, times, with_layout
+from dimwise.dialects.memref.refine.layouts import Strided, castable, is_identity, layout_of, times, with_layout
 from dimwise.dialects.tensor.refine import reshapes
 from dimwise.dialects.tensor.refine.sizes import Shape, shape_of, static_part
-from dimwise.dialects.tensor.refine.slices import Slice
+from dimwise.dialects.tensor.refine.slices import SliceLists
 from dimwise.dialects.tensor.rules.slices import kept_axes
 from dimwise.ir.types import Type
-from dimwise.transforms.keys import DYNAMIC
+from dimwise.rules.ranges import DYNAMIC
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 _MAX_GUESSES = 4096
@@ -38,23 +38,23 @@ def _view(name: str) -> Callable[[View], View]:
     return register
 
 
-def _typed(rewriter: OpRewriter, shape: Shape, layout: Layout) -> Type:
+def _typed(rewriter: OpRewriter, shape: Shape, layout: Strided) -> Type:
     """The wanted type where it says just the same, so that no cast is needed."""
     (wanted,) = rewriter.wanted
     return wanted if shape_of(wanted) == shape and layout_of(wanted) == layout else with_layout(wanted, shape, layout)
 
 
-def _sliced(source: Layout, window: Slice) -> Layout:
+def _sliced(source: Strided, window: SliceLists) -> Strided:
     offset = source.offset
     for start, stride in zip(static_part(window.offsets), source.strides, strict=True):
         step = times(start, stride)
         offset = None if offset is None or step is None else offset + step
-    return Layout([times(*pair) for pair in zip(source.strides, static_part(window.strides), strict=True)], offset)
+    return Strided([times(*pair) for pair in zip(source.strides, static_part(window.strides), strict=True)], offset)
 
 
 def _kept_axes(rewriter: OpRewriter) -> Sequence[int] | None:
     """Which sizes of 1 a subview leaves out shows only in the strides that it was declared with."""
-    window, (declared,) = Slice.of(rewriter, 1), rewriter.key.result_types
+    window, (declared,) = SliceLists.of(rewriter, 1), rewriter.key.result_types
     source, result = layout_of(rewriter.key.operand_types[0]), layout_of(declared)
     if source is None or result is None:
         return None
@@ -83,7 +83,7 @@ def _as_verifier_keeps(kept: Sequence[int], sizes: Shape, strides: Shape) -> lis
 @_view("memref.subview")
 def subview(rewriter: OpRewriter) -> Type | None:
     whole = rewriter.operands[0].type
-    window, kept, source = Slice.of(rewriter, 1).settled(), _kept_axes(rewriter), layout_of(whole)
+    window, kept, source = SliceLists.of(rewriter, 1).settled(), _kept_axes(rewriter), layout_of(whole)
     if kept is None or source is None:
         return None
     shape = window.take_sizes(kept, rewriter.wanted[0])
@@ -98,16 +98,16 @@ def subview(rewriter: OpRewriter) -> Type | None:
     kept = _as_verifier_keeps(kept, sizes, strides)
     if [sizes[axis] for axis in kept] != shape:
         return None
-    return _typed(rewriter, shape, Layout([strides[axis] for axis in kept], offset))
+    return _typed(rewriter, shape, Strided([strides[axis] for axis in kept], offset))
 
 
 @_view("memref.reinterpret_cast")
 def reinterpret_cast(rewriter: OpRewriter) -> Type | None:
-    window = Slice.of(rewriter, 1).settled()
+    window = SliceLists.of(rewriter, 1).settled()
     shape = window.take_sizes(range(len(window.sizes)), rewriter.wanted[0])
     window.write(rewriter, 1)
     (offset,) = static_part(window.offsets)
-    return None if (offset or 0) < 0 else _typed(rewriter, shape, Layout(static_part(window.strides), offset))
+    return None if (offset or 0) < 0 else _typed(rewriter, shape, Strided(static_part(window.strides), offset))
 
 
 @_view("memref.transpose")
@@ -116,7 +116,7 @@ def transpose(rewriter: OpRewriter) -> Type | None:
     source, order = layout_of(whole), [axis for _, axis in rewriter.attr("permutation").results]
     if source is None:
         return None
-    layout = Layout([source.strides[axis] for axis in order], source.offset)
+    layout = Strided([source.strides[axis] for axis in order], source.offset)
     return with_layout(rewriter.wanted[0], [shape_of(whole)[axis] for axis in order], layout)
 
 
@@ -132,7 +132,7 @@ def expand_shape(rewriter: OpRewriter) -> Type | None:
     for group, stride in zip(rewriter.attr("reassociation"), source.strides, strict=True):
         for axis in reversed(group):
             strides[axis], stride = stride, times(stride, shape[axis])
-    return with_layout(whole, shape, Layout(strides, source.offset))
+    return with_layout(whole, shape, Strided(strides, source.offset))
 
 
 @_view("memref.collapse_shape")
@@ -153,4 +153,4 @@ def collapse_shape(rewriter: OpRewriter) -> Type | None:
             stride, outer = times(stride, sizes[axis]), source.strides[axis - 1]
             if sizes[axis - 1] != 1 and None not in (stride, outer) and stride != outer:
                 return None
-    return with_layout(whole, shape, Layout(strides, source.offset))
+    return with_layout(whole, shape, Strided(strides, source.offset))

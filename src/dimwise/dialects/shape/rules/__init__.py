@@ -1,5 +1,3 @@
 """The shape dialect."""
 
-from dimwise.dialects.shape.rules import extents, witnesses
-
-__all__ = ["extents", "witnesses"]
+from dimwise.dialects.shape.rules import extents, witnesses  # noqa: F401

@@ -10,9 +10,10 @@ from dimwise.ir.graph import Operation
 from dimwise.ir.types import shaped_type
 from dimwise.results.records import Conflict, Frame, Origin
 from dimwise.rules.facts import Kind
+from dimwise.rules.values import columns
 from dimwise.transforms.building import Slot
-from dimwise.transforms.simplify.body import Body, Simplifier, simplifiers
-from dimwise.transforms.simplify.materialize import QueryBuilder, columns, query_builders
+from dimwise.transforms.simplify.body import Body, DialectSimplifier, simplifiers
+from dimwise.transforms.simplify.materialize import QueryBuilder, query_builders
 from dimwise.transforms.simplify.observer import Finding
 from dimwise.transforms.sizes import CannotBuild
 from dimwise.transforms.traits import ASSERTION, SEES_OUTSIDE, SHAPE_WORK, SIZE_QUERY, relations, size_types
@@ -27,7 +28,7 @@ size_types("shape.shape", "shape.size")(True)
 
 
 @simplifiers(*CONSTRAINTS, ALL, ASSUMING)
-class _Witnesses(Simplifier):
+class _Witnesses(DialectSimplifier):
     def visited(self, frame: Frame, op: Operation) -> None:
         if op.name not in CONSTRAINTS and op.name != ALL:
             return
@@ -63,10 +64,9 @@ def _shape_of(builder: QueryBuilder) -> Slot:
     twin = builder.arguments.with_shape(values)
     if twin is not None and (body.types[twin].shape is not None or wanted.dynamic or not wanted.shaped):
         return builder.emit(query.name, [builder.use(twin, body.types[twin])], [wanted])[0]
-    if not (extents := list(map(builder.of, columns([value.dims for value in values])))):
+    if not (extents := list(map(builder.of, columns([value.dims for value in values]) or ()))):
         raise CannotBuild
     if wanted.text == SHAPE:
         return builder.emit("shape.from_extents", extents, [wanted])[0]
-    return builder.cast(
-        builder.emit("tensor.from_elements", extents, [shaped_type([len(extents)], "index")])[0], wanted
-    )
+    (listed,) = builder.emit("tensor.from_elements", extents, [shaped_type([len(extents)], "index")])
+    return builder.cast(listed, wanted)

@@ -6,7 +6,7 @@ from dimwise.dialects.shape.simplify.kinds import ALL, ASSUMING, UNGUARDED
 from dimwise.ir.graph import Block, Operation, make_op_key
 from dimwise.transforms.keys import edited
 from dimwise.transforms.simplify.body import Body, blocks_within, rename
-from dimwise.transforms.simplify.statistics import Work
+from dimwise.transforms.simplify.statistics import Saving
 from dimwise.transforms.traits import RESTRICTS_INDICES
 
 
@@ -51,6 +51,6 @@ def _joined(body: Body, first: Operation, second: Operation) -> list[Operation]:
     op_key, results = edited(first.key, result_types=types), [*first.results, *second.results]
     joined = Operation(op_key, both.results, results, first.location, [[Block(ops=[*early, *late, last])]])
     body.statistics.take_place(joined, first)
-    body.statistics.work[Work.JOINED] += 1
+    body.statistics.work[Saving.JOINED] += 1
     body.changed = True
     return [both, joined]

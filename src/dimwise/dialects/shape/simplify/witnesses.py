@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from dimwise.dialects.shape.simplify.claims import Claim, Claims
+from dimwise.dialects.shape.simplify.claims import Claims, ShapeClaim
 from dimwise.dialects.shape.simplify.kinds import (
     ALL,
     ASSUMING,
@@ -27,12 +27,12 @@ from dimwise.transforms.keys import edited
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.simplify.checks import make_true
 from dimwise.transforms.simplify.proofs import needed
-from dimwise.transforms.simplify.statistics import Fate, Verdict, Work
+from dimwise.transforms.simplify.statistics import Fate, Saving, Verdict
 from dimwise.transforms.traits import SEES_OUTSIDE
 
 
 @dataclass
-class _Scope:
+class _Dominators:
     """What comes before a place on every way to it.
 
     Attributes:
@@ -43,15 +43,15 @@ class _Scope:
 
     assumed: list[Operation] = field(default_factory=list)
     standing: list[Operation] = field(default_factory=list)
-    visible: dict[frozenset[Claim], Operation] = field(default_factory=dict)
+    visible: dict[frozenset[ShapeClaim], Operation] = field(default_factory=dict)
 
-    def inner(self, sees: bool) -> _Scope:
-        return _Scope(list(self.assumed), list(self.standing), dict(self.visible) if sees else {})
+    def inner(self, sees: bool) -> _Dominators:
+        return _Dominators(list(self.assumed), list(self.standing), dict(self.visible) if sees else {})
 
 
 def simplify_witnesses(body: Body) -> None:
     if any(op_key.name in (*CONSTRAINTS, ALL, ASSUMING) for op_key in body.op_keys):
-        _Algebra(body).region(body.function.body, _Scope())
+        _Algebra(body).region(body.function.body, _Dominators())
         body.finish_pass()
 
 
@@ -61,12 +61,12 @@ class _Algebra:
         # Counts go stale only by being too high, except where `_forward` adds to them.
         self._uses = body.uses()
 
-    def region(self, region: Region, scope: _Scope) -> None:
+    def region(self, region: Region, scope: _Dominators) -> None:
         """The entry block comes before all others."""
         for block in region:
             self._block(block, scope if block is region[0] else scope.inner(True))
 
-    def _block(self, block: Block, scope: _Scope) -> None:
+    def _block(self, block: Block, scope: _Dominators) -> None:
         done: list[Operation] = []
         pending = block.ops[::-1]
         while pending:
@@ -92,15 +92,15 @@ class _Algebra:
         *ops, last = assuming.regions[0][0].ops
         for result, yielded in zip(assuming.results, last.operands, strict=True):
             self._forward(result, yielded)
-        self._body.statistics.work[Work.INLINED] += 1
+        self._body.statistics.work[Saving.INLINED] += 1
         self._body.changed = True
         return ops
 
-    def _said_by(self, ops: Sequence[Operation]) -> list[Claim]:
+    def _said_by(self, ops: Sequence[Operation]) -> list[ShapeClaim]:
         names = [op.operands[0] if op.name == ASSUMING else op.results[0] for op in ops]
         return [claim for name in names for claim in self._claims.of(name)]
 
-    def _imply(self, ops: Sequence[Operation], goals: Sequence[Claim], at: Operation) -> bool:
+    def _imply(self, ops: Sequence[Operation], goals: Sequence[ShapeClaim], at: Operation) -> bool:
         return self._claims.imply(self._said_by(ops), goals, at)
 
     def _note_implied(self, op: Operation, by: Sequence[Operation]) -> None:
@@ -113,7 +113,7 @@ class _Algebra:
         self._uses[new] += self._uses[old]
         self._body.replace(old, new)
 
-    def _constraint(self, op: Operation, scope: _Scope, pending: Sequence[Operation]) -> bool:
+    def _constraint(self, op: Operation, scope: _Dominators, pending: Sequence[Operation]) -> bool:
         """Returns whether the op stays."""
         witness = op.results[0]
         claims = self._claims.of(witness)
@@ -159,7 +159,7 @@ class _Algebra:
                 seen.add(op)
                 yield from self._leaves(op, seen)
 
-    def _conjunction(self, op: Operation, scope: _Scope, done: list[Operation]) -> None:
+    def _conjunction(self, op: Operation, scope: _Dominators, done: list[Operation]) -> None:
         assumed, kept = self._said_by(scope.assumed), list(dict.fromkeys(self._leaves(op, {op})))
         for name in kept[::-1]:
             rest = [other for other in kept if other != name]
@@ -178,7 +178,7 @@ class _Algebra:
         else:
             self._merge(op, [*assumed, *self._claims.of(op.results[0])], scope, done)
 
-    def _merge(self, op: Operation, given: Sequence[Claim], scope: _Scope, done: list[Operation]) -> None:
+    def _merge(self, op: Operation, given: Sequence[ShapeClaim], scope: _Dominators, done: list[Operation]) -> None:
         """Joins the constraints that only this op uses. Each moves down to it, past nothing that could be seen."""
         movable = set(takewhile(lambda earlier: earlier.name in QUIET, reversed(done)))
         makers = [self._body.definitions.get(name) for name in op.operands if self._uses[name] == 1]
@@ -192,9 +192,7 @@ class _Algebra:
                 self._body.define(merged)
                 self._uses[merged.results[0]] = 1
                 self._body.statistics.take_place(merged, first)
-                self._body.statistics.verdicts.update(
-                    {other: Verdict(Fate.MERGED, others=[merged]) for other in others}
-                )
+                self._body.statistics.verdicts.update(dict.fromkeys(others, Verdict(Fate.MERGED, others=[merged])))
                 done[:] = [*(earlier for earlier in done if earlier not in group), merged]
                 scope.standing[:] = [*(earlier for earlier in scope.standing if earlier not in group), merged]
                 scope.visible = {claims: maker for claims, maker in scope.visible.items() if maker not in group}
@@ -202,7 +200,7 @@ class _Algebra:
                 self._set_operands(op, [*(name for name in op.operands if name not in gone), merged.results[0]])
 
     def _next_group(
-        self, relation: str, members: list[Operation], given: Sequence[Claim], at: Operation
+        self, relation: str, members: list[Operation], given: Sequence[ShapeClaim], at: Operation
     ) -> list[Operation]:
         """Takes from `members` two or more that one constraint on all their shapes can stand for."""
         while members:
@@ -214,7 +212,7 @@ class _Algebra:
                 return group
         return []
 
-    def _can_join(self, relation: str, group: Sequence[Operation], given: Sequence[Claim], at: Operation) -> bool:
+    def _can_join(self, relation: str, group: Sequence[Operation], given: Sequence[ShapeClaim], at: Operation) -> bool:
         """The joint constraint relates every pair of shapes, so every pair must be related already."""
         shapes = [name for member in group for name in member.operands]
         return self._claims.imply(given, self._claims.between(relation, shapes), at)

@@ -1,5 +1,3 @@
 """Refiners for StableHLO and its mhlo twins."""
 
-from dimwise.dialects.stablehlo.refine import control, custom_calls, materializer, static_forms
-
-__all__ = ["control", "custom_calls", "materializer", "static_forms"]
+from dimwise.dialects.stablehlo.refine import control, custom_calls, materializer, static_forms  # noqa: F401

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.scf.refine import branch, enter_test, if_
 from dimwise.dialects.stablehlo.refine.names import hlo_refiner
 from dimwise.ir.types import tuple_type
-from dimwise.transforms.retyping import join
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 
 @hlo_refiner("while")
 def while_(rewriter: OpRewriter) -> None:
     # Unequal types here pass the verifier, but then print as text that does not parse.
-    test, body = rewriter.regions
-    carried = [join(*types) for types in zip(test.refined, (slot.type for slot in rewriter.operands), strict=True)]
-    for index, declared in enumerate(carried):
-        rewriter.retype(index, declared)
-    rewriter.types = test.arguments = body.arguments = body.yields = carried
+    body = rewriter.regions[1]
+    rewriter.types = body.arguments = body.yields = enter_test(rewriter)
     body.passes_through = body.never_entered
 
 
-@hlo_refiner("if", "case")
-def branches(rewriter: OpRewriter) -> None:
-    chosen = rewriter.operands[0].constant
-    if chosen is None:
-        for region in rewriter.regions:
-            region.yields = rewriter.types
-    elif rewriter.key.name.endswith(".if"):
-        rewriter.inline(0 if chosen[0] else 1)
-    else:
-        rewriter.inline(chosen[0] if 0 <= chosen[0] < len(rewriter.regions) else len(rewriter.regions) - 1)
+hlo_refiner("if")(if_)
+
+
+@hlo_refiner("case")
+def case(rewriter: OpRewriter) -> None:
+    index, last = rewriter.operands[0].constant, len(rewriter.regions) - 1
+    branch(rewriter, None if index is None else index[0] if 0 <= index[0] < last else last)
 
 
 @refiner("mhlo.fusion")
@@ -39,11 +33,8 @@ def runs_once(rewriter: OpRewriter) -> None:
 
 @refiner("mhlo.scan")
 def scan(rewriter: OpRewriter) -> None:
-    (body,), (inputs, carries), axis = (
-        rewriter.regions,
-        rewriter.ints("operandSegmentSizes"),
-        rewriter.attr("dimension"),
-    )
+    (body,), axis = rewriter.regions, rewriter.attr("dimension")
+    inputs, carries = rewriter.ints("operandSegmentSizes")
     carried = body.refined[inputs:]
     outputs = rewriter.types[: len(rewriter.types) - carries]
     pieces = [t.with_shape([n for i, n in enumerate(t.shape or ()) if i != axis], "") for t in outputs]
@@ -81,12 +72,12 @@ def async_done(rewriter: OpRewriter) -> None:
 refiner("mhlo.async_start", "mhlo.async_update", "mhlo.async_done")(OpRewriter.keep_declared)
 
 
-@hlo_refiner("reduce", "reduce_window")
+@hlo_refiner("reduce reduce_window")
 def retyped(rewriter: OpRewriter) -> None:
     """New types are enough, even where the rule has read the body."""
 
 
-@hlo_refiner("all_gather", "reduce_scatter")
+@hlo_refiner("all_gather reduce_scatter")
 def across_a_group(rewriter: OpRewriter) -> None:
     """The specification allows a size of 0 along the op's dimension, but the verifier does not let a type say so."""
     axis = rewriter.attr("all_gather_dim", rewriter.attr("scatter_dimension"))

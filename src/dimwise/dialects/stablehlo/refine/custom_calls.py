@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dimwise.dialects.stablehlo.refine.names import dialect_of, hlo_refiner, ints_text
 from dimwise.dialects.stablehlo.rules.custom_calls import aliases, shapes_are_given
 from dimwise.ir.attributes import join_dictionary, quote, split_dictionary
-from dimwise.ir.graph import Block, Operation, Region, make_op_key
+from dimwise.ir.graph import Operation, Region, make_op_key
+from dimwise.ir.structure import is_value, substituted
 from dimwise.ir.syntax import split_commas
 from dimwise.ir.types import shaped_type
 from dimwise.rules.registry import builtin
@@ -33,16 +34,14 @@ def custom_call(rewriter: OpRewriter) -> None:
         return rewriter.keep_declared()
     # The verifier wants one type on both sides of an alias. Inside tuples, that is sure only once all are static.
     if any(declared.parts for declared in rewriter.key.operand_types + rewriter.key.result_types):
-        if aliases(rewriter.key) and any(
-            t.dynamic for t in [*rewriter.wanted, *(slot.type for slot in rewriter.operands)]
-        ):
+        types = [*rewriter.wanted, *(slot.type for slot in rewriter.operands)]
+        if aliases(rewriter.key) and any(declared.dynamic for declared in types):
             return rewriter.keep_declared()
     else:
         for path, operand, _ in aliases(rewriter.key):
             rewriter.types[path[0] if path else 0] = rewriter.operands[operand].type
-    if (shapes := rewriter.ints("indices_of_shape_operands")) and not any(
-        declared.dynamic for declared in rewriter.types
-    ):
+    shapes = rewriter.ints("indices_of_shape_operands")
+    if shapes and not any(declared.dynamic for declared in rewriter.types):
         rewriter.drop("indices_of_shape_operands")
         _drop_operands(rewriter, shapes)
     return None
@@ -73,9 +72,8 @@ def _become(
 ) -> None:
     """Puts another op in the call's place. Attributes of other dialects, such as shardings, go with it."""
     kept = {key: text for key, text in rewriter.key.texts.items() if "." in key and key != "mhlo.backend_config"}
-    op_key = make_op_key(
-        name, [s.type for s in operands], rewriter.wanted, join_dictionary(properties), join_dictionary(kept)
-    )
+    types = [slot.type for slot in operands]
+    op_key = make_op_key(name, types, rewriter.wanted, join_dictionary(properties), join_dictionary(kept))
     rewriter.replace(rewriter.add(op_key, operands, regions))
 
 
@@ -101,12 +99,9 @@ def dynamic_approximate_top_k(rewriter: OpRewriter) -> None:
 @refiner("@stablehlo.dynamic_rng_bit_generator")
 def dynamic_rng_bit_generator(rewriter: OpRewriter) -> None:
     if not rewriter.wanted[1].dynamic:
-        algorithm = f"#{dialect_of(rewriter)}<rng_algorithm {rewriter.attr('rng_algorithm')}>"
-        if dialect_of(rewriter) == "mhlo":
-            algorithm = f"#mhlo.rng_algorithm<{rewriter.attr('rng_algorithm')}>"
-        _become(
-            rewriter, f"{dialect_of(rewriter)}.rng_bit_generator", rewriter.operands[:1], {"rng_algorithm": algorithm}
-        )
+        dialect, name = dialect_of(rewriter), rewriter.attr("rng_algorithm")
+        algorithm = f"#mhlo.rng_algorithm<{name}>" if dialect == "mhlo" else f"#{dialect}<rng_algorithm {name}>"
+        _become(rewriter, f"{dialect}.rng_bit_generator", rewriter.operands[:1], {"rng_algorithm": algorithm})
 
 
 @refiner("@stablehlo.dynamic_reduce_window")
@@ -119,20 +114,8 @@ def dynamic_reduce_window(rewriter: OpRewriter) -> None:
     names = ("window_dimensions", "window_strides", "base_dilations", "window_dilations")
     properties = {name: ints_text(rewriter, values) for name, values in zip(names, settled, strict=False)}
     properties["padding"] = literal(settled[4], shaped_type([len(settled[0]), 2], "i64"))
-    (body,) = _renamed(reducer.body)
+    # The copy's values get names that can stand inside any function.
+    (body,) = substituted(reducer.op, lambda word: f"%window.{word[1:]}" if is_value(word) else word).regions[0]
     end = body.ops.pop()
     body.ops.append(Operation(edited(end.key, name=f"{dialect}.return"), end.operands, (), end.location))
     _become(rewriter, f"{dialect}.reduce_window", rewriter.operands[:count], properties, [[body]])
-
-
-def _renamed(region: Region) -> Region:
-    """A copy of a function's body whose values can stand inside any other function."""
-
-    def names(values: Sequence[str]) -> list[str]:
-        return [f"%window.{value[1:]}" for value in values]
-
-    def copy(op: Operation) -> Operation:
-        regions = [_renamed(inner) for inner in op.regions]
-        return Operation(op.key, names(op.operands), names(op.results), op.location, regions, op.successors)
-
-    return [Block(b.label, names(b.arguments), b.types, [copy(op) for op in b.ops], b.locations) for b in region]

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from dimwise.dialects.stablehlo.rules.common import twins
 from dimwise.ir.types import shaped_type
 from dimwise.transforms.keys import array, literal
 from dimwise.transforms.rewriter import OpRewriter, Refiner, refiner
 
 
-def hlo(*names: str) -> list[str]:
-    return [f"{dialect}.{name}" for dialect in ("stablehlo", "mhlo") for name in names]
-
-
-def hlo_refiner(*names: str) -> Callable[[Refiner], Refiner]:
-    return refiner(*hlo(*names))
+def hlo_refiner(names: str) -> Callable[[Refiner], Refiner]:
+    return refiner(*twins(names))
 
 
 def dialect_of(rewriter: OpRewriter) -> str:

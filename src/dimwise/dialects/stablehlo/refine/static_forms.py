@@ -11,31 +11,26 @@ from dimwise.transforms.building import Slot
 from dimwise.transforms.keys import literal
 from dimwise.transforms.rewriter import OpRewriter
 
+_SLICE = "start_indices", "limit_indices", "strides"
+_PAD = "edge_padding_low", "edge_padding_high", "interior_padding"
+
+
+def _texts(rewriter: OpRewriter, names: Sequence[str], lists: Sequence[Sequence[int]]) -> dict[str, str]:
+    return {name: ints_text(rewriter, values) for name, values in zip(names, lists, strict=True)}
+
 
 def _is_static(rewriter: OpRewriter, operands: int) -> bool:
     return not rewriter.wanted[0].dynamic and not any(slot.type.dynamic for slot in rewriter.operands[:operands])
 
 
-@hlo_refiner("dynamic_broadcast_in_dim")
-def dynamic_broadcast_in_dim(rewriter: OpRewriter) -> None:
-    if _is_static(rewriter, 1):
-        rewriter.rename("broadcast_in_dim")
-        rewriter.drop("known_expanding_dimensions", "known_nonexpanding_dimensions")
-        del rewriter.operands[1:]
-
-
-@hlo_refiner("dynamic_reshape")
-def dynamic_reshape(rewriter: OpRewriter) -> None:
-    if _is_static(rewriter, 1):
-        rewriter.rename("reshape")
-        del rewriter.operands[1:]
-
-
-@hlo_refiner("dynamic_iota")
-def dynamic_iota(rewriter: OpRewriter) -> None:
-    if _is_static(rewriter, 0):
-        rewriter.rename("iota")
-        rewriter.operands.clear()
+@hlo_refiner("dynamic_broadcast_in_dim dynamic_reshape dynamic_iota")
+def shaped_by_operand(rewriter: OpRewriter) -> None:
+    """The last operand gives the result's shape. The static op has it in its type."""
+    if _is_static(rewriter, len(rewriter.operands) - 1):
+        rewriter.rename(rewriter.name.partition(".dynamic_")[2])
+        rewriter.operands.pop()
+        if rewriter.name.endswith("broadcast_in_dim"):
+            rewriter.drop("known_expanding_dimensions", "known_nonexpanding_dimensions")
 
 
 def _move_to_attributes(rewriter: OpRewriter, static_name: str, *names: str) -> bool:
@@ -45,14 +40,13 @@ def _move_to_attributes(rewriter: OpRewriter, static_name: str, *names: str) -> 
         return False
     rewriter.rename(static_name)
     del rewriter.operands[-len(names) :]
-    for name, values in zip(names, settled, strict=True):
-        rewriter.set(name, ints_text(rewriter, values))
+    rewriter.changes.update(_texts(rewriter, names, settled))
     return True
 
 
 @hlo_refiner("dynamic_pad")
 def dynamic_pad(rewriter: OpRewriter) -> None:
-    _move_to_attributes(rewriter, "pad", "edge_padding_low", "edge_padding_high", "interior_padding")
+    _move_to_attributes(rewriter, "pad", *_PAD)
 
 
 @hlo_refiner("dynamic_gather")
@@ -71,21 +65,20 @@ def dynamic_conv(rewriter: OpRewriter) -> None:
 
 @hlo_refiner("real_dynamic_slice")
 def real_dynamic_slice(rewriter: OpRewriter) -> None:
-    if _move_to_attributes(rewriter, "slice", "start_indices", "limit_indices", "strides"):
+    if _move_to_attributes(rewriter, "slice", *_SLICE):
         return
     source, starts, _, strides = rewriter.operands
     steps, element, dialect = strides.constant, starts.type.element, dialect_of(rewriter)
     if not _is_static(rewriter, 2) or steps is None or element == "index":
         return
     # Only the start is left open. A strided slice is cut from the stretch that it spans.
-    spans = [
-        (size - 1) * step + 1 if size else 0 for size, step in zip(rewriter.wanted[0].shape or (), steps, strict=True)
-    ]
+    strided = zip(rewriter.wanted[0].shape or (), steps, strict=True)
+    spans = [(size - 1) * step + 1 if size else 0 for size, step in strided]
     if any(span > (room or 0) for span, room in zip(spans, source.type.shape or (), strict=True)):
         return
     corner = []
     for axis in range(len(spans)):
-        one = _slice(rewriter, starts, [axis], [axis + 1], [1], shaped_type([1], element))
+        one = _slice(rewriter, starts, shaped_type([1], element), [axis], [axis + 1], [1])
         corner += rewriter.emit(f"{dialect}.reshape", [one], [shaped_type([], element)])
     if set(steps) <= {1}:
         rewriter.rename("dynamic_slice")
@@ -94,20 +87,11 @@ def real_dynamic_slice(rewriter: OpRewriter) -> None:
     else:
         sizes, spanned = {"slice_sizes": ints_text(rewriter, spans)}, rewriter.wanted[0].with_shape(spans)
         (stretch,) = rewriter.emit(f"{dialect}.dynamic_slice", [source, *corner], [spanned], sizes)
-        rewriter.replace([_slice(rewriter, stretch, [0] * len(spans), spans, steps, rewriter.wanted[0])])
+        rewriter.replace([_slice(rewriter, stretch, rewriter.wanted[0], [0] * len(spans), spans, steps)])
 
 
-def _slice(
-    rewriter: OpRewriter,
-    source: Slot,
-    starts: Sequence[int],
-    limits: Sequence[int],
-    strides: Sequence[int],
-    result: Type,
-) -> Slot:
-    lists = {"start_indices": starts, "limit_indices": limits, "strides": strides}
-    properties = {name: ints_text(rewriter, values) for name, values in lists.items()}
-    return rewriter.emit(f"{dialect_of(rewriter)}.slice", [source], [result], properties)[0]
+def _slice(rewriter: OpRewriter, source: Slot, result: Type, *lists: Sequence[int]) -> Slot:
+    return rewriter.emit(f"{dialect_of(rewriter)}.slice", [source], [result], _texts(rewriter, _SLICE, lists))[0]
 
 
 @hlo_refiner("set_dimension_size")
@@ -140,9 +124,8 @@ def set_dimension_size(rewriter: OpRewriter) -> None:
 
 
 def _at_its_bound(rewriter: OpRewriter, source: Slot, axis: int, bound: int) -> Slot:
-    whole = rewriter.wanted[0].with_shape(
-        [bound if i == axis else n for i, n in enumerate(rewriter.wanted[0].shape or ())]
-    )
+    (wanted,) = rewriter.wanted
+    whole = wanted.with_shape([bound if i == axis else n for i, n in enumerate(wanted.shape or ())])
     size = rewriter.constant([bound], rewriter.operands[1].type)
     return rewriter.emit(rewriter.name, [source, size], [whole], {"dimension": f"{axis} : i64"})[0]
 
@@ -155,8 +138,7 @@ def _padded(rewriter: OpRewriter, source: Slot, sizes: Sequence[int]) -> Slot:
     scalar = shaped_type([], element)
     zero = "0" if scalar.width else "(0.0, 0.0)" if element.startswith("complex") else "0.0"
     filler = rewriter.emit(f"{dialect}.constant", [], [scalar], {"value": f"dense<{zero}> : {scalar.text}"})
-    lists = {"edge_padding_low": none, "edge_padding_high": extra, "interior_padding": none}
-    properties = {name: ints_text(rewriter, values) for name, values in lists.items()}
+    properties = _texts(rewriter, _PAD, [none, extra, none])
     (whole,) = rewriter.emit(f"{dialect}.pad", [source, *filler], [source.type.with_shape(sizes)], properties)
     rewriter.mark_reversible()
     return whole
@@ -165,7 +147,7 @@ def _padded(rewriter: OpRewriter, source: Slot, sizes: Sequence[int]) -> Slot:
 def _cut(rewriter: OpRewriter, source: Slot, sizes: Sequence[int]) -> Slot:
     if source.type.shape == tuple(sizes):
         return source
-    piece = _slice(rewriter, source, [0] * len(sizes), sizes, [1] * len(sizes), source.type.with_shape(sizes))
+    piece = _slice(rewriter, source, source.type.with_shape(sizes), [0] * len(sizes), sizes, [1] * len(sizes))
     rewriter.mark_reversible()
     return piece
 

@@ -51,15 +51,10 @@ def _dividing(function: Callable[[Expr, Expr], Expr]) -> Compute:
 def _shift_right_arithmetic(op: Op, facts: Facts) -> None:
     # The top bit is copied even if the type is unsigned.
     declared = element_type(op.operand)
-    if (
-        declared
-        and declared.width
-        and all(
-            not declared.unsigned or facts.surely(value < 1 << (declared.width - 1))
-            for value in op.operand.contents or ()
-        )
-    ):
-        evaluates(signless.shift_right_signed)(op, facts)
+    if declared and declared.width:
+        top_bit = 1 << (declared.width - 1)
+        if not declared.unsigned or all(facts.surely(value < top_bit) for value in op.operand.contents or ()):
+            evaluates(signless.shift_right_signed)(op, facts)
 
 
 def _not(op: Op, facts: Facts) -> None:

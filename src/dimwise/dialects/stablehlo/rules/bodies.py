@@ -10,13 +10,13 @@ from dimwise.dialects.stablehlo.rules.common import twins
 from dimwise.dialects.stablehlo.rules.reductions import reduce
 from dimwise.dialects.stablehlo.rules.windows import reduce_window
 from dimwise.ir.graph import OpKey, Region
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
 from dimwise.rules.registry import Rule, adapts
 from dimwise.rules.tables import Cell, Index, fill, table
-from dimwise.rules.values import MAX_CONTENTS, element_count, known, scalar, value_range
+from dimwise.rules.values import MAX_CONTENTS, known, scalar, value_range
 
 _IDEMPOTENT = ("and", "or", "maximum", "minimum")
 

@@ -16,11 +16,8 @@ target_attributes.update(dict.fromkeys(twins("custom_call"), "call_target_name")
 
 def _flattened(values: Sequence[Value]) -> list[Value]:
     """With the members of each tuple in its place."""
-    return [
-        member
-        for value in values
-        for member in (_flattened(value.parts) if value.type and value.type.kind == "tuple" else [value])
-    ]
+    groups = (_flattened(value.parts) if value.type and value.type.kind == "tuple" else [value] for value in values)
+    return [member for group in groups for member in group]
 
 
 def _member(value: Value, path: Sequence[int]) -> Value:

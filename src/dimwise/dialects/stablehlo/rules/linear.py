@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from dimwise.dialects.stablehlo.rules.common import check_axes, check_count, fields, hlo_rule
 from dimwise.dialects.stablehlo.rules.types import real_part, same_element
 from dimwise.rules.arithmetic.contractions import CONTRACTED, einsum, matmul
@@ -20,13 +17,18 @@ def dot(op: Op, facts: Facts) -> None:
     facts.equal(op.result, matmul(facts, left.shape, right.shape), "the result has the sizes that are not contracted")
 
 
-def _contract(op: Op, facts: Facts, given: Mapping[str, Any]) -> list[list[int]]:
-    """Matches the first two operands. Returns the batching and contracting dimensions of the left, then the right."""
+def dot_dimensions(op: Op) -> list[list[int]]:
+    """The batching and the contracting dimensions of the left operand, then those of the right."""
+    given = fields(op, "ragged_dot_dimension_numbers" if op.name.endswith("ragged_dot") else "dot_dimension_numbers")
+    given = given["dot_dimension_numbers"].fields if "dot_dimension_numbers" in given else given
+    names = ("lhs_batching", "lhs_contracting", "rhs_batching", "rhs_contracting")
+    return [list(given.get(f"{name}_dimensions", ())) for name in names]
+
+
+def _contract(op: Op, facts: Facts) -> list[list[int]]:
+    """Matches the first two operands, and returns the `dot_dimensions`."""
     left, right = op.operands[:2]
-    lists = [
-        list(given.get(f"{s}_{kind}_dimensions", ())) for s in ("lhs", "rhs") for kind in ("batching", "contracting")
-    ]
-    left_batch, left_inner, right_batch, right_inner = lists
+    left_batch, left_inner, right_batch, right_inner = lists = dot_dimensions(op)
     check_count(facts, right_batch, len(left_batch), "rhs_batching_dimensions")  # (C1)
     check_count(facts, right_inner, len(left_inner), "rhs_contracting_dimensions")  # (C2)
     check_axes(facts, left_batch + left_inner, left.rank, "the list for the left operand")  # (C3), (C5), (C6)
@@ -39,7 +41,7 @@ def _contract(op: Op, facts: Facts, given: Mapping[str, Any]) -> list[list[int]]
 @hlo_rule("dot_general")
 def dot_general(op: Op, facts: Facts) -> None:
     left, right = op.operands
-    left_batch, left_inner, right_batch, right_inner = _contract(op, facts, fields(op, "dot_dimension_numbers"))
+    left_batch, left_inner, right_batch, right_inner = _contract(op, facts)
     shape = left.at(left_batch) + left.without(*left_batch, *left_inner) + right.without(*right_batch, *right_inner)
     facts.equal(op.result, shape, "the result has the batch sizes and those that are not contracted")  # (C12)
 
@@ -102,8 +104,7 @@ def ragged_dot(op: Op, facts: Facts) -> None:
     """CHLO's and mhlo's. One dimension of the left operand is cut into groups."""
     left, right, groups = op.operands
     given = fields(op, "ragged_dot_dimension_numbers")
-    plain = given["dot_dimension_numbers"].fields if "dot_dimension_numbers" in given else given
-    left_batch, left_inner, right_batch, right_inner = _contract(op, facts, plain)
+    left_batch, left_inner, right_batch, right_inner = _contract(op, facts)
     ragged, grouped = given.get("lhs_ragged_dimensions", []), given.get("rhs_group_dimensions", [])
     check_count(facts, ragged, 1, "lhs_ragged_dimensions")
     check_axes(facts, ragged, left.rank, "lhs_ragged_dimensions")

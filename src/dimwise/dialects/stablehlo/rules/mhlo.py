@@ -9,14 +9,13 @@ from dimwise.dialects.stablehlo.rules.elementwise import one_shape, one_type
 from dimwise.dialects.stablehlo.rules.linear import ragged_dot
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.scan import scan
+from dimwise.dialects.stablehlo.rules.targets import MHLO_ELEMENTWISE
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.ranges import runs_once
 from dimwise.rules.registry import declare, flow_rule, rule
 
-declare(
-    [f"mhlo.{name}" for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh")], one_type
-)
+declare([f"mhlo.{name}" for name in MHLO_ELEMENTWISE], one_type)
 declare(["mhlo.stochastic_convert"], one_shape)
 declare(["mhlo.ragged_dot"], ragged_dot)
 declare(["mhlo.topk"], lambda op, facts: top_k(op, facts, op.int("k")))

@@ -23,10 +23,6 @@ def rng_bit_generator(op: Op, facts: Facts) -> None:
     facts.equal(op.operand, op.result, "the new state has the old one's shape")  # (C1)
     state = op.operand
     # (C2), but IREE also runs THREE_FRY on 3 elements. States of other types are beyond the specification.
-    if (
-        op.attr("rng_algorithm", "DEFAULT") != "DEFAULT"
-        and state.element == "ui64"
-        and state.ranked
-        and state.rank == 1
-    ):
+    is_specified = op.attr("rng_algorithm", "DEFAULT") != "DEFAULT" and state.element == "ui64"
+    if is_specified and state.ranked and state.rank == 1:
         facts.require((state[0] >= 2) & (state[0] <= 3), "the state must have 2 or 3 elements")

@@ -18,7 +18,7 @@ from dimwise.rules.registry import rule
 from dimwise.rules.traits import same_shape
 
 _LONGEST_MESSAGE = 160
-_ELEMENTWISE = ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh", "tan")
+MHLO_ELEMENTWISE = ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh")  # StableHLO lacks these.
 
 
 def _complaint(text: str) -> str:
@@ -67,7 +67,7 @@ def ragged_all_to_all(op: Op, facts: Facts) -> None:
     stated_shapes(op, facts)
 
 
-@rule(*(f"@mhlo.{name}" for name in _ELEMENTWISE))
+@rule(*(f"@mhlo.{name}" for name in MHLO_ELEMENTWISE), "@mhlo.tan")
 def elementwise(op: Op, facts: Facts) -> None:
     same_shape(op.operands + op.results, facts, "the operands of an elementwise op must have one shape")
     stated_shapes(op, facts)

@@ -51,7 +51,7 @@ def padding_operand(facts: Facts, padding: Value, count: int) -> Sequence[Expr]:
     return facts.elements(padding, 2 * count)
 
 
-class _Layout(NamedTuple):
+class _Dimensions(NamedTuple):
     """Where a convolution's tensor has its dimensions. The kernel's `outer` is its output feature."""
 
     outer: int
@@ -59,19 +59,19 @@ class _Layout(NamedTuple):
     spatial: list[int]
 
 
-def convolution_layouts(op: Op) -> list[_Layout]:
+def convolution_layouts(op: Op) -> list[_Dimensions]:
     """Those of the input, the kernel and the output."""
     given = op.attr("dimension_numbers")
     if isinstance(given, Struct) and given.body.startswith("["):
         groups = [re.findall(r"[\w?]+", group) for group in re.findall(r"\[(.*?)\]", given.body)]
         return [
-            _Layout(labels.index(outer), labels.index(feature), [labels.index(str(i)) for i in range(len(labels) - 2)])
-            for labels, (outer, feature) in zip(groups, (("b", "f"), ("o", "i"), ("b", "f")), strict=True)
+            _Dimensions(row.index(outer), row.index(feature), [row.index(str(i)) for i in range(len(row) - 2)])
+            for row, (outer, feature) in zip(groups, (("b", "f"), ("o", "i"), ("b", "f")), strict=True)
         ]
     raw = isinstance(given, Struct) and given.body.startswith("raw")
     numbers = decode(f"{{{given.body.removeprefix('raw')}}}") if raw else fields(op, "dimension_numbers")
     return [
-        _Layout(
+        _Dimensions(
             numbers.get(f"{tensor}_{outer}_dimension", 0),
             numbers.get(f"{tensor}_{feature}_dimension", 0),
             numbers.get(f"{tensor}_spatial_dimensions", []),
@@ -99,22 +99,15 @@ def convolution(op: Op, facts: Facts) -> None:
         facts.fail("the group counts must be positive, and one of them 1")
     batch, features = image[ins.outer], kernel[weights.outer]
     facts.require(batch % batch_groups == 0, "the batch must be a multiple of batch_group_count")  # (C10)
-    facts.equal(  # (C11), (C14)
-        image[ins.feature],
-        kernel[weights.feature] * feature_groups,
-        "the input must have as many features as the kernel takes",
-    )
-    facts.require(  # (C15), (C16)
-        features % (feature_groups * batch_groups) == 0, "the output features must be a multiple of the group count"
-    )
+    taken, groups = kernel[weights.feature] * feature_groups, feature_groups * batch_groups
+    facts.equal(image[ins.feature], taken, "the input must have as many features as the kernel takes")  # (C11), (C14)
+    facts.require(features % groups == 0, "the output features must be a multiple of the group count")  # (C15), (C16)
     result = op.result
     facts.equal(result[outs.outer], batch // batch_groups, "the result has the input's batch")  # (C25)
     facts.equal(result[outs.feature], features, "the result has the kernel's output features")
-    strides, spacings, dilations = (
-        _each(op, facts, n, count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
-    )
+    lists = [_each(op, facts, name, count) for name in ("window_strides", "lhs_dilation", "rhs_dilation")]
     padding = padding_operand(facts, dynamic[0], count) if dynamic else _padding(op, facts, count)
-    window = windows(kernel.at(weights.spatial), strides, spacings, dilations, padding=padding)
+    window = windows(kernel.at(weights.spatial), *lists, padding=padding)
     positions = _positions(facts, window, image.at(ins.spatial))
     facts.equal(result.at(outs.spatial), positions, "the result has an element for each position of the kernel")
 

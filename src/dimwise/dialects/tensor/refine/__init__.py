@@ -1,5 +1,3 @@
 """Refiners for the tensor dialect."""
 
-from dimwise.dialects.tensor.refine import building, reshapes, slices
-
-__all__ = ["building", "reshapes", "slices"]
+from dimwise.dialects.tensor.refine import building, reshapes, slices  # noqa: F401

@@ -58,9 +58,8 @@ def pad(rewriter: OpRewriter) -> None:
     low, high = map(settled, read_lists(rewriter, 1, "static_low", "static_high"))
     write_lists(rewriter, 1, static_low=low, static_high=high)
     shape = shape_of(rewriter.types[0])
-    for axis, parts in enumerate(
-        zip(static_part(low), shape_of(rewriter.operands[0].type), static_part(high), strict=True)
-    ):
+    padded = zip(static_part(low), shape_of(rewriter.operands[0].type), static_part(high), strict=True)
+    for axis, parts in enumerate(padded):
         if None not in parts:
             shape[axis] = sum(part or 0 for part in parts)
     rewriter.types = [rewriter.types[0].with_shape(shape)]

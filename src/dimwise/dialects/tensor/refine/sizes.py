@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from dimwise.ir.types import Type
+from dimwise.rules.ranges import DYNAMIC
 from dimwise.transforms.building import Slot
-from dimwise.transforms.keys import DYNAMIC, array
+from dimwise.transforms.keys import array
 from dimwise.transforms.retyping import meet
 from dimwise.transforms.rewriter import OpRewriter
 

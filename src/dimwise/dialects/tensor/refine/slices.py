@@ -21,17 +21,17 @@ from dimwise.ir.types import Type, parse_type
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 
-class Slice(NamedTuple):
+class SliceLists(NamedTuple):
     offsets: list[Entry]
     sizes: list[Entry]
     strides: list[Entry]
 
     @classmethod
-    def of(cls, rewriter: OpRewriter, start: int) -> Slice:
+    def of(cls, rewriter: OpRewriter, start: int) -> SliceLists:
         return cls(*read_lists(rewriter, start, *SLICE_LISTS))
 
-    def settled(self) -> Slice:
-        return Slice(*map(settled, self))
+    def settled(self) -> SliceLists:
+        return SliceLists(*map(settled, self))
 
     def write(self, rewriter: OpRewriter, start: int) -> None:
         write_lists(rewriter, start, **dict(zip(SLICE_LISTS, self, strict=True)))
@@ -66,7 +66,7 @@ def _kept(rewriter: OpRewriter, declared: Type) -> list[int]:
 
 @refiner("tensor.extract_slice")
 def extract_slice(rewriter: OpRewriter) -> None:
-    window, (result,) = Slice.of(rewriter, 1).settled(), rewriter.types
+    window, (result,) = SliceLists.of(rewriter, 1).settled(), rewriter.types
     rewriter.types = [result.with_shape(window.take_sizes(_kept(rewriter, rewriter.key.result_types[0]), result))]
     window.hide_refused_offsets(rewriter, rewriter.operands[0].type)
     window.write(rewriter, 1)
@@ -74,11 +74,10 @@ def extract_slice(rewriter: OpRewriter) -> None:
 
 @refiner("tensor.insert_slice")
 def insert_slice(rewriter: OpRewriter) -> None:
-    window = Slice.of(rewriter, 2).settled()
+    window = SliceLists.of(rewriter, 2).settled()
     tie(rewriter, 1)
-    reshape_operand(
-        rewriter, 0, window.take_sizes(_kept(rewriter, rewriter.key.operand_types[0]), rewriter.operands[0].type)
-    )
+    kept = _kept(rewriter, rewriter.key.operand_types[0])
+    reshape_operand(rewriter, 0, window.take_sizes(kept, rewriter.operands[0].type))
     window.hide_refused_offsets(rewriter, rewriter.operands[1].type)
     window.write(rewriter, 2)
 
@@ -86,7 +85,7 @@ def insert_slice(rewriter: OpRewriter) -> None:
 @refiner("tensor.parallel_insert_slice")
 def parallel_insert_slice(rewriter: OpRewriter) -> None:
     # No cast or constant may stand beside this op, so the sizes follow the source's type alone.
-    stated = Slice.of(rewriter, 2)
+    stated = SliceLists.of(rewriter, 2)
     window = stated.settled()._replace(sizes=stated.sizes)
     window.take_sizes(_kept(rewriter, rewriter.key.operand_types[0]), rewriter.operands[0].type)
     if window.refused_axes(rewriter.operands[1].type):

@@ -1,5 +1,3 @@
 """The tensor dialect. Its rules for slices, reshapes and element access also serve memrefs."""
 
-from dimwise.dialects.tensor.rules import access, building, reshapes, slices
-
-__all__ = ["access", "building", "reshapes", "slices"]
+from dimwise.dialects.tensor.rules import access, building, reshapes, slices  # noqa: F401

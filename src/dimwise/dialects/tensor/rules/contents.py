@@ -8,11 +8,12 @@ from math import prod
 
 from dimwise.algebra import Expr, Symbol, SymbolKind, lift, substitute
 from dimwise.ir.graph import OpKey, Region
+from dimwise.ir.types import element_count
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.op import Value
 from dimwise.rules.tables import MAX_TABULATED, has_contents, pick
-from dimwise.rules.values import AbstractValue, element_count, known
+from dimwise.rules.values import AbstractValue, known
 
 
 def is_known_number(element: Value) -> bool:

@@ -1,4 +1,4 @@
-"""Ops that are equal but for the names of their values and their locations. A large model has few such forms."""
+"""The *structure* of an op is all of it but the names of its values and its locations. A large model has few."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dimwise.ir.graph import Block, Operation
 
 
 @dataclass(eq=False)
-class Pattern:
+class BlockPattern:
     """What blocks have in common that differ only in their keys and types, as refinements at different sizes do.
 
     Attributes:
@@ -26,7 +26,7 @@ class Pattern:
 class PatternedBlock(Block):
     """Its ops are made when they are first asked for. `op_at` gives one by its position, and always the same one."""
 
-    def __init__(self, like: Block, pattern: Pattern, op_at: Callable[[int], Operation]) -> None:
+    def __init__(self, like: Block, pattern: BlockPattern, op_at: Callable[[int], Operation]) -> None:
         self.label, self.arguments, self.types, self.locations = like.label, like.arguments, like.types, like.locations
         self.pattern, self.op_at = pattern, op_at
 
@@ -37,25 +37,25 @@ class PatternedBlock(Block):
         return self.ops
 
 
-def form_of(op: Operation) -> tuple[Hashable, list[str]]:
+def structure_of(op: Operation) -> tuple[Hashable, list[str]]:
     """What such ops share, and what sets this one apart: its values and locations, each once, in a fixed order.
 
-    `add(%a, %a)` and `add(%a, %b)` have different forms. So the lists of two ops of one form match up one to one.
+    `add(%a, %a)` and `add(%a, %b)` differ in structure. So the lists of two ops of one structure match up one to one.
     """
-    form: list[object] = []
+    structure: list[object] = []
     words: list[str] = []
     ops = [op]
     for inner in ops:
-        form += inner.key, len(inner.regions), *inner.successors
+        structure += inner.key, len(inner.regions), *inner.successors
         words += *inner.operands, *inner.results, inner.location
         for region in inner.regions:
-            form.append(len(region))
+            structure.append(len(region))
             for block in region:
-                form += block.label, len(block.ops), len(block.locations), *block.types
+                structure += block.label, len(block.ops), len(block.locations), *block.types
                 words += *block.arguments, *block.locations
                 ops += block.ops
     firsts: dict[str, int] = {}
-    return (*form, *map(firsts.setdefault, words, count())), list(firsts)
+    return (*structure, *map(firsts.setdefault, words, count())), list(firsts)
 
 
 def is_value(word: str) -> bool:
