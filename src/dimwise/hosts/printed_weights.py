@@ -31,7 +31,9 @@ class PrintedWeights:
     def write(self, text: bytes, stream: BinaryIO, inline: bool) -> None:
         """`text` is from the host, with the stand-ins left in. With `inline`, resources become `dense` attributes."""
         body, _, section = text.partition(_START)
-        blobs: dict[bytes, Callable[[], bytes]] = {name: partial(bytes, blob) for name, blob in _ENTRY.findall(section)}
+        blobs: dict[bytes, Callable[[], bytes | memoryview]] = {
+            name: partial(bytes, blob) for name, blob in _ENTRY.findall(section)
+        }
         resources, start = dict[bytes, None](), 0
         for use in _USE.finditer(body):
             name = use[1]
@@ -39,14 +41,15 @@ class PrintedWeights:
                 stream.write(body[start : use.start()])
                 start = use.end()
                 name = self._weights.resource_name(stand_in, inline)
-                stream.write(b"dense_resource<%b>" % name if name else self._printed(stand_in, inline))
                 blobs[name] = partial(self._printed, stand_in, inline)
-            resources.update({name: None} if name else {})
+                stream.write(b"dense_resource<%b>" % name if name else blobs[name]())
+            if name:
+                resources[name] = None
         stream.write(body[start:])
         _write_section(stream, {name: blobs[name] for name in resources if name in blobs})
         self._has_written = True
 
-    def _printed(self, stand_in: str, inline: bool) -> bytes:
+    def _printed(self, stand_in: str, inline: bool) -> bytes | memoryview:
         with self._lock:
             if self._file is not None and (stand_in, inline) in self._kept:
                 start, length = self._kept[stand_in, inline]
@@ -70,7 +73,7 @@ class PrintedWeights:
         return file
 
 
-def _write_section(stream: BinaryIO, blobs: dict[bytes, Callable[[], bytes]]) -> None:
+def _write_section(stream: BinaryIO, blobs: dict[bytes, Callable[[], bytes | memoryview]]) -> None:
     """As MLIR prints it. A resource without data has no entry."""
     opening = separator = _START + b"  dialect_resources: {\n    builtin: {\n"
     for name, printed in blobs.items():

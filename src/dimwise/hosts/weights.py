@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -27,6 +27,7 @@ _ONNX_SCALAR_BYTES = {"i1": 1, "f16": 2, "bf16": 2, "f32": 4, "f64": 8}
 _ELIDED = "dense_resource<__elided__>"
 # A blob starts with four bytes that give its alignment.
 _BLOB = re.compile(rb': "0x[0-9A-F]{8}([0-9A-F]*)"')
+_BLOB_START = re.compile(rb': (?="0x)')
 _IN_LOCATION = re.compile(r"fused<.*?dense_resource<")
 _WHOLE_BYTES = re.compile(r"(?:[su]?i|b?f)(8|16|32|64)(?:E\w+)?")
 _LEAST_SPLICED = 1 << 16  # bytes
@@ -102,19 +103,25 @@ class Weights:
 
     def resource_name(self, stand_in: str, inline: bool) -> bytes:
         """Empty if the weight is printed where it is used."""
-        try:
-            resource = self._bindings.ir.DenseResourceElementsAttr(self._final(stand_in, inline))
-        except ValueError:
-            return b""
-        return str(resource).removeprefix(_RESOURCE).rpartition("> : ")[0].encode()
+        attribute = self._final(stand_in, inline)
+        return str(attribute)[len(_RESOURCE) :].rpartition("> : ")[0].encode() if self._is_resource(attribute) else b""
 
-    def printed(self, stand_in: str, inline: bool) -> bytes:
+    def printed(self, stand_in: str, inline: bool) -> memoryview:
         """The quoted data of a resource, if it has any, or else the weight without its type."""
-        text = self._print(self._final(stand_in, inline))
-        if self.resource_name(stand_in, inline):
-            start = text.rfind(b': "0x')
-            return text[start + 2 : text.rindex(b'"') + 1] if start >= 0 else b""
-        return text[text.index(b" = ") + 3 : text.rindex(b" : ")]
+        text = self._print(attribute := self._final(stand_in, inline))
+        if not self._is_resource(attribute):
+            return memoryview(text)[text.index(b" = ") + 3 : text.rindex(b" : ")]
+        found = _BLOB_START.search(text)
+        return memoryview(text)[found.end() : text.rindex(b'"') + 1] if found else memoryview(b"")
+
+    def _is_resource(self, attribute: Any) -> bool:
+        """A cast that fails would print the whole weight into its message."""
+        return bool(attribute.typeid == self._resource_kind)
+
+    @cached_property
+    def _resource_kind(self) -> Any:
+        with plain_objects():
+            return self._bindings.ir.Attribute.parse(f"{_ELIDED} : tensor<1xi8>", self._bindings.context).typeid
 
     def spliceable(self, module: Module) -> list[Weight]:
         """The module's large weights whose data can be had as it is laid out in bytecode."""
@@ -137,8 +144,8 @@ class Weights:
         if text not in self._inlined:
             ir, context = self._bindings
             attribute = self._inlined[text] = self._attributes[text]
-            with suppress(ValueError, ir.MLIRError), plain_objects():
-                if data := self._blob(ir.DenseResourceElementsAttr(attribute)):
+            with suppress(ir.MLIRError), plain_objects():
+                if self._is_resource(attribute) and (data := self._blob(attribute)):
                     self._inlined[text] = ir.Attribute.parse(f'dense<"0x{data}"> : {attribute.type}', context)
         return self._inlined[text]
 
