@@ -6,10 +6,6 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-
-import dimwise
-
 HEADS = 4
 
 
@@ -17,6 +13,8 @@ def decoder(file: Path, layers: int, width: int) -> None:
     """In the torch dialect, with its weights. It takes a (b, s) tensor of tokens."""
     import torch
     from torch import nn
+
+    import dimwise
 
     class Layer(nn.Module):
         def __init__(self) -> None:
@@ -64,6 +62,7 @@ def stablehlo(file: Path, as_text: bool) -> None:
 
     Either file has 500 MB. As with an embedding, one weight is nearly a third of that.
     """
+    import numpy as np
     from iree.compiler import ir
 
     widths = [1024, *[1024] * (42 if as_text else 84), 18_432 if as_text else 36_864]

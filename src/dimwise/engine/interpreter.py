@@ -126,13 +126,16 @@ class Interpreter:
 
     def _run_skeleton(self, frame: Frame, skeleton: Skeleton) -> None:
         frame.skeleton, values, class_of = skeleton, frame.values, skeleton.class_of
-        self.progress.steps += len(skeleton.block.ops) - len(skeleton.kinds)
         skeleton.check(values, skeleton.block.arguments)
-        for kind in skeleton.kinds:
-            for name in kind.inputs:
-                values[name] = values[class_of[name]]
-            self._run_ops(frame, (kind.first,))
-            skeleton.check(values, kind.first.results, kind.repeats)
+
+        def first_ops() -> Iterator[Operation]:
+            for kind in skeleton.kinds:
+                for name in kind.inputs:
+                    values[name] = values[class_of[name]]
+                yield kind.first
+                skeleton.check(values, kind.first.results, kind.repeats)
+
+        self._run_ops(frame, skeleton.block.ops, first_ops())
 
     def yielded_by(self, frame: Frame, terminator: Operation) -> list[AbstractValue]:
         """Empty where nothing is known of what leaves the region."""
@@ -163,13 +166,13 @@ class Interpreter:
             if name in volatile:
                 frame.values[name] = OpContext(self, frame, op).conform(None, declared, name, _VOLATILE)
 
-    def _run_ops(self, frame: Frame, ops: Sequence[Operation]) -> _Waiting:
+    def _run_ops(self, frame: Frame, ops: Sequence[Operation], only: Iterator[Operation] | None = None) -> _Waiting:
         """Visits each op once. Returns those that may have more to say, with the state of the store that they saw."""
         knowledge, values, waiting = self.knowledge, frame.values, {}
         get, memo, watcher = values.get, knowledge.memo.results, self._watcher
         volatile = self._volatile(frame.function)
         self.progress.steps += len(ops)
-        for op in ops:
+        for op in only or ops:
             operands = op.operands
             key: tuple[object, ...]
             if len(operands) == 1:  # Spelling out the common cases saves a third of this loop's time.

@@ -14,6 +14,7 @@ from dimwise.rules.registry import BUILT_IN, Registry
 from dimwise.rules.values import AbstractValue, element_count
 from dimwise.transforms.building import Builder, Slot, Step
 from dimwise.transforms.dce import Purity
+from dimwise.transforms.keys import edited
 from dimwise.transforms.retyping import UpperBound, refined_type
 from dimwise.transforms.rewriter import OpRewriter, RegionRewriter, find_refiner
 from dimwise.transforms.traits import TAKES_ANY_SIZES
@@ -99,6 +100,10 @@ class Planner:
     ) -> Plan:
         """`adjust` takes the place of the op's refiner."""
         typed = [self.refined(*pair) for pair in zip(op_key.result_types, results, strict=True)]
+        if analysed and not (regions or adjust) and self._only_gets_new_types(op_key, typed):
+            new = edited(op_key, operand_types=[t.type for t in operands], result_types=[t.type for t in typed])
+            step, count = Step(new, tuple(range(len(operands))), None), len(operands)
+            return Plan([step], list(range(count, count + len(typed))), typed, step, regions, None)
         slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
         rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.native)
         folded = [
@@ -126,6 +131,12 @@ class Planner:
         single = len(rewriter.steps) == 1 and positions == own and len(rewriter.steps[0].key.result_types) == len(own)
         single = single and not rewriter.steps[0].reversible
         return Plan(rewriter.steps, positions, typed, rewriter.steps[0] if single else None, regions, None)
+
+    def _only_gets_new_types(self, op_key: OpKey, results: Sequence[Typed]) -> bool:
+        """So it is with most ops, and this spares them a rewriter."""
+        if op_key.attributes or any(result.has_constants for result in results) or find_refiner(op_key):
+            return False
+        return (rule := self.registry.lookup(op_key)) is not None and rule.flow is None
 
     def _refine(self, rewriter: OpRewriter, analysed: bool) -> None:
         rule = self.registry.lookup(rewriter.key)
