@@ -62,7 +62,7 @@ class Document:
     def share_weights(self, data_file: str) -> None:
         """If the format allows, this program's refinements are from now on saved with their weights in that file."""
 
-    def annotated(self, annotations: Mapping[str, Annotation], promises: Sequence[str]) -> Document:
+    def annotated(self, annotations: Mapping[str, Annotation], assumed: Sequence[str]) -> Document:
         """The program with these shapes in its types, and without the work whose outcome they settle."""
         raise InputError(f"the types of {self.name} cannot hold formulas")
 

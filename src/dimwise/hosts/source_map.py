@@ -113,8 +113,7 @@ class SourceMap:
         for op, twin in self._twins.items():
             if number := _position(twin.location)[0] or inherited.get(op, 0):
                 numbers[op] = number
-                for region in op.regions:
-                    inherited.update((child, number) for block in region for child in block.ops)
+                inherited.update((child, number) for block in op.blocks for child in block.ops)
         return numbers
 
     @cached_property
@@ -129,11 +128,8 @@ class SourceMap:
         for op in function.walk():
             twin = self._twins[op]
             # An op in a hidden body may be given the position of its parent, which comes first.
-            if (
-                op.results
-                and twin.location not in seen
-                and (listed := self._results_before.get(self._offset(twin.location)))
-            ):
+            has_own_place = op.results and twin.location not in seen
+            if has_own_place and (listed := self._results_before.get(self._offset(twin.location))):
                 offsets = {found[0]: found.start() for found in _VALUE.finditer(self._text, *listed.span(1))}
                 for result, name in zip(op.results, result_names(listed[1]), strict=False):
                     names[result] = name, offsets[name.partition("#")[0]]

@@ -23,7 +23,7 @@ _MAX_SHAPES = 4
 _MAX_CLAIMS = 4
 
 
-class Source(Protocol):
+class ComparedSide(Protocol):
     """A side of the comparison. A saved one has no document."""
 
     document: Document | None
@@ -52,7 +52,7 @@ class Difference:
 
 
 def difference(
-    old: Source, new: Source, domain: Assumptions, outcome: Outcome, witness: Witness, prefix: str
+    old: ComparedSide, new: ComparedSide, domain: Assumptions, outcome: Outcome, witness: Witness, prefix: str
 ) -> Difference:
     kind, point = witness.kind, witness.point
     at = point_text(point, {argument for side in (outcome.old, outcome.new) if side for argument in side.varying})
@@ -78,7 +78,9 @@ def difference(
     return Difference(kind, prefix + message, point.shapes, dict(point.integers), notes)
 
 
-def undecided(old: Source, new: Source, domain: Assumptions, outcome: Outcome, prefix: str) -> Iterator[Note]:
+def undecided(
+    old: ComparedSide, new: ComparedSide, domain: Assumptions, outcome: Outcome, prefix: str
+) -> Iterator[Note]:
     """Nothing, if the two are proved the same."""
     if outcome.old is None and outcome.new is None:
         yield Note(f"{prefix}neither takes any of these inputs, so there is nothing to compare")
@@ -95,7 +97,7 @@ def doubt_note(document: Document | None, doubt: Doubt) -> Note:
     return note(document, Origin(facts.Kind.PRECONDITION, doubt.reason, doubt.op, doubt.frame), doubt.text)
 
 
-def _unproved_text(old: Source, new: Source, claim: Claim, domain: Assumptions) -> str:
+def _unproved_text(old: ComparedSide, new: ComparedSide, claim: Claim, domain: Assumptions) -> str:
     if claim.kind != "result":
         needy, other = ("NEW", "OLD") if claim.kind == "narrower" else ("OLD", "NEW")
         if claim.condition is FALSE:

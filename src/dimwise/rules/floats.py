@@ -151,11 +151,11 @@ def constant(result: Value, attribute: object, *, scales: bool = False) -> None:
             _write(result, [_nearest(number, result.element) for number in floats])
 
 
-def exact_number(value: AbstractValue | None) -> float | None:
-    """The value of a scalar float, if it is settled to the last bit."""
+def exact_number(value: AbstractValue | None, position: int = 0) -> float | None:
+    """The value of a scalar float, or of one element, if it is settled to the last bit."""
     if value is None or not value.contents or not value.denominators:
         return None
-    ratio = _Ratio(value.contents[0], value.denominators[0])
+    ratio = _Ratio(value.contents[position], value.denominators[position])
     return ratio.above.value / ratio.scale if ratio.scale and ratio.above.value is not None else None
 
 

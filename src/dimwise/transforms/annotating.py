@@ -9,6 +9,7 @@ from dimwise.ir.annotations import Annotation, Size
 from dimwise.results import walk
 from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
+from dimwise.rules.floats import exact_number
 from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue
 
@@ -49,12 +50,9 @@ def _skips_a_call(frame: Frame) -> bool:
 def _elements(value: AbstractValue) -> tuple[int | float, ...] | None:
     if value.denominators is None:
         return None if (integers := value.constant) is None else tuple(integers)
-    pairs = [
-        (above.value, below.value or 0) for above, below in zip(value.contents or (), value.denominators, strict=True)
-    ]
-    # A quotient that was rounded is not known to the last bit, and neither is the sign of a zero.
-    floats = [above / below for above, below in pairs if above and below > 0 and below.bit_count() == 1]
-    return tuple(floats) if len(floats) == len(pairs) else None
+    # The sign of a zero is not known.
+    floats = [number for i in range(len(value.denominators)) if (number := exact_number(value, i))]
+    return tuple(floats) if len(floats) == len(value.denominators) else None
 
 
 def _common(a: Annotation, b: Annotation) -> Annotation:

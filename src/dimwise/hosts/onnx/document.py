@@ -63,11 +63,11 @@ class OnnxDocument(Document):
     def read_as(self, module: Module) -> Document:
         return self
 
-    def annotated(self, annotations: Mapping[str, Annotation], promises: Sequence[str]) -> Document:
+    def annotated(self, annotations: Mapping[str, Annotation], assumed: Sequence[str]) -> Document:
         model = writer.refined(self._reader, annotations)
         others = [(entry.key, entry.value) for entry in model.metadata_props if entry.key != PROMISES]
         del model.metadata_props[:]
-        for key, value in others + [(PROMISES, "\n".join(promises))] * bool(promises):
+        for key, value in others + [(PROMISES, "\n".join(assumed))] * bool(assumed):
             model.metadata_props.add(key=key, value=value)
         return OnnxDocument(model, self._weights, self.name)
 

@@ -11,7 +11,7 @@ from dimwise.dialects.flow.rules.tensors import named
 from dimwise.dialects.util.explicit_sizes import Groups, Layout, layouts, nothing_more, sized_rule, state_sizes
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.graph import Operation, Region
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, compatible
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.op import Op, Value
@@ -66,10 +66,7 @@ def _bindings(op: Op, facts: Facts, groups: Groups) -> Operands:
 
 
 def _alike(a: Type, b: Type) -> bool:
-    if a.shape is None or b.shape is None:
-        return True
-    sizes = zip(a.shape, b.shape, strict=False)
-    return (a.element, len(a.shape)) == (b.element, len(b.shape)) and all(m == n or None in (m, n) for m, n in sizes)
+    return a.shape is None or b.shape is None or (a.element == b.element and compatible(a.shape, b.shape))
 
 
 def _binds_as_given(op: Op, groups: Groups, body: Region) -> bool:

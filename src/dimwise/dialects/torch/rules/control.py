@@ -29,14 +29,16 @@ def loop(op: Op, facts: Facts, flow: Flow) -> None:
     most, enters = map(facts.scalar, op.operands[:2])
     goes_on = op.regions[0][0].ops[-1].operands[0]
     maker = flow.trace(goes_on)[1]
-    trips = maximum(most, 0)
+    trip_count = maximum(most, 0)
     if goes_on != flow.operand_names()[1] and not (
         maker and maker.name == "torch.constant.bool" and maker.key.get("value")
     ):
         further = facts.unknown("it depends on when a loop stops")
         facts.given(further < maximum(most, 1), "a loop stops at its greatest trip count")
-        trips = choice(most >= 1, further + 1, 0)
-    final = flow.counted_loop(op.regions[0], op.operands[2:], choice(truth(enters), trips, 0), lambda i: [scalar(i)])
+        trip_count = choice(most >= 1, further + 1, 0)
+    final = flow.counted_loop(
+        op.regions[0], op.operands[2:], choice(truth(enters), trip_count, 0), lambda i: [scalar(i)]
+    )
     take_results(op, facts, final)
 
 
