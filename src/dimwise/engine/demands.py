@@ -45,7 +45,7 @@ class _Stated(NamedTuple):
 _bounded_keys: WeakKeyDictionary[SymbolTable, frozenset[OpKey]] = WeakKeyDictionary()
 
 
-def begin(context: OpContext, shuffle: Random | None) -> Demands | None:
+def begin(context: OpContext, shuffle: Random | None) -> DemandSolver | None:
     """None, at no cost, for a program that has no value of a bounded type."""
     table = context.runner.problem.table
     op_keys = _bounded_keys.get(table)
@@ -53,11 +53,11 @@ def begin(context: OpContext, shuffle: Random | None) -> Demands | None:
         op_keys = _bounded_keys[table] = frozenset(
             op_key for op_key in table.op_keys if any(map(bounded, op_key.operand_types + op_key.result_types))
         )
-    demands = Demands(context, op_keys, shuffle) if op_keys else None
+    demands = DemandSolver(context, op_keys, shuffle) if op_keys else None
     return demands if demands is not None and demands.cells.of else None
 
 
-class Demands:
+class DemandSolver:
     def __init__(self, context: OpContext, op_keys: frozenset[OpKey], shuffle: Random | None) -> None:
         self.cells = Cells()
         self._runner, self._frame, self._op_keys = context.runner, context.frame, op_keys

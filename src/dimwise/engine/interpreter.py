@@ -20,7 +20,7 @@ from dimwise.engine.effects import SETTLED_LATER, UNREPEATABLE_OP, Effect
 from dimwise.engine.knowledge import Knowledge
 from dimwise.engine.progress import Findings, Progress
 from dimwise.engine.visits import visit
-from dimwise.engine.worklist import Task, Work, Worklist, shuffled, uses
+from dimwise.engine.worklist import Task, Work, Worklist, shuffled
 from dimwise.ir.dialects import dialect_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
@@ -30,7 +30,7 @@ from dimwise.results.skeleton import Skeleton
 from dimwise.results.solution import Problem, Watch
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
-from dimwise.rules.registry import BUILT_IN, Rule, changed_in_place
+from dimwise.rules.registry import BUILT_IN, changed_in_place
 from dimwise.rules.values import AbstractValue
 
 _VOLATILE = "it may be changed in place"
@@ -54,16 +54,13 @@ class Interpreter:
         self.store, self.assume = self.knowledge.store, self.knowledge.assume
         self.findings, self.progress = Findings(), Progress({problem.inputs.function: 1}, {problem.inputs.function: 0})
         self.last_checking: Operation | None = None
-        self._lookup, self._is_plain = cache(problem.registry.lookup), cache(self._has_no_bearing)
+        self.rule, self._is_plain = cache(problem.registry.lookup), cache(self._has_no_bearing)
         dialects = {dialect_of(op_key.name) for op_key in problem.table.op_keys}
         self._mutations = [find for find in map(changed_in_place.find, dialects) if find is not None]
         self._volatile = cache(self._changed_in_place)
-        self._demands: dict[Frame, demands.Demands] = {}
+        self._demands: dict[Frame, demands.DemandSolver] = {}
         if watch.watcher is not None:
             watch.watcher.started(self)
-
-    def rule(self, op_key: OpKey) -> Rule | None:
-        return self._lookup(op_key)
 
     # For a watcher
 
@@ -223,7 +220,7 @@ class Interpreter:
         """Whether its regions hold nothing that bears on shapes, like the body of a sum."""
         if self._watcher is not None and self._watcher.follows(op):
             return False
-        inside = (inner for region in op.regions for block in region for inner in block.ops)
+        inside = (inner for block in op.blocks for inner in block.ops)
         return all(not inner.regions and self._is_plain(inner.key) for inner in inside)
 
     def _has_no_bearing(self, op_key: OpKey) -> bool:
@@ -242,16 +239,16 @@ class Interpreter:
             op
             for op, (version, epoch) in waiting.items()
             if version != store.version
-            and (epoch != store.epoch or any(value and normal(value) is not value for value in map(get, uses(op))))
+            and (epoch != store.epoch or any(value and normal(value) is not value for value in map(get, op.uses())))
         ]
 
     def _settle(
-        self, frame: Frame, ops: Sequence[Operation], waiting: _Waiting, moving: demands.Demands | None
+        self, frame: Frame, ops: Sequence[Operation], waiting: _Waiting, moving: demands.DemandSolver | None
     ) -> None:
         work_of = {op: Work(Task.SHAPES, turn) for turn, op in enumerate(ops)}
         users: dict[str, set[Work]] = {}
         for op in ops:
-            for name in uses(op):
+            for name in op.uses():
                 users.setdefault(name, set()).add(work_of[op])
         normal, worklist = self.knowledge.normal, Worklist()
         for _ in range(_MAX_ROUNDS):

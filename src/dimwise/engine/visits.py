@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dimwise.engine.context import OpContext, Runner
 from dimwise.engine.control import scopes
 from dimwise.engine.control.flow import OpFlow
-from dimwise.engine.demands import Demands
+from dimwise.engine.demands import DemandSolver
 from dimwise.engine.effects import Effect
 from dimwise.ir.graph import Operation
 from dimwise.results.records import Frame
@@ -20,7 +20,7 @@ from dimwise.rules.values import AbstractValue, names_its_elements
 
 
 def visit(
-    runner: Runner, frame: Frame, op: Operation, demands: Demands | None, inert: Callable[[Operation], bool]
+    runner: Runner, frame: Frame, op: Operation, demands: DemandSolver | None, inert: Callable[[Operation], bool]
 ) -> tuple[list[AbstractValue], bool]:
     """The results, and whether they depend on nothing but the op's key and operands, as far as its rule goes."""
     rule = runner.rule(op.key)
@@ -66,7 +66,7 @@ def run_rule(context: OpContext, rule: Rule, seen: Op, facts: Facts) -> None:
 
 
 def _apply(
-    context: OpContext, rule: Rule | None, operands: list[AbstractValue], demands: Demands | None
+    context: OpContext, rule: Rule | None, operands: list[AbstractValue], demands: DemandSolver | None
 ) -> tuple[Op, Facts]:
     op, facts = context.op, Facts(context)
     seen = view(op.key, operands, op.key.result_types, op.regions)

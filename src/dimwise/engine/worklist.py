@@ -39,16 +39,12 @@ class Worklist:
             yield work
 
 
-def uses(op: Operation) -> Iterator[str]:
-    return (name for inner in op.walk() for name in inner.operands)
-
-
 def shuffled(ops: Sequence[Operation], rng: Random) -> list[Operation]:
     """A random order in which every op still follows those that define its operands. For tests."""
     time: dict[str, float] = {}
     timed = []
     for op in ops[:-1]:
-        start = max((time.get(name, 0.0) for name in uses(op)), default=0.0) + rng.expovariate(1) ** 3 + 1e-6
+        start = max((time.get(name, 0.0) for name in op.uses()), default=0.0) + rng.expovariate(1) ** 3 + 1e-6
         time.update(dict.fromkeys(op.results, start))
         timed.append((start, op))
     return [op for _, op in sorted(timed, key=lambda entry: entry[0])] + list(ops[-1:])

@@ -13,9 +13,10 @@ from typing import Any
 from dimwise.hosts.bindings import Bindings, plain_objects
 from dimwise.hosts.splicing import Weight
 from dimwise.ir.attributes import decode, join_dictionary, split_dictionary
-from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES, Dense, element_count
+from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES, Dense
 from dimwise.ir.graph import Module, Operation, OpKey, make_op_key
 from dimwise.ir.reader import read_module
+from dimwise.ir.types import element_count
 
 # With these options a host prints every large constant as `dense_resource<__elided__>`, and no resource's data.
 WITHOUT_WEIGHTS = {"large_elements_limit": MAX_ELEMENTS, "large_resource_limit": 0}
@@ -130,7 +131,7 @@ class Weights:
         for text in dict.fromkeys(text for op_key in op_keys for text in op_key.texts.values() if text in stand_ins):
             declared = decode(text).type
             width = int(bits[1]) // 8 if (bits := _WHOLE_BYTES.fullmatch(declared.element)) else 0
-            length = width * (element_count(declared) or 0)
+            length = width * (element_count(declared.shape) or 0)
             data = partial(self._data, self._attributes[text], length)
             if length >= _LEAST_SPLICED and data():
                 found.append(Weight(text, width, length, data))
@@ -181,7 +182,7 @@ class Weights:
 
     def _small_resource(self, value: Dense, attribute: Any) -> str | None:
         """The hexadecimal data of a resource that may hold a shape."""
-        elements = element_count(value.type) or 0
+        elements = element_count(value.type.shape) or 0
         if not (value.type.width and 0 < elements <= MAX_ELEMENTS) or value.type.width % 8:
             return None
         data = self._blob(attribute)
@@ -189,7 +190,7 @@ class Weights:
 
     def _onnx_scalars(self, value: Dense, attribute: Any) -> str | None:
         """The same, for the few floats or booleans from which an ONNX op takes sizes, such as a resize's scales."""
-        elements, size = element_count(value.type) or 0, _ONNX_SCALAR_BYTES.get(value.type.element, 0)
+        elements, size = element_count(value.type.shape) or 0, _ONNX_SCALAR_BYTES.get(value.type.element, 0)
         data = self._blob(attribute) if size and 0 < elements <= 8 else None
         return data if data and len(data) == 2 * elements * size else None
 

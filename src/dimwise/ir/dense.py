@@ -7,7 +7,7 @@ import re
 import struct
 from dataclasses import dataclass, field
 
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 
 MAX_ELEMENTS = 1024
 # Under these names, a larger tensor is a weight. Under any other, such as `case_values`, a rule may need its integers.
@@ -44,16 +44,9 @@ class Dense:
         return values
 
 
-def element_count(tensor: Type) -> int | None:
-    """The number of elements of a static shape."""
-    if tensor.shape is None or None in tensor.shape:
-        return None
-    return math.prod(size or 0 for size in tensor.shape)
-
-
 def parse_dense(body: str, tensor: Type, limit: int = MAX_ELEMENTS) -> Dense:
     """The attribute `dense<body> : tensor`."""
-    count = element_count(tensor)
+    count = element_count(tensor.shape)
     if count is None or (count > limit and body.startswith("[")):
         return Dense(tensor, None, body=body)
     try:

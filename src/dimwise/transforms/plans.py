@@ -1,4 +1,4 @@
-"""Decides what becomes of one op, once for all ops with the same form and the same facts."""
+"""Decides what becomes of one op, once for all ops with the same key and the same facts."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import OpKey
-from dimwise.ir.types import Type
+from dimwise.ir.types import Type, element_count
 from dimwise.rules.registry import BUILT_IN, Registry
-from dimwise.rules.values import AbstractValue, element_count
+from dimwise.rules.values import AbstractValue
 from dimwise.transforms.building import Builder, Slot, Step
 from dimwise.transforms.dce import Purity
 from dimwise.transforms.keys import edited
@@ -42,9 +42,8 @@ class Plan:
     steps: list[Step]
     results: list[int]
     typed: list[Typed]
-    single: Step | None
-    regions: list[RegionRewriter]
-    inlined: int | None
+    single: Step | None = None
+    inlined: int | None = None
     leading: int | None = None
 
     def __post_init__(self) -> None:
@@ -103,7 +102,7 @@ class Planner:
         if analysed and not (regions or adjust) and self._only_gets_new_types(op_key, typed):
             new = edited(op_key, operand_types=[t.type for t in operands], result_types=[t.type for t in typed])
             step, count = Step(new, tuple(range(len(operands))), None), len(operands)
-            return Plan([step], list(range(count, count + len(typed))), typed, step, regions, None)
+            return Plan([step], list(range(count, count + len(typed))), typed, step)
         slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
         rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.native)
         folded = [
@@ -117,7 +116,7 @@ class Planner:
         else:
             self._refine(rewriter, analysed)
         if rewriter.inlined is not None:
-            return Plan([], [], typed, None, regions, rewriter.inlined)
+            return Plan([], [], typed, inlined=rewriter.inlined)
         kept = rewriter.replacement is None
         final = rewriter.finish()
         if kept and computes and folded.count(None) < len(folded):
@@ -130,7 +129,7 @@ class Planner:
         own = list(range(len(operands), len(operands) + len(final)))
         single = len(rewriter.steps) == 1 and positions == own and len(rewriter.steps[0].key.result_types) == len(own)
         single = single and not rewriter.steps[0].reversible
-        return Plan(rewriter.steps, positions, typed, rewriter.steps[0] if single else None, regions, None)
+        return Plan(rewriter.steps, positions, typed, rewriter.steps[0] if single else None)
 
     def _only_gets_new_types(self, op_key: OpKey, results: Sequence[Typed]) -> bool:
         """So it is with most ops, and this spares them a rewriter."""
@@ -155,12 +154,12 @@ class Planner:
     def conversion(self, value: Typed, wanted: Type) -> Plan:
         builder = Builder(1, self.native)
         result = builder.cast(Slot(0, value.type), wanted)
-        return Plan(builder.steps, [result.position], [self.typed(wanted, value.known)], None, [], None)
+        return Plan(builder.steps, [result.position], [self.typed(wanted, value.known)])
 
     def constant(self, value: Typed, elements: Sequence[int]) -> Plan:
         builder = Builder(0, self.native)
         result = builder.constant(elements, value.type)
-        return Plan(builder.steps, [result.position], [value], None, [], None)
+        return Plan(builder.steps, [result.position], [value])
 
 
 def foldable(value: Typed, declared: Type) -> list[int] | None:
