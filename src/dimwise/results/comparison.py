@@ -189,7 +189,7 @@ def _confirmed(old_side: Side, new_side: Side, points: Sequence[Point]) -> list[
         if old and new and not any(claim.condition is FALSE for claim in result_claims(old, new)):
             continue
         kind: Kind = "result" if old and new else "narrower" if old else "wider"
-        # If only one side is sure to run, the other still differs from it: it gives another shape, or fails.
-        if kind not in found and any(contract is not None and not contract.doubts() for contract in (old, new)):
+        takers = [contract for contract in (old, new) if contract is not None]
+        if kind not in found and takers and not any(contract.doubts() for contract in takers):
             found[kind] = Witness(kind, point, old, new)
     return list(found.values())

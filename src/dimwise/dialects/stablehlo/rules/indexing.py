@@ -88,6 +88,7 @@ def gather(op: Op, facts: Facts) -> None:
         facts.require(size <= room, "a gathered slice cannot be longer than the operand")
         if axis in numbers.dropped + numbers.batching:
             facts.require(size <= 1, "a slice has size 1 at most in a collapsed or batching dimension")  # (C9), (C12)
+            facts.may_need(size >= 1, "a slice of size 0 has no element to give")
     shape = list(indices.without(numbers.vector_axis))
     for place, axis in zip(numbers.window, numbers.kept(operand.rank), strict=True):
         shape.insert(place, sizes[axis])
