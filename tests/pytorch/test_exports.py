@@ -118,6 +118,14 @@ def test_arithmetic_on_sizes_and_branches():
         assert results_at(function, (n,)) == [result.shape for result in module(torch.ones(n))]
 
 
+def test_a_saved_loop():
+    def forward(self, x):
+        return torch.while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, x.sin()), (torch.tensor(0), x))[1]
+
+    torch.export.save(export(forward, torch.ones(5))[1], stream := io.BytesIO())
+    assert results_at(described(dimwise.load(stream.getvalue()).infer()), (7,)) == [(7,)]
+
+
 def test_an_integer_argument_keeps_its_range():
     module = type("Model", (nn.Module,), {"forward": lambda self, x, n: x.repeat(n)})()
     program = torch.export.export(module, (torch.ones(3), 5), dynamic_shapes=(None, Dim.DYNAMIC(max=9)))

@@ -34,6 +34,7 @@ _ARITHMETIC: dict[str, PositionRule] = {
     "arange.start_step": lambda e: e.fitted(_scalar(e.op.operand) + e.point[0] * _scalar(e.op.operands[2])),
     "permute": lambda e: positions.transposed(e, [axis % len(e.point) for axis in _integers(e.op.operands[1])]),
     "cat": lambda e: positions.concatenated(e.items(0), _axis(e.op, e.op.result)),
+    "gather": lambda e: positions.gathered(e, _axis(e.op, e.op.operand), 2),
     **{f"{name}.Tensor {name}.Scalar": positions.comparison(compare) for name, compare in COMPARISONS.items()},
 }
 positions.makes_list("torch.prim.ListConstruct")(True)

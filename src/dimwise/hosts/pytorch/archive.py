@@ -12,10 +12,11 @@ from zipfile import ZipFile
 import torch
 from torch._export.serde import schema
 from torch._export.serde.serialize import ExportedProgramDeserializer, _dict_to_dataclass, deserialize_scalar_type
-from torch.export import ExportedProgram
+from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
+from torch.utils._pytree import tree_structure
 
 from dimwise.errors import InputError
-from dimwise.hosts.pytorch.vetting import Json, vetted
+from dimwise.hosts.pytorch.vetting import Json, check_name, vetted
 
 
 def read_program(archive: ZipFile) -> ExportedProgram:
@@ -46,8 +47,7 @@ def _tensors(archive: ZipFile, folder: str, model: str, kind: str) -> dict[str, 
     for name, entry in json.loads(archive.read(listing))["config"].items():
         if entry["use_pickle"] or entry["tensor_meta"] is None:
             raise InputError(f"{name[:80]!r} is no plain tensor, and can be read only by running a pickle")
-        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
-            raise InputError(f"the name {name[:80]!r} might be run as code")
+        check_name(name)
         tensor = _tensor(storage(entry["path_name"]), entry["tensor_meta"])
         tensors[name] = torch.nn.Parameter(tensor, requires_grad=False) if entry["is_param"] else tensor
     return tensors
@@ -64,9 +64,6 @@ def _tensor(data: bytearray, meta: Json) -> torch.Tensor:
 
 def _take_flat_arguments(program: ExportedProgram) -> None:
     """In the place of the structure of the arguments and results, whose classes would have to be imported."""
-    from torch.export.exported_program import ModuleCallEntry, ModuleCallSignature
-    from torch.utils._pytree import tree_structure
-
     inputs, outputs = program.graph_signature.user_inputs, program.graph_signature.user_outputs
     structures = tree_structure(((0,) * len(inputs), {})), tree_structure((0,) * len(outputs))
     names = [spec.arg.name for spec in program.graph_signature.input_specs if spec.kind.name == "USER_INPUT"]

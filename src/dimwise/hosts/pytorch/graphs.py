@@ -67,7 +67,7 @@ def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, moment
     return (x * scale.view(spread) + shift.view(spread)).to(x.dtype), x.new_empty(0), x.new_empty(0)
 
 
-def spell_out_scalars(module: GraphModule) -> None:
+def respell(module: GraphModule) -> None:
     """Python's arithmetic on sizes becomes ATen's. The importer knows only some of it, and takes `%` for `fmod`."""
     for node in _calls(module):
         with node.graph.inserting_before(node):
@@ -75,6 +75,9 @@ def spell_out_scalars(module: GraphModule) -> None:
                 terms: Any = node.args[0] if len(node.args) == 1 else node.args
                 node.replace_all_uses_with(reduce(lambda a, b: _beside(node, aten.add.int, 0, a, b), terms))
                 node.graph.erase_node(node)
+            elif node.target is torch.ops.higher_order.while_loop:
+                # Saving a program turns these tuples into lists, which the importer would take for one operand.
+                node.args = tuple(tuple(part) if isinstance(part, list) else part for part in node.args)
             elif node.target in _OF_SCALARS:
                 node.target = _OF_SCALARS[node.target]
             elif node.target in _ARITHMETIC:

@@ -29,7 +29,7 @@ def to_bytecode(exported: ExportedProgram) -> bytes:
         importer = FxImporter(context=context, hooks=_Literals(), graph_node_importer_cls=_Nodes)
         program = graphs.functional(exported, context.is_registered_operation)
         module = copy.deepcopy(program.graph_module)
-        graphs.spell_out_scalars(module)
+        graphs.respell(module)
         arguments = _take_arguments(program, module)
         _check_integers(module, program)
         results = _order_results(program, module)

@@ -15,7 +15,6 @@ from dimwise.errors import InputError
 
 Json = Any
 
-_NAME = re.compile(r"[\w.-]*", re.ASCII)
 _ARITHMETIC = "add sub mul truediv floordiv mod pow neg pos and_ or_ lshift rshift eq ne lt le gt ge getitem"
 _OPERATOR = re.compile(
     r"torch\.ops\.(?:aten(?!\.(?:from_file|save|_print)\b)|prims|quantized_decomposed|torchao|torchvision)\.\w+\.\w+"
@@ -35,6 +34,7 @@ _SYMPY = frozenset(
 )
 _PLAIN_NODES = ast.Expression, ast.Call, ast.keyword, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.Load
 _SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d+")
+_LOAD_IT = "if you trust the file, pass torch.export.load(FILE) to dimwise.load"
 _KEPT_METADATA = "stack_trace", "nn_module_stack"
 
 
@@ -71,12 +71,14 @@ def _check(part: Json, key: str = "", in_node: bool = False) -> None:
             raise InputError(f"it calls {part[:80]!r}, which is no op that may be used from a file; {_LOAD_IT}")
     elif key == "expr_str":
         _check_formula(part)
-    elif not (in_node and key in ("as_string", "as_strings")) and not _NAME.fullmatch(part):
+    elif not (in_node and key in ("as_string", "as_strings")):
         # An op's own strings, such as an equation, are only ever written with `repr`.
-        raise InputError(f"the name {part[:80]!r} might be run as code; {_LOAD_IT}")
+        check_name(part)
 
 
-_LOAD_IT = "if you trust the file, pass torch.export.load(FILE) to dimwise.load"
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[\w.-]*", name):
+        raise InputError(f"the name {name[:80]!r} might be run as code; {_LOAD_IT}")
 
 
 def _check_formula(text: str) -> None:

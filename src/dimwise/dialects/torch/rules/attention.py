@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from dimwise.algebra import ONE, Cond, Expr, choice
+from dimwise.algebra import ONE, Cond, Expr, broadcastable, choice
 from dimwise.dialects.torch.rules.axes import filled, has_rank
 from dimwise.dialects.torch.rules.schemas import Several, Shape, Sizes, aten
 from dimwise.rules.facts import Facts
@@ -41,17 +41,22 @@ def attention(facts: Facts, query: Value, key: Value, value: Value, mask: Value 
         facts.require(idle | (mask.rank <= len(scores)), reason)
         for size, wanted in zip(mask[::-1], scores[::-1], strict=False):
             facts.require(idle | (size == 1) | (size == wanted), reason)
-    return [*_broadcast(facts, idle, batch, values), query[-2], value[-1]]
+    batch = _broadcast(facts, idle, batch, values)
+    own = (ONE,) * (len(batch) + 2 - query.rank) + query[:-2]
+    if not facts.surely(~idle):
+        batch = tuple(a if a is b else choice(idle, a, b) for a, b in zip(own, batch, strict=True))
+    return [*batch, query[-2], value[-1]]
 
 
 def _broadcast(facts: Facts, idle: Cond, ours: Sequence[Expr], theirs: Sequence[Expr]) -> Sizes:
+    """The common shape where the op is not idle."""
     common = []
     for a, b in zip_longest(ours[::-1], theirs[::-1], fillvalue=ONE):
-        if a is b or b is ONE or facts.surely(~idle):
+        if a is b or a is ONE or b is ONE or facts.surely(~idle):
             common.append(facts.broadcast(a, b))
         else:
-            facts.require(idle | (a == b) | (a == 1) | (b == 1), "the batch sizes must be equal, or one of them 1")
-            common.append(choice(idle | (a != 1), a, b))
+            facts.require(idle | broadcastable(a, b), "the batch sizes must be equal, or one of them 1")
+            common.append(choice(a == 1, b, a))
     return tuple(common[::-1])
 
 

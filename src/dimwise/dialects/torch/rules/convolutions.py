@@ -46,6 +46,7 @@ def _convolved(
     if extra is not None:
         # Some kernels take a result that is empty along only some of its axes.
         facts.require(idle | ((second >= 1) & any_of(size >= 1 for size in sizes)), "the result cannot be empty")
+        facts.may_need(idle | filled(sizes), "the result cannot be empty")
     return batch, choice(takes == 0, 0, gives), *sizes
 
 

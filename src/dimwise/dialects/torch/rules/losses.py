@@ -32,6 +32,7 @@ def binary_cross_entropy(facts: Facts, x: Value, target: Value, weight: Value | 
     squeezes = any_of(size == 1 for size in (*x, *target))
     for ours, theirs in zip(x[::-1], target[::-1], strict=False):
         facts.require(squeezes | (ours == theirs), "there must be a target for each input")
+        facts.may_need(ours == theirs, "there must be a target for each input")
     if weight is not None:
         broadcast_to(facts, weight.shape, x.shape)
     return _reduced(x.shape, reduction)

@@ -15,6 +15,7 @@ NORMS = """
     _native_batch_norm_legit _native_batch_norm_legit_functional _native_batch_norm_legit_no_training
     _native_batch_norm_legit.no_stats group_norm native_group_norm
 """
+_PER_CHANNEL = "there must be a parameter for each channel"
 
 
 @aten("layer_norm native_layer_norm")
@@ -50,7 +51,7 @@ def _per_channel(facts: Facts, x: Value, parameters: Iterable[Value | None]) -> 
     unless_empty(facts, x, x.rank >= 2, "there must be a dimension for the channels")
     for parameter in parameters:
         if parameter is not None and x.rank >= 2:
-            unless_empty(facts, x, product(parameter) == x[1], "there must be a parameter for each channel")
+            unless_empty(facts, x, product(parameter) == x[1], _PER_CHANNEL)
 
 
 @aten("batch_norm")
@@ -79,8 +80,8 @@ def instance_norm(
 def native_batch_norm(
     facts: Facts,
     x: Value,
-    weight: object,
-    bias: object,
+    weight: Value | None,
+    bias: Value | None,
     mean: Value | None,
     variance: Value | None,
     training: bool,
@@ -89,6 +90,8 @@ def native_batch_norm(
 ) -> Several:
     """The kernel leaves it to `batch_norm` to check the parameters."""
     has_rank(facts, x, 2)
+    for parameter in (weight, bias, mean, variance):
+        facts.may_need(parameter is None or product(parameter) == x[1], _PER_CHANNEL)
     if training:
         facts.require(filled(x), "there are no statistics of an empty tensor")
     # Outside training the statistics are empty, except on a GPU. The types tell which it was exported for.
