@@ -185,6 +185,9 @@ def _function_op(function: Function, body: Region, kept: Sequence[int], results:
         changes["arg_attrs"] = f"[{', '.join(attributes[i] for i in kept)}]"
         entry.arguments, entry.types = [entry.arguments[i] for i in kept], [entry.types[i] for i in kept]
         entry.locations = [entry.locations[i] for i in kept] if entry.locations else ()
-    changes["function_type"] = FunctionType(tuple(entry.types), tuple(results)).text
+    signature = FunctionType(tuple(entry.types), tuple(results))
+    op_key = edited(op_key, changes | {"function_type": signature.text})
+    if not any(declared.model.is_users for declared in {*entry.types, *results}):  # Then its text would read the same.
+        op_key.table.decoded.setdefault("function_type", signature)
     regions = [body, *function.op.regions[1:]]
-    return Operation(edited(op_key, changes), function.op.operands, function.op.results, function.op.location, regions)
+    return Operation(op_key, function.op.operands, function.op.results, function.op.location, regions)
