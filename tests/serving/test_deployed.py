@@ -3,13 +3,14 @@
 import json
 import subprocess
 import sys
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import export
-from support import EXAMPLES
+from support import EXAMPLES, evaluate
 
 import dimwise
 
@@ -121,6 +122,56 @@ def test_costs_are_for_all_devices_or_for_one(given, body):
 def test_what_no_sharding_reaches_is_counted_whole_with_a_note():
     one = costs(SHARDED.replace("GIVEN", "").replace("BODY", PRODUCT), per_device=True)
     assert one.flops() == 1024 and "upper bound" in one.notes[0]
+
+
+ROWS, COLUMNS, WHOLE = (f"<@mesh, [{cuts}]>" for cuts in ('{"x"}, {}', '{}, {"x"}', "{}, {}"))
+M, MATRIX = "tensor<8x8xf32>", 256
+SQUARE = f"%0 = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0] : ({M}, {M}) -> {M}"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "result", "body", "matrices", "flops"),
+    [
+        # What is gathered is there whole.
+        (ROWS, ROWS, WHOLE, f"%0 = stablehlo.add %a, %b : {M}", 1.75, 0),
+        (ROWS, ROWS, None, f"%0 = sdy.sharding_constraint %a {WHOLE} : {M}", 1.5, 0),
+        (ROWS, ROWS, None, f"%0 = stablehlo.cholesky %a : {M}", 2.5, 0),
+        (ROWS, ROWS, None, SQUARE, 1.75, 256),
+        # Each device has a partial sum of the whole size.
+        (COLUMNS, ROWS, None, SQUARE, 2.5, 256),
+        # Nothing is guessed from a neighbour or a user, nor which of two operands wins.
+        (COLUMNS, None, None, SQUARE, 3.25, 1024),
+        (ROWS, None, None, f"%0 = stablehlo.add %a, %b : {M}", 1.5, 0),
+        (ROWS, COLUMNS, None, SQUARE, 3.5, 1024),
+    ],
+)
+def test_what_one_device_needs_is_an_upper_bound(a, b, result, body, matrices, flops):
+    a, b, result = (f"{{sdy.sharding = #sdy.sharding{given}}}" if given else "" for given in (a, b, result))
+    function = f"func.func @main(%a: {M} {a}, %b: {M} {b}) -> ({M} {result}) {{ {body}\n return %0 : {M} }}"
+    one = costs(f'sdy.mesh @mesh = <["x"=4]>\n{function}', per_device=True)
+    assert (one.peak_bytes(), one.flops()) == (matrices * MATRIX, flops)
+    assert one.deployed_bytes() >= one.peak_bytes()
+
+
+def test_a_donated_weight_is_updated_before_the_next_gradient_is_computed():
+    def step(x, *weights):
+        gradients = jax.grad(lambda weights: reduce(lambda x, w: jnp.tanh(x @ w), weights, x).sum())(weights)
+        return [w - 0.1 * g for w, g in zip(weights, gradients, strict=True)]
+
+    found = jax_costs(step, "1, 64", *["64, 64"] * 6, donate_argnums=range(1, 7))
+    assert 7 <= found.deployed_bytes() / (64 * 64 * 4) <= 7.5
+
+
+def test_fit_keeps_the_figure_as_written_under_its_name(model_file, run):
+    told = run("infer", model_file, "--set", "b=1,s=1", "--fit", "1GiB", "--json")
+    cost = json.loads(told.out)["functions"]["main"]["cost"]
+    for name in ("peak_bytes", "deployed_bytes"):
+        assert cost["fit"][name] == evaluate(cost[name], {"p": cost["fit"]["largest"]})
+    fused = costs("""func.func @main(%n: index) {
+      %0 = tensor.empty(%n) : tensor<?xf32>
+      return
+    }""")
+    assert (str(fused.deployed_bytes), fused.free_symbols) == ("0", ["n0"])
 
 
 def generic(maps, inputs, body, outputs=1):

@@ -12,7 +12,7 @@ from dimwise.api.shapes import read_integer
 from dimwise.api.turns import takes_turns
 from dimwise.costs.choices import Choices
 from dimwise.costs.model import CostModel
-from dimwise.costs.quantities import Quantity, symbols_of, text_of
+from dimwise.costs.quantities import Quantity, add, symbols_of, text_of
 from dimwise.costs.sizing import Gap
 from dimwise.errors import InputError
 from dimwise.hosts import Document
@@ -112,8 +112,8 @@ class Costs:
 
     @property
     def free_symbols(self) -> list[str]:
-        """The names that the memory depends on."""
-        return Choices(self._signature).open_names(self._model.deployed_bytes)
+        """The names that the memory depends on, deployed or as written."""
+        return Choices(self._signature).open_names(add([self._model.deployed_bytes, self._model.peak_bytes]))
 
     def to_dict(self) -> dict[str, Any]:
         """What `dimwise infer --cost --json` has under "cost". It holds the bytes of every value too."""

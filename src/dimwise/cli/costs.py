@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
 from dimwise.api.analysis import Analysis
@@ -42,10 +43,13 @@ def _fit(costs: Costs, request: str) -> dict[str, Any]:
             raise InputError("the peak depends on no symbol, so --fit has nothing to choose")
         raise InputError(f"the peak depends on {listed(shortened(free)[:8])}; give all but one with --set{_tie(free)}")
     symbol = named[1] if named else free[0]
-    largest, peak = costs.largest(symbol, budget), None
+    largest = costs.largest(symbol, budget)
+    deployed = written = None
     if largest is not None:
-        peak = costs.deployed_bytes(**{symbol: largest})
-    return {"symbol": symbol, "bytes": budget, "largest": largest, "peak_bytes": peak}
+        deployed = costs.deployed_bytes(**{symbol: largest})
+        with suppress(InputError):  # As written, it may depend on a size that only fused values have.
+            written = costs.peak_bytes(**{symbol: largest})
+    return {"symbol": symbol, "bytes": budget, "largest": largest, "deployed_bytes": deployed, "peak_bytes": written}
 
 
 def _tie(free: list[str]) -> str:
@@ -57,5 +61,5 @@ def _told(fit: dict[str, Any], options: Namespace) -> str:
     within = f"fits in {bytes_text(fit['bytes'])}" + (f" at {flags.sizes_text(sizes)}" if sizes else "")
     if fit["largest"] is None:
         return printable(f"no legal {fit['symbol']} {within}")
-    peak = bytes_text(fit["peak_bytes"])
+    peak = bytes_text(fit["deployed_bytes"])
     return printable(f"the largest legal {fit['symbol']} that {within} is {fit['largest']}, with a peak of {peak}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from dimwise.algebra import TRUE, SymbolKind
-from dimwise.costs.devices import Gathered
+from dimwise.costs.devices import Resharded
 from dimwise.costs.hooks import Role, copied_operands, global_names, role_of
 from dimwise.costs.lifetimes import NOTHING, Held, Lifetimes, Owner, is_understood
 from dimwise.costs.quantities import PRODUCT, Quantity, Tree, add, multiply
@@ -40,14 +40,15 @@ class _Fused(tuple[int, ...]):
 class Deployment(Lifetimes):
     """Weights and arguments are live throughout. A value gets a buffer only when an op needs it in one."""
 
-    def __init__(self, sizing: Sizing, root: Frame, gathered: Gathered) -> None:
-        self._gathered = gathered
+    def __init__(self, sizing: Sizing, root: Frame, resharded: Resharded) -> None:
         self._constants: dict[object, Held] = {}
         self._users = cache(_users)
         self._reusable: list[tuple[int, Held]] = []  # a buffer, and those whose place it may take
         self._heirs: dict[int, list[int]] = {}  # the buffers that took its place, and so have no size of their own
+        self._reads: defaultdict[int, set[int]] = defaultdict(set)  # the steps at which each buffer is used
+        self._sources: dict[Held, Held] = {}  # of each buffer that ends a fused chain
         self.weights: set[int] = set()
-        super().__init__(sizing, root)
+        super().__init__(sizing, root, resharded)
 
     @property
     def weight_bytes(self) -> Quantity:
@@ -78,15 +79,14 @@ class Deployment(Lifetimes):
             return operands[: len(op.results)]
         # A terminator's operands are left to whatever takes them.
         is_terminator = (rule := self._solution.rule(op.key)) is not None and rule.first_yielded is not None
+        if is_terminator and [op] == [block.ops[-1] for block in frame.function.body]:
+            return []
         if role not in (Role.REDUCTION, Role.UPDATE) and not is_terminator:
             copied = [*find(op.key)] if (find := copied_operands.find(op.name)) else []
             for i, (held, declared) in enumerate(zip(operands, op.key.operand_types, strict=True)):
                 # A destination that comes from no buffer, such as zeros, is made in the result's own.
                 if held or declared not in op.key.result_types:
                     operands[i] = self._copy(frame, op, i, held) if i in copied else self._stored(held)
-        operands = operands + [
-            self._gather(frame, op, i, operands[i], whole) for i, whole in self._gathered.get((frame, op), ())
-        ]
         if op.regions and rule is not None and rule.flow is not None:
             for held in filter(None, _captured(op, names)):
                 self._stored(held)
@@ -127,7 +127,8 @@ class Deployment(Lifetimes):
         def store() -> Held:
             self._step(frame, op)
             self._use(fused)
-            return self._new(frame, op, name, declared)
+            self._sources[stored := self._new(frame, op, name, declared)] = tuple(fused)
+            return stored
 
         if role is Role.VIEW and not _is_pending(sources[0]):
             # A kernel reads a weight in any layout. Of anything else, it wants a slice or a broadcast as a buffer.
@@ -158,14 +159,14 @@ class Deployment(Lifetimes):
                 self.births[buffer] = ready
         return copy
 
-    def _gather(self, frame: Frame, op: Operation, position: int, held: Held, whole: AbstractValue) -> Held:
-        """The other devices' pieces of an operand. Those of an argument may be fetched as the program starts."""
-        self._step(frame, op)
-        gathered = self._allocate(frame, op, op.operands[position], whole, op.key.operand_types[position])
+    def _exchange(self, frame: Frame, op: Operation, name: str, held: Held, piece: AbstractValue) -> Held:
+        """The other devices' pieces of an argument may be fetched as the program starts."""
+        held = self._stored(held)
+        fetched = super()._exchange(frame, op, name, held, piece)
         if all(buffer in self.owners and self.owners[buffer].op is None for buffer in held):
-            for buffer in gathered:
+            for buffer in fetched:
                 self.births[buffer] = 0
-        return gathered
+        return fetched
 
     def _bind(self, frame: Frame, names: dict[str, Held], name: str, held: Held) -> None:
         # To compute a value again for each user would keep all that it came from alive.
@@ -175,6 +176,8 @@ class Deployment(Lifetimes):
 
     def _use(self, held: Held) -> None:
         super()._use(_buffers(held))
+        for buffer in _buffers(held):
+            self._reads[buffer].add(len(self.steps) - 1)
 
     def _enter(self, frame: Frame, op: Operation, name: str, declared: Type, source: Held, runs: Runs | None) -> Held:
         if runs is not None and not runs.counts and source:
@@ -219,6 +222,9 @@ class Deployment(Lifetimes):
         last = self._step(self._root, end)
         for held in (tuple(kept), *outputs, *self._escaped):
             self._use(held)
+        aliased = {outputs[j]: arguments[i] for i, j in donated.items() if j is not None and j < len(outputs)}
+        for output in sorted(aliased.keys() & self._sources.keys()):
+            self._hoist(output, aliased[output])
         for i, j in donated.items():
             for held in outputs if j is None else outputs[j : j + 1]:
                 self._may_replace(held, arguments[i])
@@ -230,6 +236,17 @@ class Deployment(Lifetimes):
             self.births[buffer] = 0
         roomier = [self._number(_with_allowance(size)) for size in list(self.sizes)]
         self.kinds = [kind if buffer in provided else roomier[kind] for buffer, kind in enumerate(self.kinds)]
+
+    def _hoist(self, output: Held, argument: Held) -> None:
+        """Updates a donated argument as early as can be, which frees a gradient before the next one is computed."""
+        (new,), (old, *_), sources = output, argument, self._sources[output]
+        late = self.births[new]
+        early = max([0, *(self.births[buffer] for buffer in sources), *(self._reads[old] - {late})])
+        if early < late and self.kinds[new] == self.kinds[old]:
+            self.births[new] = early
+            for buffer in sources:
+                self._reads[buffer] = self._reads[buffer] - {late} | {early}
+                self.deaths[buffer] = max(self._reads[buffer])
 
     def _reuse(self) -> Callable[[int], int]:
         """Lets each buffer take the place of one of its size that has died by then. Returns whose place one has."""

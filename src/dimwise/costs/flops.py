@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dimwise.algebra import FALSE, TRUE, ZERO, Expr, Symbol, TooLarge, ceildiv, indicator, maximum, product, total
 from dimwise.algebra.atoms import Max, Min
 from dimwise.algebra.expr import Atom
-from dimwise.costs.devices import placement
+from dimwise.costs.devices import Resharded, placement
 from dimwise.costs.hooks import Factors, Role, iterations, multiply_adds, role_of
 from dimwise.costs.quantities import SUM, Quantity, Tree, add, changed, greatest, multiply, symbols_of
 from dimwise.costs.sites import Site, multiply_adds_at
@@ -22,7 +22,8 @@ from dimwise.rules.registry import BUILT_IN, target_of
 class Flops:
     """A multiply-add counts as two. With `whole`, a body written for one device counts for each that runs it."""
 
-    def __init__(self, sizing: Sizing, root: Frame, whole: bool) -> None:
+    def __init__(self, sizing: Sizing, root: Frame, resharded: Resharded, whole: bool) -> None:
+        self._resharded = resharded
         self._sizing, self._signature, self._whole = sizing, sizing.signature, whole
         self._frames: dict[Frame, Quantity] = {}
         self._ops: dict[tuple[object, ...], Quantity] = {}
@@ -94,9 +95,10 @@ class Flops:
         return None if count is None else Runs(TRUE, (Symbol("step").expr,), (count,))
 
     def _contraction(self, frame: Frame, op: Operation, counter: Callable[[Op], Factors | None]) -> Quantity:
-        key = (op if op.regions else op.key, *map(frame.values.get, [*op.operands, *op.results]))
+        taken = self._resharded.get((frame, op), {})
+        key = (op if op.regions else op.key, *map(frame.values.get, [*op.operands, *op.results]), *taken.items())
         if key not in self._ops:
-            self._ops[key], view = ZERO, self._sizing.view(frame, op)
+            self._ops[key], view = ZERO, self._sizing.view(frame, op, taken)
             try:
                 self._ops[key] = ZERO if view is None else self._counted(op, counter(view))
             except (RankUnknown, TooLarge):

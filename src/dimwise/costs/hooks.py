@@ -25,6 +25,7 @@ class Role(Enum):
     COPY = auto()  # A new buffer. Only needed for a memref, which is otherwise taken for a view of its operands.
     CALL = auto()  # It runs a function, whose costs are missing if the call is not followed.
     KERNEL = auto()  # Its region or callee is compiled to one kernel, so only its results take memory.
+    SIZE_QUERY = auto()  # It reads only the shape of its operand.
     # As written, the rest give new buffers. A compiler does better.
     VIEW = auto()  # The first operand's elements in another shape: a reshape, broadcast, transpose or slice.
     ELEMENTWISE = auto()  # Each element is cheap to compute where it is used: add, select, convert, iota.
@@ -80,13 +81,14 @@ sharding_attributes = Hook[Callable[[str, Definitions], Sequence[Sharding | None
 # By the name of a module's attribute: the number of partitions and of replicas that its value stands for.
 device_attributes = Hook[Callable[[int], tuple[int, int]]]("costs")
 placements = Hook[Callable[[OpKey, Definitions], Placement]]("costs")
-# Groups of dimensions that are cut alike, each dimension as (position among operands and then results, axis). Without
-# an entry, an ELEMENTWISE, UPDATE, RENAME or VIEW op has `aligned_dimensions`.
+# Groups of dimensions that are cut alike, each dimension as (position among operands and then results, axis). A group
+# without a result is summed over. With no entry, an ELEMENTWISE, RENAME or VIEW op has `aligned_dimensions`.
 Link = Sequence[tuple[int, int]]
 dimension_links = Hook[Callable[[Op], Iterable[Link]]]("costs")
 
 
 def aligned_dimensions(op: Op) -> Iterable[Link]:
-    """Those at one position, in the values of the first result's rank."""
-    values = [i for i, value in enumerate(op.operands + op.results) if value.rank == op.result.rank]
-    return ([(i, axis) for i in values] for axis in range(op.result.rank))
+    """Those of one position and size, in the values of the first result's rank. So not one that is sliced or joined."""
+    values = {i: value for i, value in enumerate(op.operands + op.results) if value.rank == op.result.rank}
+    for axis, size in enumerate(op.result):
+        yield [(i, axis) for i, value in values.items() if value[axis] is size]

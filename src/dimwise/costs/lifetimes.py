@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from dimwise.algebra import FALSE, TRUE, ZERO, indicator
-from dimwise.costs.devices import placement
+from dimwise.costs.devices import Resharded, placement
 from dimwise.costs.hooks import Role, role_of
 from dimwise.costs.quantities import Quantity, multiply
 from dimwise.costs.sizing import Sizing
@@ -71,7 +71,8 @@ class Lifetimes:
         calls: each call that was inlined, with its first step and the one after its last. Outer calls come last.
     """
 
-    def __init__(self, sizing: Sizing, root: Frame, whole: bool = False) -> None:
+    def __init__(self, sizing: Sizing, root: Frame, resharded: Resharded, whole: bool = False) -> None:
+        self._resharded = resharded
         self._sizing, self._solution, self._root, self._whole = sizing, sizing.signature.solution, root, whole
         self.steps: list[tuple[Frame, Operation]] = [(root, root.function.op)]
         self.calls: list[tuple[Frame, Operation, int, int]] = []
@@ -130,15 +131,29 @@ class Lifetimes:
         operands: list[Held] = []
         for op in block.ops:
             operands = [names.get(name, (NOTHING,)) for name in op.operands]
+            if pieces := self._resharded.get((frame, op)):
+                operands = [self._reshard(frame, op, i, held, pieces.get(i)) for i, held in enumerate(operands)]
             if op in frame.callees and is_plain_call(frame, op):
                 start = len(self.steps)
                 results: Sequence[Held] = self._function(frame.callees[op], operands)
                 self.calls.append((frame, op, start, len(self.steps)))
             else:
                 results = self._op(frame, op, operands, names)
+            if pieces:
+                numbered = enumerate(results, len(operands))
+                results = [self._reshard(frame, op, i, held, pieces.get(i)) for i, held in numbered]
             for name, held in zip(op.results, results, strict=True):
                 self._bind(frame, names, name, held)
         return operands
+
+    def _reshard(self, frame: Frame, op: Operation, position: int, held: Held, piece: AbstractValue | None) -> Held:
+        return held if piece is None else self._exchange(frame, op, [*op.operands, *op.results][position], held, piece)
+
+    def _exchange(self, frame: Frame, op: Operation, name: str, held: Held, piece: AbstractValue) -> Held:
+        """What this device has of a value once the devices have passed their pieces around."""
+        self._step(frame, op)
+        self._use(held)
+        return self._allocate(frame, op, name, piece, frame.function.definitions[name].type)
 
     def _bind(self, frame: Frame, names: dict[str, Held], name: str, held: Held) -> None:
         names[name] = held

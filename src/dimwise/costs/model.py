@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from dimwise.costs.deployed import Deployment
-from dimwise.costs.devices import Gathered, Propagation, device_counts
+from dimwise.costs.devices import Propagation, Resharded, device_counts
 from dimwise.costs.flops import Flops
 from dimwise.costs.hooks import Role, role_of
 from dimwise.costs.lifetimes import Lifetimes, refuse_if_too_large
@@ -37,15 +37,15 @@ class CostModel:
         self._replicas = 1 if per_device else replicas
         with room_to_work():
             refuse_if_too_large(solution.frame)
-            self._piece, self._gathered = solution.frame, Gathered()
+            self._piece, self._resharded = solution.frame, Resharded()
             if self._partitions > 1:
                 propagation = Propagation(self.sizing, self._partitions)
-                self._piece, self._gathered = propagation.frame(), propagation.gathered
-                if per_device:
-                    propagation.note_gaps()
+                self._piece, self._resharded = propagation.frame, propagation.resharded
             frame = self.frame = self._piece if per_device else solution.frame
-            self.lifetimes = Lifetimes(self.sizing, frame, whole=not per_device)
-            self.flops = multiply([Flops(self.sizing, frame, whole=not per_device).total, self._replicas])
+            self.lifetimes = Lifetimes(self.sizing, frame, self._resharded, whole=not per_device)
+            self.flops = multiply(
+                [Flops(self.sizing, frame, self._resharded, whole=not per_device).total, self._replicas]
+            )
         given = zip(function.body[0].arguments, signature.arguments, strict=True)
         arguments = [frame.values.get(name, value) for name, value in given]
         self.argument_bytes = self._bytes(arguments, function.interface.inputs)
@@ -72,7 +72,7 @@ class CostModel:
     def deployment(self) -> Deployment:
         """On one device."""
         with room_to_work():
-            return Deployment(self.sizing, self._piece, self._gathered)
+            return Deployment(self.sizing, self._piece, self._resharded)
 
     @cached_property
     def deployed_peaks(self) -> list[Peak]:

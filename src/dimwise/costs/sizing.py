@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from enum import Enum
 from functools import lru_cache
 
@@ -34,8 +35,8 @@ class Gap(Enum):
     OPAQUE = "what happens inside an op without a rule, or a call that is not followed, is not counted"
     UNCOUNTED = "the FLOPs of library calls, transforms, factorisations and scalar loops are not counted"
     PROPAGATED = (
-        "a value without a sharding takes that of its neighbours, as in Shardy; where none reaches it, it is counted"
-        " whole, which is an upper bound"
+        "a value without a sharding is cut only as follows from its op's operands, and is otherwise counted whole, so"
+        " what a device needs is an upper bound"
     )
 
 
@@ -75,13 +76,13 @@ class Sizing:
     def note(self, gap: Gap, op: Operation | None) -> None:
         self.gaps.setdefault(gap, op)
 
-    def view(self, frame: Frame, op: Operation) -> Op | None:
-        """The op with the final shapes of its values. None if it never runs."""
-        values = []
+    def view(self, frame: Frame, op: Operation, taken: Mapping[int, AbstractValue] | None = None) -> Op | None:
+        """The op with the final shapes of its values. None if it never runs. `taken` replaces some operands."""
+        values: list[Value] = []
         for name, declared in zip([*op.operands, *op.results], op.key.operand_types + op.key.result_types, strict=True):
             if (value := walk.value_of(frame, name, declared)) is None:
                 return None
-            values.append(Value(declared, self.signature.settle(value)))
+            values.append(Value(declared, self.signature.settle((taken or {}).get(len(values), value))))
         return Op(op.key, values[: len(op.operands)], values[len(op.operands) :], op.regions)
 
     def condition(self, condition: Cond) -> Cond:

@@ -10,9 +10,12 @@ from dimwise.costs.hooks import (
     Definitions,
     Link,
     MeshAxis,
+    Role,
     Sharding,
+    aligned_dimensions,
     device_attributes,
     dimension_links,
+    roles,
     sharding_attributes,
 )
 from dimwise.dialects.stablehlo.rules.common import fields, twins
@@ -21,6 +24,7 @@ from dimwise.rules.op import Op
 
 _ONE_SHARDING = re.compile(r"\{(?:devices=\[([0-9,]+)\]((?:[^{}]|\{[^{}]*\})*)|(replicated)|[a-z][^{}]*)\}")
 
+roles(*twins("get_dimension_size"))(Role.SIZE_QUERY)
 device_attributes("mhlo.num_partitions")(lambda count: (count if isinstance(count, int) else 1, 1))
 device_attributes("mhlo.num_replicas")(lambda count: (1, count if isinstance(count, int) else 1))
 
@@ -47,7 +51,9 @@ def _from_operand(op: Op, axes: dict[int, int], operand: int = 0) -> Iterator[Li
 
 @dimension_links(*twins("broadcast_in_dim dynamic_broadcast_in_dim"))
 def _broadcast(op: Op) -> Iterator[Link]:
-    return _from_operand(op, dict(enumerate(op.ints("broadcast_dimensions"))))
+    sources = {target: source for source, target in enumerate(op.ints("broadcast_dimensions"))}
+    for axis in range(op.result.rank):
+        yield [*([(0, sources[axis])] if axis in sources else []), (len(op.operands), axis)]
 
 
 @dimension_links(*twins("transpose"))
@@ -70,6 +76,16 @@ def _reduce(op: Op) -> Iterator[Link]:
     count, kept = len(op.results), [axis for axis in range(op.operand.rank) if axis not in op.ints("dimensions")]
     for target, source in enumerate(kept):
         yield [(i, source) for i in range(count)] + [(2 * count + i, target) for i in range(count)]
+    yield from ([(i, axis)] for i in range(count) for axis in op.ints("dimensions"))
+
+
+dimension_links(*twins("dynamic_update_slice"))(aligned_dimensions)
+
+
+@dimension_links(*twins("sort"))
+def _sort(op: Op) -> Iterator[Link]:
+    along = op.attr("dimension", -1) % op.result.rank
+    return (link for axis, link in enumerate(aligned_dimensions(op)) if axis != along)
 
 
 @dimension_links(*twins("dot_general"))
