@@ -101,3 +101,30 @@ def test_positions_that_are_data_or_stay_inside_give_no_limit():
 
     exported = export.export(jax.jit(look))(np.ones(8), jax.ShapeDtypeStruct(export.symbolic_shape("s"), np.int32))
     assert not dimwise.load(exported).infer().to_dict()["functions"]["main"]["limits"]
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda table, s, p: jax.lax.dynamic_slice_in_dim(table, p, s),
+        lambda table, s, p: table[jnp.arange(p + s)[p:]],
+        lambda table, s, p: table[jnp.arange(p, p + s)[::-1]],
+        lambda table, s, p: table[jax.lax.optimization_barrier(jnp.arange(s) + p)],
+        lambda table, s, p: table[jnp.arange(s)[:, None] - jnp.arange(p)[None] + p],
+        lambda table, s, p: jax.lax.fori_loop(0, s, lambda i, total: total + table[i + p], 0.0),
+    ],
+    ids=["dynamic_slice", "tail", "reversed", "barrier", "relative", "loop"],
+)
+def test_other_ways_to_count_positions(look):
+    def function(table, new, past):
+        return look(table, new.shape[0], past.shape[0])
+
+    s, p = export.symbolic_shape("s, p", constraints=["s <= 100"])
+    specs = (jax.ShapeDtypeStruct((size,), np.float32) for size in (100, s, p))
+    program = dimwise.load(export.export(jax.jit(function))(*specs))
+    (limit,) = program.infer().to_dict()["functions"]["main"]["limits"]
+    for s, p in [(1, 99), (1, 100), (70, 30), (70, 31)]:
+        short, long = (function(jnp.arange(float(rows)), np.ones(s), np.ones(p)) for rows in (100, 200))
+        is_right = np.array_equal(short, long)
+        assert evaluate(limit["condition"], {"s": s, "p": p}) == is_right
+        assert bool(program.infer(sizes={"s": s, "p": p}).warnings) != is_right

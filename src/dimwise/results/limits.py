@@ -26,7 +26,7 @@ from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Operation
 from dimwise.ir.types import Type
 from dimwise.results import walk
-from dimwise.results.records import Frame
+from dimwise.results.records import Frame, Runs
 from dimwise.rules.arithmetic.lookups import Overrun, body_ends, lookup_rule, reaches
 from dimwise.rules.arithmetic.positions import Budget, NotCounted, Point, Tracer
 from dimwise.rules.op import RankUnknown
@@ -101,7 +101,7 @@ def find_limits(table: SymbolTable, root: Frame, normal: Normal, overruns: Colle
                 if region and (runs := frame.runs.get(region[0])):
                     for limit in within(tracer, region[0]):
                         with suppress(TooLarge):
-                            limits += _at_both_ends(limit, *runs)
+                            limits += _at_both_ends(limit, runs)
         return limits
 
     found: dict[tuple[object, ...], Limit] = {}
@@ -131,12 +131,15 @@ def binding(limits: Iterable[Limit], store: Prover, formula: Callable[[Expr], Ex
     return kept
 
 
-def _at_both_ends(limit: Limit, guard: Cond, indices: Point, counts: Point) -> Iterator[Limit]:
+def _at_both_ends(limit: Limit, runs: Runs) -> Iterator[Limit]:
     """For a lookup in a region: in its first iteration and in its last."""
-    runs = guard & all_of(count >= 1 for count in counts)
-    for ends in [[ZERO] * len(counts), [count - 1 for count in counts]][: 1 + bool(counts)]:
-        moment = {index.atom: end for index, end in zip(indices, ends, strict=True) if isinstance(index.atom, Symbol)}
-        when = runs & substitute_cond(limit.when, moment)
+    runs_at_all = runs.guard & all_of(count >= 1 for count in runs.counts)
+    points = [[ZERO] * len(runs.counts), [count - 1 for count in runs.counts]][: 1 + bool(runs.counts)]
+    for moment in runs.ends or [
+        {index.atom: end for index, end in zip(runs.indices, point, strict=True) if isinstance(index.atom, Symbol)}
+        for point in points
+    ]:
+        when = runs_at_all & substitute_cond(limit.when, moment)
         yield limit._replace(when=when, end=substitute(limit.end, moment), rows=substitute(limit.rows, moment))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
@@ -35,11 +35,15 @@ class Check(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """How often a region runs each time that its op does: if `guard` holds, once for each index below each count."""
+    """How often a region runs each time that its op does: if `guard` holds, once for each index below each count.
+
+    For a loop that carries values, `ends` says what their symbols stand for in its first iteration and in its last.
+    """
 
     guard: Cond = TRUE
     indices: tuple[Expr, ...] = ()
     counts: tuple[Expr, ...] = ()
+    ends: Sequence[Mapping[Symbol, Expr]] = ()
 
 
 @dataclass(eq=False, slots=True)

@@ -100,8 +100,8 @@ def counted_loop(
     visit, found = fixed_point(
         [iter_args.varying], lambda: _iterate(iter_args, region, iteration < trip_count, arguments)
     )
-    context.frame.runs[region[0]] = Runs(TRUE, (iteration,), (trip_count,))
     moments = [at_iteration(iter_args, found, number) for number in (ZERO, trip_count - 1)]
+    context.frame.runs[region[0]] = Runs(TRUE, (iteration,), (trip_count,), moments)
     export_iterations(context, trip_count >= 1, visit.facts, moments)
     if not visit.completes:
         return list(initial)
@@ -141,12 +141,13 @@ def while_loop(context: OpContext, test: Region, body: Region, initial: Values, 
         counts = [count_iterations(iter_args, found, test) for test in going.parts]
         if bounds := [count for count in counts if not is_local(count, context.place)]:
             frame.most_iterations[trip_count.atom] = minimum(*bounds)
+    moments = [first]
     if not is_local(starts, context.place):
-        counted = not is_local(trip_count, context.place) and trip_count is not ZERO
-        last = [at_iteration(iter_args, found, trip_count - 1)] if counted else []
-        export_iterations(context, starts, inner.facts, [first, *last])
+        if not is_local(trip_count, context.place) and trip_count is not ZERO:
+            moments.append(at_iteration(iter_args, found, trip_count - 1))
+        export_iterations(context, starts, inner.facts, moments)
     frame.runs[test[0]] = Runs(TRUE, (iteration,), (trip_count + 1,))
-    frame.runs[body[0]] = Runs(FALSE) if never else Runs(TRUE, (iteration,), (trip_count,))
+    frame.runs[body[0]] = Runs(FALSE) if never else Runs(TRUE, (iteration,), (trip_count,), moments)
     changes = any(slot in iter_args.varying for slot in iter_args.start if slot[1] == SIZE)
     worth = found.worth_unrolling(iter_args) or (changes and is_local(trip_count, context.place))
     if worth and (left := unrolling.while_loop(context, test, body, iter_args.initial, forwards)):

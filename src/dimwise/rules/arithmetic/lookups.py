@@ -5,14 +5,15 @@ A dialect's `lookups` part says which ops look up, and gives `positions.position
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
+from itertools import product
 from typing import NamedTuple
 
 from dimwise.algebra import ONE, TRUE, ZERO, Cond, Expr, all_of, lift
 from dimwise.ir.dialects import Hook
 from dimwise.ir.graph import Operation, OpKey
-from dimwise.rules.arithmetic.positions import Tracer
+from dimwise.rules.arithmetic.positions import Point, Tracer
 from dimwise.rules.op import Op
 from dimwise.rules.registry import target_of
 
@@ -34,6 +35,7 @@ class Lookup(NamedTuple):
         column: where the operand holds coordinates for several dimensions, the axis along which they lie and the
             index of this one.
         item: where the operand is a list, the position in it of the tensor that is meant.
+        unclamped: the positions that count are those that went into the `clamps` op which made the operand, if any.
     """
 
     operand: int
@@ -41,6 +43,7 @@ class Lookup(NamedTuple):
     width: Expr = ONE
     column: tuple[int, int] | None = None
     item: int | None = None
+    unclamped: bool = False
 
 
 class LookupRule(NamedTuple):
@@ -49,6 +52,8 @@ class LookupRule(NamedTuple):
 
 
 _rules = Hook[LookupRule]("lookups")
+clamps = Hook[int]("lookups")  # the position of the operand that the op keeps between two limits
+_MAX_CORNER_AXES = 3
 
 
 # For an op whose body runs on scalars: its first and its last iteration, each with the condition for running at all.
@@ -74,17 +79,31 @@ class Reach(NamedTuple):
 
 
 def reaches(tracer: Tracer, op: Operation, rule: LookupRule) -> Iterator[Reach]:
-    """For the first and the last position of each lookup. Those between may reach further, so this may miss a limit."""
+    """For the corners of each lookup's positions. Those between may reach further, so this may miss a limit."""
     view = tracer.view(op)
     for lookup in rule.lookups(view):
         user, place = (
             (op, lookup.operand) if lookup.item is None else (tracer.list_maker(op, lookup.operand), lookup.item)
         )
         positions = tracer.view(user).operands[place]
+        if lookup.unclamped:
+            maker = tracer.trace(user.operands[place])[1]
+            if maker is None or (clamped := clamps.find(maker.name)) is None:
+                continue
+            user, place = maker, clamped
         sizes = [*positions, *(size for result in view.results for size in result.dims or ())]
-        for point in ([ZERO] * positions.rank, [size - 1 for size in positions])[: 1 + bool(positions.rank)]:
-            if lookup.column is not None:
-                point[lookup.column[0]] = lift(lookup.column[1])
+        when = all_of(size >= 1 for size in (*sizes, lookup.width))
+        for point in _corners(positions.shape, lookup.column):
             start = tracer.find(user.operands[place], user.key.operand_types[place], point)
             if start is not None and (start + lookup.width <= lookup.rows) is not TRUE:
-                yield Reach(all_of(size >= 1 for size in (*sizes, lookup.width)), start + lookup.width, lookup.rows)
+                yield Reach(when, start + lookup.width, lookup.rows)
+
+
+def _corners(shape: Sequence[Expr], column: tuple[int, int] | None) -> Iterable[Point]:
+    """A table of relative positions, `i - j + 511`, is reached furthest where `i` is last and `j` first."""
+    ends = [[ZERO] if size is ONE else [size - 1, ZERO] for size in shape]
+    if column is not None:
+        ends[column[0]] = [lift(column[1])]
+    if sum(len(both) - 1 for both in ends) > _MAX_CORNER_AXES:
+        return [both[0] for both in ends], [both[-1] for both in ends]
+    return product(*ends)
