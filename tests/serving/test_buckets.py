@@ -123,3 +123,12 @@ def test_onnx_buckets_are_files_over_one_set_of_weights(run, tmp_path):
         (present,) = onnxruntime.InferenceSession(tmp_path / f"out_{name}.onnx").run(None, {"x": x, "past": past})
         np.testing.assert_allclose(present, np.concatenate([past, x @ weights]), atol=1e-4)
     assert [run("check", tmp_path / "out_decode.onnx", "--arg", f"past={p},200").status for p in (9, 10)] == [0, 1]
+
+
+def test_an_external_function_keeps_its_name():
+    analysis = dimwise.load("""func.func private @helper_b(tensor<?xf32>)
+    func.func private @helper(%a: tensor<?xf32>) { call @helper_b(%a) : (tensor<?xf32>) -> ()\n return }
+    func.func @main(%a: tensor<?xf32>) { call @helper(%a) : (tensor<?xf32>) -> ()\n return }""").infer()
+    assert str(analysis.buckets({"a": "s0=1", "b": "s0=2"})).count("call @helper_b(") == 2
+    with pytest.raises(dimwise.InputError, match="needs the name @helper_b itself"):
+        analysis.buckets({"helper_b": "s0=1"})

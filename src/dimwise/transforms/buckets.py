@@ -30,6 +30,8 @@ class Buckets:
         others = (f for f in table.functions.values() if f is not entry and (f.public or f not in own))
         self._kept = reachable([*filter(None, called), *others], partial(_callees, table))
         self._taken = {op.key.get("sym_name") for op in chain((o.op for o in outside), (f.op for f in self._kept))}
+        # Whatever provides an external function knows it by its name.
+        self._taken.update(function.op.key.get("sym_name") for function in own if not function.body)
         for name in names:
             if name in self._taken:
                 raise InputError(f"the program needs the name @{name[:80]} itself; call the bucket something else")
@@ -55,7 +57,7 @@ class Buckets:
             if names[function] is None and key in self._shared:
                 name = names[function] = self._shared[key]
             else:
-                name = self._shared[key] = place(function) if function.body else own
+                name = names[function] = self._shared[key] = place(function) if function.body else own
                 self._place(function, op, {"sym_name": quote(name)})
             return name
 
