@@ -48,7 +48,7 @@ def test_every_value_of_a_model_can_be_explained():
         ("s", 0, "s is at least 1 and at most 512"),
         ("b*s", 0, "where b is argument 0 (tokens), dimension 0; s is"),
         ("s <= 512", 0, "checks tokens.shape[1] <= 512"),
-        ("s < 512", 1, "it is false for (1, 512) as arguments 0 and 1, where s = 512"),
+        ("s < 512", 1, "it is false for (1, 512) as arguments 0 (tokens) and 1 (mask), where s = 512"),
         ("s > 512", 1, "s > 512 never holds"),
         ("t > 1", 2, "there is no symbol 't'"),
         ("%nothing", 2, "there is no value '%nothing'"),

@@ -36,8 +36,8 @@ def test_both_kinds_agree_with_jax_and_refuse_what_it_was_told_to():
         assert in_python(*shapes) == (pooled, joined)
         assert in_mlir(*shapes[0][:2], *shapes[1]) == [*pooled[:2], *joined]
     for image, tokens, complaint in [
-        ((2, 6, 3), (2, 4), "argument 0, dimension 1 must be 4*h"),
-        ((2, 8, 3), (3, 4), "argument 1, dimension 0 must be b"),
+        ((2, 6, 3), (2, 4), "argument 0 (image), dimension 1 must be 4*h"),
+        ((2, 8, 3), (3, 4), "argument 1 (tokens), dimension 0 must be b"),
         ((2, 8, 3), (2, 10), "requires s <= 9"),
         ((0, 8, 3), (0, 4), "requires b >= 1"),
     ]:

@@ -150,3 +150,17 @@ def test_a_series_is_joined_only_where_nothing_is_lost():
     assert grouped(dict(enumerate(texts))) == [([0, 1, 2, 3], "(s{1,3..7}, 2)"), ([4], "(s8, 2)"), ([5], "(s9, 3)")]
     assert grouped({i: f"s{7 * i * i % 31}" for i in range(1, 11)}) == [([*range(1, 11)], "s{7,28,...,18}")]
     assert positions_text([0, 2, 3, 4, 5, 7, 9, 11, 13]) == "0, 2-5, 7,9..13"
+
+
+def test_diff_and_reify_call_arguments_by_their_names():
+    def program(name, result):
+        return dimwise.load(f"""func.func @main(%a: tensor<?xf32> {{dimwise.name = "{name}"}},
+            %b: tensor<?xf32> {{dimwise.name = "mask"}}) -> tensor<?xf32> {{
+          %sum = arith.addf %a, %{result} : tensor<?xf32>
+          return %{result} : tensor<?xf32>
+        }}""").infer()
+
+    for name in ("ids", "tokens"):
+        told = str(program(name, "a").diff(program(name, "b")))
+        assert f") as {name}, (" in told and ") as mask" in told and "arg0" not in told
+    assert "argument 1 (mask), dimension 0 must be" in str(program("ids", "b").reify())

@@ -15,6 +15,7 @@ from dimwise.errors import InputError, ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.names import Names
+from dimwise.ir.syntax import as_name
 from dimwise.ir.types import FunctionType, Type, shaped_type
 from dimwise.present.wording import printable
 from dimwise.results.contract import Contract, contract_of, saved_contract
@@ -31,6 +32,7 @@ class FunctionSide:
     def __init__(self, document: Document, problem: Problem, own: Assumptions, known: Signature | None = None) -> None:
         self.document: Document | None = document
         self.name, self.argument_count = problem.inputs.function.name, len(problem.inputs.types)
+        self.names = problem.inputs.names.arguments
         self.public = problem.inputs.function.public
         self._document, self._problem, self._own = document, problem, own
         self._contracts: dict[object, Contract | None] = {((), ()): contract_of(known)} if known else {}
@@ -96,6 +98,9 @@ class SavedSide:
     def __init__(self, file: str, name: str, described: Mapping[str, Any]) -> None:
         self.name, self._file, self._described = name, file, described
         self.argument_count = len(self._contract.ranks)
+        names = described.get("argument_names")
+        names = names if isinstance(names, list) and len(names) == self.argument_count else [None] * self.argument_count
+        self.names: Sequence[str | None] = [as_name(name) if isinstance(name, str) else None for name in names]
 
     @cached_property
     def _contract(self) -> Contract:
@@ -129,8 +134,7 @@ class SavedSide:
         ]
         arguments = ", ".join(f"%arg{i}: {text}" for i, text in enumerate(types))
         document = hosts.load(f"func.func @main({arguments}) {{ return }}", self._file)
-        names: Sequence[str | None] = self._described.get("argument_names") or [None] * len(types)
-        return document, Inputs(SymbolTable(document.module).functions["main"], Names(names, ()))
+        return document, Inputs(SymbolTable(document.module).functions["main"], Names(self.names, ()))
 
 
 def _any_tensor(rank: int | None) -> str:

@@ -97,7 +97,7 @@ def bounds_rows(document: Document, signature: Signature) -> list[tuple[str, str
     """For the summary: the halo of each input, and the bounds of each value that the body computes."""
     root, rows = signature.solution.frame, []
     for name, argument, halo in _halos(document, root):
-        about = name if argument is None else f"{name} (argument {argument})"
+        about = name if argument is None else f"{name} ({signature.solution.problem.inputs.label(argument)})"
         widths = " x ".join(f"-{below}/+{above}" for below, above in halo.widths or ())
         width = "" if halo.widths is None else f": {widths}" if any(map(any, halo.widths)) else ": none"
         rows.append(("halo", f"{about}{width}, read on {box_text(halo.needed)}"))

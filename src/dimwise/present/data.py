@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from dimwise.algebra import Symbol, SymbolKind, show
@@ -26,12 +26,12 @@ def describe(document: Document, signatures: Sequence[Signature]) -> dict[str, A
     return {"version": VERSION, "functions": functions}
 
 
-def definition_text(signature: Signature, symbol: Symbol) -> str | None:
+def definition_text(signature: Signature, symbol: Symbol, spell: Callable[[Symbol], str] = input_name) -> str | None:
     definition = signature.definition(symbol)
     if definition is None:
         return None
     # Definitions are evaluated before it is known whether the inputs are legal, so any divisor may be 0.
-    return show(definition, input_name, lambda divisor, tests: False).replace("//", " // ")
+    return show(definition, spell, lambda divisor, tests: False).replace("//", " // ")
 
 
 def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:

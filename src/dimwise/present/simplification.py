@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Symbol, SymbolKind, map_exprs, show, unfold_quotients
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
-from dimwise.present.wording import cited, clipped, count, listed, op_place, printable
+from dimwise.present.wording import cited, clipped, count, input_text, listed, op_place, printable
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict
-from dimwise.results.signature import input_name
 from dimwise.results.solution import Problem
 from dimwise.rules.facts import Kind
 from dimwise.transforms.simplify.statistics import Fate, Saving, Statistics, Tested, Verdict
@@ -69,7 +68,7 @@ class _SymbolNames:
 
     def _name(self, symbol: Symbol) -> str:
         is_data = symbol.kind == SymbolKind.DATA
-        return self._data.setdefault(symbol, f"d{len(self._data)}") if is_data else input_name(symbol)
+        return self._data.setdefault(symbol, f"d{len(self._data)}") if is_data else input_text(symbol)
 
     def show(self, formula: Expr | Cond) -> str:
         plain = unfold_quotients(formula) if isinstance(formula, Expr) else map_exprs(formula, unfold_quotients)

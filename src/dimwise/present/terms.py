@@ -61,7 +61,7 @@ class Terms:
         defined = [
             f"{self._undefined[symbol]} = {text}"
             for symbol in symbols
-            if self._signature and (text := definition_text(self._signature, symbol))
+            if self._signature and (text := definition_text(self._signature, symbol, input_text))
         ]
         if defined:
             yield Note(clipped(f"where {', '.join(defined)}", 300))

@@ -112,12 +112,13 @@ class Explainer:
         symbols = in_reading_order(set(map_exprs(claim, signature.formula).symbols))
         self._symbols.update(symbols)
         if point is not None:
-            varying = {argument for argument, _ in signature.solution.problem.inputs.symbols}
+            inputs = signature.solution.problem.inputs
+            where = point_text(point, {argument for argument, _ in inputs.symbols}, inputs.names.arguments)
             at = (
                 f"{signature.name(s)} = {evaluate(over_common(signature.spelt_out(s.expr)), point.values)}"
                 for s in symbols
             )
-            notes = [Note(f"it is false for {point_text(point, varying)}" + f", where {', '.join(at)}" * bool(symbols))]
+            notes = [Note(f"it is false for {where}" + f", where {', '.join(at)}" * bool(symbols))]
         elif never:
             notes = []
         elif any(symbol.kind == SymbolKind.DATA for symbol in symbols):

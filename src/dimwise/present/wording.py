@@ -44,12 +44,15 @@ def input_place(symbol: Symbol) -> str:
     return argument_label(source.argument, source.name) + ("" if source.axis is None else f", dimension {source.axis}")
 
 
-def input_text(symbol: Symbol) -> str:
-    """For a formula in a message: `image.shape[1]`, or without a name `arg0.shape[1]`."""
+def input_text(symbol: Symbol, names: Sequence[str | None] = ()) -> str:
+    """For a formula in a message: `image.shape[1]`, or without a name `arg0.shape[1]`.
+
+    `names` are those of the arguments, for a symbol that belongs to no one program.
+    """
     source = symbol.source
-    if not isinstance(source, Input) or source.name is None:
+    if not isinstance(source, Input) or (name := names[source.argument] if names else source.name) is None:
         return input_name(symbol)
-    return source.name if source.axis is None else f"{source.name}.shape[{source.axis}]"
+    return name if source.axis is None else f"{name}.shape[{source.axis}]"
 
 
 def op_place(document: Document, op: Operation, frame: Frame | None = None) -> str:

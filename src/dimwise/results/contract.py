@@ -28,6 +28,7 @@ _INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{
 @cache
 def common(source: Input) -> Symbol:
     """The symbol for a size or an integer value of an argument, of whichever program."""
+    source = Input(*source)  # Without the name, which is one program's.
     if source.axis is None:
         symbol = Symbol("", SymbolKind.SCALAR, (source.argument,), source=source)
     else:

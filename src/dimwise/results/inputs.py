@@ -29,8 +29,8 @@ class Input(_Place):
     name: str | None = None  # the argument's, for messages; it takes no part in comparisons
 
 
-def argument_label(position: int, name: str | None) -> str:
-    return f"argument {position}" + (f" ({name if len(name) <= 60 else f'...{name[-57:]}'})" if name else "")
+def argument_label(position: int, name: str | None, noun: str = "argument") -> str:
+    return f"{noun} {position}" + (f" ({name if len(name) <= 60 else f'...{name[-57:]}'})" if name else "")
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,12 @@ class Inputs:
     def label(self, argument: int, *members: int) -> str:
         """For messages: `argument 2 (past)`."""
         return ", ".join([argument_label(argument, self.names.arguments[argument]), *(f"member {i}" for i in members)])
+
+    def result_label(self, result: int, *members: int) -> str:
+        name = self.names.results[result] if result < len(self.names.results) else None
+        # JAX calls a single result just that.
+        label = argument_label(result, None if name == "result" else name, "result")
+        return ", ".join([label, *(f"member {i}" for i in members)])
 
     def type_at(self, path: Path) -> Type:
         declared = self.types[path[0]]
@@ -122,7 +128,7 @@ class Inputs:
         def size(axis: int) -> Expr:
             if (path, axis) not in self.members:
                 name = f"arg{path[0]}{''.join(f'[{i}]' for i in path[1:])}.shape[{axis}]"
-                why = Unknown(f"it is a size inside the tuple argument {path[0]}, {name}")
+                why = Unknown(f"it is a size inside the tuple {self.label(path[0])}, {name}")
                 self.members[path, axis] = Symbol(name, SymbolKind.DATA, (-1, *path, axis), low=0, source=why)
             return self.members[path, axis].expr
 

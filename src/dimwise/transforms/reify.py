@@ -44,10 +44,6 @@ def sizes_of(value: AbstractValue, declared: Type, path: tuple[int, ...]) -> Ite
         yield from sizes_of(*pair, (*path, position))
 
 
-def place(noun: str, path: tuple[int, ...]) -> str:
-    return ", ".join([f"{noun} {path[0]}", *(f"member {position}" for position in path[1:])])
-
-
 class ShapeFunction:
     """`where` tells an op's place, for messages.
 
@@ -64,6 +60,7 @@ class ShapeFunction:
         self.signature, self.function = signature, signature.solution.frame.function
         self._upper_bounds, self._where = upper_bounds, where
         inputs = signature.solution.problem.inputs
+        self.label, self._result_label = inputs.label, inputs.result_label
         self.arguments = [
             known(inputs.dims(i, len(settled.dims))) if raw.dims is None and settled.dims is not None else raw
             for i, (raw, settled) in enumerate(zip(inputs.arguments, signature.arguments, strict=True))
@@ -106,7 +103,7 @@ class ShapeFunction:
         for symbol, formula in formulas.items():
             if not has_data(formula) and signature.spelt_out(formula) is not symbol.expr:
                 size = self.given[symbol]
-                message = f"{place('argument', size.path)}, dimension {size.axis} must be {signature.show(formula)}"
+                message = f"{self.label(*size.path)}, dimension {size.axis} must be {signature.show(formula)}"
                 yield Assertion(symbol.expr == formula, message, symbol)
         for condition in dict.fromkeys([*signature.requires, *signature.data_facts]):
             if condition is not TRUE and not has_data(condition):
@@ -117,7 +114,9 @@ class ShapeFunction:
             if value.unranked not in self.signature.solution.problem.inputs.unranked:
                 raise self.unknown_rank(path)
             return known(None, unranked=value.unranked)
-        dims = [self._size(size, f"{place('result', path)}, dimension {axis}") for axis, size in enumerate(value.dims)]
+        dims = [
+            self._size(size, f"{self._result_label(*path)}, dimension {axis}") for axis, size in enumerate(value.dims)
+        ]
         return known(dims, parts=[self._result(part, (*path, i)) for i, part in enumerate(value.parts)])
 
     def unknown_rank(self, path: tuple[int, ...]) -> InputError:
@@ -125,7 +124,7 @@ class ShapeFunction:
         ops = sorted(self.signature.solution.unknown_ops)
         hint = f"; there is no rule for {', '.join(ops[:4])}" if ops else ""
         hint += "; give the arguments' ranks with --arg" if unranked else ""
-        return InputError(f"@{self.function.name}: the rank of {place('result', path)} is not known{hint}")
+        return InputError(f"@{self.function.name}: the rank of {self._result_label(*path)} is not known{hint}")
 
     def _size(self, size: Expr, what: str) -> Expr:
         size = self._defined(size, TRUE, what)

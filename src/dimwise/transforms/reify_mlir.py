@@ -12,7 +12,7 @@ from dimwise.ir.graph import Module, Operation
 from dimwise.rules.values import value_range
 from dimwise.transforms.building import INDEX, Builder, OpBuilder, Slot
 from dimwise.transforms.linking import replace_ops
-from dimwise.transforms.reify import Assertion, ShapeFunction, place, sizes_of
+from dimwise.transforms.reify import Assertion, ShapeFunction, sizes_of
 from dimwise.transforms.sizes import SizeBuilder
 
 
@@ -81,11 +81,11 @@ def _ranges(shapes: ShapeFunction) -> Iterator[Assertion]:
             formula = symbol.expr
         condition = formula >= 0
         if condition not in told and not any((condition & other) is other for other in signature.requires):
-            yield Assertion(condition, f"{place('argument', size.path)}, dimension {size.axis} cannot be negative")
+            yield Assertion(condition, f"{shapes.label(*size.path)}, dimension {size.axis} cannot be negative")
         told.add(condition)
     for position, symbol in shapes.scalars.items():
         declared = shapes.function.interface.inputs[position]
         low, high = value_range(declared)
         condition = (symbol.expr >= low if low > -(1 << 63) else TRUE) & (declared.width >= 64 or symbol.expr <= high)
         if condition is not TRUE:
-            yield Assertion(condition, f"argument {position} must fit in {declared.element}")
+            yield Assertion(condition, f"{shapes.label(position)} must fit in {declared.element}")

@@ -16,7 +16,7 @@ from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, rebuild
 from dimwise.ir.types import Type
 from dimwise.rules.values import AbstractValue, value_range
-from dimwise.transforms.reify import Assertion, ShapeFunction, place
+from dimwise.transforms.reify import Assertion, ShapeFunction
 
 _BUILTINS = ("ValueError", "TypeError", "AttributeError", "hasattr", "isinstance", "len", "list", "max", "min", "tuple")
 _HELPERS = {
@@ -142,7 +142,7 @@ class _PythonWriter:
 
     def _call(self, helper: str, path: tuple[int, ...], *arguments: object) -> str:
         self.helpers.add(helper)
-        return f"{helper}({place('argument', path)!r}, {', '.join(map(str, arguments))})"
+        return f"{helper}({self._shapes.label(*path)!r}, {', '.join(map(str, arguments))})"
 
     def _argument(self, variable: str, value: AbstractValue, declared: Type, path: tuple[int, ...]) -> None:
         if declared.parts:
@@ -166,7 +166,7 @@ class _PythonWriter:
                 if isinstance(size.atom, Symbol):
                     self._texts[size.atom] = text
                 else:
-                    message = f"{place('argument', path)}, dimension {axis} must be {size.value}, but is "
+                    message = f"{self._shapes.label(*path)}, dimension {axis} must be {size.value}, but is "
                     self._raise_if(f"{text} != {size.value}", [(message, text)])
 
     def _assign(self, symbol: Symbol, code: str) -> None:
