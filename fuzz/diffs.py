@@ -25,8 +25,8 @@ _SWAPS = (
     *(("hlo.add", "hlo.subtract"), ("maximum", "minimum"), ("LT", "LE"), ("GE", "GT")),
 )
 _NO_VERDICT = (Outcome.TOO_LARGE, Outcome.UNSPECIFIED)
-# StableHLO gives some value for a division by zero, which the executor will not guess.
-_NOT_OF_SHAPES = ("stablehlo.divide divides by zero", "stablehlo.remainder divides by zero", "is read-only")
+# StableHLO gives some value for a division by zero, which the executor will not guess. Memory errors are not compared.
+_NOT_OF_SHAPES = re.compile(r"stablehlo\.\w+ divides by zero|memory that")
 Shapes = list[tuple[int, ...]]
 
 
@@ -82,7 +82,10 @@ def examine_audit(analysis: dimwise.Analysis, module: Module, admitted: Sequence
 
 def _kind(old: Module, new: Module, inputs: Sequence[Input]) -> str | None:
     """What running shows, or None if it cannot tell."""
-    ours, theirs = (_results(module, inputs) for module in (old, new))
+    try:
+        ours, theirs = (_results(module, inputs) for module in (old, new))
+    except (LookupError, ValueError):
+        return None  # The change made a region that the executor cannot read.
     if ours is None or theirs is None:
         return None
     if ours and theirs:
@@ -97,6 +100,6 @@ def _results(module: Module, inputs: Sequence[Input]) -> list[Shapes] | None:
         given = [filler if isinstance(x, int) and t.width == 1 else x for x, t in zip(inputs, types, strict=True)]
         arguments = [x if isinstance(x, int) else np.full(x, filler) for x in given]
         runs.append(execute(module, arguments))
-    if any(run.outcome in _NO_VERDICT or run.overflowed or run.why.endswith(_NOT_OF_SHAPES) for run in runs):
+    if any(run.outcome in _NO_VERDICT or run.overflowed or _NOT_OF_SHAPES.search(run.why) for run in runs):
         return None
     return [[result.shape for result in leaves(run.results)] for run in runs if run.outcome is Outcome.COMPLETED]
