@@ -30,6 +30,8 @@ def after(text: str, passes: str) -> str | None:
 
 
 def lowered(rng: Random, text: str) -> str:
+    if "opaque.fork" in text:  # MLIR cannot know what it passes to a block, and may drop that block's arguments.
+        return text
     for passes in [passes for passes, chance in _PASSES.items() if rng.random() < chance]:
         text = after(text, passes) or text
     return text
