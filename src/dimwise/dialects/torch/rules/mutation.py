@@ -24,7 +24,7 @@ _KEEP_SIZES = f"""
     addbmm addmm addmv baddbmm bernoulli.Tensor copy cumprod cumsum detach fill.Tensor index_add index_copy
     index_fill.int_Scalar index_fill.int_Tensor masked_fill.Tensor masked_scatter renorm tril triu
 """
-_CHANGE_SIZES = "as_strided resize squeeze squeeze.dim squeeze.dims t transpose.int unsqueeze"
+_CHANGE_SIZES = "as_strided resize squeeze squeeze.dim squeeze.dims t transpose unsqueeze"
 _CHANGE_LISTS = "append.t insert.t _set_item.t sort.int"
 _NEW_LISTS = "prim::ListConstruct size list.t add.t mul.left_t slice.t"
 
