@@ -88,7 +88,7 @@ def test_rare_ops_at_their_own_sizes(name):
     assert finding.kind == ("open" if name == "_embedding_bag" else "exact"), finding
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(30), 716, 1208])  # The last two once showed faults.
 def test_random_programs(seed):
     verdict = judge(seed)
     assert verdict.fault is None

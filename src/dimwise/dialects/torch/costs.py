@@ -18,7 +18,7 @@ from dimwise.dialects.torch.rules import (
 )
 from dimwise.dialects.torch.rules.containers import CASTS
 from dimwise.dialects.torch.rules.normalization import NORMS
-from dimwise.dialects.torch.rules.schemas import spellings
+from dimwise.dialects.torch.rules.schemas import Pieces, spellings
 from dimwise.dialects.torch.rules.sequences import RECURRENT, TRANSFORMS
 from dimwise.rules.op import Op, RankUnknown, Value
 
@@ -60,7 +60,7 @@ def _integers(value: Value) -> list[int]:
 
 
 def _tensors(value: Value) -> list[Value]:
-    if value.items is None or value.contents is not None:
+    if value.items is None or Pieces.held_by(value):
         raise RankUnknown
     return [Value(*item) for item in value.items]
 

@@ -81,8 +81,8 @@ def tuple_index(facts: Facts, members: Value, index: int, *, op: Op) -> None:
 
 @aten("len.t")
 def length(facts: Facts, items: Value, *, op: Op) -> None:
-    counted = items.contents if items.items is not None else None
-    facts.contents(op.result, counted or [len(items_of(facts, items))])
+    pieces = Pieces.held_by(items)
+    facts.contents(op.result, [pieces.length if pieces else len(items_of(facts, items))])
 
 
 @aten("__getitem__.t")

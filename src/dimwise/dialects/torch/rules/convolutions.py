@@ -34,11 +34,15 @@ def _convolved(
     sizes = []
     for axis, (extent, window) in enumerate(zip(extents, windows, strict=True)):
         facts.require(window.low + ZERO >= 0, "padding cannot be negative")
+        facts.require(idle | (window.size + ZERO >= 1), "a window cannot be empty")
+        facts.require(window.dilation + ZERO >= 1, "a dilation must be positive")
+        # A window of one element with less padding has the same positions, and is valid even where this one is empty.
+        point = Window(1, window.stride, 1, window.low, window.high - window.span + 1)
         if extra is None:
             facts.require(extent + window.low + window.high >= window.span, FITS)
-            sizes.append(window.positions(facts, extent))
+            sizes.append(point.positions(facts, extent))
         else:
-            sizes.append(window.transposed(facts, extent) + extra[axis])
+            sizes.append(point.transposed(facts, extent) + extra[axis])
             facts.require(extra[axis] >= 0, "padding cannot be negative")
             spare = maximum(window.stride, window.dilation)
             facts.require(idle | (extra[axis] < spare), "output padding must be less than the stride or the dilation")

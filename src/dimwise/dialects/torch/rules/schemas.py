@@ -26,6 +26,7 @@ from dimwise.rules.registry import ShapeRule, flow_rule, rule
 from dimwise.rules.values import AbstractValue, known, scalar
 
 MAX_ITEMS = 1024
+_PIECES = "pieces"
 _STRICT = "torch.assume_strict_symbolic_shapes"
 _F = TypeVar("_F", bound=Callable[..., object])
 
@@ -40,7 +41,8 @@ class Several(list[Shape | None]):
 class Pieces(NamedTuple):
     """A list of `length` tensors, of which all but the last have one shape.
 
-    Its length may be a formula. So it is held as two `items`, with the length as its `contents`.
+    Its length may be a formula. So it is held as two `items`, with the length as its `contents`. A formula that grows
+    too large is dropped, so it is the `text` that tells it from a list of two.
     """
 
     length: Expr
@@ -49,8 +51,10 @@ class Pieces(NamedTuple):
 
     @staticmethod
     def held_by(value: Value) -> Pieces | None:
-        if value.items is None or value.contents is None:
+        if value.text != _PIECES:
             return None
+        if value.items is None or value.contents is None:
+            raise RankUnknown
         each, last = (item.dims or () for _, item in value.items)
         return Pieces(value.contents[0], each, last)
 
@@ -119,7 +123,7 @@ def give(op: Op, facts: Facts, found: Any) -> None:
     if isinstance(found, Pieces):
         if declared is not None and declared.item is not None:
             op.result.items = (declared.item, known(found.each)), (declared.item, known(found.last))
-            op.result.contents = (found.length,)
+            op.result.contents, op.result.text = (found.length,), _PIECES
             return
         found = Several(_spelt_out(facts, found, len(op.results)))
     if isinstance(found, Several) and declared is not None and declared.item and not is_optional(declared):
