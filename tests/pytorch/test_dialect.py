@@ -279,6 +279,20 @@ def test_a_list_that_grows_in_a_loop_is_not_taken_for_the_first(kind, item, use)
     assert results_at(infer(program("(%x: T[?]) -> U", body + use)), (2,)) == [None]
 
 
+def test_the_pieces_of_a_split_pass_through_a_branch():
+    body = """
+        %n = torch.aten.size.int %x, %c0 : T[?], I -> I
+        %long = torch.aten.gt.int %n, %c2 : I, I -> B
+        %pairs = torch.aten.split.Tensor %x, %c2, %c0 : T[?], I, I -> Ts
+        %singles = torch.aten.split.Tensor %x, %c1, %c0 : T[?], I, I -> Ts
+        %pieces = torch.prim.If %long -> (Ts) { torch.prim.If.yield %pairs : Ts } else { torch.prim.If.yield %singles : Ts }
+        %count = torch.aten.len.t %pieces : Ts -> I
+        %l = torch.prim.ListConstruct %count : (I) -> Ints
+    """
+    function = infer(program("(%x: T[?]) -> U", body + ZEROS))
+    assert [results_at(function, (n,)) for n in (1, 7)] == [[(1,)], [(4,)]]
+
+
 # Lookups
 
 POSITIONS = """

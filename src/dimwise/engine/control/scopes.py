@@ -176,7 +176,7 @@ def _join_lists(context: OpContext, slot: object, guards: Sequence[Cond], lists:
 
     def outline(value: AbstractValue) -> object:
         items = None if value.items is None else tuple([(declared, outline(item)) for declared, item in value.items])
-        return items, len(value.dims or ()), value.contents and len(value.contents)
+        return items, len(value.dims or ()), value.contents and len(value.contents), value.items and value.text
 
     if len(set(map(outline, lists))) > 1:
         return known()
@@ -185,7 +185,8 @@ def _join_lists(context: OpContext, slot: object, guards: Sequence[Cond], lists:
         options = [(guard, item) for guard, (_, item) in zip(guards, column, strict=True)]
         items.append((column[0][0], join(context, (slot, i), options)))
     contents = columns([value.contents for value in lists])
-    return known((), None if contents is None else [_select(guards, c) for c in contents], items=tuple(items))
+    selected = None if contents is None else [_select(guards, column) for column in contents]
+    return known((), selected, items=tuple(items), text=lists[0].text)
 
 
 def _select(guards: Sequence[Cond], values: Sequence[Expr]) -> Expr:
