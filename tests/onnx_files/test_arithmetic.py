@@ -206,3 +206,10 @@ def test_counted_positions_must_lie_in_their_table():
         sizes = Shape(x) s = Gather(sizes, one) p = Size(past) end = Add(p, s) counted = Range(p, end, one)
         row = Unsqueeze(counted, first) positions = Expand(row, sizes) y = Gather(table, positions) }""")
     assert agree(proto, [[(2, s), (p,), (16, 4)] for s, p in product([0, 1, 9, 16, 17], [0, 7, 8, 20])]) == 10
+
+
+@pytest.mark.parametrize("node", ["Pad(x, pads, , axes)", "Unsqueeze(x, axes)", "Slice(x, axes, axes, axes)"])
+def test_an_axis_cannot_be_listed_twice(node):
+    constants = "int64[4] pads = {1, 2, 3, 4}, int64[2] axes = {0, 0}"
+    with pytest.raises(dimwise.ShapeError, match="listed twice"):
+        described(model(f"(float[m,n] x) => (y) <{constants}> {{ y = {node} }}"))

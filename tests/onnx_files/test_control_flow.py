@@ -88,6 +88,25 @@ def test_a_loop_that_never_runs_says_nothing_of_what_it_would_stack():
     assert agree(loop("n", "yes", body), LENGTHS, exact=False, refines=0) == 6
 
 
+def test_a_stale_rank_in_a_subgraph_is_not_written_again():
+    proto = model("""(float[n] x, int64 times) => (float[?] y) <int64[1] first = {0}> {
+        y = Loop(times, , x) <body = step(int64 i, bool c, float[?] v) => (bool d, float[?,?] w) {
+            d = Identity(c) w = Unsqueeze(v, first) }> }""")
+    assert shapes_in(refined(proto).graph.node[0].attribute[0].g).keys().isdisjoint("vw")
+
+
+def test_a_stale_shape_of_a_sequences_items_is_not_written_again():
+    (output,) = refined(model("(float[n] x) => (seq(float[7]) y) { y = SequenceConstruct(x) }")).graph.output
+    assert not output.type.sequence_type.elem_type.tensor_type.HasField("shape")
+
+
+def test_the_opset_may_be_named_by_a_function_alone():
+    function = '<domain: "local", opset_import: ["": 17]> F (v) => (w) { w = DFT<onesided=1>(v) }'
+    proto = model("(float[1,m,n,1] x) => (y) { y = local.F(x) }", functions=function)
+    del proto.opset_import[0]
+    assert described(proto)["results"] == [["1", "m//2 + 1", "n", "2"]]
+
+
 def test_scan():
     proto = model("""(float[m] start, float[k,n] x) => (last, all) {
         last, all = Scan(start, x) <num_scan_inputs=1, scan_input_axes=[1], scan_output_axes=[-1],

@@ -99,3 +99,10 @@ def test_another_domain_has_no_rule_until_one_is_given():
 )
 def test_flops(graph, flops):
     assert dimwise.load(model(graph, 23)).infer().costs().flops(b=2, s=5) == flops
+
+
+def test_quantised_pooling_and_selection():
+    proto = model("""(uint8[1,1,h,w] x, bool[k] c) => (y) <float s = {1}, uint8 z = {0}> {
+        p = com.microsoft.QLinearAveragePool<kernel_shape=[3,2], strides=[2,2], ceil_mode=1, pads=[1,0,1,0]>(x, s, z, s, z)
+        y = com.microsoft.QLinearWhere(c, p, s, z, p, s, z, s, z) }""")
+    assert agree(proto, [[(1, 1, n, n), (k,)] for n in range(1, 7) for k in (1, 3)]) == 10

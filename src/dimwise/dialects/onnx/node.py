@@ -159,6 +159,13 @@ def axes_in(facts: Facts, axes: Iterable[Expr], rank: int) -> list[int]:
     return [axis_in(facts, axis, rank) for axis in settled(facts, axes)]
 
 
+def distinct_axes(facts: Facts, axes: Iterable[Expr], rank: int) -> list[int]:
+    found = axes_in(facts, axes, rank)
+    if len(set(found)) < len(found):
+        facts.fail("an axis cannot be listed twice")
+    return found
+
+
 def ratios(value: Value) -> list[tuple[Expr, int]] | None:
     """The elements of a tensor of any type, as numerators and denominators. None unless they are known exactly."""
     if value.fractions is None:

@@ -34,7 +34,7 @@ _RESULTS = {
         "MaxPool StringSplit TopK Unique": "0 i64",
         "Dropout BiasDropout": "0 i1",
         "BitCast Cast": "@to",
-        "CastLike Where": "1",
+        "CastLike Where QLinearWhere": "1",
         "OneHot GatherBlockQuantized": "2",
         "BatchNormalization": "0 3",
         "LayerNormalization": "0 @stash_type|f32",
@@ -64,9 +64,9 @@ _RESULTS = {
 # The ops of onnxruntime's domain whose types are known: those above, and these, which give that of their first input.
 _PLAIN_FUSIONS = """
     BiasAdd BiasGelu BiasSoftmax BiasSplitGelu DynamicQuantizeMatMul FastGelu FusedConv FusedGemm FusedMatMul Gelu
-    GemmFastGelu GroupNorm MatMulBnb4 MatMulNBits MoE MultiHeadAttention QLinearAdd QLinearGlobalAveragePool
-    QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QMoE QuickGelu RelativePositionBias RotaryEmbedding
-    SkipGroupNorm TransposeMatMul
+    GemmFastGelu GroupNorm MatMulBnb4 MatMulNBits MoE MultiHeadAttention QLinearAdd QLinearAveragePool
+    QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QMoE QuickGelu
+    RelativePositionBias RotaryEmbedding SkipGroupNorm TransposeMatMul
 """
 _FUSIONS = {*_RESULTS, *_PLAIN_FUSIONS.split()} - {"Unique"}
 _LIKE_FIRST = [["0"]]

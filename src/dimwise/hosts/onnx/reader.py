@@ -78,7 +78,9 @@ class ModelReader:
         if not model.HasField("graph") or not model.opset_import:
             lacking = "names no opset" if model.HasField("graph") else "has no graph"
             raise InputError(f"it {lacking}; it may be truncated, or no ONNX model")
-        self.opset = max((o.version for o in model.opset_import if o.domain in DEFAULT_DOMAINS), default=NEWEST_OPSET)
+        # A model that only calls its functions need not import the default domain itself.
+        imports = (entry for holder in (model, *model.functions) for entry in holder.opset_import)
+        self.opset = next((entry.version for entry in imports if entry.domain in DEFAULT_DOMAINS), NEWEST_OPSET)
         main = self._main()
         functions = [main, *filter(None, self._instances.values())]
         root = Operation(make_op_key("builtin.module"), regions=[[Block(ops=functions)]])

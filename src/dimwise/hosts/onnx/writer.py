@@ -23,11 +23,10 @@ _UNKNOWN = Annotation(None)
 
 def refined(reader: ModelReader, annotations: Mapping[str, Annotation]) -> Proto:
     model, writer = protos.copy_of(reader.model), _Writer(reader, annotations)
-    main, *others = (reader.bodies[function.regions[0][0]] for function in reader.module.root.regions[0][0].ops)
-    writer.write(main, model.graph)
+    writer.write(writer.main, model.graph)
     for original, function in zip(reader.model.functions, model.functions, strict=True):
         # One that is called with several types or attributes has nothing that holds for all its calls.
-        if len(instances := [body for body in others if body.proto == original]) == 1:
+        if len(instances := [body for body in writer.functions if body.proto == original]) == 1:
             writer.write(instances[0], function)
         if len(instances) != 1 or model.ir_version < _FUNCTION_SHAPES:
             del function.value_info[:]
@@ -51,6 +50,13 @@ def _set_shape(declared: Proto, shape: tuple[Size, ...]) -> None:
             dimension.ClearField("value")
 
 
+def _clear_item_shape(declared: Proto) -> None:
+    while (kind := declared.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        declared = getattr(declared, kind).elem_type
+    if kind == "tensor_type":
+        declared.tensor_type.ClearField("shape")
+
+
 def _type_proto(declared: Type, shape: tuple[Size, ...] | None) -> Proto | None:
     found = protos.new("TypeProto")
     if not write_type(declared, found):
@@ -63,6 +69,7 @@ def _type_proto(declared: Type, shape: tuple[Size, ...] | None) -> Proto | None:
 class _Writer:
     def __init__(self, reader: ModelReader, annotations: Mapping[str, Annotation]) -> None:
         self._reader, self._annotations, self._names = reader, annotations, dict(reader.names)
+        self.main, *self.functions = (reader.bodies[op.regions[0][0]] for op in reader.module.root.regions[0][0].ops)
         self._had_uses = {value for op in reader.module.root.walk() for value in op.operands}
         self._live: set[str] = set()
         self._folded: set[str] = set()
@@ -161,8 +168,9 @@ class _Writer:
                 sizes = [int(size or 0) for size in shape or ()]
                 constants.append(_constant(self._names[value], tensor_with(elements or (), sizes, declared.element)))
             return constants
-        self._live.update(op.operands)
-        if op.regions or not in_place or not self._renamed.isdisjoint(op.operands):
+        spelt_out = self._spelt_out_shape(op)
+        self._live.update(op.operands[:1] if spelt_out else op.operands)
+        if op.regions or spelt_out or not in_place or not self._renamed.isdisjoint(op.operands):
             node = protos.copy_of(node)
             node.input[:] = [self._names[value] for value in op.operands[: len(node.input)]]
             node.output[:] = [self._names[value] for value in op.results[: len(node.output)]]
@@ -174,7 +182,20 @@ class _Writer:
                     self.write(inner, graphs[inner.attribute])
                 else:  # It was passed to the function as an attribute, and stays as it is.
                     self._live.update(value for nested in op.walk() for value in nested.operands)
-        return [node]
+        if spelt_out:
+            node.input[1] = spelt_out.output[0]
+        return [node, spelt_out] if spelt_out else [node]
+
+    def _spelt_out_shape(self, op: Operation) -> Proto | None:
+        """onnxruntime runs a Reshape to (-1, 0) with `allowzero`, but loads no model in which that is a constant."""
+        if op.name != "onnx.Reshape" or not op.key.get("allowzero"):
+            return None
+        entries, shape = self._annotations.get(op.operands[1], _UNKNOWN), self._annotations.get(op.results[0], _UNKNOWN)
+        sizes = [size for size in shape.shape or () if isinstance(size, int)]
+        if not {-1, 0}.issubset(entries.elements or ()) or len(sizes) != len(entries.elements or ()):
+            return None
+        self._uses_of_names[name := f"{self._names[op.results[0]]}.shape"] += 1
+        return _constant(self._unique(name), tensor_with(sizes, [len(sizes)], "i64"))
 
     def _initializers(self, hoisted: Iterable[GraphBody]) -> Iterable[Proto]:
         for body in hoisted:
@@ -206,10 +227,16 @@ class _Writer:
                 continue
             if not info.type.WhichOneof("value"):
                 write_type(declared, info.type)
-            # The checker wants a rank for each output of a model, so one that we do not know stays as declared.
-            if info.type.HasField("tensor_type") and (annotation.shape is not None or info.type.tensor_type.shape.dim):
-                unknown = (None,) * len(info.type.tensor_type.shape.dim)
-                _set_shape(info.type, unknown if annotation.shape is None else annotation.shape)
+            if not info.type.HasField("tensor_type"):
+                if declared.item is not None and not (body is self.main and value in body.block.arguments):
+                    _clear_item_shape(info.type)
+            elif annotation.shape is not None:
+                _set_shape(info.type, annotation.shape)
+            elif body is not self.main:
+                info.type.tensor_type.ClearField("shape")
+            else:  # The checker wants a rank for each output of a model, so one that we do not know stays as declared.
+                for dimension in info.type.tensor_type.shape.dim:
+                    dimension.ClearField("value")
 
     def _write_value_info(self, body: GraphBody, into: Proto, values: Iterable[str], is_graph: bool) -> None:
         outputs = body.block.ops[-1].operands if is_graph else ()

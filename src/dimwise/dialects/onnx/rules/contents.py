@@ -64,6 +64,13 @@ def _power(base: Fraction, exponent: Fraction) -> Fraction | None:
     return result if is_exact and result.denominator == 1 and abs(result) < 1 << 24 else None
 
 
+def _integer_power(facts: Facts, width: int, base: Expr, exponent: Expr) -> Expr | None:
+    """onnxruntime computes it in f64, which rounds a large one."""
+    if base.value is not None and (exponent.value or 0) * (abs(base.value) - 1).bit_length() > 53:
+        return None
+    return signless.power(facts, width, base, exponent)
+
+
 def _arithmetic(function: Callable[..., Expr]) -> ShapeRule:
     return combine(evaluates(signless.plain(function)), floats.aligned(function))
 
@@ -161,7 +168,7 @@ CONTENTS: dict[str, NodeRule] = {
     "Neg": _arithmetic(operator.neg),
     "Not": computes(lambda facts, a: ~truth(a)),
     "Or": evaluates(signless.bits_or),
-    "Pow": combine(_on_constants(_power), evaluates(signless.power)),
+    "Pow": combine(_on_constants(_power), evaluates(_integer_power)),
     "Reciprocal": _on_constants(lambda a: Fraction(float(1 / a))),
     "Relu": _arithmetic(lambda a: maximum(a, 0)),
     "Round": _on_constants(round),

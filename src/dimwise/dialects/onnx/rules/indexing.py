@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dimwise.algebra import ONE, ZERO, Expr, lift, minimum, product
-from dimwise.dialects.onnx.node import Node, axes_in, axis_in, onnx_rule, replaced, settled, whole
+from dimwise.dialects.onnx.node import Node, axis_in, distinct_axes, onnx_rule, replaced, settled, whole
 from dimwise.rules.arithmetic.slices import Slice, element_index, from_end, python_slice
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import depends_on_data
@@ -20,9 +20,9 @@ def slices(node: Node, facts: Facts) -> list[Slice]:
     """One for each axis."""
     x = node.operand
     starts, ends = node.integers(facts, "starts", 1) or (), node.integers(facts, "ends", 2) or ()
-    axes = axes_in(facts, node.integers(facts, "axes", 3) or map(lift, range(len(starts))), x.rank)
+    axes = distinct_axes(facts, node.integers(facts, "axes", 3) or map(lift, range(len(starts))), x.rank)
     steps = node.integers(facts, "steps", 4) or [ONE] * len(starts)
-    if not len(starts) == len(ends) == len(steps) == len(axes) == len(set(axes)):
+    if not len(starts) == len(ends) == len(steps) == len(axes):
         facts.fail("there must be one start, end and step for each axis")
     found = [Slice(ZERO, ONE, size) for size in x]
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):

@@ -10,6 +10,7 @@ from dimwise.algebra import (
     ZERO,
     Expr,
     all_of,
+    any_of,
     ceildiv,
     choice,
     floordiv_nonzero,
@@ -19,12 +20,12 @@ from dimwise.algebra import (
     product,
     total,
 )
-from dimwise.dialects.onnx.node import Node, axes_in, divided, onnx_rule, replaced, settled
+from dimwise.dialects.onnx.node import Node, axes_in, distinct_axes, divided, onnx_rule, replaced, settled
 from dimwise.rules.arithmetic.concatenation import concatenate
 from dimwise.rules.arithmetic.reshapes import SAME_COUNT, reshaped
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import depends_on_data
-from dimwise.rules.op import RankUnknown
+from dimwise.rules.op import RankUnknown, Value
 from dimwise.rules.tables import fill, move, read_slice, spread, table
 
 
@@ -96,9 +97,7 @@ def unsqueeze(node: Node, facts: Facts) -> None:
     listed = node.integers(facts, "axes", 1) or ()
     rank, sizes = node.operand.rank + len(listed), iter(node.operand)
     facts.rank(node.result, rank)
-    axes = set(axes_in(facts, listed, rank))
-    if len(axes) < len(listed):
-        facts.fail("an axis cannot be inserted twice")
+    axes = distinct_axes(facts, listed, rank)
     _give_same_elements(node, facts, [ONE if axis in axes else next(sizes) for axis in range(rank)])
 
 
@@ -134,12 +133,29 @@ def tile(node: Node, facts: Facts) -> None:
         move(facts, node.result, x, lambda index: [i % size for i, size in zip(index, cells.shape, strict=True)])
 
 
+def join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> None:
+    """Exporters write empty placeholders. onnxruntime compares no size of an empty piece, and gives the result the
+    other sizes of the first piece that has elements, or else of the first."""
+    filled = [piece for piece in pieces if all(size is not ZERO for size in piece)]
+    if len(filled) == len(pieces):
+        return concatenate(facts, result, pieces, axis)
+    first, model = pieces[0], (filled or pieces)[0]
+    for piece in filled[1:]:
+        facts.equal(model.without(axis), piece.without(axis), "sizes off the joined axis must match")
+    all_empty = all_of(any_of(size == 0 for size in piece) for piece in filled)
+    sizes = [
+        b if facts.surely(implies(all_empty, a == b)) else choice(all_empty, a, b)
+        for a, b in zip(first, model, strict=True)
+    ]
+    facts.equal(result, replaced(sizes, {axis: total(piece[axis] for piece in pieces)}))
+    if result.rank == 1:  # It may be a shape, whose elements are followed.
+        concatenate(facts, result, filled or [first], axis)
+    return None
+
+
 @onnx_rule("Concat")
 def concat(node: Node, facts: Facts) -> None:
-    axis = node.axis(facts, facts.same_rank(*node.operands, node.result))
-    # onnxruntime does not look at the other sizes of an empty input, and exporters write such placeholders.
-    pieces = [piece for piece in node.operands if piece[axis] is not ZERO]
-    concatenate(facts, node.result, pieces or node.operands[:1], axis)
+    join(facts, node.result, node.operands, node.axis(facts, facts.same_rank(*node.operands, node.result)))
 
 
 def split_sizes(node: Node, facts: Facts, extent: Expr) -> Sequence[Expr]:
@@ -171,7 +187,7 @@ def split(node: Node, facts: Facts) -> None:
 def pad(node: Node, facts: Facts) -> None:
     x, listed = node.operand, node.input(3)
     facts.same_rank(x, node.result)
-    axes = axes_in(facts, facts.elements(listed), x.rank) if listed else list(range(x.rank))
+    axes = distinct_axes(facts, facts.elements(listed), x.rank) if listed else list(range(x.rank))
     pads = [*map(lift, node.ints("pads"))] if node.has("pads") else facts.elements(node.operands[1], 2 * len(axes))
     if len(pads) != 2 * len(axes):
         facts.fail("there must be two pads for each axis")

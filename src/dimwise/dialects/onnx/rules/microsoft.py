@@ -96,9 +96,17 @@ def fused_convolution(node: Node, facts: Facts) -> None:
     node.give(facts, windows.convolved(node, facts, node.operands[0], node.operands[1], node.input(2)))
 
 
-@onnx_rule("QLinearAdd QLinearMul", MICROSOFT)
+@onnx_rule("QLinearAdd QLinearMul QLinearWhere", MICROSOFT)
 def quantised_arithmetic(node: Node, facts: Facts) -> None:
-    broadcast_values(facts, node.inputs(0, 3), node.results)
+    broadcast_values(facts, node.inputs(0, 1, 4) if node.op_type == "QLinearWhere" else node.inputs(0, 3), node.results)
+
+
+@onnx_rule("QLinearAveragePool", MICROSOFT)
+def quantised_pool(node: Node, facts: Facts) -> None:
+    if node.int("channels_last", 0):
+        facts.no_rule("com.microsoft.QLinearAveragePool with channels_last")
+    else:
+        windows.pool(node, facts)
 
 
 @onnx_rule("QLinearConcat", MICROSOFT)

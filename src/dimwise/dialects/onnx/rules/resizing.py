@@ -13,17 +13,18 @@ from dimwise.rules.op import Value
 from dimwise.rules.tables import constants
 
 _ROUNDS = "it is a size times a scale, which floats round"
-_SHORT = 1 << 10  # A scale whose denominator is no larger is taken to multiply any size exactly.
+_SHORT = 1 << 10  # the largest denominator of a fraction that a scale may be meant as
+_PLAIN = 16  # A whole scale, or one whose numerator is no larger, is taken to multiply any size exactly.
 _PRECISE = 1 << 21  # Below this, two roundings in f32 move a product by less than the gap to the next fraction.
 
 
 def _scaled(facts: Facts, size: Expr, above: Expr, below: int) -> Expr:
     """`floor(size * scale)`. onnxruntime multiplies in f32, so 10 * 0.7f is 7 although 0.7f is just under 0.7."""
     facts.require(above >= 1, "a scale must be positive")
-    if (known := constants(facts, [size, above])) is not None and below > _SHORT:
-        return lift(int(as_f32(as_f32(known[0]) * Fraction(known[1], below))))
-    if below <= _SHORT:
+    if below == 1 or (below <= _SHORT and (above.value or 0) <= _PLAIN):
         return size * above // below
+    if (known := constants(facts, [size, above])) is not None:
+        return lift(int(as_f32(as_f32(known[0]) * Fraction(known[1], below))))
     facts.stuck = True
     if above.value is None:
         return facts.unknown(_ROUNDS)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from dimwise.algebra import ONE, ZERO, Expr, ceildiv, lift, minimum, total
 from dimwise.dialects.onnx.node import Node, onnx_rule, replaced, settled
+from dimwise.dialects.onnx.rules.layout import join
 from dimwise.ir.types import Type
-from dimwise.rules.arithmetic.concatenation import concatenate
 from dimwise.rules.arithmetic.slices import element_index
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import RankUnknown, Value
@@ -108,6 +108,7 @@ def split(node: Node, facts: Facts) -> None:
     x, given = node.operand, node.input(1)
     axis = node.axis(facts, x.rank, 0)
     sizes: Sequence[Expr]
+    drops = False
     if given is not None and given.rank:
         sizes = facts.elements(given)
         facts.equal(total(sizes), x[axis], "the parts must add up to the whole")
@@ -117,7 +118,8 @@ def split(node: Node, facts: Facts) -> None:
         if part is ZERO or (count := settled(facts, [ceildiv(x[axis], part)])[0]) > _MOST_ITEMS:
             return
         sizes = [minimum(part, x[axis] - part * i) if i == count - 1 else part for i in range(count)]
-    drops = given is None and not node.int("keepdims", 1)
+        # The specification ignores `keepdims` beside a size. onnxruntime does not, and PyTorch's `unbind` counts on it.
+        drops = not node.int("keepdims", 1) and settled(facts, [part]) == [1]
     give_items(node.result, [x.without(axis) if drops else replaced(x, {axis: size}) for size in sizes])
     if x.rank == 1 and x.contents and node.result.items and all(size is ONE for size in sizes):
         pairs = zip(node.result.items, x.contents, strict=False)
@@ -125,7 +127,7 @@ def split(node: Node, facts: Facts) -> None:
 
 
 @onnx_rule("ConcatFromSequence")
-def join(node: Node, facts: Facts) -> None:
+def concat(node: Node, facts: Facts) -> None:
     pieces = [Value(declared, item) for declared, item in items_of(node.operand)]
     if not pieces:
         facts.fail("there is nothing to join")
@@ -134,4 +136,4 @@ def join(node: Node, facts: Facts) -> None:
     if stacks:
         for piece in pieces:
             piece.dims = (*piece[:axis], ONE, *piece[axis:])
-    concatenate(facts, node.result, pieces, axis)
+    join(facts, node.result, pieces, axis)
