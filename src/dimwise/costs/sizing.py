@@ -10,13 +10,13 @@ from functools import lru_cache
 from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs, maximum
 from dimwise.costs.quantities import Quantity, add, multiply
 from dimwise.ir.graph import Operation
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import Type, element_count, parse_type
 from dimwise.results import walk
 from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
 from dimwise.results.upper_bounds import UpperBounds
 from dimwise.rules.op import Op, Value
-from dimwise.rules.values import AbstractValue, element_count
+from dimwise.rules.values import AbstractValue
 
 _NUMBER = re.compile(r"(?:[su]?i|u|b?f)(\d{1,8})(?:E\dM\d\w*)?")
 _QUANTIZED = re.compile(r"!quant\.(?:uniform|any)<\s*(\w+)")

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dimwise.algebra import Expr
-from dimwise.ir.types import Type
-from dimwise.ir.types import element_count as element_count
+from dimwise.ir.types import Type, element_count
 from dimwise.runtime import Interned
 
 MAX_CONTENTS = 64

@@ -19,6 +19,7 @@ from dimwise.costs.hooks import (
     sharding_attributes,
 )
 from dimwise.dialects.stablehlo.rules.common import fields, twins
+from dimwise.dialects.stablehlo.rules.linear import dot_dimensions
 from dimwise.dialects.stablehlo.rules.windows import convolution_layouts
 from dimwise.rules.op import Op
 
@@ -90,11 +91,8 @@ def _sort(op: Op) -> Iterator[Link]:
 
 @dimension_links(*twins("dot_general"))
 def _dot_general(op: Op) -> Iterator[Link]:
-    numbers = fields(op, "dot_dimension_numbers")
-    batch, summed = (
-        [numbers.get(f"{side}_{kind}_dimensions", ()) for side in ("lhs", "rhs")]
-        for kind in ("batching", "contracting")
-    )
+    lists = dot_dimensions(op)
+    batch, summed = lists[::2], lists[1::2]
     kept = [[(0, left), (1, right)] for left, right in zip(*batch, strict=True)]
     kept += [[(i, axis)] for i in (0, 1) for axis in range(op.operands[i].rank) if axis not in (*batch[i], *summed[i])]
     yield from ([*link, (2, target)] for target, link in enumerate(kept))
