@@ -76,7 +76,7 @@ class Document:
 
     def read_as(self, module: Module) -> Document:
         """The same program and text, with a module in which more of its types are read."""
-        document = Document(module, self.name, self.format, self._host, self._source_text)
+        document = Document(module, self.name, self.format, self._host, self._source_text, self.jax_export)
         document.live = self.live
         return document
 
