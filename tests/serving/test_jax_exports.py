@@ -71,6 +71,20 @@ def test_sizes_that_stay_symbolic_are_put_in_terms_of_those_that_are_left():
     assert partly.call(np.ones(7, np.float32), np.ones(5, np.float32)).shape == (12,)
 
 
+def test_jax_holds_a_call_to_the_assumptions():
+    scope = export.SymbolicScope()
+    exported = export.export(jax.jit(lambda x, y: jnp.concatenate([x, y])), platforms=["cpu", "tpu"])(
+        spec("2*h + 1", scope=scope), spec("n", scope=scope)
+    )
+    refined = dimwise.load(exported).infer().refine(assume=["2 <= h <= 4", "n < h", "n % 2 == 1"])
+    call = refined.to_exported().call
+    for h, n in [(2, 1), (4, 3)]:
+        assert call(np.ones(2 * h + 1, np.float32), np.ones(n, np.float32)).shape == (2 * h + 1 + n,)
+    for h, n in [(5, 1), (3, 3), (1, 1)]:
+        with pytest.raises(ValueError, match="symbolic shape constraint"):
+            call(np.ones(2 * h + 1, np.float32), np.ones(n, np.float32))
+
+
 def test_a_symbolic_top_k_survives():
     scope = export.SymbolicScope(["n >= k"])
     exported = export.export(jax.jit(lambda x, like: jax.lax.top_k(x, like.shape[0])))(

@@ -8,11 +8,15 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+from dimwise.algebra import Symbol, show
+from dimwise.algebra.parsing import parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module
+from dimwise.ir.names import PROMISES
 from dimwise.ir.types import Type
 
 # A live `Exported`, or the bytes of its `serialize()`. Those are read without importing JAX, which is slow.
@@ -22,6 +26,8 @@ Buffer = bytes | mmap.mmap
 # Fields of the table `Exported` in JAX's serialization.fbs, whose numbers never change.
 _IN_AVALS, MODULE, _KEPT, _IN_AVAL_INDICES = 3, 13, 15, 22
 _VARIABLE = re.compile(r"\b[^\W\d]\w*\b(?!\()")
+_SIZE = re.compile(r"arg[0-9]+\.shape\[[0-9]+\]")
+_COMPARISON = re.compile(" ([<>]=?) ")
 
 
 def vector(data: Buffer, field: int) -> tuple[int, int]:
@@ -71,8 +77,14 @@ def rebuilt(export: Export, module: Module, artifact: bytes) -> Any:
     kept = old.module_kept_var_idx
     given = dict(zip(kept, main.inputs[len(main.inputs) - len(kept) :], strict=True))
     values = _solved([pair for i, declared in given.items() for pair in _static_sizes(old.in_avals[i], declared)])
+    sizes = {
+        f"arg{position}.shape[{axis}]": _with_values(str(size), values)
+        for position, i in enumerate(kept, len(main.inputs) - len(kept))
+        for axis, size in enumerate(old.in_avals[i].shape)
+    }
     # The old scope's constraints may name variables that are now gone. The module's own assertions still test them.
-    scope = SymbolicScope()
+    # Nothing tests the user's assumptions, unless they are constraints.
+    scope = SymbolicScope([*_constraints(function.op.key.get(PROMISES, []), sizes)])
 
     def updated(aval: Any, declared: Type | None) -> Any:
         static = [*((declared and declared.shape) or ()), *[None] * aval.ndim]
@@ -89,6 +101,22 @@ def rebuilt(export: Export, module: Module, artifact: bytes) -> Any:
         uses_global_constants=old.uses_global_constants and _needs_refinement(module),
         _get_vjp=(lambda _: old.vjp()) if old.has_vjp() else None,
     )
+
+
+def _constraints(assumptions: Sequence[str], sizes: dict[str, str]) -> Iterator[str]:
+    """The inequalities between sums and products of sizes, multiplied out, as JAX reads no brackets: `p <= 511`."""
+    variable = cache(lambda name: Symbol(name).expr)
+    conjunctions = (text for text in assumptions if not re.search(r"\b(or|if|not)\b", text))
+    for assumption in (part for text in conjunctions for part in text.split(" and ")):
+        if re.search("[a-z=!]", _COMPARISON.sub("", _SIZE.sub("", assumption))):  # `==`, `min`, an integer argument
+            continue
+        with suppress(InputError, KeyError):
+            parts = _COMPARISON.split(_SIZE.sub(lambda size: f"({sizes[size[0]]})", assumption))
+            sides = [parse_formula(side, variable) for side in parts[::2]]
+            for left, sign, right in zip(sides, parts[1::2], sides[1:], strict=False):
+                low, high = (left, right) if sign[0] == "<" else (right, left)
+                if not re.search("[(/%]", text := f"{show(low if '=' in sign else low + 1)} <= {show(high)}"):
+                    yield text
 
 
 def serialized(export: Export, exported: Any) -> bytes:
