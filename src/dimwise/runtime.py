@@ -28,6 +28,7 @@ class Interned(Generic[_K, _V]):
 
     def __init__(self) -> None:
         self._entries: dict[_K, ref[_V]] = {}
+        self._lock = _lock  # Entries still go as Python exits, when the module's own globals are gone.
 
     def get(self, key: _K) -> _V | None:
         entry = self._entries.get(key)
@@ -36,13 +37,13 @@ class Interned(Generic[_K, _V]):
     def add(self, key: _K, value: _V) -> _V:
         """Returns `value`, unless another thread has added its equal meanwhile."""
         entry = ref(value, partial(self._remove, key))
-        with _lock:
+        with self._lock:
             if (found := self._entries.setdefault(key, entry)()) is None:
                 self._entries[key], found = entry, value
         return found
 
     def _remove(self, key: _K, entry: ref[_V]) -> None:
-        with _lock:
+        with self._lock:
             if self._entries.get(key) is entry:
                 del self._entries[key]
 
