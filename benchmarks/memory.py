@@ -48,6 +48,9 @@ def programs(config: llm.Config, b: Any, s: int) -> Iterator[tuple[str, Any, tup
     def loss(weights: Any, tokens: Any) -> Any:
         return -jnp.take_along_axis(jax.nn.log_softmax(prefill(weights, tokens)[0]), tokens[..., None], -1).mean()
 
+    def train(weights: Any, tokens: Any) -> Any:
+        return jax.tree.map(lambda weight, slope: weight - 0.1 * slope, weights, jax.grad(loss)(weights, tokens))
+
     def placed(path: Any, _: Any) -> NamedSharding:
         cut = {"q": P(None, "x"), "k": P(None, "x"), "v": P(None, "x"), "up": P(None, "x"), "o": P("x"), "down": P("x")}
         return NamedSharding(mesh, cut.get(path[-1].key, P()))
@@ -59,6 +62,7 @@ def programs(config: llm.Config, b: Any, s: int) -> Iterator[tuple[str, Any, tup
     yield "decode, cache donated", jax.jit(decode, donate_argnums=2), one_token
     yield "generation loop", jax.jit(generate), one_token[:2]
     yield "gradient", jax.jit(jax.grad(loss)), prompt
+    yield "SGD step, weights donated", jax.jit(train, donate_argnums=0), prompt
     by_batch = jax.shard_map(prefill, mesh=mesh, in_specs=(P(), P("x")), out_specs=P("x"))
     yield "prefill, batch sharded by `shard_map`", jax.jit(by_batch), prompt
     shardings = jax.tree.map_with_path(placed, weights), NamedSharding(mesh, P())

@@ -38,7 +38,7 @@ def test_deployed_memory_is_near_that_of_xla():
     done = subprocess.run([sys.executable, "-c", AGAINST_XLA], cwd=EXAMPLES.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     ratios = json.loads(done.stdout)
-    assert len(ratios) == 7 and all(0.85 <= ratio <= 1.6 for ratio in ratios.values()), ratios
+    assert len(ratios) == 8 and all(0.85 <= ratio <= 1.6 for ratio in ratios.values()), ratios
 
 
 def test_weights_stay_resident_and_count_once():
@@ -230,6 +230,18 @@ def test_a_loop_that_may_stop_early_counts_its_bound():
 def test_work_that_is_not_counted_gets_a_note(function):
     exported = export.export(jax.jit(function))(np.eye(4, dtype=np.float32))
     assert any("are not counted" in note for note in costs(exported).notes)
+
+
+@pytest.mark.parametrize(("product", "noted"), [("%x, %x : i32", True), ("%i, %i : index", False)])
+def test_a_loop_of_integer_products_gets_a_note(product, noted):
+    found = costs(f"""func.func @main(%a: memref<8xi32>) {{
+      affine.for %i = 0 to 8 {{
+        %x = affine.load %a[%i] : memref<8xi32>
+        %y = arith.muli {product}
+      }}
+      return
+    }}""")
+    assert any("are not counted" in note for note in found.notes) == noted
 
 
 def test_each_vector_starts_at_a_byte():

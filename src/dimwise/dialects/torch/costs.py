@@ -70,14 +70,14 @@ def _product(op: Op) -> Factors:
     return [*op.result, *op.operand[-1:]]
 
 
-_counts("addmm _addmm_activation addmv baddbmm addmm_ baddbmm_")(lambda op: [*op.result, op.operands[1][-1]])
-_counts("addbmm")(lambda op: [*op.operands[1], op.result[-1]])
+_counts("addmm _addmm_activation addmv baddbmm addmm_ addmv_ baddbmm_")(lambda op: [*op.result, op.operands[1][-1]])
+_counts("addbmm addbmm_")(lambda op: [*op.operands[1], op.result[-1]])
 _counts("bilinear")(lambda op: [*op.result, op.operands[1][-1], op.operand[-1] + 1])
 _counts("tensordot")(lambda op: [*op.result, *op.operand.at(_integers(op.operands[2]))])
 _counts("conv_tbc")(lambda op: [*op.result, *op.operands[1][:2]])
 _counts(f"""
-    _trilinear cdist _cdist_forward conv_tbc_backward stft stft.center istft _fft_c2c _fft_r2c _fft_c2r {TRANSFORMS}
-    {linear.DETERMINANTS} {linear.OF_SQUARES} _linalg_det linalg_qr linalg_svd {linear.EIGENVALUES}
+    _trilinear linalg_vecdot cdist _cdist_forward conv_tbc_backward stft stft.center istft _fft_c2c _fft_r2c _fft_c2r
+    {TRANSFORMS} {linear.DETERMINANTS} {linear.OF_SQUARES} _linalg_det linalg_qr linalg_svd {linear.EIGENVALUES}
 """)(not_counted)
 
 
