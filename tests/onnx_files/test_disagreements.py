@@ -48,6 +48,13 @@ def test_a_model_that_is_refined_to_an_empty_batch_still_loads():
     assert agree(proto, [[(0, 2, 3)], [(2, 2, 3)]], refines=2) == 2
 
 
+@pytest.mark.parametrize("entries", ["less, rest", "less, b"])
+def test_a_size_that_may_be_negative_may_stand_beside_zero(entries):
+    nodes = f"b = Shape<end=1>(x) n = Shape<start=1>(x) less = Add(n, rest) s = Concat<axis=0>({entries})"
+    proto = model(f"(float[b,n] x) => (y) <int64[1] rest = {{-1}}> {{ {nodes} y = Reshape<allowzero=1>(x, s) }}")
+    assert agree(proto, [[shape] for shape in product(range(4), repeat=2)], refines=16) >= 4
+
+
 def test_a_power_that_f64_rounds_is_not_folded():
     proto = model("(float[n] x) => (y) <int64[1] e = {39}> { s = Shape(x) y = Pow(s, e) }")
     assert agree(proto, [[(2,)], [(3,)]], refines=2) == 2

@@ -53,7 +53,7 @@ def test_every_op_of_the_default_domain_has_a_rule():
 def test_a_name_is_a_symbol_and_any_other_text_a_label():
     function = described(with_weight())
     assert function["arguments"] == [["batch", "length", "8"], ["batch", "s3"]]
-    assert function["assumes"][0] == "mask.shape[0] is batch, as is x.shape[0]"
+    assert function["assumes"][0] == "x.shape[0] and mask.shape[0] are both named batch"
     assert (function["argument_names"], function["result_names"]) == (["x", "mask"], ["y"])
     assert {"name": "masked", "op": "onnx.Mul", "location": "node masking (Mul)"}.items() <= function["values"][
         -3

@@ -7,6 +7,8 @@ import pytest
 from onnx_support import Runtime, agree, model
 
 INPUTS = "float[a,b] x, float[a,c,d] z"
+FUNCTION = """<domain: "local", opset_import: ["": 22]> Twice <along> (v) => (w) {
+    both = Concat<axis: int = @along>(v, v) shape = Shape(both) w = Expand(both, shape) }"""
 BASE = [(4, 6), (4, 3, 5)]
 MOST_ELEMENTS = 2000
 FAR = (2**63 - 1, -(2**63), 2**31 - 1, -(2**31))
@@ -43,6 +45,9 @@ TENSORS = [
     "$, $i = TopK<axis={axis}>({tensor}, {number})",
     "$o, $ = Split<axis={axis}, num_outputs=2>({tensor})",
     "$p = Concat<axis=0>({number}, {number}) $ = Pad({tensor}, $p, , {axes})",
+    "$ = {pooling}<kernel_shape=[{width}], strides=[{width}], ceil_mode={flag}, pads=[{flag}, {flag}]>({tensor})",
+    "$i = NonZero({tensor}) $ = Cast<to=1>($i)",
+    "$ = local.Twice<along={axis}>({tensor})",
     "$r = Range({scalar}, {scalar}, {step}) $ = Cast<to=1>($r)",
     "$s = Concat<axis=0>({number}, {number}) $ = ConstantOfShape($s)",
     "$f = Flatten({tensor}) $s = Concat<axis=0>({number}, {number}) $ = Tile($f, $s)",
@@ -66,6 +71,8 @@ CHOICES = {
     "reduction": "ReduceProd ReduceSum",
     "reshaping": "Reshape Expand",
     "squeezing": "Squeeze Unsqueeze",
+    "pooling": "MaxPool AveragePool",
+    "width": "2 3",
     "flag": "0 1",
     "axis": "0 1 -1",
     "small": "-2 -1 0 1 3",
@@ -115,7 +122,8 @@ class Graph:
         return pick(CHOICES[kind].split())
 
     def model(self, *more):
-        return model(f"({INPUTS}) => (out) {{ {' '.join([*self.lines, *more])} out = Size({self.tensors[-1]}) }}")
+        nodes = " ".join([*self.lines, *more])
+        return model(f"({INPUTS}) => (out) {{ {nodes} out = Size({self.tensors[-1]}) }}", functions=FUNCTION)
 
     def grow(self, templates, names):
         name, self.pending = f"n{len(self.lines)}", []
@@ -145,6 +153,6 @@ def check(seed):
     assert agree(graph.model(), [*shape_sets, BASE], exact=False, refuses=False, refines=2)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_random_graph_keeps_its_shapes_and_its_numbers(seed):
     check(seed)

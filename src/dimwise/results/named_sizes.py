@@ -16,5 +16,5 @@ def alike_by_name(inputs: Inputs) -> tuple[tuple[Cond, str], ...]:
         place = f"{inputs.names.arguments[argument] or f'arg{argument}'}.shape[{axis}]"
         other, other_place = first.setdefault(name, (size, place))
         if other is not size:
-            facts.append((size == other, f"{place} is {name}, as is {other_place}"))
+            facts.append((size == other, f"{other_place} and {place} are both named {name}"))
     return tuple(facts)

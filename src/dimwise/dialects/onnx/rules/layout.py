@@ -22,7 +22,7 @@ from dimwise.algebra import (
 )
 from dimwise.dialects.onnx.node import Node, axes_in, distinct_axes, divided, onnx_rule, replaced, settled
 from dimwise.rules.arithmetic.concatenation import concatenate
-from dimwise.rules.arithmetic.reshapes import SAME_COUNT, reshaped
+from dimwise.rules.arithmetic.reshapes import SAME_COUNT, reshaped, same_count
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import depends_on_data
 from dimwise.rules.op import RankUnknown, Value
@@ -34,31 +34,34 @@ def _give_same_elements(node: Node, facts: Facts, shape: Sequence[Size]) -> None
     node.result.contents, node.result.fractions = node.operand.contents, node.operand.fractions
 
 
-def _with_leftover(facts: Facts, before: Sequence[Expr], entries: Sequence[Expr]) -> Sequence[Expr]:
-    """With the -1 worked out, where it may stand beside a 0. The specification forbids that. onnxruntime then leaves
-    out the zeros on both sides: (2, 0, 3) as (-1, 0) is (6, 0)."""
-    others = [entry for entry in entries if entry.value != -1]
+def _with_leftover(facts: Facts, before: Sequence[Expr], entries: Sequence[Expr]) -> Sequence[Expr] | None:
+    """The new shape, if a -1 may stand beside a 0. The specification forbids that. onnxruntime then leaves out the
+    zeros on both sides: (2, 0, 3) as (-1, 0) is (6, 0)."""
+    places = [axis for axis, entry in enumerate(entries) if entry.value == -1]
+    places = places or [axis for axis, entry in enumerate(entries) if not facts.surely(entry >= 0)]
+    old, others = list(before), [entry for axis, entry in enumerate(entries) if axis not in places]
     positive = all_of(other >= 1 for other in others)
-    if len(others) != len(entries) - 1 or facts.surely(positive) or not facts.surely(all_of(n >= 0 for n in others)):
-        return entries
-    old = list(before)
+    if len(places) != 1 or facts.surely(positive) or depends_on_data(entry := entries[places[0]]):
+        return None
     for other in tuple(others):  # Sizes that are on both sides cancel, whether or not they are 0.
         if (twin := next((i for i, size in enumerate(old) if size is other), None)) is not None:
             del old[twin], others[next(i for i, size in enumerate(others) if size is other)]
     above, below = (product(n if facts.surely(n >= 1) else maximum(n, 1) for n in side) for side in (old, others))
     usual = positive | all_of(size >= 1 for size in (*old, *others))
     leftover = choice(usual, floordiv_nonzero(product(old), product(others)), above // below)
-    facts.require(positive | (above % below == 0), SAME_COUNT)
-    return [leftover if entry.value == -1 else entry for entry in entries]
+    facts.require(entry >= -1, "a new size cannot be less than -1")
+    facts.require((entry >= 0) | positive | (above % below == 0), SAME_COUNT)
+    after = replaced(entries, {places[0]: choice(entry >= 0, entry, leftover)})
+    same_count(facts, before, after)
+    return after
 
 
 @onnx_rule("Reshape")
 def reshape(node: Node, facts: Facts) -> None:
     entries, zero_copies = node.integers(facts, "shape", 1) or (), not node.int("allowzero", 0)
     if node.operand.ranked:
-        if not zero_copies:
-            entries = _with_leftover(facts, node.operand.shape, entries)
-        _give_same_elements(node, facts, reshaped(facts, node.operand.shape, entries, zero_copies=zero_copies))
+        shape = None if zero_copies else _with_leftover(facts, node.operand.shape, entries)
+        _give_same_elements(node, facts, shape or reshaped(facts, node.operand.shape, entries, zero_copies=zero_copies))
         return
     facts.rank(node.result, len(entries))
     facts.stuck = True
