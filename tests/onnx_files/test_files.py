@@ -262,3 +262,18 @@ def test_a_missing_extra(run):
     code = "import sys; sys.modules['onnx'] = None; from dimwise.cli import main; sys.exit(main(['infer', 'm.onnx']))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 2 and "pip install onnx" in done.stderr
+
+
+@pytest.mark.parametrize("with_weight", [False, True])
+def test_data_that_no_rule_looks_at_is_written_too(tmp_path, with_weight):
+    proto, table = model("(float[n] x) => (float[n] y) { y = custom.Lookup(x) }"), np.arange(300, dtype=np.float32)
+    proto.graph.node[0].attribute.append(onnx.helper.make_attribute("table", onnx.numpy_helper.from_array(table, "t")))
+    proto.graph.initializer.extend([onnx.numpy_helper.from_array(table, "w")] * with_weight)
+    onnx.save(
+        proto, tmp_path / "m.onnx", save_as_external_data=True, all_tensors_to_one_file=False, convert_attribute=True
+    )
+    (tmp_path / "out").mkdir()
+    result = dimwise.load(tmp_path / "m.onnx").infer().refine()
+    result.save(tmp_path / "out" / "m.onnx")
+    for again in (onnx.load(tmp_path / "out" / "m.onnx"), written(result)):
+        assert again.graph.node[0].attribute[0].t.raw_data == table.tobytes()

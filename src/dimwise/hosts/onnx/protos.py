@@ -58,6 +58,8 @@ def tensors_of(model: Proto) -> Iterator[Proto]:
     while pending:
         graph = pending.pop()
         yield from getattr(graph, "initializer", ())
+        for sparse in getattr(graph, "sparse_initializer", ()):
+            yield from (sparse.values, sparse.indices)
         for node in graph.node:
             for attribute in node.attribute:
                 if attribute.type == TENSOR:

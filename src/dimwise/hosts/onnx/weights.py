@@ -179,14 +179,18 @@ class ModelWeights:
             yield from (head, self._data[span])
 
     def _external(self, model: Proto) -> list[Proto]:
-        return [tensor for tensor in tensors_of(model) if tensor.data_location == _EXTERNAL] if self._files else []
+        """Also finds the files of those that were not read, such as an attribute of an op without a rule."""
+        tensors = [tensor for tensor in tensors_of(model) if tensor.data_location == _EXTERNAL]
+        for tensor in tensors:
+            self._place(tensor)
+        return tensors
 
     def whole(self, model: Proto) -> Iterator[bytes]:
         """The model with all its data in it."""
-        if self._own_size(model) + sum(self._place(tensor)[2] for tensor in self._external(model)) >= MAX_BYTES:
+        external = self._external(model := copy_of(model))
+        if self._own_size(model) + sum(self._place(tensor)[2] for tensor in external) >= MAX_BYTES:
             raise InputError(f"{self._name} is over 2 GB with its weights, so it needs a data file; write it to a file")
-        model = copy_of(model)
-        for tensor in self._external(model):
+        for tensor in external:
             tensor.raw_data = self.raw_data(tensor)
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
@@ -206,13 +210,12 @@ class ModelWeights:
 
     def save(self, model: Proto, name: str) -> None:
         """Data files are shared with the original if it is in the same folder, and are copied otherwise."""
-        path = Path(name)
+        path, external = Path(name), self._external(model := copy_of(model))
         if any(path.exists() and path.samefile(file) for file in self._files.values()):
             raise InputError(f"cannot write {path}: it is a data file of {self._name}")
         too_large = not self._shared and self._own_size(model) >= MAX_BYTES
-        model = copy_of(model)
         locations = {location: _copy_beside(file, location, path) for location, file in self._files.items()}
-        for entry in (entry for tensor in self._external(model) for entry in tensor.external_data):
+        for entry in (entry for tensor in external for entry in tensor.external_data):
             entry.value = locations[entry.value] if entry.key == "location" else entry.value
         for tensor in model.graph.initializer:
             if tensor.name in self._shared:
