@@ -232,6 +232,9 @@ def test_a_pickled_weight_is_refused(saved):
     [
         ('"expr_str": "Symbol(', '"expr_str": "CODE and Symbol('),
         ('"expr_str": "Symbol(', '"expr_str": "Max(\\"CODE\\", 1) + Symbol('),
+        ('"expr_str": "Symbol(', "\"expr_str\": \"(''\\n's0' #''', CODE,\\n), Symbol("),
+        ('{"as_int": 2}, "kind"', '{"as_operator": "torch.ops.aten.__class__.__getattribute__"}, "kind"'),
+        ('{"as_int": 2}]', '{"target": "torch.sym_max", "metadata": {}, "as_string": "CODE"}]'),
         ("torch.ops.aten.relu_.default", "torch.os.system"),
         ("torch.ops.aten.relu_.default", "torch.ops.aten.from_file.default"),
         ('"name": "sound"', '"name": "sound=CODE"'),
@@ -248,6 +251,15 @@ def test_code_in_the_graph_is_refused(saved, tmp_path, old, new):
     with pytest.raises(dimwise.InputError, match="if you trust the file"):
         dimwise.load(edited(saved, "models/model.json", change))
     assert not mark.exists()
+
+
+def test_inputs_may_be_named_like_the_parts_of_a_file():
+    class Sum(nn.Module):
+        def forward(self, target, metadata, nodes):
+            return target + metadata + nodes
+
+    torch.export.save(torch.export.export(Sum(), tuple(torch.ones(3) for _ in range(3))), stream := io.BytesIO())
+    assert described(dimwise.load(stream.getvalue()).infer())["argument_names"] == ["target", "metadata", "nodes"]
 
 
 def test_a_truncated_file(saved):

@@ -33,6 +33,8 @@ _SYMPY = frozenset(
     """.split()  # noqa: SIM905
 )
 _PLAIN_NODES = ast.Expression, ast.Call, ast.keyword, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.Load
+# SymPy deletes line breaks before it evaluates a text, which could turn a comment that we have passed over into code.
+_ONE_LINE = re.compile(r"[\w ()',.=<>!+*/%&|~-]*", re.ASCII)
 _SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d+")
 _LOAD_IT = "if you trust the file, pass torch.export.load(FILE) to dimwise.load"
 _KEPT_METADATA = "stack_trace", "nn_module_stack"
@@ -42,12 +44,20 @@ def vetted(model: Json) -> Json:
     """The parts of a serialized `ExportedProgram` that say what it computes."""
     module = model["graph_module"]
     _check(module["signature"])
-    _check(module["graph"])
+    _check_graph(module["graph"])
     return {
         **{key: model[key] for key in ("opset_version", "range_constraints", "schema_version")},
         "verifiers": ["TRAINING"],
         "graph_module": {"graph": module["graph"], "signature": module["signature"], "module_call_graph": []},
     }
+
+
+def _check_graph(graph: Json) -> None:
+    """A node is known by its place. By its keys it could be forged, or confused with inputs of the same names."""
+    _check({key: part for key, part in graph.items() if key != "nodes"})
+    for node in graph["nodes"]:
+        _check({key: part for key, part in node.items() if key != "metadata"}, in_node=True)
+        node["metadata"] = {key: part for key, part in node["metadata"].items() if key in _KEPT_METADATA}
 
 
 def _check(part: Json, key: str = "", in_node: bool = False) -> None:
@@ -56,18 +66,20 @@ def _check(part: Json, key: str = "", in_node: bool = False) -> None:
         for item in part:
             _check(item, key, in_node)
     elif isinstance(part, dict):
-        if "target" in part and "metadata" in part:
-            part["metadata"], in_node = {k: v for k, v in part["metadata"].items() if k in _KEPT_METADATA}, True
+        if in_node and key == "as_graph" and part.keys() == {"name", "graph"}:
+            _check(part["name"])
+            _check_graph(part["graph"])
+            return
         for inner, value in part.items():
             if inner in ("custom_obj", "as_custom_obj"):
                 raise InputError("it holds a custom object, which can be read only by running a pickle")
-            if not (inner == "metadata" and "target" in part):
-                _check(inner)
-                _check(value, inner, in_node and inner != "as_graph")
+            _check(inner)
+            _check(value, inner, in_node)
     elif not isinstance(part, str):
         return
     elif key in ("target", "as_operator"):
-        if not _OPERATOR.fullmatch(part):
+        # PyTorch makes sure that a target is an op, but not one that is passed as an argument.
+        if key == "as_operator" or not _OPERATOR.fullmatch(part):
             raise InputError(f"it calls {part[:80]!r}, which is no op that may be used from a file; {_LOAD_IT}")
     elif key == "expr_str":
         _check_formula(part)
@@ -84,7 +96,7 @@ def check_name(name: str) -> None:
 def _check_formula(text: str) -> None:
     """Such as `Mul(Integer(4), Symbol('s0', positive=True))`. SymPy evaluates a string inside it once more."""
     try:
-        nodes = list(ast.walk(ast.parse(text, mode="eval")))
+        nodes = list(ast.walk(ast.parse(text, mode="eval"))) if _ONE_LINE.fullmatch(text) else [ast.Pass()]
     except (SyntaxError, ValueError):
         nodes = [ast.Pass()]
     for node in nodes:
