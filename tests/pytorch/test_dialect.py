@@ -149,6 +149,7 @@ LIST = "%n = torch.aten.size.int %x, %c0 : T[?], I -> I\n%l = torch.prim.ListCon
         ("%a = torch.aten.append.t %l, %c2 : Ints, I -> Ints", None),
         ("%a = torch.aten._set_item.t %l, %c0, %c2 : Ints, I, I -> Ints", None),
         ('torch.operator "torch.mine.edit"(%l) : (Ints) -> ()', None),
+        ('torch.operator "torch.mine.recall"(%l) : (Ints) -> ()', None),
         ("%k = torch.aten.list.t %l : Ints -> Ints\n%a = torch.aten.append.t %k, %c2 : Ints, I -> Ints", (5,)),
         (
             """%k = torch.prim.If %true -> (Ints) { torch.prim.If.yield %l : Ints } else { torch.prim.If.yield %l : Ints }
@@ -176,6 +177,12 @@ def test_a_list_is_followed_only_if_nothing_can_change_it(change, result):
         ("torch.overwrite.tensor.contents %x overwrites %alias : T[?,?], M[?,?]", (2, 3)),
         ('%a = torch.operator "torch.aten.t_"(%alias) : (M[?,?]) -> M[?,?]', (None, None)),
         ('torch.operator "torch.mine.edit"(%alias) : (M[?,?]) -> ()', (None, None)),
+        (
+            """%b = torch.aten.unsqueeze %x, %c0 : T[?,?], I -> T[1,?,?]
+            %c = torch.aten.transpose.int %b, %c1, %c2 : T[1,?,?], I, I -> T[1,?,?]
+            %a = torch.operator "torch.aten.addbmm_"(%alias, %b, %c, %c1, %c1) : (M[?,?], T[1,?,?], T[1,?,?], I, I) -> M[?,?]""",
+            (None, None),
+        ),
     ],
 )
 def test_a_mutable_tensor_keeps_its_sizes_unless_they_may_be_changed(change, result):
@@ -387,3 +394,70 @@ def test_a_pt2_without_pytorch(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert main(["infer", str(path)]) == 2
     assert "needs PyTorch; run `pip install torch`" in capsys.readouterr().err
+
+
+def test_as_strided_may_read_past_a_view_that_a_callee_is_given():
+    caller = program(
+        "(%x: T[8]) -> T[2]",
+        """
+        %s = torch.aten.slice.Tensor %x, %c0, %c0, %c1, %c1 : T[8], I, I, I, I -> T[1]
+        %r = func.call @f(%s) : (T[1]) -> T[2]
+        return %r : T[2]""",
+    )
+    reads = program(
+        "(%s: T[1]) -> T[2]",
+        """
+        %l = torch.prim.ListConstruct %c2 : (I) -> Ints
+        %r = torch.aten.as_strided %s, %l, %l, %none : T[1], Ints, Ints, None -> T[2]
+        return %r : T[2]""",
+    )
+    assert results_at(infer(caller + reads.replace("@main", "private @f")), (8,)) == [(2,)]
+    with pytest.raises(dimwise.ShapeError, match="within the tensor"):
+        infer(reads)
+
+
+def test_simplify_keeps_a_reshape_that_copies_a_mutable_tensor():
+    body = """
+        %l = torch.prim.ListConstruct %m1 : (I) -> Ints
+        %r = torch.aten.reshape %m, %l : M[?], Ints -> T[?]
+        return %r : T[?]"""
+    assert "aten.reshape" in str(dimwise.load(program("(%m: M[?]) -> T[?]", body)).infer().simplify())
+
+
+@pytest.mark.parametrize(
+    ("extra", "verdict"),
+    [
+        ('%r = torch.operator "torch.aten.lgamma"(%x) : (T[?]) -> T[?]', "same"),
+        ("%r = torch.aten.norm.Scalar %x, %c2 : T[?], I -> T[]", "same"),
+        ("%r = torch.aten.norm.Scalar %x, %m1 : T[?], I -> T[]", "undecided"),
+        ("%r = torch.aten.mse_loss_backward %x, %x, %y, %c0 : T[?], T[?], T[?], I -> T[?]", "undecided"),
+        ("%r = torch.aten.masked_scatter %x, %mask, %x : T[?], !torch.vtensor<[?],i1>, T[?] -> T[?]", "same"),
+        ("%r = torch.aten.masked_scatter %x, %mask, %y : T[?], !torch.vtensor<[?],i1>, T[?] -> T[?]", "undecided"),
+        (
+            """%m = torch.copy.to_tensor %y : M[?]
+            %at = torch.copy.to_tensor %range : !torch.tensor<[?],si64>
+            %r = torch.operator "torch.aten.index_fill_.int_Scalar"(%m, %c0, %at, %c0) : (M[?], I, !torch.tensor<[?],si64>, I) -> M[?]""",
+            "undecided",
+        ),
+        ("%r = torch.aten.one_hot %range, %c2 : N[?], I -> N[?,2]", "undecided"),
+        ('%r = torch.operator "torch.aten.take"(%y, %range) : (T[?], N[?]) -> T[?]', "different"),
+        (
+            """%t = torch.prim.NumToTensor.Scalar %n : I -> N[]
+            torch.operator "torch.aten._assert_async"(%t) : (N[]) -> ()""",
+            "undecided",
+        ),
+        (
+            """%l = torch.aten.split.Tensor %x, %c2, %c0 : T[?], I, I -> Ts
+            %r = torch.prim.ListUnpack %l : Ts -> T[?]""",
+            "undecided",
+        ),
+    ],
+)
+def test_an_op_that_may_fail_is_not_the_same_as_none(extra, verdict):
+    body = """
+        %n = torch.aten.size.int %x, %c0 : T[?], I -> I
+        %range = torch.aten.arange %n, %none, %none, %none, %none : I, None, None, None, None -> N[?]
+        %mask = torch.aten.ge.Scalar %range, %c0 : N[?], I -> !torch.vtensor<[?],i1>
+    """
+    old, new = (program("(%x: T[?], %y: T[?]) -> T[?]", f"{body}{op}\nreturn %x : T[?]") for op in ("", extra))
+    assert dimwise.load(old).infer().diff(dimwise.load(new).infer()).verdict == verdict

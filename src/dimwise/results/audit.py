@@ -109,10 +109,11 @@ def _unstated(audited: Solution, fillers: list[int]) -> Iterator[Doubt]:
         yield Doubt(f"gives {value}, which overflows {width} bits", op)
     for op, frame in audited.stuck.items():
         yield Doubt("is not fully understood at these sizes", op, frame)
-    of_arguments = audited.problem.inputs.unranked
+    of_arguments, registry = audited.problem.inputs.unranked, audited.problem.registry
     for frame in walk.frames(audited.frame, deeper=True):
         for op in frame.function.positions:
-            if (target := target_of(op.key)) and audited.problem.registry.find(target) is None:
+            # The rule of the op itself knows nothing of its target.
+            if target_of(op.key) and registry.lookup(op.key) in (None, registry.find(op.name)):
                 yield Doubt("has no rule", op, frame)
             if (
                 (rule := lookup_rule(op.key))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 
-from dimwise.algebra import ONE, ZERO, Expr, choice, lift, maximum, minimum
+from dimwise.algebra import ONE, ZERO, Expr, choice, lift, maximum, minimum, product
 from dimwise.dialects.torch.rules import elementwise, indexing, views
 from dimwise.dialects.torch.rules.containers import CASTS
+from dimwise.dialects.torch.rules.mutation import in_place
 from dimwise.dialects.torch.rules.schemas import present, spellings
 from dimwise.rules.arithmetic import positions
 from dimwise.rules.arithmetic.lookups import Lookup, Overrun, looks_up
@@ -86,7 +87,8 @@ def _repeat(element: Element) -> Expr:
 
 
 def _fails(names: str) -> Callable[[Callable[[Op], Iterator[Lookup]]], object]:
-    return looks_up(*spellings(names), overrun=Overrun.FAILS)
+    listed = spellings(names)
+    return looks_up(*listed, *map(in_place, listed), overrun=Overrun.FAILS)
 
 
 @_fails("embedding")
@@ -94,7 +96,12 @@ def _embedding(op: Op) -> Iterator[Lookup]:
     yield Lookup(1, op.operand[0])
 
 
-@_fails(f"index_select gather index_add index_copy {indexing.SCATTER}")
+@_fails("take")
+def _take(op: Op) -> Iterator[Lookup]:
+    yield Lookup(1, product(op.operand))
+
+
+@_fails(f"index_select gather {indexing.INDEX_UPDATE} {indexing.INDEX_FILL} {indexing.SCATTER}")
 def _along_axis(op: Op) -> Iterator[Lookup]:
     yield Lookup(2, op.operand[_axis(op, op.operand)])
 

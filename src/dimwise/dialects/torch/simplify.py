@@ -31,4 +31,4 @@ for _name, _relation in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">
 @CAST("torch.tensor_static_info_cast")
 @RESHAPE(*spellings(f"{RESHAPES} alias expand expand_as broadcast_to repeat tile slice.Tensor narrow"))
 def _has_value_semantics(op_key: OpKey) -> bool:
-    return not is_mutable_tensor(op_key.result_types[0])
+    return not any(map(is_mutable_tensor, (op_key.operand_types[0], op_key.result_types[0])))

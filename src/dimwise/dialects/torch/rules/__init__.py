@@ -8,6 +8,7 @@ from dimwise.dialects.torch.rules import (  # noqa: F401
     convolutions,
     creation,
     data_dependent,
+    doubts,
     elementwise,
     indexing,
     joining,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from dimwise.algebra import Cond, Expr, all_of, any_of, indicator, maximum, minimum
 from dimwise.dialects.torch.rules.axes import same_sizes
+from dimwise.dialects.torch.rules.reductions import NO_IDENTITY
 from dimwise.dialects.torch.rules.scalars import element_at
 from dimwise.dialects.torch.rules.schemas import (
     MAX_ITEMS,
@@ -134,7 +135,7 @@ def _of_integers(names: str, compute: Callable[..., Expr | Cond]) -> None:
 
 def _not_empty(facts: Facts, elements: Sizes) -> Sizes:
     if not elements:
-        facts.fail("there is no greatest or least of no elements")
+        facts.fail(NO_IDENTITY)
     return elements
 
 

@@ -53,6 +53,11 @@ def assert_scalar(facts: Facts, test: Value, message: Value) -> None:
     facts.check(truth(outcome), message.text or "an assertion must hold")
 
 
+@aten("_assert_async _assert_async.msg", pure=False)
+def assert_tensor(facts: Facts, test: Value) -> None:
+    facts.may_need(truth(test.contents[0]) if test.contents else False, "an assertion must hold")
+
+
 @aten("sym_constrain_range", pure=False)
 def constrain_range(facts: Facts, size: Expr, low: Expr | None, high: Expr | None) -> None:
     facts.check((low is None or size >= low) & (size <= (size if high is None else high)), "it must lie in its range")

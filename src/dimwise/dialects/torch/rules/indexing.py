@@ -24,6 +24,8 @@ from dimwise.rules.op import Op, RankUnknown, Value
 
 INDEX = "index.Tensor index.Tensor_hacked_twin _unsafe_index.Tensor"
 INDEX_PUT = "index_put index_put.hacked_twin _index_put_impl _unsafe_index_put _unsafe_index_put.hacked_twin"
+INDEX_UPDATE = "index_add index_copy index_reduce"
+INDEX_FILL = "index_fill.int_Scalar index_fill.int_Tensor"
 SCATTER = "scatter.src scatter.value scatter.reduce scatter.value_reduce scatter_add scatter_reduce.two"
 _NO_ROWS = "an empty dimension cannot be indexed"
 
@@ -82,15 +84,18 @@ def index_select(facts: Facts, x: Value, dim: int, index: Value) -> Sizes:
     return replaced(x, axis, product(index))
 
 
-@aten("index_add index_copy index_reduce")
+@aten(INDEX_UPDATE)
 def index_update(facts: Facts, x: Value, dim: int, index: Value, source: Value) -> Shape:
+    axis, reason = axis_of(facts, dim, x.rank), "the source must have a slice for each index"
+    has_rank(facts, index, 0, 1)
     if x.rank and source.rank:
-        axis = axis_of(facts, dim, x.rank)
-        facts.equal(source, replaced(x, axis, product(index)), "the source must have a slice for each index")
+        facts.equal(source, replaced(x, axis, product(index)), reason)
+    else:
+        facts.may_need(x.rank == source.rank and product(index) == 1, reason)
     return x
 
 
-@aten("index_fill.int_Scalar index_fill.int_Tensor")
+@aten(INDEX_FILL)
 def index_fill(facts: Facts, x: Value, dim: int, index: Value) -> Shape:
     axis_of(facts, dim, x.rank)
     has_rank(facts, index, 0, 1)

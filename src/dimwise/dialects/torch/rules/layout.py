@@ -9,6 +9,7 @@ from dimwise.dialects.torch.rules.axes import (
     at_least_1d,
     axes_of,
     axis_of,
+    filled,
     has_length,
     has_rank,
     inserted,
@@ -206,10 +207,13 @@ def reshape_alias(facts: Facts, x: Value, size: Sizes) -> Shape:
 @aten("as_strided as_strided_copy")
 def as_strided(facts: Facts, x: Value, size: Sizes, stride: Sizes, offset: Expr | None, *, flow: Flow) -> Shape:
     has_length(facts, stride, len(size), "stride")
-    # It reads the operand's storage. An argument has its own, but the result of an op may be a view of a larger one.
-    if x.ranked and flow.trace(flow.operand_names()[0])[1] is None:
+    # It reads the operand's storage. An input has its own, but any other value may be a view of a larger one.
+    function = flow.enclosing()
+    is_input = function.public and flow.operand_names()[0] in function.body[0].arguments
+    if x.ranked:
         last = total((n - 1) * step for n, step in zip(size, stride, strict=True)) + (0 if offset is None else offset)
-        unless_empty(facts, size, last < product(x), "the view must lie within the tensor")
+        state = facts.require if is_input else facts.may_need
+        state(~filled(size) | (last < product(x)), "the view must lie within the tensor")
     return size
 
 

@@ -21,18 +21,19 @@ from dimwise.rules.registry import ShapeRule, builtin, changed_in_place, declare
 
 _KEEP_SIZES = f"""
     {elementwise.UNARY} {elementwise.RANDOM} {elementwise.BROADCASTING} {indexing.INDEX_PUT} {indexing.SCATTER}
-    addbmm addmm addmv baddbmm bernoulli.Tensor copy cumprod cumsum detach fill.Tensor index_add index_copy
-    index_fill.int_Scalar index_fill.int_Tensor masked_fill.Tensor masked_scatter renorm tril triu
+    addmm addmv baddbmm bernoulli.Tensor copy cumprod cumsum detach fill.Tensor
+    {indexing.INDEX_UPDATE} {indexing.INDEX_FILL} masked_fill.Tensor masked_scatter renorm tril triu
 """
-_CHANGE_SIZES = "as_strided resize squeeze squeeze.dim squeeze.dims t transpose unsqueeze"
+_CHANGE_SIZES = "addbmm as_strided resize squeeze squeeze.dim squeeze.dims t transpose unsqueeze"
 _CHANGE_LISTS = "append.t insert.t _set_item.t sort.int"
+_CALLS = "func.call", "func.call_indirect", "util.call"
 _NEW_LISTS = "prim::ListConstruct size list.t add.t mul.left_t slice.t"
 
 
-def _in_place(name: str) -> str:
+def in_place(name: str) -> str:
     """`torch.aten.add_.Tensor` for `torch.aten.add.Tensor`, and `__iand__` for `__and__`."""
-    _, namespace, base, *overload = name.split(".")
-    return ".".join(["torch", namespace, f"__i{base[2:]}" if base.startswith("__") else f"{base}_", *overload])
+    dialect, namespace, base, *overload = name.split(".")
+    return ".".join([dialect, namespace, f"__i{base[2:]}" if base.startswith("__") else f"{base}_", *overload])
 
 
 def _gives_self(shapes: ShapeRule) -> ShapeRule:
@@ -45,15 +46,15 @@ def _gives_self(shapes: ShapeRule) -> ShapeRule:
 
 for _base in qualified(_KEEP_SIZES):
     if _base.startswith("torch.aten.") and (_shapes := builtin.rules[_base].shapes):
-        declare([_in_place(_base)], _gives_self(_shapes), pure=False)
-declare(map(_in_place, qualified(_CHANGE_SIZES)), pure=False)
+        declare([in_place(_base)], _gives_self(_shapes), pure=False)
+declare(map(in_place, qualified(_CHANGE_SIZES)), pure=False)
 declare(qualified(_CHANGE_LISTS), pure=False)
 # A slot may be set from anywhere, so it has just the sizes of its type.
 _SLOTS = qualified("::global_slot.get ::global_slot.set prim::GetAttr prim::SetAttr")
 declare(_SLOTS, pure=False)
 
 _LIST_MUTATORS = set(qualified(_CHANGE_LISTS))
-_MUTATORS = {*map(_in_place, qualified(_CHANGE_SIZES)), "torch.aten.arange.start_out", *_LIST_MUTATORS, *_SLOTS}
+_MUTATORS = {*map(in_place, qualified(_CHANGE_SIZES)), "torch.aten.arange.start_out", *_LIST_MUTATORS, *_SLOTS}
 _MAKERS = set(qualified(_NEW_LISTS))
 
 
@@ -89,7 +90,7 @@ def _may_mutate(table: SymbolTable, op_key: OpKey) -> bool:
         return False
     if (name := _name(op_key)).startswith("onnx."):
         return False
-    if name.endswith(("call", "call_indirect")):
+    if name in _CALLS:
         return not all(function.body for function in table.functions.values())
     return name in _MUTATORS or builtin.lookup(op_key) is None
 

@@ -19,7 +19,7 @@ OVER_ONE_AXIS = "all.dim any.dim prod.dim_int"
 MOMENTS = " ".join(f"{name}.{how}" for name in ("std", "var", "var_mean", "std_mean") for how in ("dim", "correction"))
 EXTREMES = "max.dim min.dim argmax argmin aminmax median.dim nanmedian.dim mode"
 NORMS = "linalg_vector_norm norm.ScalarOpt_dim"
-_NO_IDENTITY = "there is no greatest or least of no elements"
+NO_IDENTITY = "there is no greatest or least of no elements"
 
 
 def _reduced(x: Value, axes: Sequence[int], keepdim: bool) -> Sizes:
@@ -39,7 +39,7 @@ def whole(facts: Facts) -> Shape:
 @aten("max min")
 def whole_extreme(facts: Facts, x: Value) -> Shape:
     if x.ranked:
-        facts.require(filled(x), _NO_IDENTITY)
+        facts.require(filled(x), NO_IDENTITY)
     return ()
 
 
@@ -85,7 +85,7 @@ def moments(facts: Facts, x: Value, dims: Sequence[int] | None, correction: obje
 @aten("amax amin")
 def extreme_over_axes(facts: Facts, x: Value, dims: Sequence[int] | None, keepdim: bool) -> Shape:
     axes = _axes(facts, x, dims)
-    facts.require(filled(x.at(axes)), _NO_IDENTITY)
+    facts.require(filled(x.at(axes)), NO_IDENTITY)
     return _reduced(x, axes, keepdim)
 
 
@@ -97,8 +97,8 @@ def extreme(facts: Facts, x: Value, dim: int | None, keepdim: bool) -> Shape:
 @aten(NORMS)
 def vector_norm(facts: Facts, x: Value, order: Value | None, dims: Sequence[int] | None, keepdim: bool) -> Shape:
     axes = _axes(facts, x, dims)
-    if order is not None and (number := _number(order)) is not None and (number < 0 or number == inf):
-        facts.require(filled(x.at(axes)), _NO_IDENTITY)
+    if order is not None and (number := number_in(order)) is not None and (number < 0 or number == inf):
+        facts.require(filled(x.at(axes)), NO_IDENTITY)
     return _reduced(x, axes, keepdim)
 
 
@@ -118,8 +118,8 @@ def matrix_norm(facts: Facts, x: Value, order: Value, dims: Sequence[int] | None
     axes = axes_of(facts, (0, 1) if dims is None else dims, x.rank)
     has_length(facts, axes, 2, "dim")
     if order.type is None or order.type.text != "!torch.str":
-        among = {-1.0: axes[1:], -inf: axes[:1], -2.0: axes}.get(_number(order) or 0, [])
-        facts.require(filled(x.at(among)), _NO_IDENTITY)
+        among = {-1.0: axes[1:], -inf: axes[:1], -2.0: axes}.get(number_in(order) or 0, [])
+        facts.require(filled(x.at(among)), NO_IDENTITY)
     return _reduced(x, axes, keepdim)
 
 
@@ -130,7 +130,7 @@ def renorm(facts: Facts, x: Value, order: Value, dim: int) -> Shape:
     return x
 
 
-def _number(value: Value) -> float | None:
+def number_in(value: Value) -> float | None:
     if value.text is not None:
         return float(value.text)
     return value.contents[0].value if value.contents else exact_number(value.known)

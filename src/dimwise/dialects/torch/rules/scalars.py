@@ -27,7 +27,7 @@ declare(
         log.int sqrt.int pow.int_float sym_stride.int sym_storage_offset stride.int is_contiguous equal
     """)
 )
-declare(qualified("prim::Print warn _assert_async _assert_async.msg"), pure=False)
+declare(qualified("prim::Print warn"), pure=False)
 
 
 @rule("torch.constant.int", "torch.constant.bool", "torch.constant.float", "torch.constant.number")

@@ -76,26 +76,40 @@ def spellings(names: str) -> list[str]:
 
 # What says more of an op's results than their shapes, by the op's name. It runs after the op's rule.
 followed: dict[str, ShapeRule] = {}
+# What else it may need, in the same way. It runs only for `diff`; see `doubts`.
+doubted: dict[str, ShapeRule] = {}
+
+
+def with_operands(function: Callable[..., object]) -> Callable[..., Any]:
+    """Calls it with an op's operands, read as its annotations say."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    readers = [_reader(p.annotation) for p in parameters if p.kind is not p.KEYWORD_ONLY]
+    extras = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+
+    def call(op: Op, facts: Facts, flow: Flow | None = None) -> object:
+        arguments = [read(facts, operand) for read, operand in zip(readers, op.operands, strict=False)]
+        return function(facts, *arguments, **{key: op if key == "op" else flow for key in extras})
+
+    return call
 
 
 def aten(names: str, pure: bool = True) -> Callable[[_F], _F]:
     def register(shapes: _F) -> _F:
-        _, *parameters = inspect.signature(shapes).parameters.values()
-        readers = [_reader(p.annotation) for p in parameters if p.kind is not p.KEYWORD_ONLY]
-        extras = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+        call, takes_flow = with_operands(shapes), "flow" in inspect.signature(shapes).parameters
 
         def adapted(name: str) -> Callable[..., None]:
             def run(op: Op, facts: Facts, flow: Flow | None = None) -> None:
                 facts.strict_broadcasts = _is_strict(facts.context.program)
-                arguments = [read(facts, operand) for read, operand in zip(readers, op.operands, strict=False)]
-                give(op, facts, shapes(facts, *arguments, **{key: op if key == "op" else flow for key in extras}))
+                give(op, facts, call(op, facts, flow))
                 if name in followed:
                     followed[name](op, facts)
+                if facts.options.audited and name in doubted:
+                    doubted[name](op, facts)
 
             return run
 
         for name in qualified(names):
-            (flow_rule if "flow" in extras else rule)(name, pure=pure)(adapted(name))
+            (flow_rule if takes_flow else rule)(name, pure=pure)(adapted(name))
         return shapes
 
     return register
@@ -172,6 +186,7 @@ def items_of(facts: Facts, value: Value, length: int | None = None) -> list[Valu
 def _spelt_out(facts: Facts, pieces: Pieces, length: int) -> list[Sizes]:
     """The first pieces. The FX importer unpacks as many as the model indexes, and a run may have more."""
     facts.require(pieces.length >= length, f"there must be {length} pieces, as the program takes that many")
+    facts.may_need(pieces.length == length, "TorchScript and IREE unpack a list only as a whole")
     if length > MAX_ITEMS:
         raise RankUnknown
     return [*[pieces.each] * (length - 1), pieces.at(lift(length - 1))][:length]
