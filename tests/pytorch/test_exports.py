@@ -148,6 +148,14 @@ def test_the_documented_example(tmp_path, monkeypatch, capsys):
         )
 
 
+@pytest.mark.parametrize(
+    "size", [lambda n: n >> 1, lambda n: (n & 6) + 2, lambda n: math.floor(torch.sym_max(n * 0.5, 2.5))]
+)
+def test_arithmetic_that_the_dialect_lacks_gives_an_unknown_size(size):
+    _, program = export(lambda self, x: x.new_zeros(size(x.shape[0])), torch.ones(7))
+    assert results_at(described(dimwise.load(program).infer()), (10,)) == [(None,)]
+
+
 def test_a_changed_buffer_is_an_argument_and_a_result():
     _, program = export(lambda self, x: x * self.steps.add_(1), torch.ones(5), steps=torch.zeros(1))
     loaded = dimwise.load(program)

@@ -16,19 +16,14 @@ from torch.fx import GraphModule, Node
 aten, prim = torch.ops.aten, torch.ops.prim
 
 _ARITHMETIC = {
-    **{getattr(operator, name): name for name in ("add", "sub", "mul", "neg", "floordiv")},
-    **{getattr(operator, name): name for name in ("eq", "ne", "lt", "le", "gt", "ge")},
-    **{operator.truediv: "div", operator.mod: "remainder", operator.pow: "pow"},
+    **{getattr(operator, name): getattr(aten, name) for name in ("add", "sub", "mul", "neg", "floordiv", "pow")},
+    **{getattr(operator, name): getattr(aten, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
+    **{getattr(operator, name): getattr(aten, name) for name in ("__and__", "__or__", "__lshift__", "__rshift__")},
+    **{operator.truediv: aten.div, operator.mod: aten.remainder, torch.sym_max: prim.max, torch.sym_min: prim.min},
 }
 _OF_SCALARS = {
-    **{torch.sym_max: prim.max.int, torch.sym_min: prim.min.int, torch.sym_not: aten.__not__.default},
-    **{operator.and_: aten.__and__.bool, operator.or_: aten.__or__.bool, torch.sym_float: aten.Float.Scalar},
-    **{
-        math.ceil: aten.ceil.float,
-        math.floor: aten.floor.float,
-        math.trunc: aten.Int.float,
-        torch.sym_int: aten.Int.float,
-    },
+    **{torch.sym_not: aten.__not__.default, torch.sym_float: aten.Float.Scalar, torch.sym_int: aten.Int.float},
+    **{math.ceil: aten.ceil.float, math.floor: aten.floor.float, math.trunc: aten.Int.float},
 }
 _WRAPPERS = "wrap_with_set_grad_enabled", "wrap_with_autocast"
 _UNROLLED = "aten::lstm", "aten::gru", "aten::rnn_"  # Decomposing these would fix the length of the sequence.
@@ -81,7 +76,7 @@ def respell(module: GraphModule) -> None:
             elif node.target in _OF_SCALARS:
                 node.target = _OF_SCALARS[node.target]
             elif node.target in _ARITHMETIC:
-                _choose_overload(node, getattr(aten, _ARITHMETIC[node.target]))
+                _choose_overload(node, _ARITHMETIC[node.target])
 
 
 def _choose_overload(node: Node, packet: Any) -> None:
