@@ -70,7 +70,8 @@ def room_to_work() -> Iterator[None]:
     """Raises the recursion limit until the last thread has left, since deep programs recurse deeply.
 
     A plain call from Python to Python takes no C stack, but one through C does, and a thread may have little. So code
-    that follows calls or regions must not recurse through a generator, `map`, `partial` or a constructor.
+    that follows calls or regions must not recurse through a generator, `map`, `partial`, a constructor or a call
+    with `*arguments`.
     """
     with _lock:
         _limits_before.append(sys.getrecursionlimit())

@@ -73,11 +73,11 @@ def test_neither_bounds_nor_messages_depend_on_the_order_of_visits(seed, monkeyp
 
 
 def test_a_pipeline_takes_one_visit_for_each_op_that_passes_on_a_demand(monkeypatch):
-    from dimwise.engine.demands import Demands
+    from dimwise.engine.demands import DemandSolver
 
-    visits, visit = [], Demands.visit
+    visits, visit = [], DemandSolver.visit
     monkeypatch.setattr(
-        Demands, "visit", lambda self, work, worklist: visits.append(work) or visit(self, work, worklist)
+        DemandSolver, "visit", lambda self, work, worklist: visits.append(work) or visit(self, work, worklist)
     )
     assert "!stencil.temp<[-100,64]xf64>" in ours(chain(100, margin=100))
     assert len(visits) == 2 * 100 + 2

@@ -211,7 +211,8 @@ class BodyWriter:
         regions = op.regions
         if not shared and any(step.regions is None for step in plan.steps):
             opaque = rule is None or rule.flow is None
-            regions = [self._planned(source, *pair, opaque, out) for pair in zip(op.regions, rewriters, strict=True)]
+            pairs = zip(op.regions, rewriters, strict=True)
+            regions = [self._planned(source, region, how, opaque, out) for region, how in pairs]
         names = [self._renamed.get(name, name) for name in op.operands]
         main = self._bind(op.results, plan, names, out, op.location, regions)
         if created is not None and main is not None:
