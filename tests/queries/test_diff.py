@@ -172,3 +172,63 @@ def test_runs_contradict_no_verdict():
         case = case_for(seed, 3)
         diffs.examine(case.text, case.module, [trial.inputs for trial in case.trials], Random(seed), tally)
     assert tally["diffs same"] >= 4 and tally["diffs different"] >= 4
+
+
+def test_scalable_arguments_are_not_taken_for_the_same():
+    old, new = (f"func.func @main(%a: vector<[{lanes}]xf32>) {{ return }}" for lanes in (4, 8))
+    assert compared(old, new).verdict == "undecided"
+
+
+def test_assumptions_that_no_input_keeps_prove_nothing(run, saved):
+    file = saved(IDENTITY)
+    assert "nothing to compare" in run("diff", file, file, "--assume", "s0*s0 == 2").out
+    assert run("diff", file, file, "--assume", "s0*s0 == 4").status == 0
+
+
+def at_most(declared, limit):
+    return f"""func.func @main(%n: {declared}) {{
+      %limit = arith.constant {limit} : {declared}
+      %ok = arith.cmpi sle, %n, %limit : {declared}
+      cf.assert %ok, "too great"
+      return
+    }}"""
+
+
+def test_an_integer_in_a_counterexample_fits_its_type(run, saved):
+    assert compared("func.func @main(%n: i32) { return }", at_most("i32", 2**31 - 1)).verdict != "different"
+    assert dimwise.load(at_most("i32", 5)).infer().why(f"n0 >= {-(2**31)}").counterexample is None
+    narrow = at_most("i8", 0).replace("sle", "sge")
+    described = saved(json.dumps(dimwise.load(narrow).infer().to_dict()), "old.json")
+    found = json.loads(run("diff", described, saved(at_most("i32", 999)), "--json").out)
+    assert [difference["kind"] for difference in found["differences"]] == ["wider"]
+
+
+def test_a_refusal_by_a_type_names_the_type():
+    (found,) = compared(IDENTITY, function("%r: tensor<8xf32>", types="tensor<8xf32>")).differences
+    assert [note.message for note in found.notes] == ["argument 0 has the type tensor<8xf32>"]
+
+
+@pytest.mark.parametrize("definition", ["arg9.shape[0]", "arg0.shape[5]", "int(arg7)", "int(arg0)"])
+def test_a_saved_symbol_must_be_of_an_argument(run, saved, definition):
+    described = dimwise.load(IDENTITY).infer().to_dict()
+    described["functions"]["main"]["symbols"]["s0"] = definition
+    done = run("diff", saved(json.dumps(described), "old.json"), saved(IDENTITY), "--set", "s0=2")
+    assert done.status == 2 and "no size or value of an argument" in done.err
+
+
+def test_dumps_that_do_not_show_the_whole_history_are_not_the_same(run, saved):
+    unread_start = dumps(("Broken", DOUBLED.replace("return", "retur")), ("Next", IDENTITY), ("Last", TILED))
+    assert "none is ruled out from Broken" in run("diff", saved(unread_start)).out
+    renamed = f"module {{\n{DOUBLED.replace('@main', '@other')}\n}}"
+    done = run("diff", saved(dumps(("First", IDENTITY), ("Tile", TILED), ("Rename", renamed))))
+    assert done.status == 1 and "@main is not in that module" in done.out
+
+
+def test_the_guilty_pass_of_a_real_compiler_is_named(run, saved):
+    # Folding the cast away drops its precondition, that the size is 8.
+    cast = function(f"%r: {VECTOR}", f"%fixed = tensor.cast %r : {VECTOR} to tensor<8xf32>")
+    flags = ["--symbol-dce", "--canonicalize", "--cse", "--mlir-print-ir-after-all", "--mlir-disable-threading"]
+    tool = Path(sys.executable).with_name("iree-opt")
+    printed = subprocess.run([tool, saved(cast), *flags], capture_output=True, text=True, check=True).stderr
+    found = json.loads(run("diff", saved(printed, "dumps.txt"), "--json").out)
+    assert "canonicalize" in found["pass"].lower() and found["differences"][0]["kind"] == "wider"

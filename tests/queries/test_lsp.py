@@ -8,6 +8,8 @@ import pytest_lsp
 from lsprotocol import types
 from queries.samples import ALIKE, VECTOR, concat, function
 
+from dimwise.lsp import answers
+
 pytestmark = pytest.mark.asyncio
 
 URI = "file:///models/my%20model.mlir"
@@ -91,3 +93,19 @@ async def test_the_server_outlives_half_typed_text_and_crashes(client, tmp_path)
     (told,) = await editor.type(function(f"%r: {VECTOR}", '"my.op"() : () -> ()'))
     assert "crashed" in told.message
     assert await editor.type(LONGER) == [] and len(await editor.hints()) == 2
+
+
+async def test_a_function_that_several_entries_reach_shows_the_shapes_of_all():
+    def caller(name, size):
+        return f"""func.func @{name}(%a: tensor<{size}xf32>) {{
+          %c = tensor.cast %a : tensor<{size}xf32> to tensor<?xf32>
+          call @open(%c) : (tensor<?xf32>) -> ()
+          call @inner(%c) : (tensor<?xf32>) -> ()
+          return
+        }}\n"""
+
+    callees = "".join(f"func.func {head}(%x: tensor<?xf32>) {{ return }}\n" for head in ("@open", "private @inner"))
+    text = answers.Text("m.mlir", callees + caller("four", 4) + caller("eight", 8), ())
+    labels = {hint.line: hint.label for hint in answers.findings(text).hints}
+    assert (labels[1], labels[2]) == ("(s0)", "(4) from @four | (8) from @eight")
+    assert answers.explanation(text, 2, 27).startswith("as reached from @four, one of 2 entries")

@@ -128,3 +128,59 @@ def test_a_notebook_gets_a_short_table_of_plain_text(transformer):
     assert "argument 0 (tokens)" in table and "1 &lt;= s &lt;= 512" in table and table.count("<tr>") < 8
     marked = function(f'%r: {VECTOR} {{dimwise.name = "<script>"}}')
     assert "<script>" not in dimwise.load(marked).infer()._repr_html_()
+
+
+GUARDED = """
+func.func private @shorter(%n: index) {
+  %c3 = arith.constant 3 : index
+  %k = arith.subi %n, %c3 : index
+  %long = arith.cmpi sge, %n, %c3 : index
+  scf.if %long { %e = tensor.empty(%k) : tensor<?xf32> }
+  return
+}
+func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %n = tensor.dim %a, %c0 : tensor<?xf32>
+  %m = tensor.dim %b, %c0 : tensor<?xf32>
+  func.call @shorter(%n) : (index) -> ()
+  func.call @shorter(%m) : (index) -> ()
+  %long = arith.cmpi sge, %n, %c3 : index
+  scf.if %long {
+    %k = arith.subi %n, %c3 : index
+    %rest = tensor.empty(%k) : tensor<?xf32>
+    %whole = tensor.empty(%n) : tensor<?xf32>
+  }
+  scf.for %arg1 = %c0 to %m step %c3 { %each = tensor.empty(%m) : tensor<?xf32> }
+  return
+}"""
+
+
+@pytest.fixture
+def guarded():
+    return dimwise.load(GUARDED).infer()
+
+
+def test_an_integer_is_not_bounded_by_a_size_in_a_branch(guarded):
+    (size,), (integer,) = guarded.value("@shorter:%e").shape, guarded.value("@shorter:%k").elements
+    assert (size.bounds, integer.bounds) == ((0, None), (-3, None))
+    assert guarded.proves(size == integer) and not guarded.proves(integer >= 0)
+
+
+def test_a_counterexample_computes_the_values_that_it_is_about(guarded):
+    assert guarded.why("%whole.shape[0] >= 3").counterexample is None
+    assert guarded.why("%each.shape[0] >= 1").counterexample is None
+    assert guarded.why(1 + guarded.value("%whole").shape[0] >= 5).counterexample[0] == (3,)
+    assert "wherever its values are computed" in guarded.why("%rest.shape[0] >= 0 and s0 >= 3")
+    with pytest.raises(dimwise.ShapeError, match="not computed at s0=0"):
+        guarded.value("%rest").shape[0](s0=0)
+
+
+def test_sizes_behave_as_python_leads_one_to_expect(guarded):
+    a, b = guarded.value("arg0").shape, guarded.value("arg1").shape
+    assert str(b) == "(s1)" and guarded.value("%arg1").shape == ()
+    assert not guarded.proves(a[:1] == b[:1]) and guarded.proves(a[:1] == a)
+    with pytest.raises(ZeroDivisionError):
+        a[0] // 0
+    with pytest.raises(dimwise.InputError):
+        (a[0] > 0) & 3

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,9 @@ from dimwise.hosts.dumps import Dump
 from dimwise.present.differences import Difference
 from dimwise.present.wording import clipped, count, listed, printable
 from dimwise.results.comparison import taken_by
+
+_MODULE = re.compile(rb'^"?(?:builtin\.)?module\b', re.MULTILINE)
+_MAIN = re.compile(rb"func (?:public )?@main\(")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +45,7 @@ class _History:
 
     def __init__(self, first: FunctionSide, given: Given) -> None:
         self._settled = self._latest = first
+        self.public = first.public
         self._domain = domain_of([first], given)
         self.open_steps: list[tuple[Dump, Comparison]] = []
         self.steps = 0
@@ -83,6 +88,9 @@ def first_change(
         )
     histories: dict[str, _History] = {}
     errors: list[InputError] = []
+    missed: list[
+        tuple[Dump, Comparison]
+    ] = []  # unread dumps from before an entry's history, which none can make up for
     gone, ending = set[str](), ""
     texts = [dump.source.text.strip() for dump in dumps]
     for number, dump in enumerate(dumps):
@@ -92,9 +100,15 @@ def first_change(
             sides = read(dump.source)
         except InputError as error:
             errors.append(error)
+            unread = dump, Comparison((), [Note(clipped(str(error), 300))])
             for history in histories.values():
-                history.open_steps.append((dump, Comparison((), [Note(clipped(str(error), 300))])))
+                history.open_steps.append(unread)
+            if not histories or ("main" not in histories and _MAIN.search(texts[number])):
+                missed.append(unread)
             continue
+        for name, history in histories.items() if _MODULE.search(texts[number]) else ():
+            if history.public and name not in gone and name not in sides[0].module_functions:
+                history.open_steps.append((dump, Comparison((), [Note(f"@{name} is not in that module")])))
         for side in (side for side in sides if side.name not in gone):
             try:
                 if side.name not in histories:
@@ -107,7 +121,8 @@ def first_change(
         if histories and gone >= histories.keys():
             dumps, ending = dumps[:number], f"; from {_maker(dump)} on, shapes are gone"
             break
-    if open_steps := [history.open_steps[0] for history in histories.values() if history.open_steps]:
+    open_steps = missed + [history.open_steps[0] for history in histories.values() if history.open_steps]
+    if histories and open_steps:
         dump, step = min(open_steps, key=lambda found: found[0].source.line)
         return PassComparison(
             (), step.undecided, f"no change was found, but none is ruled out from {_maker(dump)} on", dump

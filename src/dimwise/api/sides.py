@@ -33,7 +33,7 @@ class FunctionSide:
         self.document: Document | None = document
         self.name, self.argument_count = problem.inputs.function.name, len(problem.inputs.types)
         self.names = problem.inputs.names.arguments
-        self.public = problem.inputs.function.public
+        self.public, self.module_functions = problem.inputs.function.public, problem.table.functions.keys()
         self._document, self._problem, self._own = document, problem, own
         self._contracts: dict[object, Contract | None] = {((), ()): contract_of(known)} if known else {}
 
@@ -51,8 +51,11 @@ class FunctionSide:
 
     def refusal(self, domain: Assumptions) -> Diagnostic | None:
         """Why it takes none of these inputs."""
+        within = self._within(domain)
+        if misfit := next((text for condition, text in within.facts if condition is FALSE), None):
+            return Diagnostic("error", "conflict", printable(misfit))
         try:
-            analyse(self._document, self._problem, self._within(domain))
+            analyse(self._document, self._problem, within)
         except ShapeError as error:
             return error.diagnostics[0]
         return None
@@ -69,7 +72,7 @@ class FunctionSide:
         for argument, rank in domain.ranks.items():
             shape = inputs.types[argument].shape
             if rank != (own := ranks.setdefault(argument, rank) if shape is None else len(shape)):
-                facts.append((FALSE, f"{inputs.label(argument)} is given rank {rank}, but must have rank {own}"))
+                facts.append((FALSE, f"{inputs.label(argument)} must have rank {own}"))
 
         def own_symbol(source: Input) -> Expr | None:
             if source.axis is None:
@@ -81,7 +84,10 @@ class FunctionSide:
             meanings = {symbol: size for symbol in condition.symbols if (size := own_symbol(symbol.source)) is not None}
             # One about an integer that is none here, say, is left out. The comparison still holds it as a premise.
             if len(meanings) == len(condition.symbols):
-                facts.append((substitute_cond(condition, meanings), text))
+                if (own_condition := substitute_cond(condition, meanings)) is FALSE and meanings:
+                    argument = min(symbol.source.argument for symbol in meanings)
+                    text = f"{inputs.label(argument)} has the type {inputs.types[argument]}"
+                facts.append((own_condition, text))
         return Assumptions(ranks, (*self._own.facts, *facts), self._own.named)
 
 

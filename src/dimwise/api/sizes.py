@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, overload
 
 from dimwise.algebra import FALSE, Cond, Contradiction, Expr, all_of, lift, lift_cond
 from dimwise.algebra.parsing import as_python_reads
@@ -38,8 +38,16 @@ class Size:
     A comparison gives a Condition.
     """
 
-    def __init__(self, signature: Signature, formula: Expr, holder: ValueRef | None = None, least: int | None = None):
+    def __init__(
+        self,
+        signature: Signature,
+        formula: Expr,
+        holder: ValueRef | None = None,
+        least: int | None = None,
+        values: frozenset[ValueRef] = frozenset(),
+    ) -> None:
         self._signature, self._formula, self._holder, self._least = signature, formula, holder, least
+        self._values = values  # It means something only where all of these are computed.
 
     @property
     def value(self) -> int | None:
@@ -59,15 +67,17 @@ class Size:
             meaning(signature, as_python_reads(name)) == read_integer(value, f"the value of {name}")
             for name, value in symbols.items()
         )
+        values = ", ".join(f"{name}={value}" for name, value in symbols.items())
         try:
             with store.supposing(given):
                 left = store.simplify(self._formula)
         except Contradiction:
-            values = ", ".join(f"{name}={value}" for name, value in symbols.items())
             raise ShapeError(f"@{signature.solution.frame.function.name} cannot run at {values}") from None
         if left.value is None:
             names = [signature.name(symbol) for symbol in in_reading_order(set(self._formula.symbols))]
             raise InputError(f"give a value for {listed([name for name in names if name not in symbols] or names)}")
+        if self._least is not None and left.value < self._least:
+            raise ShapeError(f"the value whose size is {self} is not computed at {values}")
         return left.value
 
     def __repr__(self) -> str:
@@ -85,7 +95,8 @@ class Size:
             operand, signature = self._operand(other), self._signature
             if operand is None:
                 return NotImplemented
-            return Size(signature, signature.formula(combine(self._formula, operand)), self._holder)
+            values = self._values | other._values if isinstance(other, Size) else self._values
+            return Size(signature, signature.formula(combine(self._formula, operand)), self._holder, None, values)
 
         return method
 
@@ -102,8 +113,8 @@ class Size:
     __add__ = __radd__ = _arithmetic(operator.add)
     __mul__ = __rmul__ = _arithmetic(operator.mul)
     __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(lambda a, b: b - a)
-    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv), _arithmetic(lambda a, b: b // a)
-    __mod__, __rmod__ = _arithmetic(operator.mod), _arithmetic(lambda a, b: b % a)
+    __floordiv__, __rfloordiv__ = _arithmetic(lambda a, b: a // _divisor(b)), _arithmetic(lambda a, b: b // _divisor(a))
+    __mod__, __rmod__ = _arithmetic(lambda a, b: a % _divisor(b)), _arithmetic(lambda a, b: b % _divisor(a))
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)  # type: ignore[assignment]
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
@@ -141,6 +152,8 @@ class Condition:
     def _joined(self, other: Condition | bool, join: Callable[[Cond, Cond], Cond]) -> Condition:
         if isinstance(other, bool):
             other = Condition(self._signature, lift_cond(other))
+        if not isinstance(other, Condition):
+            raise InputError(f"a condition combines with another, not with a {type(other).__name__}")
         _same_analysis(self._signature, other._signature)
         return Condition(self._signature, join(self._claim, other._claim), [*self._sizes, *other._sizes])
 
@@ -183,8 +196,21 @@ class Shape(tuple[Size, ...]):
 
     __hash__ = tuple.__hash__
 
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Size: ...
+    @overload
+    def __getitem__(self, index: slice) -> Shape: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Size | Shape:
+        return Shape(super().__getitem__(index)) if isinstance(index, slice) else super().__getitem__(index)
+
     def __repr__(self) -> str:
         return f"({', '.join(map(repr, self))})"
+
+
+def _divisor(size: Expr) -> Expr:
+    if size.value == 0:
+        raise ZeroDivisionError("a size is divided by 0")
+    return size
 
 
 def _same_analysis(ours: Signature, theirs: Signature) -> None:

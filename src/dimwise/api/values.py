@@ -82,7 +82,9 @@ class Value:
 
     def _sizes(self, formulas: Sequence[Expr] | None, least: int | None) -> Shape | None:
         holder = self._instances[0] if len(self._instances) == 1 else None
-        return None if formulas is None else Shape(Size(self._calls.signature, f, holder, least) for f in formulas)
+        signature, first = self._calls.signature, ValueRef(self._calls.frames[self._function][0], self._name)
+        values = frozenset(self._instances[:1] or [first])
+        return None if formulas is None else Shape(Size(signature, f, holder, least, values) for f in formulas)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Value) and self._key == other._key
@@ -120,10 +122,12 @@ class Scope:
             if function is self.entry and (exported := self._exported(name)):
                 return [self.value(function, exported)]
             spellings = self.spellings(function)
-            for spelt in (name, f"%{name}", name.removeprefix("%")):
+            position = re.fullmatch(r"%?arg([0-9]{1,9})", name)
+            # The outputs write `arg1.shape[0]` for the second argument, even if a loop's index is called %arg1.
+            for spelt in (name,) if position and name[0] != "%" else (name, f"%{name}", name.removeprefix("%")):
                 if found := spellings.get(spelt):
                     return [self.value(function, value) for value in found]
-            if position := re.fullmatch(r"%?arg([0-9]{1,9})", name):
+            if position:
                 return [self.value(function, value) for value in function.body[0].arguments[int(position[1]) :][:1]]
         return []
 
@@ -141,7 +145,8 @@ class Scope:
         formula, sizes = self._parse(parse_formula, text)
         if len(sizes) == 1 and sizes[0]._formula is formula:
             return sizes[0]
-        return Size(self.signature, self.signature.formula(formula))
+        values = frozenset(value for size in sizes for value in size._values)
+        return Size(self.signature, self.signature.formula(formula), values=values)
 
     def condition(self, text: str) -> Condition:
         return Condition(self.signature, *self._parse(parse_condition, text), clipped(text, 200))

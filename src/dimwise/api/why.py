@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dimwise.algebra import SymbolKind, map_exprs
+from dimwise.algebra import TRUE, Cond, SymbolKind, all_of, map_exprs
 from dimwise.api.sides import FunctionSide
 from dimwise.api.sizes import Condition, Size
 from dimwise.api.values import Scope, Value, live, only
@@ -47,14 +47,18 @@ def why(what: object, scopes: Sequence[Scope]) -> Explanation:
     scope = _scope_of(signature, scopes)
     explainer = Explainer(scope.document, signature)
     if isinstance(subject, Value):
-        return explainer.value(subject.name, subject._known, subject._instances)
+        is_whole = subject._function not in scope.calls.partly_followed
+        return explainer.value(subject.name, subject._known, subject._instances, is_whole)
     if isinstance(subject, Size):
         return explainer.size(what.strip() if isinstance(what, str) else None, subject._formula, subject._holder)
     sizes = [(size._formula, size._holder) for size in subject._sizes]
+    computed = all_of(scope.calls.computed_if(value) for size in subject._sizes for value in size._values)
     if subject._is_proved():
-        return explainer.proved(str(subject), subject._claim, sizes)
+        return explainer.proved(str(subject), subject._claim, sizes, computed is TRUE)
     never = (~subject)._is_proved()
-    return explainer.unproved(str(subject), subject._claim, sizes, never, _counterexample(scope, subject))
+    return explainer.unproved(
+        str(subject), subject._claim, sizes, never, _input_where(scope, ~subject._claim & computed)
+    )
 
 
 def one_scope(scopes: Sequence[Scope]) -> Scope:
@@ -76,11 +80,11 @@ def _named(text: str, scopes: Sequence[Scope]) -> Value | Size | Condition:
     return only(text, scopes)
 
 
-def _counterexample(scope: Scope, condition: Condition) -> Point | None:
-    """An input that the program is sure to take, at which the claim is false."""
+def _input_where(scope: Scope, condition: Cond) -> Point | None:
+    """One that the program is sure to take."""
     signature, solution = scope.signature, scope.signature.solution
-    denial = ~map_exprs(condition._claim, lambda formula: over_common(signature.spelt_out(signature.formula(formula))))
-    if any(symbol.kind == SymbolKind.DATA for symbol in denial.symbols):
+    wanted = map_exprs(condition, lambda formula: over_common(signature.spelt_out(signature.formula(formula))))
+    if any(symbol.kind == SymbolKind.DATA for symbol in wanted.symbols):
         return None
     side = FunctionSide(scope.document, solution.problem, solution.assumptions, signature)
-    return taken_by(side, Assumptions(), denial)
+    return taken_by(side, Assumptions(), wanted)

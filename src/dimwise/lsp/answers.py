@@ -10,9 +10,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dimwise import hosts
-from dimwise.algebra import Symbol, SymbolKind
+from dimwise.algebra import SymbolKind
 from dimwise.api.analysis import Analysis
-from dimwise.api.values import Scope, Value
+from dimwise.api.values import Scope
 from dimwise.cli import options as flags
 from dimwise.cli.parser import build_parser
 from dimwise.cli.reporting import diagnostics_of
@@ -59,8 +59,7 @@ def findings(text: Text) -> FileFindings:
     try:
         analyses, diagnostics = _analysed(text)
         lines = text.lines
-        hints = (hint for analysis in analyses for scope in analysis._scopes for hint in _hints(scope, lines))
-        return FileFindings(diagnostics, list({(hint.line, hint.column): hint for hint in hints}.values()))
+        return FileFindings(diagnostics, [hint for analysis in analyses for hint in _hints(analysis, lines)])
     except Exception as error:
         return FileFindings([*diagnostics, *diagnostics_of(error, text.name)], [])
 
@@ -89,24 +88,35 @@ def _analysed(text: Text) -> tuple[list[Analysis], list[Diagnostic]]:
     return analyses, diagnostics
 
 
-def _hints(scope: Scope, lines: list[bytes]) -> Iterator[Hint]:
+def _scopes_by_function(analysis: Analysis) -> dict[Function, list[Scope]]:
+    """The entries that reach each function. One that is itself an entry is analysed for all of its inputs."""
+    found: dict[Function, list[Scope]] = {}
+    for scope in analysis._scopes:
+        for function in scope.calls.frames:
+            found.setdefault(function, []).append(scope)
+    return found | {scope.entry: [scope] for scope in analysis._scopes}
+
+
+def _hints(analysis: Analysis, lines: list[bytes]) -> Iterator[Hint]:
     """After the name of each value whose type leaves something open. The results `%0:2` share one."""
-    document, signature = scope.document, scope.signature
-    for function in scope.calls.frames:
+    document = analysis._document
+    for function, scopes in _scopes_by_function(analysis).items():
         found: dict[tuple[int, int], list[tuple[str, str]]] = {}
         for name, (_, _, _, declared) in function.definitions.items():
-            labels, unknown = dict[str, None](), dict[Symbol, None]()
-            for value in scope.calls.instances(function, name):
+            labels, unknown = dict[str, None](), dict[str, None]()
+            for scope, value in [(s, value) for s in scopes for value in s.calls.instances(function, name)]:
                 if (known := value.known) is not None:
+                    signature, entry = scope.signature, f" from @{scope.entry.name}" * (len(scopes) > 1)
                     bounds = value.frame.demands and bounds_text(value.frame, name, declared)
-                    labels[bounds or value_text(signature, known)] = None
+                    labels[(bounds or value_text(signature, known)) + entry] = None
                     sizes = sizes_in(signature.settle(known)) if declared.dynamic else []
-                    unknown |= {s: None for size in sizes for s in size.symbols if s.kind == SymbolKind.DATA}
-            label = " | ".join([*labels][:_MAX_VARIANTS] + ["..."] * (len(labels) > _MAX_VARIANTS))
-            if label and (position := document.value_position(function.op, name)):
+                    symbols = (s for size in sizes for s in size.symbols if s.kind == SymbolKind.DATA)
+                    unknown |= {unknown_text(document, signature.name(s), s): None for s in symbols}
+            more = len(labels) > _MAX_VARIANTS or any(function in scope.calls.partly_followed for scope in scopes)
+            label = " | ".join([*labels][:_MAX_VARIANTS] + ["..."] * more)
+            if labels and (position := document.value_position(function.op, name)):
                 shown = declared.dynamic or " = " in label or len(function.definitions[name].op.results) > 1
-                defined = "\n".join(unknown_text(document, signature.name(symbol), symbol) for symbol in unknown)
-                found.setdefault(position, []).extend([(label, defined)] * shown)
+                found.setdefault(position, []).extend([(label, "\n".join(unknown))] * shown)
         for (line, column), parts in found.items():
             if parts and (written := _DEFINITION.match(lines[line - 1], column - 1)):
                 label = clipped(", ".join(label for label, _ in parts), 120)
@@ -120,24 +130,24 @@ def explanation(text: Text, line: int, column: int) -> str | None:
     name = next((found[0].decode() for found in written if found.start() < column <= found.end() + 1), None)
     try:
         for analysis in _analysed(text)[0] if name else ():
-            for scope in analysis._scopes:
-                if name and (value := _value_at(scope, name, (line, column))):
-                    return str(analysis.why(value))
+            for function, scopes in _scopes_by_function(analysis).items():
+                if name and _holds(scopes[0], function, line):
+                    if (value := _value_at(scopes[0], function, name, (line, column))) is None:
+                        return None
+                    caller = f"as reached from @{scopes[0].entry.name}, one of {len(scopes)} entries:\n"
+                    return caller * (len(scopes) > 1) + analysis.why(scopes[0].value(function, value))
     except Exception as error:
         return diagnostics_of(error, text.name)[0].message
     return None
 
 
-def _value_at(scope: Scope, name: str, place: tuple[int, int]) -> Value | None:
+def _value_at(scope: Scope, function: Function, name: str, place: tuple[int, int]) -> str | None:
     """MLIR lets no name hide another, so a use means the latest definition. In a graph region it may be ahead."""
-    function = next((f for f in scope.calls.frames if _holds(scope, f, place[0])), None)
-    if function is None:
-        return None
     spellings = scope.spellings(function)
     named = spellings.get(name) or spellings.get(f"{name}#0", [])
     placed = sorted((at, value) for value in named if (at := scope.document.value_position(function.op, value)))
     chosen = [value for at, value in placed if at <= place][-1:] or [value for _, value in placed[:1]]
-    return scope.value(function, chosen[0]) if chosen else None
+    return chosen[0] if chosen else None
 
 
 def _holds(scope: Scope, function: Function, line: int) -> bool:

@@ -85,8 +85,8 @@ def undecided(
     old: ComparedSide, new: ComparedSide, domain: Assumptions, outcome: Outcome, prefix: str
 ) -> Iterator[Note]:
     """Nothing, if the two are proved the same."""
-    if outcome.old is None and outcome.new is None:
-        yield Note(f"{prefix}neither takes any of these inputs, so there is nothing to compare")
+    if not outcome.has_inputs:
+        yield Note(f"{prefix}neither is seen to take any of these inputs, so there is nothing to compare")
     for claim in outcome.unproved[:_MAX_CLAIMS]:
         yield Note(prefix + _unproved_text(old, new, claim, _spelling(old, new, domain)))
     for label, side, doubts in zip(("OLD", "NEW"), (old, new), outcome.doubts, strict=True):

@@ -65,9 +65,12 @@ class Explainer:
         self._followed: set[Expr] = set()
         self._cited: set[Fact] = set()
 
-    def value(self, name: str, merged: AbstractValue, instances: Sequence[ValueRef]) -> Explanation:
-        """`instances` are the value in each call of its function."""
+    def value(self, name: str, merged: AbstractValue, instances: Sequence[ValueRef], is_whole: bool) -> Explanation:
+        """`instances` are the value in the calls of its function that were followed; if `is_whole`, all were."""
         signature = self._signature
+        if not is_whole:
+            shape = value_text(signature, merged)
+            return self._told(f"{name}: {shape}", [Note("not every call of its function is followed")])
         if not instances:
             return self._told(f"{name} is never computed at these sizes", [])
         value, (op, block, _, declared) = instances[0], instances[0].definition
@@ -100,12 +103,13 @@ class Explainer:
             notes += self._uses(symbol)
         return self._told(f"{name or shown} is {listed(about) if about else 'any integer'}", notes)
 
-    def proved(self, text: str, claim: Cond, sizes: Sequence[Held]) -> Explanation:
+    def proved(self, text: str, claim: Cond, sizes: Sequence[Held], everywhere: bool) -> Explanation:
         notes = self._grounds([claim]) + self._origins(sizes)
         self._symbols.update(claim.symbols)
         if not notes and follows(Store(), claim):
             notes = [Note("it follows from the formulas alone")]
-        return self._told(f"{text} holds on every run that completes", notes)
+        proviso = "" if everywhere else ", wherever its values are computed"
+        return self._told(f"{text} holds on every run that completes{proviso}", notes)
 
     def unproved(self, text: str, claim: Cond, sizes: Sequence[Held], never: bool, point: Point | None) -> Explanation:
         signature = self._signature
@@ -114,11 +118,10 @@ class Explainer:
         if point is not None:
             inputs = signature.solution.problem.inputs
             where = point_text(point, {argument for argument, _ in inputs.symbols}, inputs.names.arguments)
-            at = (
-                f"{signature.name(s)} = {evaluate(over_common(signature.spelt_out(s.expr)), point.values)}"
-                for s in symbols
-            )
-            notes = [Note(f"it is false for {where}" + f", where {', '.join(at)}" * bool(symbols))]
+            meanings = {signature.name(s): over_common(signature.spelt_out(s.expr)) for s in symbols}
+            values = point.values
+            at = [f"{name} = {evaluate(f, values)}" for name, f in meanings.items() if f.symbols <= values.keys()]
+            notes = [Note(f"it is false for {where}" + f", where {', '.join(at)}" * bool(at))]
         elif never:
             notes = []
         elif any(symbol.kind == SymbolKind.DATA for symbol in symbols):

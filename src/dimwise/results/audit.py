@@ -21,6 +21,7 @@ from dimwise.results import elements, walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.legal import legal_inputs
 from dimwise.results.records import Conflict, Frame, Mode, Unknown
+from dimwise.results.scalable import is_scalable
 from dimwise.results.signature import Signature
 from dimwise.results.solution import Solution, Watch
 from dimwise.rules.arithmetic.lookups import Overrun, lookup_rule
@@ -67,7 +68,7 @@ def is_compared(declared: Type) -> bool:
 def _unread_arguments(signature: Signature) -> Iterator[Doubt]:
     inputs = signature.solution.problem.inputs
     for position, (declared, value) in enumerate(zip(inputs.types, signature.arguments, strict=True)):
-        if not is_compared(declared):
+        if not is_compared(declared) or is_scalable(declared):
             yield Doubt(f"{inputs.label(position)} has the type {declared}, whose sizes are not compared")
         elif value.dims is None:
             yield Doubt(f"{inputs.label(position)} has no known rank")

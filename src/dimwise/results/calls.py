@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from math import inf
 
-from dimwise.algebra import Expr, Symbol, SymbolKind, lift
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, lift
 from dimwise.ir.attributes import unquote
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import OpKey, reachable
+from dimwise.ir.graph import Block, Operation, OpKey, reachable
 from dimwise.ir.syntax import STRING
 from dimwise.results import walk
 from dimwise.results.provenance import ValueRef
@@ -30,6 +30,7 @@ class Calls:
         for frame in walk.frames(signature.solution.frame, deeper=True):
             self.frames.setdefault(frame.function, []).append(frame)
         self._symbols: dict[object, Expr] = {}
+        self._parents = cache(_parents)
 
     def instances(self, function: Function, name: str) -> list[ValueRef]:
         """The value in each call that computes it."""
@@ -37,35 +38,57 @@ class Calls:
 
     def merged(self, function: Function, name: str) -> AbstractValue:
         """A size that differs between calls gets a symbol. Two that agree within each call get the same one."""
-        instances = [] if function in self._partly_followed else self.instances(function, name)
+        instances = [] if function in self.partly_followed else self.instances(function, name)
         values = [self.signature.settle(value.known) for value in instances if value.known is not None]
         if len(set(values)) == 1:
             return values[0]
         op, _, _, declared = function.definitions[name]
         why = f"it differs between the calls of @{function.name}"
         if not values:
-            why = "not every call is followed" if function in self._partly_followed else "its op never runs"
+            why = "not every call is followed" if function in self.partly_followed else "its op never runs"
 
-        def one(key: object, options: Sequence[Expr], low: float) -> Expr:
+        def one(key: object, options: Sequence[Expr]) -> Expr:
             if len(set(options)) == 1:
                 return options[0]
             key = (function, tuple(zip((value.frame for value in instances), map(id, options), strict=False)) or key)
             source = Unknown(why, op, self.frames[function][0])
-            return self._symbols.setdefault(key, Symbol("data", SymbolKind.DATA, (), low, inf, source).expr)
+            # An integer may share the symbol with a size that exists only where that integer is not negative.
+            ends = [self.signature.solution.store.bounds(option) for option in options] or [(0, None)]
+            low = min(-inf if end is None else end for end, _ in ends)
+            high = max(inf if end is None else end for _, end in ends)
+            return self._symbols.setdefault(key, Symbol("data", SymbolKind.DATA, (), low, high, source).expr)
 
         if not values or any(value.dims is None for value in values):
             sizes = enumerate(declared.shape or ())
-            dims = [one((name, axis), (), 0) if size is None else lift(size) for axis, size in sizes]
+            dims = [one((name, axis), ()) if size is None else lift(size) for axis, size in sizes]
             return known(None if declared.shape is None else dims)
         shapes = columns([value.dims for value in values])
         elements = columns([value.contents if value.denominators is None else None for value in values])
         return known(
-            None if shapes is None else [one(None, column, 0) for column in shapes],
-            None if elements is None else [one(None, column, -inf) for column in elements],
+            None if shapes is None else [one(None, column) for column in shapes],
+            None if elements is None else [one(None, column) for column in elements],
         )
 
+    def computed_if(self, value: ValueRef) -> Cond:
+        """A run of which this holds is sure to compute the value. FALSE where no such condition is known."""
+        frame, (op, block, _, _), condition = value.frame, value.definition, TRUE
+        if block is None:
+            op, block = self._parents(frame.function)[op]
+        while True:
+            if block is frame.function.body[0]:
+                if frame.caller is None or frame.call is None:
+                    return condition
+                if frame.caller.callees.get(frame.call) is not frame:
+                    return FALSE
+                frame, op = frame.caller, frame.call
+            elif (runs := frame.runs.get(block)) is not None:
+                condition &= runs.guard & all_of(count >= 1 for count in runs.counts)
+            else:
+                return FALSE
+            op, block = self._parents(frame.function)[op]
+
     @cached_property
-    def _partly_followed(self) -> set[Function]:
+    def partly_followed(self) -> set[Function]:
         """The functions that may also be reached by a call that was not followed."""
         references = cache(_references)
         unfollowed = [
@@ -84,6 +107,11 @@ class Calls:
             return [other for f in by_name.get(name, ()) for op in f.positions for other in references(op.key)]
 
         return {function for name in reachable(unfollowed, named_in) for function in by_name.get(name, ())}
+
+
+def _parents(function: Function) -> dict[Operation, tuple[Operation, Block]]:
+    owners = (function.op, *function.positions)
+    return {op: (owner, block) for owner in owners for block in owner.blocks for op in block.ops}
 
 
 def _references(op_key: OpKey) -> list[str]:

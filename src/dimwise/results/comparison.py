@@ -20,6 +20,7 @@ from dimwise.results.requirements import knowing
 
 Kind = Literal["narrower", "wider", "result"]
 _MAX_TRIED = 6  # unproved claims of one kind for which an input is looked for
+_WIDE = 2**31 - 1  # An end of a type from here on only leads a proof by cases astray.
 _ROOMY = 5  # The smallest inputs make empty slices and the like, on which a side may not be sure to run.
 
 
@@ -70,18 +71,19 @@ class Witness(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """They are the same if there are no witnesses, nothing unproved, and no doubts on either side."""
+    """They are the same if there are no witnesses, nothing unproved, no doubts on either side, and some inputs."""
 
     old: Contract | None
     new: Contract | None
     witnesses: list[Witness]
     unproved: list[Claim]
     doubts: tuple[list[Doubt], list[Doubt]]
+    has_inputs: bool
 
 
 def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
     old, new = old_side.contract(domain), new_side.contract(domain)
-    given = [*(condition for condition, _ in domain.facts), *_type_ranges(old), *_type_ranges(new)]
+    given = [*(condition for condition, _ in domain.facts), *_type_ranges([old, new], _WIDE)]
     premises: dict[Kind, list[Cond]] = {
         "narrower": [*given, *old.legal] if old else [FALSE],
         "wider": [*given, *new.legal] if new else [FALSE],
@@ -95,8 +97,9 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
     }
     unproved: list[Claim] = []
     searches: list[tuple[list[Cond], Kind]] = []
+    stores = {kind: knowing(facts) for kind, facts in premises.items()}
     for kind, facts in premises.items():
-        if (store := knowing(facts)) is not None:
+        if (store := stores[kind]) is not None:
             failing = list(islice((claim for claim in claims[kind] if not follows(store, claim.condition)), _MAX_TRIED))
             unproved += failing
             searches += [([~claim.condition, *facts], kind) for claim in failing]
@@ -120,7 +123,9 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
         limits = [limit for contract in (old, new) if contract for limit in contract.limits()]
         safer = [([*conditions, *limits], kind) for conditions, kind in (*searches, *samples)]
         witnesses = found_by([*safer, *samples], 1) or found_by(safer, _ROOMY)
-    return Outcome(old, new, witnesses, unproved, doubts)
+    # Anything follows from assumptions that contradict each other, and the store does not see that of `n*n == 2`.
+    has_inputs = any(store is not None for store in stores.values()) and example(given) is not None
+    return Outcome(old, new, witnesses, unproved, doubts, has_inputs)
 
 
 def taken_by(side: Side, domain: Assumptions, wanted: Cond = TRUE) -> Point | None:
@@ -135,10 +140,10 @@ def taken_by(side: Side, domain: Assumptions, wanted: Cond = TRUE) -> Point | No
     return next((point for point in points if (there := side.contract(point.domain)) and not there.doubts()), None)
 
 
-def _type_ranges(contract: Contract | None) -> Iterator[Cond]:
-    for symbol, (low, high) in contract.integers.items() if contract else ():
-        yield from [symbol.expr >= int(low)] if low > -inf else []
-        yield from [symbol.expr <= int(high)] if high < inf else []
+def _type_ranges(contracts: Sequence[Contract | None], within: float = inf) -> Iterator[Cond]:
+    for symbol, (low, high) in (item for contract in contracts if contract for item in contract.integers.items()):
+        yield from [symbol.expr >= int(low)] if low > -within else []
+        yield from [symbol.expr <= int(high)] if high < within else []
 
 
 def _ranks_fit(old: Contract, new: Contract) -> bool:
@@ -173,6 +178,7 @@ def inputs_where(
     ranks = [next((n for n in (domain.ranks.get(i), *known) if n is not None), 1) for i, known in enumerate(columns)]
     is_open = [own is None and i not in domain.ranks for i, own in enumerate(present[0].ranks)]
     integers = list(dict.fromkeys(symbol for contract in present for symbol in contract.integers))
+    conditions = [*conditions, *_type_ranges(present)]
     for more in (0, 1) if any(is_open) else (0,):
         sizes = [[common(Input(i, axis)) for axis in range(n + more * is_open[i])] for i, n in enumerate(ranks)]
         values = example(conditions, [*(symbol for shape in sizes for symbol in shape), *integers], least)

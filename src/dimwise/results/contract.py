@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 
@@ -13,13 +13,13 @@ from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, map_exprs, substitut
 from dimwise.algebra.broadcasts import in_cases
 from dimwise.algebra.parsing import MAX_LENGTH, parse_condition, parse_formula
 from dimwise.errors import InputError
-from dimwise.ir.types import MAX_RANK, Type, parse_type
+from dimwise.ir.types import Type, parse_type
 from dimwise.results.audit import Doubt, doubts, is_compared
 from dimwise.results.inputs import Input
 from dimwise.results.legal import legal_inputs
 from dimwise.results.signature import Signature, input_name
 from dimwise.rules.arithmetic.lookups import Overrun
-from dimwise.rules.values import AbstractValue
+from dimwise.rules.values import AbstractValue, value_range
 
 Shape = tuple[Expr, ...] | None
 _INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
@@ -72,9 +72,10 @@ def contract_of(signature: Signature) -> Contract:
         return over_common(signature.spelt_out(formula))
 
     def shapes(value: AbstractValue, declared: Type) -> Iterator[Shape]:
-        for part, its_type in zip(value.parts, declared.parts, strict=False):
-            yield from shapes(part, its_type)
-        if not declared.parts:
+        if declared.parts and len(value.parts) == len(declared.parts):
+            for part, its_type in zip(value.parts, declared.parts, strict=True):
+                yield from shapes(part, its_type)
+        else:
             yield None if value.dims is None or not is_compared(declared) else tuple(map(final, value.dims))
 
     arguments = [
@@ -91,7 +92,7 @@ def contract_of(signature: Signature) -> Contract:
         [*static, *(map_exprs(requirement.condition, over_common) for requirement in legal_inputs(signature))],
         [list(shapes(*pair)) for pair in zip(signature.results, inputs.function.interface.results, strict=True)],
         {name: final(meaning) for name, meaning in signature.meanings.items()},
-        {common(source): (s.low, s.high) for source, s in inputs.symbols.items() if source.axis is None},
+        {common(at): value_range(inputs.types[at.argument]) for at in inputs.symbols if at.axis is None},
         {argument for argument, _ in inputs.symbols},
         cache(lambda: doubts(signature)),
         lambda: [map_exprs(limit.condition, final) for limit in signature.limits if limit.overrun is Overrun.UNCHECKED],
@@ -100,27 +101,31 @@ def contract_of(signature: Signature) -> Contract:
 
 def saved_contract(described: Mapping[str, Any]) -> Contract:
     """From one function of `infer --json`. Raises InputError, or LookupError and the like where it has another form."""
+    ranks = [None if shape is None else len(shape) for shape in described["arguments"]]
     names = {
         name: Symbol(name, SymbolKind.DATA).expr
         if text is None
-        else parse_formula(_INPUT.sub(r"_\1\3_\2", text), _input)
+        else parse_formula(_INPUT.sub(r"_\1\3_\2", text), partial(_input, ranks))
         for name, text in described["symbols"].items()
     }
     unread = [Doubt(f"there was no rule for {label}") for label in described["unknown_ops"]]
     unread += [Doubt(f"the inputs may have to suit {text}") for text in described["data_facts"][:1]]
 
+    def types(key: str) -> list[Type]:
+        return list(map(parse_type, described.get(f"{key}_types") or ["i64"] * len(described[f"{key}s"])))
+
     def shapes(key: str) -> list[Shape]:
         # A tuple or a list is written like a scalar, so only its type tells it from one.
-        types = described.get(f"{key}_types") or ["f32"] * len(described[f"{key}s"])
         return [
-            tuple(map(size, shape)) if shape is not None and is_compared(parse_type(text)) else None
-            for shape, text in zip(described[f"{key}s"], types, strict=True)
+            tuple(map(size, shape)) if shape is not None and is_compared(declared) else None
+            for shape, declared in zip(described[f"{key}s"], types(key), strict=True)
         ]
 
     def size(text: str) -> Expr:
         return parse_formula(text, names.__getitem__)
 
-    arguments = shapes("argument")
+    arguments, declared = shapes("argument"), types("argument")
+    integers = [s for meaning in names.values() for s in meaning.symbols if s.kind == SymbolKind.SCALAR]
     legal = [
         common(Input(argument, axis)).expr == formula
         for argument, shape in enumerate(arguments)
@@ -136,14 +141,15 @@ def saved_contract(described: Mapping[str, Any]) -> Contract:
         known,
         [[shape] for shape in shapes("result")],
         {name: meaning for name, meaning in names.items() if described["symbols"][name] is not None},
-        {s: (-inf, inf) for meaning in names.values() for s in meaning.symbols if s.kind == SymbolKind.SCALAR},
+        {s: value_range(t) if (t := declared[s.source.argument]).width else (-inf, inf) for s in integers},
         {i for i, shape in enumerate(arguments) if shape is None or any(size.symbols for size in shape)},
         lambda: unread,
     )
 
 
-def _input(name: str) -> Expr:
+def _input(ranks: list[int | None], name: str) -> Expr:
     found = re.fullmatch(r"_([0-9]+)_([0-9]+)?", name)
-    if not found or int(found[2] or 0) >= MAX_RANK:
-        raise InputError(f"{name[:40]!r} is no size or value of an argument")
+    rank = ranks[int(found[1])] if found and int(found[1]) < len(ranks) else None
+    if not found or rank is None or (rank != 0 if found[2] is None else int(found[2]) >= rank):
+        raise InputError("a symbol is defined by something that is no size or value of an argument")
     return common(Input(int(found[1]), None if found[2] is None else int(found[2]))).expr
