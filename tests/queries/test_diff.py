@@ -58,10 +58,12 @@ def test_a_name_does_not_take_the_size_that_one_side_fixes(run, saved):
         ["%c = arith.constant 700 : index", f"%x = tensor.extract %r[%c] : {VECTOR}"],
         # The body's types are static, so it has no bearing on shapes.
         ["%table = tensor.empty() : tensor<700xf32>", f'%t = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}} outs(%r : {VECTOR}) {{', "^bb0(%o: f32):", "%i = linalg.index 0 : index", "%x = tensor.extract %table[%i] : tensor<700xf32>", "linalg.yield %x : f32", f"}} -> {VECTOR}"],
+        [*SIZE, "%m = memref.alloc(%n) : memref<?xf32>", "%v = affine.vector_load %m[0] : memref<?xf32>, vector<4xf32>"],
+        ["%j = arith.constant dense<7> : tensor<1x1xi32>", "%t = tensor.empty() : tensor<1x3x2xf32>", "%x = tosa.gather %t, %j : (tensor<1x3x2xf32>, tensor<1x1xi32>) -> tensor<1x1x2xf32>"],
         # It never ends if the size is odd.
         [*SIZE, "%c2 = arith.constant 2 : index", "%w = scf.while (%i = %c0) : (index) -> index {", "%go = arith.cmpi ne, %i, %n : index", "scf.condition(%go) %i : index", "} do {", "^bb0(%j: index):", "%k = arith.addi %j, %c2 : index", "scf.yield %k : index", "}"],
     ],
-    ids=["no rule", "unknown target", "middle of a loop", "computed index", "unchecked index", "unchecked lookup", "endless loop"],
+    ids=["no rule", "unknown target", "middle of a loop", "computed index", "unchecked index", "unchecked lookup", "vector load", "gather", "endless loop"],
 )  # fmt: skip
 def test_what_may_fail_unseen_is_never_the_same(lines):
     risky = function(f"%r: {VECTOR}", *lines)

@@ -14,14 +14,13 @@ from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module, Operation
 from dimwise.ir.names import PROMISES
 from dimwise.ir.types import MAX_RANK, Shape
-from dimwise.results.inputs import Assumptions, Input, Inputs, Path
+from dimwise.results.inputs import INPUT_NAME, Assumptions, Input, Inputs, Path
 from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.signature import input_name
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import replace_ops
 
 _RANK = re.compile(r"len\(arg([0-9]{1,9})\.shape\) == ([0-9]{1,9})")
-_INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
 _MEMBER = re.compile(r"\barg[0-9]+(?:\[[0-9]+\])+\.shape\[[0-9]+\]")
 _NAME = re.compile(r"arg([0-9]{1,9})_([0-9]{1,9})?")
 
@@ -107,7 +106,7 @@ def _read(inputs: Inputs, ranks: dict[int, int], text: str) -> Cond:
         raise InputError(f"{text[:80]!r} names something that is no size or integer value of an argument")
 
     plain = _MEMBER.sub(lambda found: _identifier(found[0]), text)
-    return parse_condition(_INPUT.sub(lambda found: f"arg{found[1] or found[3]}_{found[2] or ''}", plain), meaning)
+    return parse_condition(INPUT_NAME.sub(lambda found: f"arg{found[1] or found[3]}_{found[2] or ''}", plain), meaning)
 
 
 def _identifier(text: str) -> str:

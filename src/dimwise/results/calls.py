@@ -76,11 +76,12 @@ class Calls:
             op, block = self._parents(frame.function)[op]
         while True:
             if block is frame.function.body[0]:
-                if frame.caller is None or frame.call is None:
+                caller, call = frame.caller, frame.call
+                if caller is None or call is None:
                     return condition
-                if frame.caller.callees.get(frame.call) is not frame:
+                if caller.callees.get(call) is not frame:
                     return FALSE
-                frame, op = frame.caller, frame.call
+                frame, op = caller, call
             elif (runs := frame.runs.get(block)) is not None:
                 condition &= runs.guard & all_of(count >= 1 for count in runs.counts)
             else:

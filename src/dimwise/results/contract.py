@@ -15,14 +15,13 @@ from dimwise.algebra.parsing import MAX_LENGTH, parse_condition, parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.types import Type, parse_type
 from dimwise.results.audit import Doubt, doubts, is_compared
-from dimwise.results.inputs import Input
+from dimwise.results.inputs import INPUT_NAME, Input
 from dimwise.results.legal import legal_inputs
 from dimwise.results.signature import Signature, input_name
 from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.values import AbstractValue, value_range
 
 Shape = tuple[Expr, ...] | None
-_INPUT = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
 
 
 @cache
@@ -105,7 +104,7 @@ def saved_contract(described: Mapping[str, Any]) -> Contract:
     names = {
         name: Symbol(name, SymbolKind.DATA).expr
         if text is None
-        else parse_formula(_INPUT.sub(r"_\1\3_\2", text), partial(_input, ranks))
+        else parse_formula(INPUT_NAME.sub(r"_\1\3_\2", text), partial(_input, ranks))
         for name, text in described["symbols"].items()
     }
     unread = [Doubt(f"there was no rule for {label}") for label in described["unknown_ops"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from dimwise.results.scalable import is_scalable, lanes
 from dimwise.rules.values import AbstractValue, UnknownRank, known, names_its_elements, value_range
 
 Path = tuple[int, ...]  # an argument's position, and then positions within tuples
+INPUT_NAME = re.compile(r"\barg([0-9]{1,9})\.shape\[([0-9]{1,9})\]|\bint\(arg([0-9]{1,9})\)")
 
 
 class _Place(NamedTuple):

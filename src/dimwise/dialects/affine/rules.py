@@ -19,8 +19,7 @@ from dimwise.rules.results import Usually, as_yielded, result_counts
 from dimwise.rules.signless import require_of_sizes
 
 terminators("affine.yield")
-declare(["affine.dma_start", "affine.dma_wait", "affine.prefetch"], pure=False)
-declare(["affine.vector_load", "affine.vector_store"], pure=False)
+declare(["affine.prefetch"], pure=False)
 result_counts("affine.dma_start", "affine.dma_wait", "affine.prefetch", "affine.store", "affine.vector_store")(0)
 result_counts("affine.for", "affine.if", "affine.parallel")(as_yielded)
 # One more is allowed too, for a basis that leaves out its outermost size.
@@ -120,3 +119,8 @@ def parallel(op: Op, facts: Facts, flow: Flow) -> None:
     split = lower.dims + lower.symbols
     starts, ends = bounds("lower", op.operands[:split], maximum), bounds("upper", op.operands[split:], minimum)
     run_at_once(facts, flow, op.regions[0], list(map(Range, starts, ends, map(lift, op.ints("steps")))))
+
+
+@rule("affine.dma_start", "affine.dma_wait", "affine.vector_load", "affine.vector_store", pure=False)
+def transfer(op: Op, facts: Facts) -> None:
+    facts.may_need(False, "a transfer must lie within its buffers")

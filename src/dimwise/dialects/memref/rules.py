@@ -24,14 +24,18 @@ declare(["memref.get_global", "memref.extract_aligned_pointer_as_index"])
 declare(["memref.assume_alignment", "memref.distinct_objects"], passes_on)
 flow_rule("memref.alloca_scope")(runs_once)
 terminators("memref.alloca_scope.return", "memref.atomic_yield")
-# A prefetch may point anywhere, and a transfer's extent is not tied to the shapes.
-declare(["memref.global", "memref.dealloc", "memref.prefetch", "memref.dma_start", "memref.dma_wait"], pure=False)
+declare(["memref.global", "memref.dealloc", "memref.prefetch"], pure=False)  # A prefetch may point anywhere.
 result_counts(*(f"memref.{n}" for n in ("copy", "dealloc", "dma_start", "dma_wait", "global", "prefetch", "store")))(0)
 result_counts("memref.alloca_scope")(as_yielded)
 result_counts("memref.distinct_objects")(as_operands)
 result_counts("memref.extract_strided_metadata")(lambda key, regions: 2 + 2 * len(key.operand_types[0].shape or ()))
 
 _WITHIN_ALLOCATION = "a view must lie within its allocation, whose size is not followed"
+
+
+@rule("memref.dma_start", "memref.dma_wait", pure=False)
+def transfer(op: Op, facts: Facts) -> None:
+    facts.may_need(False, "a transfer must lie within its buffers")
 
 
 @rule("memref.realloc", pure=False)

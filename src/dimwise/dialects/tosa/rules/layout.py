@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.algebra import Expr, choice, lift
+from dimwise.algebra import Expr, all_of, choice, lift
 from dimwise.dialects.tosa.rules.common import block_size, has_scales, in_blocks, keeps_element, tosa_rule
 from dimwise.dialects.tosa.rules.elementwise import axis_of
 from dimwise.rules.arithmetic.concatenation import concatenate
@@ -104,6 +104,12 @@ def _indexed(facts: Facts, values: Value, indices: Value) -> None:
     facts.equal(indices[0], values[0], "the indices and the values must have the same batch size")
 
 
+def _may_need_rows(facts: Facts, values: Value, indices: Value, rows: Expr | int = 1) -> None:
+    starts = indices.contents
+    inside = starts is not None and all_of((start >= 0) & (start + rows <= values[1]) for start in starts)
+    facts.may_need(inside, "an index must lie within the rows")
+
+
 @tosa_rule("gather row_gather row_gather_block_scaled", keeps_element)
 def gather(op: Op, facts: Facts) -> None:
     """Each result is gathered from the operand in its place. The row count, if any, comes last."""
@@ -112,6 +118,7 @@ def gather(op: Op, facts: Facts) -> None:
     for values, result in zip(op.operands, op.results, strict=False):
         _indexed(facts, values, indices)
         facts.require((rows >= 1) & (rows <= values[1]), "each index takes at least one row, and at most all")
+        _may_need_rows(facts, values, indices, rows)
         facts.equal(result, [values[0], indices[1] * rows, values[2]], "the result has the rows of each index")
     if len(op.results) == 2:
         has_scales(op, facts, op.operand, op.operands[1])
@@ -123,6 +130,7 @@ def scatter(op: Op, facts: Facts) -> None:
     _indexed(facts, values, indices)
     facts.equal(updates, [*indices, values[2]], "there must be a row of updates for each index")
     facts.require(indices[1] <= values[1], "no row may be written twice, so there cannot be more indices than rows")
+    _may_need_rows(facts, values, indices)
     facts.equal(op.result, values, "the result has the shape of the values")
 
 
