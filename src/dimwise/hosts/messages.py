@@ -91,7 +91,7 @@ def explain_failure(source: Source, location: str, message: str) -> InputError:
     if source.text.lstrip().startswith((b"'", b"b'")) and b"\\n" in source.text:
         return InputError(f"{source.name} holds the `repr` of a Python string; write the string itself to the file")
     if not _SIGN_OF_MLIR.search(source.text):
-        return InputError(f"{place}: this is not MLIR; export the program to StableHLO or linalg first{quoted}")
+        return InputError(f"{place}: this is not MLIR; export the program to MLIR or ONNX first{quoted}")
     if message == "unexpected character" and rest:
         return InputError(f"{place}: {_explain_character(rest)}{quoted}")
     if (line >= len(lines) or not line) and _is_truncated(source):

@@ -32,7 +32,7 @@ _PT2 = re.compile(
 )
 # The version of the format, and the tag of another field of a ModelProto.
 _ONNX_HEADER = re.compile(rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a\x42]")
-_CONVERT_MODEL = "export the model to StableHLO or linalg first"
+_CONVERT_MODEL = "export the model to MLIR or ONNX first"
 _EXPORT_MODEL = f"save a PyTorch model with torch.export.save, or {_CONVERT_MODEL}"
 _OTHER_FORMATS = (
     (rb"\x08\x01\x12", "a TensorFlow SavedModel", _CONVERT_MODEL),
