@@ -1,6 +1,7 @@
 """What refine does to functions, unknown ops and checks, whatever the dialect."""
 
 import gc
+import weakref
 
 import pytest
 from support import refine
@@ -114,6 +115,22 @@ def test_refining_again_and_again_keeps_nothing():
 
     before = objects_after(range(2000, 2005))
     assert objects_after(range(3000, 3100)) - before < 50
+
+
+@pytest.mark.parametrize("declared", ["tensor<?xf32>", "tensor<*xf32>"])
+def test_a_dropped_analysis_frees_its_program(declared):
+    text = """func.func @main(%a: T, %n: tensor<2xi32>) -> T {
+      %b = "my.filter"(%a, %n) : (T, tensor<2xi32>) -> T
+      %c = arith.addf %b, %a : T
+      return %c : T
+    }"""
+    analysis = dimwise.load(text.replace("T", declared)).infer()
+    assert "my.filter" in str(analysis) and "tensor<3xf32>" in str(analysis.refine(args={0: (3,)}))
+    function = weakref.ref(analysis._signatures[0].solution.frame.function)
+    del analysis
+    for _ in range(3):  # Each collection frees the entries of intern tables that held the next layer.
+        gc.collect()
+    assert function() is None
 
 
 @pytest.mark.parametrize(("start", "end"), [(0, 3), (1, 1), (5, 5)])

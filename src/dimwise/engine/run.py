@@ -36,7 +36,7 @@ def solve(
     knowledge = interpreter.knowledge
     knowledge.assume_ranks(inputs, assumptions.ranks)
     for argument, (declared, value) in enumerate(zip(inputs.types, inputs.arguments, strict=True)):
-        for within in within_bounds(declared, value.dims):
+        for within in within_bounds(declared, value.dims) if declared.encoding else ():
             knowledge.assume(within, Origin(Kind.GIVEN, f"the type of {inputs.label(argument)} has this bound"))
     knowledge.assume_given(assumptions.facts)
     try:

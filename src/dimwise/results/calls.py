@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 from math import inf
+from weakref import ref
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, lift
 from dimwise.ir.attributes import unquote
@@ -51,7 +52,7 @@ class Calls:
             if len(set(options)) == 1:
                 return options[0]
             key = (function, tuple(zip((value.frame for value in instances), map(id, options), strict=False)) or key)
-            source = Unknown(why, op, self.frames[function][0])
+            source = Unknown(why, op, ref(self.frames[function][0]))
             # An integer may share the symbol with a size that exists only where that integer is not negative.
             ends = [self.signature.solution.store.bounds(option) for option in options] or [(0, None)]
             low = min(-inf if end is None else end for end, _ in ends)

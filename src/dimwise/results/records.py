@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
+from weakref import ref
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol
 from dimwise.ir.functions import Function
@@ -46,7 +47,7 @@ class Runs(NamedTuple):
     ends: Sequence[Mapping[Symbol, Expr]] = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Frame:
     """One function, analysed for one set of arguments. Calls with the same arguments may share it.
 
@@ -92,11 +93,19 @@ class Origin(NamedTuple):
 
 
 class Unknown(NamedTuple):
-    """The source of a symbol that the inputs do not define."""
+    """The source of a symbol that the inputs do not define.
+
+    It must not keep its frame alive. The intern tables hold a symbol for as long as some formula over it lives, and the
+    frame holds such formulas, so neither would ever be freed.
+    """
 
     why: str
     op: Operation | None = None
-    frame: Frame | None = None
+    weak_frame: ref[Frame] | None = None
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.weak_frame() if self.weak_frame else None
 
 
 class Conflict(Exception):

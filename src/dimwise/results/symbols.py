@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import inf
+from weakref import ref
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.ir.graph import Operation
@@ -22,12 +23,14 @@ class DataSymbols:
         self.asked: dict[tuple[Place, object], tuple[int, bool]] = {}
         self._symbols: dict[tuple[object, ...], Expr] = {}
         self._unranked: dict[tuple[object, ...], UnknownRank] = {}
+        self._frames: set[Frame] = set()  # Keeps them alive, since the symbols do not.
 
     def symbol(self, frame: Frame, op: Operation, slot: object, why: str, low: float = 0, high: float = inf) -> Expr:
         place = place_of(frame, op)
         key = (place, slot, why, low, high)
         if key not in self._symbols:
-            self._symbols[key] = Symbol("data", SymbolKind.DATA, place, low, high, Unknown(why, op, frame)).expr
+            self._symbols[key] = Symbol("data", SymbolKind.DATA, place, low, high, Unknown(why, op, ref(frame))).expr
+            self._frames.add(frame)
         return self._symbols[key]
 
     def first_because(self, why: str) -> Unknown | None:

@@ -107,14 +107,14 @@ def known(
 ) -> AbstractValue:
     key = (
         None if dims is None else tuple(dims),
-        unranked,
+        None if unranked is None else id(unranked),  # It refers to its analysis, which a key would keep alive for good.
         None if contents is None else tuple(contents),
         None if denominators is None else tuple(denominators),
         tuple(parts),
         items,
         text,
     )
-    return _interned.get(key) or _interned.add(key, AbstractValue(*key))
+    return _interned.get(key) or _interned.add(key, AbstractValue(key[0], unranked, *key[2:]))
 
 
 def scalar(value: Expr) -> AbstractValue:
