@@ -16,7 +16,8 @@ from benchmarks.timing import Command, Timer, heading, row
 
 HERE = Path(__file__).parent
 MODELS, SUBJECTS = HERE / "models", HERE / "subjects.py"
-SIZE_SETS = [f"{b},{s}" for b in (2, 3, 8, 32) for s in (17, 100, 128, 512)]
+BATCHES, LENGTHS = "2,3,8,32", "17,100,128,512"
+SIZE_SETS = [f"{b},{s}" for b in BATCHES.split(",") for s in LENGTHS.split(",")]
 PARTS = ("peer", "torch", "weights", "huge", "start", "memory", "growth", "cliffs", "onnx", "shape-function", "stencil")
 GROWING = {
     "growth": (
@@ -53,7 +54,11 @@ def against_stablehlo(timer: Timer, label: str, file: Path, output: Path, many: 
     peer: Command = [HERE / "peer.py", file, output]
     timer.compare(f"{label}, one size set", refine(file, output), [*peer, "8,128"], pairs)
     if many:
-        timer.compare(f"{label}, 16 size sets", [SUBJECTS, "many_sizes", file, output, *SIZE_SETS], [*peer, *SIZE_SETS])
+        command = refine(file, output.with_name("{b}_{s}.mlir"), f"--set=b={BATCHES}", f"--set=s={LENGTHS}")
+        library: Command = [SUBJECTS, "many_sizes", file, output, *SIZE_SETS]
+        timer.compare_each(
+            {f"{label}, 16 size sets": command, f"{label}, 16 size sets from Python": library}, [*peer, *SIZE_SETS]
+        )
 
 
 def against_torch_mlir(timer: Timer, label: str, file: Path, output: Path, shapes_given: list[str]) -> None:

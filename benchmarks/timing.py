@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -46,12 +46,17 @@ class Timer:
         return Cost(seconds, usage.ru_maxrss * 1024)
 
     def compare(self, label: str, ours: Command, theirs: Command, pairs: int | None = None) -> None:
-        runs = [(self.measure(ours), self.measure(theirs)) for _ in range(pairs or self.pairs)]
-        cells = []
-        for field, unit, scale, digits in ((0, "s", 1, 2), (1, "MB", 1e6, 0)):
-            cells += [f"{median(run[side][field] for run in runs) / scale:.{digits}f} {unit}" for side in (0, 1)]
-            cells.append(f"**{median(a[field] / b[field] for a, b in runs):.2f}**")
-        row(label, *cells)
+        self.compare_each({label: ours}, theirs, pairs)
+
+    def compare_each(self, ours: Mapping[str, Command], theirs: Command, pairs: int | None = None) -> None:
+        """A row for each label. They share the runs of the peer."""
+        rounds = [[*map(self.measure, [*ours.values(), theirs])] for _ in range(pairs or self.pairs)]
+        for index, label in enumerate(ours):
+            runs, cells = [(costs[index], costs[-1]) for costs in rounds], []
+            for field, unit, scale, digits in ((0, "s", 1, 2), (1, "MB", 1e6, 0)):
+                cells += [f"{median(run[side][field] for run in runs) / scale:.{digits}f} {unit}" for side in (0, 1)]
+                cells.append(f"**{median(a[field] / b[field] for a, b in runs):.2f}**")
+            row(label, *cells)
 
     def growth(self, label: str, small: Command, large: Command) -> None:
         """Each command prints its own cost."""
