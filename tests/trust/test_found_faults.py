@@ -208,3 +208,21 @@ def test_an_op_is_not_retyped_on_the_word_of_a_check_in_its_own_body():
     module = read(refine(text))
     outcomes = [execute(module, [np.zeros(size), np.array(1)]).outcome for size in (0, 2)]
     assert outcomes == [Outcome.COMPLETED, Outcome.CHECK_FAILED]
+
+
+@pytest.mark.parametrize("rewrite", [dimwise.Analysis.refine, dimwise.Analysis.simplify])
+def test_a_step_of_zero_in_a_loop_that_does_not_run_still_verifies(rewrite):
+    text = """func.func @main(%x: tensor<?xf32>, %run: i1, %m: memref<8xf32>, %v: f32) {
+      %c0 = arith.constant 0 : index
+      %c8 = arith.constant 8 : index
+      %n = tensor.dim %x, %c0 : tensor<?xf32>
+      scf.if %run {
+        scf.parallel (%i) = (%c0) to (%c8) step (%n) {
+          scf.parallel (%j, %k) = (%c0, %c0) to (%c8, %c8) step (%c8, %n) { memref.store %v, %m[%k] : memref<8xf32> }
+        }
+      }
+      return
+    }"""
+    rewritten = str(rewrite(dimwise.load(text).infer(args={0: (0,)})))
+    assert rewritten.count("scf.parallel") == 2 and "tensor.dim" not in rewritten
+    assert execute(read(rewritten), [np.zeros(0), np.array(0), np.zeros(8), np.array(1.0)]).outcome is Outcome.COMPLETED

@@ -13,6 +13,7 @@ from dimwise.ir.names import PROMISES
 from dimwise.present.simplification import notes, refutation
 from dimwise.results.inputs import Assumptions
 from dimwise.results.solution import Solution
+from dimwise.transforms.finishing import finished
 from dimwise.transforms.simplify.rounds import EntryPoint, Refuted, simplify
 
 
@@ -25,7 +26,7 @@ def simplified(document: Document, solutions: Sequence[Solution], explain: bool)
     except Refuted as refuted:
         entry = entries[refuted.position]
         raise ShapeError(refutation(document, entry.problem, entry.assumptions, refuted.conflict)) from None
-    return document.derive(module), notes(document, statistics)
+    return document.derive(finished(module)), notes(document, statistics)
 
 
 def _with_implied_ranks(solution: Solution) -> Assumptions:

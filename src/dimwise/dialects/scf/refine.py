@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dimwise.dialects.scf.steps import with_positive_steps
 from dimwise.ir.types import Type
 from dimwise.rules.ranges import DYNAMIC
 from dimwise.transforms.building import Slot
+from dimwise.transforms.finishing import finishers
 from dimwise.transforms.keys import array
 from dimwise.transforms.retyping import join, meet
 from dimwise.transforms.rewriter import OpRewriter, refiner
@@ -109,3 +111,4 @@ def in_parallel(rewriter: OpRewriter) -> None:
 
 
 refiner("scf.reduce")(OpRewriter.keep_declared)
+finishers("scf.parallel")(with_positive_steps)
