@@ -9,6 +9,7 @@ from support import infer, refine, results_at
 import dimwise
 from dimwise.algebra import Store, Symbol, choice, lift, minimum
 from dimwise.api import shortcuts
+from dimwise.results import nearest
 from fuzz.executor import Outcome, execute, read
 
 
@@ -226,3 +227,11 @@ def test_a_step_of_zero_in_a_loop_that_does_not_run_still_verifies(rewrite):
     rewritten = str(rewrite(dimwise.load(text).infer(args={0: (0,)})))
     assert rewritten.count("scf.parallel") == 2 and "tensor.dim" not in rewritten
     assert execute(read(rewritten), [np.zeros(0), np.array(0), np.zeros(8), np.array(1.0)]).outcome is Outcome.COMPLETED
+
+
+def test_the_search_for_a_legal_size_gives_up_when_its_effort_is_spent(monkeypatch):
+    n, m = Symbol("n", low=0), Symbol("m", low=0)
+    conditions = [m.expr <= 1, (n.expr * (m.expr + 1) >= 500) | (n.expr + m.expr == 9)]
+    assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9, 250]
+    monkeypatch.setattr(nearest, "_MAX_EFFORT", 100)
+    assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, takewhile
 
 from dimwise.algebra import Cond, Symbol, holds, lift, substitute_cond
 from dimwise.results.requirements import bearing_on, knowing
 
 _REACH = 4096
+_MAX_EFFORT = 100_000  # steps of reasoning on one side, after which no size is offered there
 
 
 def others_must_change(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> bool:
@@ -37,4 +38,9 @@ def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], movi
         return []
     below = range(min(given - 1, high), low - 1, -1)[:_REACH]
     above = range(max(given + 1, low), high + 1)[:_REACH]
-    return [value for side in (below, above) for value in islice(filter(is_legal, side), 1)]
+
+    def first_legal(side: range) -> Iterator[int]:
+        most = store.spent + _MAX_EFFORT
+        return islice(filter(is_legal, takewhile(lambda _: store.spent < most, side)), 1)
+
+    return [*first_legal(below), *first_legal(above)]
