@@ -19,7 +19,8 @@ from dimwise.results.records import Frame, Unknown
 from dimwise.results.signature import Signature
 from dimwise.rules.values import AbstractValue, columns, known
 
-_REFERENCE = re.compile(rf"@(?:({STRING})|([\w$.-]+))")
+# A string names nothing, however deep it lies:  iree.reflection = {iree.abi.declaration = "sync func @main(...)"}
+_REFERENCE_OR_STRING = re.compile(rf"@({STRING}|[\w$.-]+)|{STRING}")
 
 
 class Calls:
@@ -117,5 +118,4 @@ def _parents(function: Function) -> dict[Operation, tuple[Operation, Block]]:
 
 
 def _references(op_key: OpKey) -> list[str]:
-    texts = (text for text in op_key.texts.values() if not text.startswith('"'))
-    return [unquote(quoted) if quoted else bare for text in texts for quoted, bare in _REFERENCE.findall(text)]
+    return [unquote(name) for text in op_key.texts.values() for name in _REFERENCE_OR_STRING.findall(text) if name]
