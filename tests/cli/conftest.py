@@ -19,3 +19,12 @@ def run(capfd):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return command
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="model.mlir"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return save

@@ -19,15 +19,6 @@ CAST_TO_ONE = """func.func @main(%x: tensor<?x?xf32>) -> tensor<?x1xf32> {
 }"""
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="model.mlir"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return save
-
-
 def test_no_conflict_is_one_line(run):
     done = run("check", TRANSFORMER)
     assert (done.status, done.err) == (0, "")

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 from math import inf
 from weakref import ref
 
 from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, lift
-from dimwise.ir.attributes import unquote
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, reachable
-from dimwise.ir.syntax import STRING
+from dimwise.ir.references import references
 from dimwise.results import walk
 from dimwise.results.provenance import ValueRef
 from dimwise.results.records import Frame, Unknown
 from dimwise.results.signature import Signature
 from dimwise.rules.values import AbstractValue, columns, known
-
-# A string names nothing, however deep it lies:  iree.reflection = {iree.abi.declaration = "sync func @main(...)"}
-_REFERENCE_OR_STRING = re.compile(rf"@({STRING}|[\w$.-]+)|{STRING}")
 
 
 class Calls:
@@ -93,21 +88,21 @@ class Calls:
     @cached_property
     def partly_followed(self) -> set[Function]:
         """The functions that may also be reached by a call that was not followed."""
-        references = cache(_references)
+        names_in = cache(_names_in)
         unfollowed = [
             name
             for frames in self.frames.values()
             for frame in frames
             for op in frame.function.positions
             if op not in frame.callees and op not in frame.deeper and all(r in frame.values for r in op.results)
-            for name in references(op.key)
+            for name in names_in(op.key)
         ]
         by_name: dict[str, list[Function]] = {}
         for function in self.signature.solution.problem.table.functions.values():
             by_name.setdefault(function.op.key.get("sym_name"), []).append(function)
 
         def named_in(name: str) -> list[str]:
-            return [other for f in by_name.get(name, ()) for op in f.positions for other in references(op.key)]
+            return [other for f in by_name.get(name, ()) for op in f.positions for other in names_in(op.key)]
 
         return {function for name in reachable(unfollowed, named_in) for function in by_name.get(name, ())}
 
@@ -117,5 +112,5 @@ def _parents(function: Function) -> dict[Operation, tuple[Operation, Block]]:
     return {op: (owner, block) for owner in owners for block in owner.blocks for op in block.ops}
 
 
-def _references(op_key: OpKey) -> list[str]:
-    return [unquote(name) for text in op_key.texts.values() for name in _REFERENCE_OR_STRING.findall(text) if name]
+def _names_in(op_key: OpKey) -> list[str]:
+    return [name for reference in references(op_key) for name in reference.path]

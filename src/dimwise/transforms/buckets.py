@@ -10,10 +10,10 @@ from dimwise.errors import InputError
 from dimwise.ir.attributes import SymbolRef, join_dictionary, quote
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Module, Operation, OpKey, make_op_key, reachable
+from dimwise.ir.references import outsiders, references, refers, retargeted
 from dimwise.ir.types import FunctionType
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import copy_op, replace_ops
-from dimwise.transforms.symbols import outsiders, references, refers, retargeted
 from dimwise.transforms.traits import call_and_return
 
 _LONGEST_REPEATED = 512  # characters of a constant's value that each bucket may have a copy of

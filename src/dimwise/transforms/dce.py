@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
 from dimwise.ir.graph import Block, Operation, OpKey, Region
+from dimwise.ir.references import refers
 from dimwise.ir.types import TOKEN
 from dimwise.rules.registry import Registry
-from dimwise.transforms.symbols import refers
 from dimwise.transforms.traits import HAS_EFFECT
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from dimwise.ir.attributes import quote
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Module, Operation, OpKey
+from dimwise.ir.references import Outsider, named_by, outsiders, references, refers, retargeted
 from dimwise.ir.types import FunctionType
 from dimwise.transforms.keys import edited
-from dimwise.transforms.symbols import Outsider, named_by, outsiders, references, refers, retargeted
 
 
 @dataclass(eq=False)

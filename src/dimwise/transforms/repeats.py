@@ -14,12 +14,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from dimwise.ir.graph import Block, Operation
+from dimwise.ir.references import refers
 from dimwise.ir.structure import BlockPattern, PatternedBlock, is_value, substituted
 from dimwise.ir.types import Type
 from dimwise.results.skeleton import OpKind, Skeleton
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.dce import Removal, remove_dead_code
-from dimwise.transforms.symbols import refers
 
 _MAX_LAYOUTS = 4  # for one function
 _Parts = Sequence[Operation | Block]  # of all recipes, in order

@@ -19,6 +19,7 @@ from dimwise.hosts import Document
 from dimwise.hosts.xdsl.host import XdslHost
 from dimwise.ir.functions import Function, SymbolTable, definitions_in
 from dimwise.ir.graph import Module
+from dimwise.ir.references import references, refers
 from dimwise.ir.types import Type
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
@@ -30,7 +31,6 @@ from dimwise.runtime import room_to_work
 from dimwise.transforms.bounds import write_bounds
 from dimwise.transforms.refine import refine
 from dimwise.transforms.retyping import refined_type
-from dimwise.transforms.symbols import references, refers
 from dimwise.xdsl.loose import in_functions
 
 _MAX_ROUNDS = 100

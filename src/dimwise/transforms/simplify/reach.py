@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module, Operation, reachable
+from dimwise.ir.references import named_by, outsiders, references, refers
 from dimwise.results import walk
 from dimwise.results.records import Frame
 from dimwise.transforms.simplify.observer import Observer
-from dimwise.transforms.symbols import named_by, outsiders, references, refers
 
 
 class View(NamedTuple):

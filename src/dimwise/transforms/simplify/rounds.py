@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Module, Operation
+from dimwise.ir.references import references
 from dimwise.results.inputs import Assumptions
 from dimwise.results.records import Conflict
 from dimwise.results.solution import Problem
@@ -24,7 +25,6 @@ from dimwise.transforms.simplify.observer import Observer
 from dimwise.transforms.simplify.proofs import ProofFinder
 from dimwise.transforms.simplify.statistics import Fate, Statistics, Verdict
 from dimwise.transforms.simplify.values import simplify_values
-from dimwise.transforms.symbols import references
 from dimwise.transforms.traits import ASSERTION, CALL, SHAPE_WORK
 
 _MAX_ROUNDS = 64  # Three or four are usual. Stopping early leaves a correct program.
