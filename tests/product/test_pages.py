@@ -1,53 +1,102 @@
-"""The examples of the README and the usage page run, and print what the pages say."""
+"""The examples of the README and the docs run, and print what the pages say."""
 
+import doctest
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from cli.conftest import run  # noqa: F401
 from support import EXAMPLES
+from xdsl_pass.conftest import toy, toy_installed  # noqa: F401
 
 import dimwise
-from dimwise.cli import main
+import dimwise.xdsl
+from dimwise.cli.parser import build_parser
 
 ROOT = EXAMPLES.parent
-PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("usage", "queries", "diff"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+REFERENCE = "".join(page.read_text() for page in PAGES if page.parent.name == "reference")
+# These need a download or run for minutes. The architecture page has tests of its own.
+NOT_RUN = {"onnx.md", "performance.md", "trust.md", "architecture.md"}
+SETUP = ("make ", "pip ", ". ")
 
 
-def blocks(language):
-    return [block for page in PAGES for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text().replace("\\\n", ""), re.DOTALL | re.MULTILINE)
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
+def label(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.fixture
+def shell(run, toy_installed, tmp_path, monkeypatch):  # noqa: F811
+    """Runs a line in a scratch folder that has the examples, and returns its status and all that it printed."""
     (tmp_path / "examples").symlink_to(EXAMPLES)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(toy_installed), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+    def command(line):
+        if line.startswith("dimwise "):
+            done = run(*shlex.split(line)[1:])
+            return done.status, done.err + done.out
+        done = subprocess.run(line, shell=True, capture_output=True, text=True)
+        return done.returncode, done.stderr + done.stdout
+
+    return command
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split("\n")[4][:30])
-def test_python_examples(code):
-    assert "assert " in code
-    exec(code, {})
-
-
-@pytest.mark.parametrize("line", re.findall(r"^dimwise .*", "".join(blocks("sh")), re.MULTILINE))
-def test_commands(line):
-    assert main(shlex.split(line)[1:]) == 0
-
-
-@pytest.mark.parametrize("shown", "".join(blocks("console")).split("$ ")[1:], ids=lambda shown: shown.split()[1])
-def test_transcripts(shown, capfd):
-    command, _, expected = shown.partition("\n")
-    main(shlex.split(command)[1:])
-    pattern = ".*".join(map(re.escape, expected.strip().split("  ...\n")))
-    assert re.fullmatch(pattern, "".join(capfd.readouterr()).strip(), re.DOTALL)
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in NOT_RUN and blocks(page)], ids=label)
+def test_examples(page, shell):
+    """A page is followed from top to bottom. A block that starts with a file's name in a comment is that file."""
+    if page.name == "pytorch.md":
+        pytest.importorskip("torch", reason="PyTorch is not installed; it comes with the torch extra")
+    names = {"__name__": "page"}
+    for language, text in blocks(page):
+        if file := re.match(r"(?:#|//) (\w+\.\w+)\n", text):
+            Path(file[1]).write_text(text)
+        if language == "python" and "@rule" not in text:  # Run here, it would register its rule for all later tests.
+            exec(compile(text, file[1] if file else page.name, "exec"), names)
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(text, names, page.name, page.name, 0)
+            assert not doctest.DocTestRunner().run(test).failed
+        elif language == "sh":
+            for line in text.splitlines():
+                if not line.startswith(SETUP):
+                    status, printed = shell(line)
+                    assert status == 0, printed
+        elif language == "console":
+            for shown in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+                line, _, expected = shown.partition("\n")
+                status, printed = shell(line)
+                assert status == int(expected.startswith(("error", "different"))), printed
+                pattern = ".*".join(re.escape(part.strip()) for part in expected.split("..."))
+                assert re.fullmatch(pattern, printed.strip(), re.DOTALL), printed
 
 
 def test_the_public_names_are_listed():
-    assert [name for name in dimwise.__all__ if f"`{name}" not in PAGES[1].read_text()] == []
+    assert [name for name in dimwise.__all__ + dimwise.xdsl.__all__ if f"`{name}" not in REFERENCE] == []
 
 
-@pytest.mark.parametrize("page", [PAGES[0], *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name)
+def test_the_flags_are_listed(run):  # noqa: F811
+    commands = re.findall(r"^    (\w+)", build_parser().format_help(), re.MULTILINE)
+    flags = {flag for command in commands for flag in re.findall(r"\[(--[\w-]+)", run(command, "--help").out)}
+    assert "--bucket" in flags
+    assert [flag for flag in flags if not re.search(rf"`{flag}[ `]", REFERENCE)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=label)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+\.\w+)[^)]*\)", page.read_text())
-    assert [target for target in targets if not Path(page.parent, target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from executors import run_iree
 from host_ops import known_ops
-from support import EXAMPLES, infer, refine, results_at
+from support import infer, refine, results_at
 
 import dimwise
 from dimwise.cli import main
@@ -43,11 +43,19 @@ def program(signature, body, attributes=""):
     return text
 
 
+# These belong to TorchScript's objects. torch-mlir's `torchscript-module-to-torch-backend-pipeline` removes them.
+WITHOUT_A_RULE = {
+    "declares a class or an object": "class_type class_type_terminator attr method nn_module nn_module_terminator slot",
+    "declares mutable state": "global_slot global_slot.init global_slot.module_initializer initialize.global_slots",
+    "has a callee that depends on an object": "prim.CallMethod prim.Enter prim.Exit",
+    "gives an object": "prim.CreateObject linear_params.create",
+    "is gone once TorchScript is in SSA form": "prim.Load prim.Store",
+}
+
+
 def test_every_registered_op_has_a_rule_or_a_reason():
     left = {name for name in known_ops("torch") + known_ops("torch_c") if builtin.find(name) is None}
-    page = (EXAMPLES.parent / "docs" / "pytorch.md").read_text().partition("## Ops without a rule")[2]
-    rows = [line.split("|")[1] for line in page.partition("\n## ")[0].splitlines() if line.startswith("| `")]
-    assert left == {f"torch.{name}" for row in rows for name in re.findall(r"`([\w.]+)`", row)}
+    assert left == {f"torch.{name}" for names in WITHOUT_A_RULE.values() for name in names.split()}
 
 
 # The exporter's symbols

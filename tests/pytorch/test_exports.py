@@ -4,14 +4,12 @@ import io
 import json
 import math
 import pickle
-import re
-import shlex
 import zipfile
 
 import numpy as np
 import pytest
 from executors import run_iree
-from support import EXAMPLES, results_at
+from support import results_at
 
 import dimwise
 from dimwise.cli import main
@@ -132,20 +130,6 @@ def test_an_integer_argument_keeps_its_range():
     function = described(dimwise.load(program).infer())
     assert results_at(function, (3,), 9) == [(27,)]
     assert results_at(function, (3,), 10) is None
-
-
-def test_the_documented_example(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    page = (EXAMPLES.parent / "docs" / "pytorch.md").read_text()
-    (tmp_path / "tagger.py").write_text(code := "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
-    exec(compile(code, "tagger.py", "exec"), {"__name__": "tagger"})
-    capsys.readouterr()
-    for shown in "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL)).split("$ ")[1:]:
-        command, _, expected = shown.partition("\n")
-        main(shlex.split(command)[1:])
-        assert re.fullmatch(
-            ".*".join(map(re.escape, expected.strip().split("..."))), "".join(capsys.readouterr()).strip(), re.DOTALL
-        )
 
 
 @pytest.mark.parametrize(

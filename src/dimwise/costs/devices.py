@@ -2,6 +2,10 @@
 
 Each piece is an upper bound. A value without a sharding is cut only where that follows from its op's operands. A
 compiler also guesses from a value's users, and picks a side where operands disagree; here such a value stays whole.
+An argument is cut only if it has a sharding, or if all the ops that read it state the same one.
+
+An operand that is cut along a dimension which its op sorts, slices or joins also counts as a gathered copy. A sum over
+a dimension that is cut counts twice: as this device's part, and as the total.
 """
 
 from __future__ import annotations

@@ -1,4 +1,13 @@
-"""When each buffer is live, if the ops run one at a time in the order of the text, with calls inlined."""
+"""When each buffer is live, if the ops run one at a time in the order of the text, with calls inlined.
+
+- The entry's arguments are live throughout, even if they are donated.
+- A result is live from its op to its last use, so an op's operands and results are live together.
+- What a loop or a branch uses from outside is live until that op ends.
+- What a loop carries is a new buffer, unless the loop passes it on unchanged.
+- A branch's values count only at sizes that can take it. A loop body's count even where it has no iteration.
+- Tuples, casts, barriers and memref views share their operand's buffer. Every other result has its own, even a reshape,
+  a constant or a `tensor.empty`.
+"""
 
 from __future__ import annotations
 

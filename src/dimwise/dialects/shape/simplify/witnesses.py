@@ -3,6 +3,9 @@
 A false constraint can stop a program in two places: at the `shape.assuming` that takes its witness, and, once it is
 lowered, where it stands. Both are kept. A witness is replaced only by one of the same truth, and a constraint goes
 only if another fails in its stead before anything is done that could be seen.
+
+In one `assuming_all`, `cstr_eq(a, b)` and `cstr_eq(b, c)` become `cstr_eq(a, b, c)`. Two `cstr_broadcastable` join so
+only if `a` with `c` is also checked or proved: 1x4x1 and 1x3x4 each broadcast with 1x1x4, but not with each other.
 """
 
 from __future__ import annotations
