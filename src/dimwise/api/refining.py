@@ -19,7 +19,7 @@ from dimwise.present.unrefined import stops
 from dimwise.results import walk
 from dimwise.results.inputs import Assumptions
 from dimwise.results.named_sizes import alike_by_name
-from dimwise.results.records import Frame, Mode
+from dimwise.results.records import Conflict, Frame, Mode
 from dimwise.results.signature import Signature, input_name
 from dimwise.results.solution import Solution
 from dimwise.runtime import room_to_work
@@ -36,6 +36,7 @@ class Refined(NamedTuple):
 
 
 def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]) -> Refined:
+    entries = [(_covering(document, base, assumptions), assumptions) for base, assumptions in entries]
     if document.holds_formulas:
         return _annotated(document, *entries[0])
     with room_to_work():
@@ -56,9 +57,21 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
     return Refined(document.derive(module), notes, warnings)
 
 
+def _covering(document: Document, base: Signature, assumptions: Assumptions) -> Signature:
+    """The base, or a new analysis if these sizes may be a case that its rules left out."""
+    try:
+        if base.solution.presumed:
+            with room_to_work(), base.solution.assuming(assumptions):
+                pass
+    except Conflict:
+        return analyse(document, base.solution.problem, assumptions)
+    return base
+
+
 def _annotated(document: Document, base: Signature, assumptions: Assumptions) -> Refined:
     """Such a format has no run-time checks to keep, so all that is known may be written."""
     from dimwise.present.summary import stayed_dynamic
+    from dimwise.present.warnings import unportable
     from dimwise.transforms.annotating import annotations_of
 
     with room_to_work():
@@ -72,7 +85,7 @@ def _annotated(document: Document, base: Signature, assumptions: Assumptions) ->
         inputs = base.solution.problem.inputs
         given = replace(assumptions, facts=assumptions.facts[len(alike_by_name(inputs)) :])
         recorded = still_needed(inputs, given, lambda path: shapes[path[0]])
-        warnings = [*map(str, beyond_limits(document, full))]
+        warnings = [*map(str, beyond_limits(document, full)), *map(str, unportable(document, full))]
         return Refined(document.annotated(annotations_of(full), recorded), stayed_dynamic(document, full), warnings)
 
 

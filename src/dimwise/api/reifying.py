@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dimwise.api.entry import analyse
 from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.present.wording import op_place, printable
@@ -20,8 +23,14 @@ def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> Sha
     for position, declared in enumerate(signature.solution.frame.function.interface.results):
         if (found := bounded(declared)) is not None:
             raise InputError(f"result {position} is a {found.noun}, which has bounds and no shape; `infer` shows them")
+    where, problem = partial(op_place, document), signature.solution.problem
+    if signature.solution.presumed:
+        # Nobody reads a shape function's formulas, so they cover the rare cases too, unless that loses a size.
+        exhaustive = replace(problem, options=replace(problem.options, exhaustive=True))
+        with suppress(InputError):
+            return ShapeFunction(analyse(document, exhaustive, signature.solution.assumptions), upper_bounds, where)
     try:
-        return ShapeFunction(signature, upper_bounds, partial(op_place, document))
+        return ShapeFunction(signature, upper_bounds, where)
     except InputError as error:
         raise InputError(printable(str(error))) from None
 

@@ -24,6 +24,8 @@ class Findings:
     alternatives: dict[Expr, set[Expr]] = field(default_factory=dict)
     outcomes: dict[tuple[object, ...], list[AbstractValue]] = field(default_factory=dict)
     taken_to_fit: set[tuple[Expr, tuple[int, int]]] = field(default_factory=set)
+    presumed: set[str] = field(default_factory=set)
+    unportable: dict[str, Operation] = field(default_factory=dict)
 
 
 class Summary(NamedTuple):

@@ -40,6 +40,10 @@ def visit(
     outcome = conclude(seen.results, facts, f"{label} has no rule" if label else _why(op, rule, facts))
     knowledge.commit(outcome.statements, op, frame)
     context.note(Effect.STUCK, facts.stuck)
+    if facts.presumed:
+        runner.findings.presumed.add(facts.presumed)
+    if facts.unportable:
+        runner.findings.unportable.setdefault(facts.unportable, op)
     if label:
         runner.findings.unknown_ops.setdefault(label, op)
     if label or (rule and rule.source != BUILT_IN and not rule.pure):

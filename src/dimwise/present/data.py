@@ -39,7 +39,7 @@ def in_reading_order(symbols: set[Symbol]) -> list[Symbol]:
 
 
 def assumptions(signature: Signature) -> list[str]:
-    assumed = [text for _, text in signature.solution.assumptions.facts]
+    assumed = [text for _, text in signature.solution.assumptions.facts] + sorted(signature.solution.presumed)
     return [*assumed, NO_OVERFLOW] if signature.solution.assumed_no_overflow else assumed
 
 

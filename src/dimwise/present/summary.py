@@ -99,6 +99,7 @@ def summary(document: Document, signature: Signature) -> str:
     rows += [("names", clipped(text, 200)) for side in both if (text := ", ".join(side.named()))]
     rows += [("note", text) for text in _calling_convention(document, function)]
     rows += [("requires", text) for text in shortened(requirement_texts(signature))]
+    rows += [("assumes", text) for text in sorted(signature.solution.presumed)]
     rows += limit_rows(document, signature)
     sizes = [size for value in signature.arguments + signature.results for size in value.sizes() if size is not None]
     conditions = [*signature.requires, *(limit.stated for limit in signature.limits)]
@@ -166,7 +167,9 @@ def _why(document: Document, signature: Signature, symbol: Symbol) -> str:
 
 
 def stayed_dynamic(document: Document, signature: Signature) -> list[str]:
-    """For a refinement: how many values keep a `?`, and the reason for each symbol in them."""
+    """For a refinement: what rules assumed, how many values keep a `?`, and the reason for each symbol in them."""
+    name = signature.solution.frame.function.name
+    assumed = [printable(f"@{name} assumes that {text}") for text in sorted(signature.solution.presumed)]
     values: Counter[AbstractValue] = Counter()
     for frame in walk.frames(signature.solution.frame):
         values.update(frame.values.values())
@@ -179,11 +182,11 @@ def stayed_dynamic(document: Document, signature: Signature) -> list[str]:
         dynamic += times * (dims is None or bool(symbols))
         unranked += times * (dims is None)
     if not dynamic:
-        return []
+        return assumed
     reasons = [
         f"{_why(document, signature, s)} [{count(uses[s], 'value')}]" for s in in_reading_order(set(uses))[:_MAX_NOTES]
     ]
     reasons += [f"and {count(len(uses) - _MAX_NOTES, 'more symbol')}"] if len(uses) > _MAX_NOTES else []
     reasons += [f"the rank is not known [{count(unranked, 'value')}]"] if unranked else []
-    start = f"@{signature.solution.frame.function.name}: {count(dynamic, 'value')} stayed dynamic"
-    return [printable("\n  ".join([start, *reasons]))]
+    start = f"@{name}: {count(dynamic, 'value')} stayed dynamic"
+    return [printable("\n  ".join([start, *reasons])), *assumed]

@@ -28,6 +28,7 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
         message = f"{input_place(symbol)} is declared ? but must be a multiple of {step}, or a loop runs past its end"
         cause = note(document, fact.origin, "forces this in the last iteration")
         yield diagnostic(document, "warning", "partial-tile", message, fact.origin.op, [cause])
+    yield from unportable(document, signature)
     yield from stray_stores(document, signature)
     yield from stale_shapes(document, signature)
     yield from replaceable_constants(document, signature)
@@ -40,6 +41,11 @@ def warnings(document: Document, signature: Signature) -> Iterator[Diagnostic]:
     for label, op in list(signature.solution.unknown_ops.items())[:_MAX_OF_A_KIND]:
         message = f"there is no rule for {label}, so only its declared types are known ({op_place(document, op)})"
         yield diagnostic(document, "warning", "no-rule", message, op)
+
+
+def unportable(document: Document, signature: Signature) -> Iterator[Diagnostic]:
+    for reason, op in signature.solution.unportable.items():
+        yield diagnostic(document, "warning", "unportable", f"{reason} ({op_place(document, op)})", op)
 
 
 def _forced_sizes(document: Document, signature: Signature) -> Iterator[Diagnostic]:

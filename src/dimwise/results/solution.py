@@ -100,6 +100,8 @@ class Solution:
         alternatives: for a size that data picks among branches, the sizes that it may be.
         outcomes: of the visits that did nothing but give their results, in code that is sure to run.
         taken_to_fit: integers that were assumed not to overflow, each with the range of its type.
+        presumed: the assumptions that rules made with `Facts.presumes`. The store has them as preconditions.
+        unportable: each reason why some implementation refuses the program, with the first op that it holds of.
         trace: in TRACE mode, the facts that were met.
     """
 
@@ -125,6 +127,8 @@ class Solution:
     alternatives: Mapping[Expr, Set[Expr]]
     outcomes: Outcomes
     taken_to_fit: Set[tuple[Expr, tuple[int, int]]]
+    presumed: Set[str]
+    unportable: Mapping[str, Operation]
 
     @property
     def assumed_no_overflow(self) -> bool:

@@ -64,6 +64,7 @@ class Options:
     strict: bool = False
     strict_scalars: bool = False
     audited: bool = False  # The question is whether inputs surely run, so `Facts.may_need` counts.
+    exhaustive: bool = False  # The formulas must cover every input, however long they get: see `Facts.presumes`.
 
 
 class Context(Protocol):
@@ -104,6 +105,8 @@ class Facts:
         self.stuck = False
         self.undecided = False  # The rule stopped at Python's truth value of a formula.
         self.unknown_op: str | None = None
+        self.presumed: str | None = None
+        self.unportable: str | None = None  # why some implementation is sure to refuse the op, though it has a meaning
         self.unknowns = 0
         self.strict_broadcasts = False  # A rule sets this where only a size that is known to be 1 may be stretched.
 
@@ -201,6 +204,16 @@ class Facts:
         """The op is sure to run only where this holds, but no input is refused for it. `diff` must prove it."""
         if self.options.audited:
             self.require(condition, reason)
+
+    def presumes(self, usual: Cond, assumption: str) -> bool:
+        """Whether the rule may leave out a rare case, in which `usual` is false, to keep every later formula short.
+
+        The answer then lists `assumption`. Where the sizes are known to be such a case, the rule must cover it.
+        """
+        known = self.context.store.decide(self.resolve_cond(usual))
+        if known is None and not self.options.exhaustive:
+            self.presumed, known = assumption, True
+        return bool(known)
 
     def check(self, condition: Cond | bool, message: str) -> None:
         """The op tests this when the program runs, and stops it if false."""

@@ -138,7 +138,8 @@ class _PythonWriter:
             rows = [", ".join(self._parameters[i : i + 10]) for i in range(0, len(self._parameters), 10)]
             head = "\n".join([f"def {name}(", *(f"    {row}," for row in rows), "):"])
         purpose = '"""The shape of each result. Raises ValueError for inputs that the program cannot take."""'
-        return "\n    ".join([head, purpose + rebind, *self._lines])
+        assumed = [f"# It assumes that {text}." for text in sorted(self._signature.solution.presumed)]
+        return "\n    ".join([head, purpose + rebind, *assumed, *self._lines])
 
     def _call(self, helper: str, path: tuple[int, ...], *arguments: object) -> str:
         self.helpers.add(helper)

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dimwise.algebra import Expr, lift, truncdiv
-from dimwise.rules.facts import Facts, Shape
+from dimwise.algebra import Cond, Expr, all_of, lift, truncdiv
+from dimwise.rules.facts import Facts, Shape, Size
 from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.registry import rule
 
@@ -191,6 +191,19 @@ def whole(facts: Facts, value: Value) -> Expr:
 
 def replaced(shape: Iterable[Expr], changes: dict[int, Expr]) -> list[Expr]:
     return [changes.get(axis, size) for axis, size in enumerate(shape)]
+
+
+def has_elements(shape: Iterable[Expr]) -> Cond:
+    return all_of(size >= 1 for size in shape)
+
+
+def alike(first: Iterable[Expr], second: Iterable[Size]) -> Cond:
+    return all_of(a == b for a, b in zip(first, second, strict=True))
+
+
+def is_tested(node: Node, facts: Facts, fitting: Cond, value: Value) -> bool:
+    """Whether to require `fitting`, which onnxruntime does not test where the value is empty."""
+    return facts.presumes(fitting | has_elements(value), f"the inputs of {node.op_type} fit even where they are empty")
 
 
 def divided(facts: Facts, size: Expr, parts: Expr | int, reason: str) -> Expr:

@@ -218,6 +218,7 @@ class ModelReader:
         elif op_type in ("If", "Loop", "Scan", "SequenceMap") and regions:
             results = [*map(without_shape, regions[0][0].ops[-1].key.operand_types[op_type == "Loop" :])]
             results = [elements.container("Seq", item) for item in results] if op_type == "SequenceMap" else results
+            results = _scanned(attributes, graphs[name], results, len(operands)) if op_type == "Scan" else results
         elif op_type or elements.is_fusion(node):
             results = elements.result_types(node.op_type, attributes, operands, len(node.output))
             results[1:] = results[:1] * len(results[1:]) if op_type == "Dropout" and self.opset < 10 else results[1:]
@@ -316,7 +317,7 @@ def _resolved(attributes: Sequence[Proto], bound: Mapping[str, Proto]) -> list[P
 
 
 def _body_inputs(op_type: str, graph: Proto, operands: Sequence[Type]) -> dict[str, Type]:
-    """onnxruntime holds a Scan to the shapes that its body declares, and a Loop only for its first two inputs."""
+    """Of the shapes that a body declares for its inputs, onnxruntime goes only by those of a Loop's first two."""
     initialized = {tensor.name for tensor in graph.initializer}
     infos = [info for info in graph.input if info.name not in initialized]
     declared = [read_type(info.type) for info in infos]
@@ -328,11 +329,29 @@ def _body_inputs(op_type: str, graph: Proto, operands: Sequence[Type]) -> dict[s
     if op_type == "Loop" and len(infos) >= 2:
         types[0] = shaped_type([1] * bool(declared[0].shape), "i64")
         types[1] = shaped_type([1] if declared[1].shape else None, "i1")
-    elif op_type == "Scan":
-        types = [shaped_type(own.shape, given.element) for own, given in zip(declared, types, strict=True)]
     elif op_type == "SequenceMap":
         types = [given.item or given for given in types]
     return {info.name: given for info, given in zip(infos, types, strict=True)}
+
+
+def _scanned(attributes: list[Proto], body: Proto, results: list[Type], inputs: int) -> list[Type]:
+    """onnxruntime holds a Scan's results to the shapes that its body declares for its outputs."""
+    named = {attribute.name: attribute for attribute in attributes}
+    states = len(body.input) - (named["num_scan_inputs"].i if "num_scan_inputs" in named else 0)
+    axes = dict(enumerate(named["scan_output_axes"].ints if "scan_output_axes" in named else (), states))
+    types = []
+    for position, (info, result) in enumerate(zip(body.output, results, strict=True)):
+        declared = read_type(info.type).shape
+        if declared is None and position < states:  # It then infers them from those of the inputs.
+            declared = read_type(body.input[position].type).shape
+        if declared is not None:
+            shape = list(declared)
+            if position >= states:
+                shape.insert(axes.get(position, 0) % (len(shape) + 1), None)
+            batch = [None] * (inputs > len(body.input))  # in opset 8
+            result = shaped_type([*batch, *shape], result.element)
+        types.append(result)
+    return types
 
 
 def _function(name: str, block: Block, attributes: Mapping[str, str]) -> Operation:

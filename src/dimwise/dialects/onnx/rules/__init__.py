@@ -10,6 +10,7 @@ from dimwise.dialects.onnx.rules import (  # noqa: F401
     creation,
     elementwise,
     indexing,
+    joining,
     layout,
     linear,
     microsoft,

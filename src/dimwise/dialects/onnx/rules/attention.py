@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ZERO, Expr, lift, maximum
-from dimwise.dialects.onnx.node import MICROSOFT, Node, divided, onnx_rule, opset
+from dimwise.algebra import ONE, ZERO, Expr, all_of, any_of, lift, maximum, product
+from dimwise.dialects.onnx.node import MICROSOFT, Node, alike, divided, is_tested, onnx_rule, opset
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import element_type
@@ -14,6 +14,7 @@ from dimwise.rules.op import Value
 _HEADS = "the hidden size must be a multiple of the number of heads"
 _KEYS = "the keys and values must fit the queries, and each other"
 _LENGTHS = "there must be a length for each sequence of the batch"
+_TOKENS = "each token must have its keys, values and gates, for each head"
 _CACHE = "the cache must fit the new keys and values"
 
 
@@ -38,7 +39,8 @@ def _attend(
 ) -> Expr:
     """Returns the number of keys, with those in the cache."""
     facts.equal([key[0], key[3], *value[:3]], [query[0], query[3], *key[:3]], _KEYS)
-    divided(facts, query[1], key[1], "the query's heads must fill whole groups")
+    grouped = (query[1] == key[1]) | ((key[1] >= 1) & (query[1] % maximum(key[1], 1) == 0))
+    facts.require(grouped, "the query's heads must fill whole groups")
     past = _past_length(facts, cache[0], key)
     facts.equal(past, _past_length(facts, cache[1], value), _CACHE)
     return past + key[2]
@@ -66,7 +68,10 @@ def projected_attention(node: Node, facts: Facts) -> None:
 @onnx_rule("MultiHeadAttention", MICROSOFT)
 def multi_head_attention(node: Node, facts: Facts) -> None:
     def unpacked(value: Value) -> Sequence[Expr]:
-        return value.at([0, 2, 1, 4]) if value.rank == 5 else by_heads(facts, value, node.int("num_heads"))
+        heads = node.int("num_heads")
+        if value.rank == 3 and heads >= 1 and not is_tested(node, facts, value[2] % heads == 0, value):
+            return [value[0], lift(heads), value[1], value[2] // heads]
+        return value.at([0, 2, 1, 4]) if value.rank == 5 else by_heads(facts, value, heads)
 
     # Without keys or values of its own, an earlier input packs them.
     query, key, value = (unpacked(node.inputs(*range(count))[-1]) for count in (1, 2, 3))
@@ -77,7 +82,9 @@ def multi_head_attention(node: Node, facts: Facts) -> None:
     else:
         kept = length
     presents = [[*part[:2], kept, part[3]] for part in (key, value)]
-    node.give(facts, [query[0], query[2], query[1] * value[3]], *presents, [*query[:3], length])
+    values = node.inputs(0, 1, 2)[-1]
+    hidden = values[2] if values.rank == 3 else query[1] * value[3]
+    node.give(facts, [query[0], query[2], hidden], *presents, [*query[:3], length])
 
 
 @onnx_rule("GroupQueryAttention", MICROSOFT)
@@ -155,18 +162,34 @@ def rotary(node: Node, facts: Facts) -> None:
 
 @onnx_rule("LinearAttention")
 def linear_attention(node: Node, facts: Facts) -> None:
-    for given in node.operands[:3]:
+    for given in node.inputs(0, 1, 2, 4, 5):
         facts.rank(given, 3)
     heads, groups, own = node.int("q_num_heads"), node.int("kv_num_heads"), node.int("v_num_heads", 0)
-    counts = heads, groups, own or groups
-    query, key, value = (by_heads(facts, *pair) for pair in zip(node.operands, counts, strict=False))
-    facts.equal([key[0], *key[2:], value[0], value[2]], [query[0], *query[2:], query[0], query[2]], _KEYS)
-    batch, length, state = query[0], query[2], [value[1], key[3], value[3]]
-    node.give(facts, [batch, length, (own or heads) * value[3]], [batch, *state], [batch, length, *state])
+    batch, _, length, depth = by_heads(facts, node.operand, heads)
+    key, value = node.operands[1:3]
+    states = own or groups
+    if states < 1:
+        facts.fail(_HEADS)
+    state = [batch, lift(states), depth, value[2] // states]
+    # Each input that has a row for each token, with the widths that a row may have.
+    rows = [(key, [groups * depth]), (value, [states * state[3]])]
+    rows += [(gate, [states * depth, lift(states)]) for gate in node.inputs(4)]
+    rows += [(gate, [lift(states), ONE]) for gate in node.inputs(5)]
     for past in node.inputs(3):
-        facts.equal(past, [batch, *state], _CACHE)
-    for position, widths in ((4, (value[1] * key[3], value[1])), (5, (value[1], 1))):
-        for gate in node.inputs(position):
-            facts.rank(gate, 3)
-            facts.equal(gate[:2], [batch, length], "each token must have its gates")
-            facts.require((gate[2] == widths[0]) | (gate[2] == widths[1]), "each head must have its gates")
+        facts.rank(past, 4, _CACHE)
+    fitting = [alike(given[:2], [batch, length]) for given, _ in rows] + [past[0] == batch for past in node.inputs(3)]
+    if facts.presumes(all_of(fitting), "the inputs of LinearAttention have one batch and one length"):
+        node.give(facts, [batch, length, (own or heads) * state[3]], state, [batch, length, *state[1:]])
+        for given, widths in rows:
+            facts.equal(given[:2], [batch, length], _TOKENS)
+            facts.require(any_of(given[2] == width for width in widths), _TOKENS)
+        for past in node.inputs(3):
+            facts.equal(past, state, _CACHE)
+        return
+    # onnxruntime has no kernel for it. It runs the function that defines it, which reshapes and broadcasts.
+    facts.unportable = "the specification needs the inputs of LinearAttention to have one batch and one length"
+    for past in node.inputs(3):
+        broadcast_to(facts, state[:1], past[:1], _CACHE)
+        rows[1] = value, [states * past[3]]
+    for given, widths in rows:
+        facts.require(any_of(product(given) == batch * length * width for width in widths), _TOKENS)

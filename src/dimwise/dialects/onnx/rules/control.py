@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 
 from dimwise.algebra import (
     ONE,
@@ -22,10 +23,10 @@ from dimwise.algebra import (
 )
 from dimwise.algebra.broadcasts import in_cases
 from dimwise.algebra.cond import GE
-from dimwise.dialects.onnx.node import Node, axis_in, is_given, spellings
+from dimwise.dialects.onnx.node import Node, alike, axis_in, is_given, spellings
 from dimwise.dialects.onnx.rules.sequences import give_items
 from dimwise.ir.graph import Block, Region
-from dimwise.rules.facts import Facts
+from dimwise.rules.facts import Facts, Shape
 from dimwise.rules.flow import Flow, Operands
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
@@ -202,6 +203,20 @@ def _each_time(
     return [_seen_outside(facts, value, index) for value in yielded]
 
 
+def _keep_shape(facts: Facts, state: Value, result: Value, yielded: Sequence[Expr] | None, count: Expr) -> None:
+    """Where the body declares a size of a state, onnxruntime lets the only iteration start from another."""
+    reason, declared = "a state must keep its shape", result.type and result.type.shape
+    final: Shape = state
+    if declared and state.ranked and state.rank == len(declared):
+        final = [size if fixed is None else lift(fixed) for size, fixed in zip(state, declared, strict=True)]
+        facts.require((count == 1) | alike(state, final), reason)
+    if is_given(result):
+        facts.equal(result, final, reason)
+    if yielded is not None and state.ranked and len(yielded) == state.rank:
+        for size, other in zip(yielded, final, strict=True):
+            facts.require(implies(count >= 1, size == other), reason)
+
+
 @_flow_rule("Scan")
 def scan(node: Node, facts: Facts, flow: Flow) -> None:
     """In opset 8 the first input holds the lengths, and every other value has a batch as its first dimension."""
@@ -217,14 +232,17 @@ def scan(node: Node, facts: Facts, flow: Flow) -> None:
     for x in node.operands[batched:] if batched else ():
         facts.equal(x[:1], batch, "the inputs must have one batch")
     slices = [x.without(axis)[batched:] for x, axis in zip(inputs, axes, strict=True)]
-    node.give(facts, *states)
-    # In opset 8, onnxruntime gives the outputs the body's shapes even if it never runs.
-    runs = maximum(count * batch[0], 1) if batched else count
+    # In opset 8, onnxruntime gives the outputs the body's declared shapes if it never runs, whatever the inputs are.
+    if batched and not facts.presumes(count * batch[0] >= 1, "the inputs of a Scan fit its body even if it never runs"):
+        for position, result in enumerate(node.results):
+            leading = batch if position < len(states) else (*batch, count)
+            if result.ranked:
+                facts.equal(result[: len(leading)], leading)
+        return
+    runs = maximum(count, 1) if batched else count
     yielded = _each_time(facts, flow, body, runs, [*(x[1:] if batched else x for x in states), *slices])
-    for state, shape in zip(states, yielded, strict=False):
-        if shape is not None and state.ranked and len(shape) == state.rank - batched:
-            for before, after in zip(state[batched:], shape, strict=True):
-                facts.require(implies(count >= 1, before == after), "a state must keep its shape")
+    for state, result, shape in zip(states, node.results, chain(yielded, repeat(None)), strict=False):
+        _keep_shape(facts, state, result, shape and [*batch, *shape], runs)
     places = node.ints("scan_output_axes", ()) or [0] * len(node.results)
     for result, shape, place in zip(node.results[len(states) :], yielded[len(states) :], places, strict=False):
         if shape is not None and is_given(result):

@@ -1,4 +1,4 @@
-"""Ops that rearrange, repeat, join or pad elements."""
+"""Ops that rearrange, repeat, split or pad elements."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from dimwise.algebra import (
     ZERO,
     Expr,
     all_of,
-    any_of,
     ceildiv,
     choice,
     floordiv_nonzero,
@@ -21,11 +20,10 @@ from dimwise.algebra import (
     total,
 )
 from dimwise.dialects.onnx.node import Node, axes_in, distinct_axes, divided, onnx_rule, replaced, settled
-from dimwise.rules.arithmetic.concatenation import concatenate
 from dimwise.rules.arithmetic.reshapes import SAME_COUNT, reshaped, same_count
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import depends_on_data
-from dimwise.rules.op import RankUnknown, Value
+from dimwise.rules.op import RankUnknown
 from dimwise.rules.tables import fill, move, read_slice, spread, table
 
 
@@ -134,31 +132,6 @@ def tile(node: Node, facts: Facts) -> None:
     node.give(facts, [size * times for size, times in zip(x, repeats, strict=True)])
     if cells := table(facts, x):
         move(facts, node.result, x, lambda index: [i % size for i, size in zip(index, cells.shape, strict=True)])
-
-
-def join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> None:
-    """Exporters write empty placeholders. onnxruntime compares no size of an empty piece, and gives the result the
-    other sizes of the first piece that has elements, or else of the first."""
-    filled = [piece for piece in pieces if all(size is not ZERO for size in piece)]
-    if len(filled) == len(pieces):
-        return concatenate(facts, result, pieces, axis)
-    first, model = pieces[0], (filled or pieces)[0]
-    for piece in filled[1:]:
-        facts.equal(model.without(axis), piece.without(axis), "sizes off the joined axis must match")
-    all_empty = all_of(any_of(size == 0 for size in piece) for piece in filled)
-    sizes = [
-        b if facts.surely(implies(all_empty, a == b)) else choice(all_empty, a, b)
-        for a, b in zip(first, model, strict=True)
-    ]
-    facts.equal(result, replaced(sizes, {axis: total(piece[axis] for piece in pieces)}))
-    if result.rank == 1:  # It may be a shape, whose elements are followed.
-        concatenate(facts, result, filled or [first], axis)
-    return None
-
-
-@onnx_rule("Concat")
-def concat(node: Node, facts: Facts) -> None:
-    join(facts, node.result, node.operands, node.axis(facts, facts.same_rank(*node.operands, node.result)))
 
 
 def split_sizes(node: Node, facts: Facts, extent: Expr) -> Sequence[Expr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dimwise.algebra import ONE
-from dimwise.dialects.onnx.node import Node, divided, onnx_rule, opset
+from dimwise.dialects.onnx.node import Node, divided, is_tested, onnx_rule, opset
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
 
@@ -33,7 +33,10 @@ def group_normalization(node: Node, facts: Facts) -> None:
     node.give(facts, x)
     if x.rank < 2:
         facts.fail("the input needs an axis for its channels")
-    divided(facts, x[1], node.int("num_groups"), "the channels must fill whole groups")
+    groups = node.int("num_groups")
+    if groups >= 1 and not is_tested(node, facts, x[1] % groups == 0, x):
+        return
+    divided(facts, x[1], groups, "the channels must fill whole groups")
     # Before opset 21 there is one for each group. onnxruntime broadcasts a single one.
     if node.op_type == "GroupNormalization" and opset(facts) >= 21:
         for parameter in parameters:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from dimwise.algebra import ONE, ZERO, Expr, ceildiv, lift, minimum, total
 from dimwise.dialects.onnx.node import Node, onnx_rule, replaced, settled
-from dimwise.dialects.onnx.rules.layout import join
+from dimwise.dialects.onnx.rules.joining import join
 from dimwise.ir.types import Type
 from dimwise.rules.arithmetic.slices import element_index
 from dimwise.rules.facts import Facts

@@ -24,7 +24,7 @@ def fourier_transform(node: Node, facts: Facts) -> None:
     (axis,) = axes_in(facts, [*map(facts.scalar, node.inputs(2))] or [lift(default)], x.rank)
     one_sided, inverse = node.int("onesided", 0), node.int("inverse", 0)
     to_real = one_sided and inverse
-    facts.require(not one_sided or x[-1] == 1 + inverse, "a one-sided transform is from real numbers, or back to them")
+    facts.require(not to_real or x[-1] == 2, "a one-sided inverse transform takes complex numbers")
     length = facts.scalar(given) if (given := node.input(1)) else 2 * (x[axis] - 1) if to_real else x[axis]
     bins = length // 2 + 1 if one_sided and not inverse else length
     node.give(facts, replaced(x, {axis: bins, x.rank - 1: lift(1 if to_real else 2)}))
@@ -42,7 +42,8 @@ def short_time_transform(node: Node, facts: Facts) -> None:
     if window is not None:
         facts.equal(window[0], length, "the window must be as long as a frame")
     facts.require(length <= signal[1], "a frame must fit in the signal")
-    frames = Window(length, facts.scalar(node.operands[1])).positions(facts, signal[1])
+    facts.require((length >= 1) | (signal[0] == 0), "a frame cannot be empty")
+    frames = Window(1, facts.scalar(node.operands[1])).positions(facts, signal[1] - length + 1)
     node.give(facts, [signal[0], frames, length // 2 + 1 if node.int("onesided", 1) else length, 2])
 
 

@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ONE, Expr, all_of, ceildiv, lift, maximum, minimum, product
-from dimwise.dialects.onnx.node import Node, divided, onnx_rule
+from dimwise.algebra import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Expr,
+    ceildiv,
+    choice,
+    lift,
+    maximum,
+    minimum,
+    product,
+)
+from dimwise.dialects.onnx.node import Node, divided, has_elements, onnx_rule
 from dimwise.rules.arithmetic.windows import Rounding, Window
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.op import Value
 
+_NOT_EMPTY = "no convolution gives an empty dimension and no pooling takes one, as onnxruntime needs"
 _FITS = "the window must fit in the padded input"
 _CHANNELS = "the input's channels must be those of the weights, in each group"
 
@@ -29,6 +43,16 @@ def _pads_to_same(node: Node) -> bool:
     return bool(node.attr("auto_pad", "NOTSET").startswith("SAME"))
 
 
+def _not_empty(facts: Facts, size: Expr, filled: Cond, reason: str) -> None:
+    """The specification gives a convolution's `size` a meaning at 0, but onnxruntime needs `filled`."""
+    if facts.presumes(filled, _NOT_EMPTY):
+        return facts.require(filled, reason)
+    facts.require(size >= 0, reason)
+    facts.may_need(filled, reason)
+    facts.unportable = "onnxruntime refuses a convolution that gives an empty dimension"
+    return None
+
+
 def _kernel(node: Node, facts: Facts, x: Value, weights: Value) -> list[Window]:
     if node.has("kernel_shape"):
         facts.rank(weights, 2 + len(node.ints("kernel_shape")), "the weights must have the kernel's shape")
@@ -46,11 +70,17 @@ def convolved(node: Node, facts: Facts, x: Value, weights: Value, bias: Value | 
         facts.equal(bias, weights[:1], "there must be a bias for each channel of the output")
     sizes = []
     for window, extent in zip(kernel, x[2:], strict=True):
-        sizes.append(ceildiv(extent, lift(window.stride)) if _pads_to_same(node) else window.positions(facts, extent))
-        if _pads_to_same(node):
-            facts.may_need(extent >= 1, "onnxruntime convolves no empty dimension")
+        # onnxruntime runs the integer convolutions with an empty kernel too.
+        if not _pads_to_same(node) and node.op_type not in ("ConvInteger", "QLinearConv"):
+            window.validate(facts)
+        room = extent + window.low + window.high - window.span
+        sizes.append(ceildiv(extent, lift(window.stride)) if _pads_to_same(node) else room // window.stride + 1)
+        if not _pads_to_same(node):
+            _not_empty(facts, sizes[-1], room >= 0, _FITS)
+        elif extent is ZERO:
+            _not_empty(facts, ZERO, FALSE, _FITS)
         else:
-            facts.require(extent + window.low + window.high >= window.span, _FITS)
+            facts.may_need(extent >= 1, _FITS)
     return [x[0], weights[0], *sizes]
 
 
@@ -80,12 +110,12 @@ def transposed_convolution(node: Node, facts: Facts) -> None:
         sizes = [w.transposed(facts, n) + extra for w, n, extra in zip(kernel, x[2:], extras, strict=True)]
         if _pads_to_same(node):  # The padding that would give `n * stride` is never negative.
             sizes = [minimum(size, n * w.stride) for w, n, size in zip(kernel, x[2:], sizes, strict=True)]
-    for size in sizes:
-        facts.require(lift(size) >= 1, "the output cannot be padded away")
+    for size in map(lift, sizes):
+        _not_empty(facts, size, size >= 1, "the output cannot be padded away")
     node.give(facts, [x[0], weights[1] * node.int("group", 1), *sizes])
 
 
-def _pooled(node: Node, facts: Facts, window: Window, extent: Expr) -> Expr:
+def _pooled(node: Node, facts: Facts, window: Window, extent: Expr, in_onnxruntime: Cond) -> Expr:
     if _pads_to_same(node):
         return ceildiv(extent, lift(window.stride))
     if node.int("ceil_mode", 0):
@@ -95,14 +125,26 @@ def _pooled(node: Node, facts: Facts, window: Window, extent: Expr) -> Expr:
     if window.stride == 1 or facts.surely(room >= 0):
         return count
     overhanging = ceildiv(room, lift(window.stride)) + 1
-    return maximum(count, ONE if facts.surely(overhanging >= 1) else minimum(overhanging, 1))
+    least = ONE if facts.surely(overhanging >= 1) else minimum(overhanging, 1)
+    return choice(in_onnxruntime, maximum(count, least), count)
 
 
 def pooled(node: Node, facts: Facts, x: Value) -> list[Expr]:
     kernel = windows(node, facts, node.ints("kernel_shape"))
     facts.rank(x, 2 + len(kernel), "the input needs a batch, channels and the kernel's dimensions")
-    facts.require((x[0] == 0) | all_of(size >= 1 for size in x[2:]), "only the batch can be empty")
-    return [*x[:2], *(_pooled(node, facts, window, extent) for window, extent in zip(kernel, x[2:], strict=True))]
+    filled, reason = has_elements(x[2:]), "only the batch can be empty"
+    runs = (x[0] == 0) | filled  # in onnxruntime
+    usual = facts.surely(runs) or facts.presumes(filled, _NOT_EMPTY)
+    sizes = [_pooled(node, facts, w, n, TRUE if usual else runs) for w, n in zip(kernel, x[2:], strict=True)]
+    if usual:
+        facts.require(runs, reason)
+    else:
+        facts.may_need(runs, reason)
+        facts.unportable = "onnxruntime pools no empty dimension, unless the batch is empty"
+        if node.op_type != "LpPool" and not node.int("count_include_pad", 0):
+            valued = filled | ~has_elements([*x[:2], *sizes])
+            facts.require(valued, "a window that holds only padding has no maximum and no mean")
+    return [*x[:2], *sizes]
 
 
 @onnx_rule("MaxPool AveragePool LpPool")
@@ -114,7 +156,7 @@ def pool(node: Node, facts: Facts) -> None:
 def global_pool(node: Node, facts: Facts) -> None:
     x = node.operand
     node.give(facts, [*x[:2], *[ONE] * (x.rank - 2)])
-    facts.may_need((x[0] == 0) | all_of(size >= 1 for size in x[1:]), "onnxruntime lets only the batch be empty")
+    facts.may_need((x[0] == 0) | has_elements(x[1:]), "onnxruntime lets only the batch be empty")
 
 
 @onnx_rule("MaxUnpool")
