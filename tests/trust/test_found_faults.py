@@ -235,3 +235,19 @@ def test_the_search_for_a_legal_size_gives_up_when_its_effort_is_spent(monkeypat
     assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9, 250]
     monkeypatch.setattr(nearest, "_MAX_EFFORT", 100)
     assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9]
+
+
+def test_a_program_is_not_sure_to_run_where_an_index_is_greatest_between_the_corners():
+    def reading(index, size):
+        return dimwise.load(f"""
+        func.func @main(%x: tensor<3xf32>, %y: tensor<{size}xf32>) -> tensor<3xf32> {{
+          %0 = linalg.generic {{indexing_maps = [affine_map<(d0) -> ({index})>, affine_map<(d0) -> (d0)>],
+                                iterator_types = ["parallel"]}} ins(%y : tensor<{size}xf32>) outs(%x : tensor<3xf32>) {{
+          ^bb0(%in: f32, %out: f32):
+            linalg.yield %in : f32
+          }} -> tensor<3xf32>
+          return %0 : tensor<3xf32>
+        }}""").infer()
+
+    assert reading("d0 mod 2", "?").diff(reading("0", "?")).verdict != "same"
+    assert reading("d0 mod 2", 2).diff(reading("d0 floordiv 2", 2)).verdict == "same"

@@ -64,6 +64,14 @@ def _within(expr: AffineExpr, ranges: Sequence[Expr], size: Expr) -> Cond:
     return (apply_expr(expr, lowest) >= 0) & (apply_expr(expr, highest) < size)
 
 
+def _within_throughout(facts: Facts, expr: AffineExpr, ranges: Sequence[Expr], size: Expr) -> Cond | bool:
+    """An index that divides may be greatest between the corners, as `d0 mod 2` is in a loop of three iterations."""
+    point = [facts.unknown("it is the index of a loop") for _ in ranges]
+    index = apply_expr(expr, point)
+    past_the_end = any_of(i >= count for i, count in zip(point, ranges, strict=True))
+    return past_the_end | ((index >= 0) & (index < size)) if index.depth else True
+
+
 @rule(*STRUCTURED_OPS, pure=False)
 def structured(op: Op, facts: Facts) -> None:
     indexed = _indexed(op)
@@ -90,6 +98,8 @@ def structured(op: Op, facts: Facts) -> None:
             else:
                 never_runs = any_of(count == 0 for count in ranges)
                 facts.require(never_runs | _within(expr, ranges, value[axis]), f"{here} is too small for the loops")
+                if facts.options.audited:
+                    facts.may_need(_within_throughout(facts, expr, ranges, value[axis]), f"{here} is too small")
     if op.name == "linalg.fill" and op.results and op.operand.element == op.result.element:
         fill_contents(op.result, op.operand, facts)
 
