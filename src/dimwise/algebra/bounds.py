@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 
 from dimwise.algebra.atoms import Compound, FloorDiv, Max, Min
 from dimwise.algebra.division import content, exact_quotient, scaled_down
 from dimwise.algebra.expr import Atom, Expr, Symbol, by_key, lift, polynomial
-from dimwise.algebra.transform import map_atoms
+from dimwise.algebra.samples import points_within
+from dimwise.algebra.transform import evaluate, map_atoms
 
 Interval = tuple[float, float]  # each end is an int or an infinity
 EVERYTHING: Interval = (-inf, inf)
 
 _DEPTH = 4
 _MAX_RELATIONS = 8
+_MAX_SAMPLED = 64  # ranges that a plain point is tried against
 _STEPS = 120  # for one question, so that no formula can make a proof slow
 _STEPS_WHEN_SPENT = 2
 _HUGE = 1 << 200  # beyond this an end counts as infinite, which keeps ints and infinities mixable
@@ -55,6 +59,7 @@ def _divide(numerator: Interval, denominator: Interval) -> Interval:
     return -reach, reach
 
 
+@dataclass
 class Effort:
     """What the work in hand may still spend. Once that is gone, less is found out."""
 
@@ -129,7 +134,16 @@ class Bounds:
 
     def at_least(self, expr: Expr, goal: int) -> bool:
         low, high = self.interval(expr)
-        return low >= goal or (high >= goal and self.lowest(expr, goal) >= goal)
+        return low >= goal or (high >= goal and not self._is_seen_below(expr, goal) and self.lowest(expr, goal) >= goal)
+
+    def _is_seen_below(self, expr: Expr, goal: int) -> bool:
+        """A search that fails tries the relations in every order. One point often shows that it must fail."""
+        related = any(True for symbol in expr.symbols for _ in self._relations(symbol))
+        return related and any(evaluate(expr, point) < goal for point in self._points)
+
+    @cached_property
+    def _points(self) -> list[Mapping[Symbol, int]]:
+        return list(points_within(self._ranges)) if len(self._ranges) <= _MAX_SAMPLED else []
 
     def lowest(self, expr: Expr, goal: float = inf) -> float:
         """A lower bound. The search stops once it reaches `goal`."""

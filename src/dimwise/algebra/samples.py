@@ -8,17 +8,18 @@ point, where all sizes are equal but for one:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from weakref import WeakKeyDictionary
 
 from dimwise.algebra.atoms import Broadcast
 from dimwise.algebra.broadcasts import compounds
 from dimwise.algebra.cond import Cond
-from dimwise.algebra.expr import Symbol
+from dimwise.algebra.expr import Expr, Symbol
 from dimwise.algebra.transform import evaluate, holds
 
 _USUAL, _ODD = (2, 1), (1, 2, 3)  # the value of all symbols, and that of the one that differs
 _MAX_ODD_SYMBOLS = 4
+_LOW_AND_HIGH = (0, 1, 60)  # values of all symbols; 60 keeps most facts about remainders
 _usual_truths = {usual: WeakKeyDictionary[Cond, bool]() for usual in _USUAL}
 
 
@@ -32,6 +33,17 @@ class _Point(dict[Symbol, int]):
 
 def _within(symbol: Symbol, value: int) -> int:
     return int(min(max(value, symbol.low), symbol.high))
+
+
+def points_within(ranges: Mapping[Expr, tuple[float, float]]) -> Iterator[Mapping[Symbol, int]]:
+    """Plain points at which each formula lies in its range. There may be none."""
+    for usual in _LOW_AND_HIGH:
+        point = _Point(usual)
+        for formula, (low, high) in ranges.items():
+            if isinstance(formula.atom, Symbol):
+                point[formula.atom] = int(min(max(point[formula.atom], low), high))
+        if all(low <= evaluate(formula, point) <= high for formula, (low, high) in ranges.items()):
+            yield point
 
 
 def _is_plain_false(claim: Cond, point: _Point) -> bool:

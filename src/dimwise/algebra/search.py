@@ -7,6 +7,7 @@ from contextlib import suppress
 from math import lcm
 
 from dimwise.algebra.atoms import FloorDiv
+from dimwise.algebra.bounds import Effort
 from dimwise.algebra.broadcasts import compounds
 from dimwise.algebra.cond import AND, Cond
 from dimwise.algebra.expr import Symbol, TooLarge, by_key
@@ -15,6 +16,8 @@ from dimwise.algebra.transform import holds
 from dimwise.runtime import room_to_work
 
 _MAX_CASES = 300  # tried for one claim
+_MAX_EFFORT = 20_000  # steps of the store's reasoning, for one claim or one round of a search
+_EFFORT_PER_SYMBOL = 100  # further steps in a round, so that a model with many inputs is not cut short
 _MAX_SPLITS = 3  # nested
 _MAX_MODULUS = 64
 _SMALL = 8  # formulas are often irregular in the first few values of a size, so those are cases of their own
@@ -24,10 +27,10 @@ _WIDTHS = (3, 12, 130)  # values tried for each symbol, in successive rounds
 
 def follows(store: Prover, claim: Cond) -> bool:
     """Whether the store's facts imply the claim. False means "not proved"."""
-    budget = iter(range(_MAX_CASES))
+    budget, most = iter(range(_MAX_CASES)), store.spent + _MAX_EFFORT
 
     def by_cases(goal: Cond, splits: int) -> bool:
-        if next(budget, None) is None:
+        if next(budget, None) is None or store.spent > most:
             return False
         if store.proves(goal):
             return True
@@ -63,23 +66,31 @@ def _cases(store: Prover, claim: Cond) -> list[Cond]:
     return []
 
 
-def example(conditions: Sequence[Cond], symbols: Iterable[Symbol] = (), least: int = 1) -> dict[Symbol, int] | None:
+def example(
+    conditions: Sequence[Cond], symbols: Iterable[Symbol] = (), least: int = 1, effort: Effort | None = None
+) -> dict[Symbol, int] | None:
     """Small values that satisfy all the conditions, for their symbols and for `symbols`. None if none are found.
 
     Values from `least` up are preferred. The first condition should be the hardest, as its symbols are chosen first.
+    Searches that share an `effort` take their steps from it, and none starts once it is gone.
     """
+    effort = effort or Effort()
+    if effort.left <= 0:
+        return None
     ordered = [symbol for condition in conditions for symbol in sorted(condition.symbols, key=by_key)]
     wanted, store = list(dict.fromkeys([*ordered, *symbols])), Store()
+    landmarks = sorted({n + step for c in conditions[:1] for n in _constants(c) for step in (-1, 0, 1)})
     try:
         for condition in [*conditions[1:], *conditions[:1]]:
             store.assume(condition)
+        for width in _WIDTHS:
+            with suppress(TooLarge), room_to_work():
+                if found := _Search(store, conditions, wanted, least, width, landmarks).complete():
+                    return found[0]
     except Contradiction:
-        return None
-    landmarks = sorted({n + step for c in conditions[:1] for n in _constants(c) for step in (-1, 0, 1)})
-    for width in _WIDTHS:
-        with suppress(TooLarge), room_to_work():
-            if found := _Search(store, conditions, wanted, least, width, landmarks).complete():
-                return found[0]
+        pass
+    finally:
+        effort.left -= store.spent
     return None
 
 
@@ -106,6 +117,7 @@ class _Search:
         self._store, self._conditions, self._wanted = store, conditions, wanted
         self._least, self._width, self._landmarks = least, width, landmarks
         self._trials = _MAX_TRIALS + len(wanted)
+        self._most = store.spent + _MAX_EFFORT + _EFFORT_PER_SYMBOL * len(wanted)
 
     def complete(self, start: int = 0, chosen: Symbol | None = None) -> list[dict[Symbol, int]]:
         """One solution or none. The symbols before `start` have their values."""
@@ -120,7 +132,7 @@ class _Search:
     def _choose(self, symbol: Symbol, position: int) -> list[dict[Symbol, int]]:
         for value in self._candidates(symbol):
             self._trials -= 1
-            if self._trials < 0:
+            if self._trials < 0 or self._store.spent > self._most:
                 break
             with suppress(Contradiction), self._store.supposing(symbol.expr == value):
                 if found := self.complete(position, symbol):

@@ -28,6 +28,7 @@ _SPLITS_WHEN_PROVING = 4
 # Atoms gone over and steps of search, after which one call stops arguing by cases.
 _EFFORT_WHEN_ASSUMING = 3000
 _EFFORT_WHEN_PROVING = 6000
+_LEAST_EFFORT_WHEN_ASSUMING = _EFFORT_WHEN_ASSUMING // 8
 
 
 class Contradiction(Exception):
@@ -48,6 +49,8 @@ class Prover(Protocol):
     def version(self) -> int: ...
     @property
     def depth(self) -> int: ...
+    @property
+    def spent(self) -> int: ...
     def simplify(self, expr: Expr) -> Expr: ...
     def simplify_cond(self, condition: Cond) -> Cond: ...
     def decide(self, condition: Cond) -> bool | None: ...
@@ -81,7 +84,7 @@ class Store:
         self._trail: list[tuple[dict[Any, Any], Any, Any]] = []
         self._versions = itertools.count(1)
         self._simplifier: Simplifier | None = None
-        self._effort = Effort()
+        self._effort, self._effort_per_fact = Effort(), _EFFORT_WHEN_ASSUMING
         self.version = self.epoch = 0
         self.depth = 0
         self.strained, self.spent = False, 0
@@ -256,8 +259,19 @@ class Store:
         """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
         if self.simplify_cond(condition) is not TRUE:
             self.log.append(Fact(condition, origin))
-            with suppress(TooLarge), self._spending(_EFFORT_WHEN_ASSUMING):  # Knowing less is sound.
+            with suppress(TooLarge), self._spending(self._effort_per_fact):  # Knowing less is sound.
                 self._absorb(condition, _SPLITS_WHEN_ASSUMING)
+
+    def assume_thriftily(self, condition: Cond, origin: Any) -> None:
+        """As `assume`, but a fact that uses up its effort halves that for all later facts.
+
+        In a program, such a fact comes back on each pass over a loop or a recursive function. Later facts are all kept,
+        though less may be drawn from them.
+        """
+        most = self.spent + self._effort_per_fact
+        self.assume(condition, origin)
+        if self.spent >= most and self._effort_per_fact > _LEAST_EFFORT_WHEN_ASSUMING:
+            self._effort_per_fact //= 2
 
     def _absorb(self, condition: Cond, splits: int) -> None:
         # An entry is a fact, and whether the store held it before. Such a fact wakes no others unless it has changed.
@@ -301,6 +315,8 @@ class Store:
         if fact.kind == EQ and isinstance(answer := solve_periodic(expr), Cond):
             return answer
         if splits and fact.size <= _MAX_SPLIT_SIZE and (split := cases_within(expr)):
+            if not any(self._admits(guard & ~compare(fact.kind, value), 0) for guard, value in split):
+                return TRUE  # Like `n % max(1, n) == 0`. Kept, it would only slow down each search that meets it.
             options = [guard & compare(fact.kind, value) for guard, value in split]
             viable = [option for option in options if self._admits(option, splits - 1)]
             if len(viable) <= 1:

@@ -90,7 +90,7 @@ class Knowledge:
             if self._watch.conflicts is not None and not self.store.depth:
                 with self.store.scope():  # A contradiction spoils the store, and this analysis must outlive one.
                     self.store.assume(condition)
-            self.store.assume(condition, origin)
+            self.store.assume_thriftily(condition, origin)
         except Contradiction:
             raise Conflict(condition, origin) from None
 

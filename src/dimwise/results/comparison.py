@@ -11,7 +11,8 @@ from itertools import islice
 from math import inf
 from typing import Literal, NamedTuple, Protocol
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol, SymbolKind, holds
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Store, Symbol, SymbolKind, holds
+from dimwise.algebra.bounds import Effort
 from dimwise.algebra.search import example, follows
 from dimwise.results.audit import Doubt
 from dimwise.results.contract import Contract, common
@@ -20,6 +21,8 @@ from dimwise.results.requirements import knowing
 
 Kind = Literal["narrower", "wider", "result"]
 _MAX_TRIED = 6  # unproved claims of one kind for which an input is looked for
+_EFFORT_ON_PROOFS = 50_000  # steps for the claims of one kind; the rest hold only if simplifying them shows it
+_EFFORT_ON_SEARCHES = 200_000  # steps for all the inputs that one comparison looks for
 _WIDE = 2**31 - 1  # An end of a type from here on only leads a proof by cases astray.
 _ROOMY = 5  # The smallest inputs make empty slices and the like, on which a side may not be sure to run.
 
@@ -100,16 +103,17 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
     stores = {kind: knowing(facts) for kind, facts in premises.items()}
     for kind, facts in premises.items():
         if (store := stores[kind]) is not None:
-            failing = list(islice((claim for claim in claims[kind] if not follows(store, claim.condition)), _MAX_TRIED))
+            failing = list(islice(_unproved(store, claims[kind]), _MAX_TRIED))
             unproved += failing
             searches += [([~claim.condition, *facts], kind) for claim in failing]
     tried: set[Point] = set()
+    effort = Effort(_EFFORT_ON_SEARCHES)
 
     def found_by(searches: Sequence[tuple[list[Cond], Kind]], least: int) -> list[Witness]:
         points = {
             point: None
             for conditions, kind in searches
-            for point in inputs_where(conditions, (new, old) if kind == "wider" else (old, new), domain, least)
+            for point in inputs_where(conditions, (new, old) if kind == "wider" else (old, new), domain, least, effort)
             if point not in tried
         }
         tried.update(points)
@@ -126,6 +130,13 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
     # Anything follows from assumptions that contradict each other, and the store does not see that of `n*n == 2`.
     has_inputs = any(store is not None for store in stores.values()) and example(given) is not None
     return Outcome(old, new, witnesses, unproved, doubts, has_inputs)
+
+
+def _unproved(store: Store, claims: Sequence[Claim]) -> Iterator[Claim]:
+    most = store.spent + _EFFORT_ON_PROOFS
+    for claim in claims:
+        if not (follows(store, claim.condition) if store.spent < most else store.decide(claim.condition)):
+            yield claim
 
 
 def taken_by(side: Side, domain: Assumptions, wanted: Cond = TRUE) -> Point | None:
@@ -168,7 +179,11 @@ def result_claims(old: Contract, new: Contract) -> Iterator[Claim]:
 
 
 def inputs_where(
-    conditions: Sequence[Cond], contracts: Sequence[Contract | None], domain: Assumptions, least: int = 1
+    conditions: Sequence[Cond],
+    contracts: Sequence[Contract | None],
+    domain: Assumptions,
+    least: int = 1,
+    effort: Effort | None = None,
 ) -> Iterator[Point]:
     """Inputs that satisfy the conditions, at the first contract's ranks. Where one is open, two are tried."""
     present = [contract for contract in contracts if contract is not None]
@@ -181,7 +196,7 @@ def inputs_where(
     conditions = [*conditions, *_type_ranges(present)]
     for more in (0, 1) if any(is_open) else (0,):
         sizes = [[common(Input(i, axis)) for axis in range(n + more * is_open[i])] for i, n in enumerate(ranks)]
-        values = example(conditions, [*(symbol for shape in sizes for symbol in shape), *integers], least)
+        values = example(conditions, [*(symbol for shape in sizes for symbol in shape), *integers], least, effort)
         if values is not None:
             shapes = tuple(tuple(values[symbol] for symbol in shape) for shape in sizes)
             yield Point(shapes, tuple(sorted((symbol.source.argument, values[symbol]) for symbol in integers)))
