@@ -4,6 +4,7 @@ import io
 import json
 import math
 import pickle
+import re
 import zipfile
 
 import numpy as np
@@ -114,6 +115,13 @@ def test_arithmetic_on_sizes_and_branches():
     function = described(dimwise.load(program).infer())
     for n in (6, 7, 9, 13):
         assert results_at(function, (n,)) == [result.shape for result in module(torch.ones(n))]
+
+
+def test_a_weight_norm_runs_in_iree():
+    layer = nn.utils.parametrizations.weight_norm(nn.Conv1d(2, 4, 3), dim=2)  # as in wav2vec2
+    module, program = export(lambda self, x: self.layer(x), x := torch.randn(2, 2, 9), layer=layer)
+    (result,) = run_iree(str(dimwise.load(program).infer().refine({0: x.shape})), x.numpy(), backend="llvm-cpu")
+    np.testing.assert_allclose(result, module(x).detach(), atol=1e-5)
 
 
 def test_a_saved_loop():
@@ -243,6 +251,49 @@ def test_code_in_the_graph_is_refused(saved, tmp_path, old, new):
     with pytest.raises(dimwise.InputError, match="if you trust the file"):
         dimwise.load(edited(saved, "models/model.json", change))
     assert not mark.exists()
+
+
+N = "Symbol('s0', positive=True, integer=True)"
+
+
+@pytest.mark.parametrize(
+    "size",
+    [
+        "Pow(Integer(9), Pow(Integer(9), Integer(60)))",
+        "9**9**9**9",
+        "Pow(" * 9 + "Integer(9)" + ", Integer(60))" * 9,
+        f"PowByNatural(Mul(Integer(9), {N}), Integer(99999999999))",
+        f"Pow(Integer(9), {N})",
+        "Pow(b=Integer(9), e=Integer(99999999999))",
+        f"Mul({', '.join(f'Add(s{n}, u{n})' for n in range(40))})",
+        "Rational('1e99999999999')",
+        "Integer(1e99999999999)",
+        "Float('1.1', precision=99999999999)",
+        "Float('1.1', Integer(99999999999))",
+        f"Max({', '.join(f's{n}' for n in range(9999))})",
+    ],
+    ids=lambda size: size[:30],
+)
+def test_a_size_that_would_take_for_ever_is_refused(saved, size):
+    change = lambda data: re.sub(r'"expr_str": "[^"]*"', f'"expr_str": "{size}"', data.decode(), count=1)  # noqa: E731
+    with pytest.raises(dimwise.InputError, match="if you trust the file"):
+        dimwise.load(edited(saved, "models/model.json", change))
+
+
+def test_a_symbol_with_a_huge_number_is_refused(saved):
+    change = with_json(lambda model: model["range_constraints"].update(u99999999999={"min_val": 0, "max_val": 1}))
+    with pytest.raises(dimwise.InputError, match="up to 6 digits"):
+        dimwise.load(edited(saved, "models/model.json", change))
+
+
+def test_the_formulas_that_pytorch_writes_are_read():
+    def forward(self, x):
+        n = x.shape[0]
+        sizes = n**3, (n + 1) ** 2, 1 << n, n >> 1, -n % 4, torch.sym_int(n**0.5 / 3e-7), torch.sym_max(n, 9)
+        return *map(x.new_zeros, sizes), x.nonzero()
+
+    torch.export.save(export(forward, torch.ones(7))[1], stream := io.BytesIO())
+    assert results_at(described(dimwise.load(stream.getvalue()).infer()), (10,))[:2] == [(1000,), (121,)]
 
 
 def test_inputs_may_be_named_like_the_parts_of_a_file():

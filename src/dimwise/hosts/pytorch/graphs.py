@@ -27,6 +27,7 @@ _OF_SCALARS = {
 }
 _WRAPPERS = "wrap_with_set_grad_enabled", "wrap_with_autocast"
 _UNROLLED = "aten::lstm", "aten::gru", "aten::rnn_"  # Decomposing these would fix the length of the sequence.
+_MISLOWERED = "aten::_weight_norm_interface"  # The dialect has it, but IREE 3.14 fails to lower it.
 
 
 def _calls(module: GraphModule) -> Iterator[Node]:
@@ -41,7 +42,8 @@ def functional(program: ExportedProgram, is_registered: Callable[[str], bool]) -
 
     def is_foreign(op: Any) -> bool:
         name = op.name()
-        return not is_registered("torch." + name.replace("::", ".")) and not name.startswith(("aten::sym_", *_UNROLLED))
+        is_lowered = name != _MISLOWERED and is_registered("torch." + name.replace("::", "."))
+        return not is_lowered and not name.startswith(("aten::sym_", *_UNROLLED))
 
     rewrites = any(op._schema.is_mutable for op in ops) or any(t.__name__ in _WRAPPERS for t in targets - ops)
     if not rewrites and not any(map(is_foreign, ops)):

@@ -3,12 +3,14 @@
 Even without its pickles, the file is not safe to hand to PyTorch. That evaluates the text of a symbolic size, calls
 whatever a node names, imports the modules that an argument's structure names, and writes names and guards into Python
 source, which it runs. So what we do not need is dropped, and every other string must be of a form that cannot be code.
+Nor may a formula be one that SymPy would never finish, such as a tower of powers.
 """
 
 from __future__ import annotations
 
 import ast
 import re
+from math import prod
 from typing import Any
 
 from dimwise.errors import InputError
@@ -27,15 +29,18 @@ _SYMPY = frozenset(
     """
     Symbol Integer Float Rational Add Mul Pow Max Min Mod PythonMod FloorDiv CleanDiv CeilDiv ModularIndexing
     IntTrueDiv FloatTrueDiv PowByNatural FloatPow ToFloat TruncToInt TruncToFloat FloorToInt CeilToInt RoundToInt
-    RoundDecimal Identity Abs floor ceiling Where Piecewise ExprCondPair LShift RShift OpaqueUnaryFn_sqrt
+    RoundDecimal Identity Abs floor ceiling Where Piecewise ExprCondPair OpaqueUnaryFn_sqrt
     IsNonOverlappingAndDenseIndicator BitwiseFn_bitwise_and BitwiseFn_bitwise_or Eq Ne Equality Unequality LessThan
     GreaterThan StrictLessThan StrictGreaterThan And Or Not true false oo int_oo
     """.split()  # noqa: SIM905
 )
-_PLAIN_NODES = ast.Expression, ast.Call, ast.keyword, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Tuple, ast.Load
+_MAX_LENGTH, _MAX_DEGREE, _MAX_TERMS = 20_000, 64, 1000
 # SymPy deletes line breaks before it evaluates a text, which could turn a comment that we have passed over into code.
-_ONE_LINE = re.compile(r"[\w ()',.=<>!+*/%&|~-]*", re.ASCII)
-_SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d+")
+_ONE_LINE = re.compile(r"[\w ()',.=+-]*", re.ASCII)
+_SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d{1,6}")
+_NUMBER = re.compile(r"-?\d{1,40}\.?\d{0,40}(?:e[+-]?\d{1,3})?")
+_OPTION = re.compile(r"[a-z_]+=(?:True|False|\d{1,3})")
+_LITERAL = re.compile(r"(?:Integer|Rational)\(-?(\d+)(?:, \d+)?\)")
 _LOAD_IT = "if you trust the file, pass torch.export.load(FILE) to dimwise.load"
 _KEPT_METADATA = "stack_trace", "nn_module_stack"
 
@@ -45,6 +50,10 @@ def vetted(model: Json) -> Json:
     module = model["graph_module"]
     _check(module["signature"])
     _check_graph(module["graph"])
+    for name in model["range_constraints"]:
+        # PyTorch counts up to the number of such a symbol, one by one.
+        if name.startswith(("u", "zuf")) and not _SYMBOL.fullmatch(name):
+            raise InputError(f"{name[:80]!r} is no symbol of up to 6 digits; {_LOAD_IT}")
     return {
         **{key: model[key] for key in ("opset_version", "range_constraints", "schema_version")},
         "verifiers": ["TRAINING"],
@@ -95,20 +104,48 @@ def check_name(name: str) -> None:
 
 def _check_formula(text: str) -> None:
     """Such as `Mul(Integer(4), Symbol('s0', positive=True))`. SymPy evaluates a string inside it once more."""
+    if len(text) > _MAX_LENGTH:
+        raise InputError(f"a size has a formula of more than {_MAX_LENGTH:,} characters; {_LOAD_IT}")
     try:
-        nodes = list(ast.walk(ast.parse(text, mode="eval"))) if _ONE_LINE.fullmatch(text) else [ast.Pass()]
+        tree = ast.parse(text, mode="eval") if _ONE_LINE.fullmatch(text) else None
     except (SyntaxError, ValueError):
-        nodes = [ast.Pass()]
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            harmless = node.id in _SYMPY or bool(_SYMBOL.fullmatch(node.id))
-        elif isinstance(node, ast.Constant):
-            harmless = not isinstance(node.value, str | bytes) or _is_symbol_or_number(str(node.value))
-        else:
-            harmless = isinstance(node, (*_PLAIN_NODES, ast.operator, ast.unaryop, ast.cmpop))
-        if not harmless:
-            raise InputError(f"the size {text[:80]!r} might be run as code; {_LOAD_IT}")
+        tree = None
+    if tree is None or not all(map(_is_harmless, ast.walk(tree))):
+        raise InputError(f"the size {text[:80]!r} might be run as code; {_LOAD_IT}")
+    try:
+        _expanded(tree.body)
+    except OverflowError:
+        limit = f"a degree of {_MAX_DEGREE} and {_MAX_TERMS:,} terms"
+        raise InputError(f"the size {text[:80]!r} is too large to work out: the limit is {limit}; {_LOAD_IT}") from None
 
 
-def _is_symbol_or_number(text: str) -> bool:
-    return bool(_SYMBOL.fullmatch(text) or re.fullmatch(r"-?\d+\.?\d*(?:e[+-]?\d+)?", text))
+def _is_harmless(node: ast.AST) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id in _SYMPY or bool(_SYMBOL.fullmatch(node.id))
+    if isinstance(node, ast.Constant):
+        is_text = isinstance(node.value, str) and (_SYMBOL.fullmatch(node.value) or _NUMBER.fullmatch(node.value))
+        return bool(is_text) or (isinstance(node.value, int) and node.value.bit_length() <= 128)
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Name) and all(_OPTION.fullmatch(ast.unparse(k)) for k in node.keywords)
+    return isinstance(node, ast.Expression | ast.keyword | ast.UnaryOp | ast.USub | ast.Load)
+
+
+def _expanded(node: ast.expr) -> tuple[int, int]:
+    """At least its degree and its number of terms, once SymPy has multiplied it out. Numbers count as factors too."""
+    if isinstance(node, ast.UnaryOp):
+        return _expanded(node.operand)
+    if not isinstance(node, ast.Call) or not node.args:
+        return 1, 1
+    name, (degrees, counts) = ast.unparse(node.func), zip(*map(_expanded, node.args), strict=True)
+    degree, terms = (
+        (sum(degrees), prod(counts)) if name == "Mul" else (max(degrees), sum(counts) if name == "Add" else 1)
+    )
+    # PyTorch's own power of an integer, as in `1 << n`, stops at 64 bits.
+    if name == "Pow" or (name == "PowByNatural" and not _LITERAL.fullmatch(ast.unparse(node.args[0]))):
+        literal = _LITERAL.fullmatch(ast.unparse(node.args[-1]))
+        exponent = min(int(literal[1]), _MAX_DEGREE + 1) if literal else _MAX_DEGREE + 1
+        degree, terms = degrees[0] * exponent, counts[0] ** exponent
+    # A second argument of `Float` is its number of digits.
+    if degree > _MAX_DEGREE or terms > _MAX_TERMS or (name == "Float" and len(node.args) > 1):
+        raise OverflowError
+    return degree, terms
