@@ -110,6 +110,22 @@ def test_positions_that_are_not_followed_may_miss_their_table():
     assert (compared(plain, plain).verdict, compared(plain, summed).verdict) == ("same", "undecided")
 
 
+@pytest.mark.parametrize(("last", "verdict"), [(8, "same"), (9, "undecided")])
+def test_a_clamp_keeps_any_position_inside_the_table(last, verdict):
+    floats, ids, table = "!torch.vtensor<[?],f32>", "!torch.vtensor<[?],si64>", "!torch.vtensor<[9],f32>"
+    lookup = function(
+        f"%x: {floats}, %table: {table}",
+        "%zero = torch.constant.int 0",
+        f"%last = torch.constant.int {last}",
+        "%no = torch.constant.bool false",
+        f"%i = torch.aten._cast_Long %x, %no : {floats}, !torch.bool -> {ids}",
+        f"%kept = torch.aten.clamp %i, %zero, %last : {ids}, !torch.int, !torch.int -> {ids}",
+        f"%r = torch.aten.index_select %table, %zero, %kept : {table}, !torch.int, {ids} -> {floats}",
+        types=floats,
+    )
+    assert compared(lookup, lookup).verdict == verdict
+
+
 def test_an_integer_argument_is_part_of_the_input():
     old, new = (function("%n: index", "%k = arith.constant 5 : index", f"%m = arith.{op} %n, %k : index", f"%r = tensor.empty(%m) : {VECTOR}") for op in ("minsi", "remsi"))  # fmt: skip
     found = next(found for found in compared(old, new).differences if found.kind == "result")

@@ -14,7 +14,7 @@ from dimwise.results import provenance
 from dimwise.results.provenance import ValueRef
 from dimwise.results.records import Frame, Unknown
 from dimwise.rules.arithmetic.lookups import LookupRule
-from dimwise.rules.arithmetic.positions import Budget, NotCounted, Point, Tracer
+from dimwise.rules.arithmetic.positions import Budget, NotCounted, Point, Tracer, is_wide
 from dimwise.rules.op import RankUnknown
 from dimwise.rules.values import value_range
 
@@ -49,7 +49,7 @@ def is_of_weights_alone(element: Symbol) -> bool:
 
 def lookups_stay_inside(store: Prover, frame: Frame, op: Operation, rule: LookupRule, filler: int) -> bool:
     """Whether each position that the op looks up is proved to lie in its table, if tensors are filled as above."""
-    tracer = _FilledTracer(frame, lift(filler))
+    tracer = _PositionTracer(frame, lift(filler))
     try:
         for lookup in rule.lookups(tracer.view(op)):
             user, place = (op, lookup.operand)
@@ -122,6 +122,18 @@ class _FilledTracer(Tracer):
         if whole is None or whole.kind != "tensor" or whole.shape is None or declared.shaped:
             raise NotCounted
         return self.element(op.operands[position], whole, _anywhere(len(whole.shape)))
+
+
+class _PositionTracer(_FilledTracer):
+    """An integer that cannot be traced, such as a rounded float, is any. A clamp may yet keep it inside the table."""
+
+    def element(self, name: str, declared: Type, point: Point) -> Expr:
+        try:
+            return super().element(name, declared, point)
+        except NotCounted:
+            if not is_wide(declared):
+                raise
+            return Symbol("element", SymbolKind.DATA).expr
 
 
 def _is_argument(value: ValueRef) -> bool:
