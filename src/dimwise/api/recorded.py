@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute, substitute_cond
@@ -17,6 +18,7 @@ from dimwise.ir.types import MAX_RANK, Shape
 from dimwise.results.inputs import INPUT_NAME, Assumptions, Input, Inputs, Path
 from dimwise.results.named_sizes import alike_by_name
 from dimwise.results.signature import input_name
+from dimwise.results.solution import Solution
 from dimwise.transforms.keys import edited
 from dimwise.transforms.linking import replace_ops
 
@@ -37,6 +39,15 @@ def recorded(inputs: Inputs) -> Assumptions:
     return Assumptions(ranks, (*alike_by_name(inputs), *facts))
 
 
+def with_implied_ranks(solution: Solution, assumptions: Assumptions) -> Assumptions:
+    """An assumption about a size of an unranked argument also assumes the rank at which that size got its name."""
+    inputs, found = solution.problem.inputs, solution.ranks
+    mentioned = {symbol for condition, _ in assumptions.facts for symbol in condition.symbols}
+    arguments = {source.argument for source, symbol in inputs.symbols.items() if symbol in mentioned}
+    implied = {i: found[unranked] for unranked, i in inputs.unranked.items() if i in arguments and unranked in found}
+    return replace(assumptions, ranks=implied | assumptions.ranks)
+
+
 def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assumptions]:
     """The attribute's texts, and the assumptions just as a later run will read them back, without the user's names."""
     ranks = {
@@ -47,9 +58,8 @@ def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assu
         text = show(substitute_cond(condition, assumptions.named), input_name)
         found.setdefault(_read(inputs, ranks, text), (text, reason))
     found.pop(TRUE, None)
-    texts = [f"len(arg{argument}.shape) == {rank}" for argument, rank in ranks.items()]
     facts = tuple((condition, reason) for condition, (_, reason) in found.items())
-    return [*texts, *(text for text, _ in found.values())], Assumptions(ranks, facts)
+    return [*_rank_texts(ranks), *(text for text, _ in found.values())], Assumptions(ranks, facts)
 
 
 def still_needed(inputs: Inputs, assumptions: Assumptions, shape_at: Callable[[Path], Shape | None]) -> list[str]:
@@ -60,10 +70,15 @@ def still_needed(inputs: Inputs, assumptions: Assumptions, shape_at: Callable[[P
         if axis < len(shape := shape_at(path) or ()) and (size := shape[axis]) is not None:
             static[symbol] = lift(size)
     values = static | {symbol: substitute(value, static) for symbol, value in assumptions.named.items()}
-    # An assumption about a size of an unranked argument can be read back only if the type now has that size.
-    unranked = {symbol for symbol, (path, _) in places.items() if shape_at(path) is None}
+    ranks = {argument: rank for argument, rank in sorted(assumptions.ranks.items()) if shape_at((argument,)) is None}
+    # An assumption about a size can be read back only if the type or the attribute gives the rank.
+    unranked = {symbol for symbol, (path, _) in places.items() if shape_at(path) is None and path[0] not in ranks}
     left = dict.fromkeys(substitute_cond(condition, values) for condition, _ in assumptions.facts)
-    return [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
+    return _rank_texts(ranks) + [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
+
+
+def _rank_texts(ranks: dict[int, int]) -> list[str]:
+    return [f"len(arg{argument}.shape) == {rank}" for argument, rank in ranks.items()]
 
 
 def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Module:

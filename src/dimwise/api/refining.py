@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dimwise.algebra import Cond, Store, SymbolKind
 from dimwise.api.entry import analyse, explaining
-from dimwise.api.recorded import still_needed, with_record
+from dimwise.api.recorded import still_needed, with_implied_ranks, with_record
 from dimwise.api.shortcuts import forward_by_shortcuts
 from dimwise.engine.run import solve
 from dimwise.errors import ShapeError
@@ -25,6 +25,7 @@ from dimwise.results.solution import Solution
 from dimwise.runtime import room_to_work
 from dimwise.transforms.finishing import finished
 from dimwise.transforms.refine import Evidence, refine
+from dimwise.transforms.retyping import holds_sizes
 
 
 class Refined(NamedTuple):
@@ -44,7 +45,7 @@ def refined(document: Document, entries: Sequence[tuple[Signature, Assumptions]]
         module = finished(refine(document.module, [evidence for evidence, _ in found]))
         notes, warnings = list[str](), list[str]()
         for base, assumptions in entries:
-            module = with_record(module, base.solution.problem.inputs, assumptions)
+            module = with_record(module, base.solution.problem.inputs, with_implied_ranks(base.solution, assumptions))
             if base.limits:
                 with assumed(document, base, assumptions):
                     warnings += map(str, beyond_limits(document, base))
@@ -129,17 +130,20 @@ def _settled_inputs(solution: Solution, assumptions: Assumptions) -> Assumptions
     }
     for argument, rank in ranks.items():
         inputs.dims(argument, rank)
-    # No type will enforce an integer's value, so it counts only if the assumptions settle it by themselves.
-    given = Store()
-    for condition, _ in assumptions.facts if any(s.kind == SymbolKind.SCALAR for s in inputs.symbols.values()) else ():
+    # What no type will enforce counts only if the assumptions settle it by themselves. Otherwise a check would be
+    # removed on the strength of itself. That is so of an integer's value, and of the sizes of `memref<*xf32>`.
+    pairs = enumerate(zip(inputs.types, inputs.arguments, strict=True))
+    loose = {i for i, (of, value) in pairs if of.dynamic and not holds_sizes(of, solution.normal(value))}
+    has_integers, given = any(s.kind == SymbolKind.SCALAR for s in inputs.symbols.values()), Store()
+    for condition, _ in assumptions.facts if loose or has_integers else ():
         given.assume(condition)
     for (argument, axis), symbol in inputs.symbols.items():
         exists = axis is None or inputs.types[argument].shape is not None or axis < ranks.get(argument, 0)
-        value = (given if axis is None else solution.store).simplify(symbol.expr).value
+        value = (given if axis is None or argument in loose else solution.store).simplify(symbol.expr).value
         if exists and value is not None:
             facts.append((symbol.expr == value, f"{input_name(symbol)} is {value}"))
-    for symbol in inputs.members.values():
-        if (value := solution.store.simplify(symbol.expr).value) is not None:
+    for (path, _), symbol in inputs.members.items():
+        if (value := (given if path[0] in loose else solution.store).simplify(symbol.expr).value) is not None:
             facts.append((symbol.expr == value, f"{symbol.name} is {value}"))
     return Assumptions(ranks, tuple(facts))
 

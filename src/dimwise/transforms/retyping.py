@@ -36,6 +36,15 @@ def refined_type(
     return _reshaped(declared, shape, limits, native)
 
 
+def holds_sizes(declared: Type, value: AbstractValue) -> bool:
+    """Whether the refined type will have each constant size. A user's type may not be written at that shape."""
+    if declared.parts:
+        return all(map(holds_sizes, declared.parts, value.parts))
+    if declared.shape is not None and not declared.model.is_users:
+        return True
+    return refined_type(declared, value).shape == value.static_shape
+
+
 def meet(*types: Type) -> Type:
     """The first type with every size that any of these compatible types has."""
     first = types[0]
