@@ -28,7 +28,7 @@ def test_a_proof_names_just_the_facts_that_it_needs():
     assert notes[0].splitlines() == [
         "kept cf.assert at <text>:8: same",
         "  it checks arg0.shape[0] == arg1.shape[0]",
-        "  no type, promise or earlier check proves that",
+        "  no type, assumption or earlier check proves that",
     ]
     assert notes[1].splitlines() == [
         "removed cf.assert at <text>:10: short",

@@ -137,7 +137,7 @@ def _assumptions(parser: argparse.ArgumentParser) -> None:
             "a shape, for a position, a range (2-61), a name or a pattern (past*); _ leaves a size",
         ),
         ("--set", "b=8", "the value of a symbol; refine and check take several, as in b=1,8,32"),
-        ("--assume", "'s<=512'", "a promise about the symbols"),
+        ("--assume", "'s<=512'", "an assumption about the symbols"),
         ("--flags", "FILE", "more flags from a file, one to a line"),
     ):
         group.add_argument(flag, action="append", default=[], metavar=example, help=purpose)

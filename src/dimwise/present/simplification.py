@@ -20,7 +20,7 @@ _OUTCOMES = {Fate.PROVED: "removed", Fate.IMPLIED: "removed", Fate.MERGED: "merg
 _WHY_KEPT = {
     Fate.OPAQUE: "the ranks of its shapes are unknown, and no other check implies it",
     Fate.UNREACHED: "on some call its region never runs or never completes, so nothing is known there",
-    Fate.GUARD: "it tests for an overflow, which no type, promise or earlier check rules out",
+    Fate.GUARD: "it tests for an overflow, which no type, assumption or earlier check rules out",
     Fate.EXPOSED: "its function is public, or has a call that was not analysed",
 }
 _WORK = {
@@ -113,7 +113,7 @@ class _Account(_SymbolNames):
         elif verdict.fate is Fate.UNPROVED:
             symbols = verdict.statement.condition.symbols if verdict.statement else frozenset()
             on_data = any(symbol.kind == SymbolKind.DATA for symbol in symbols)
-            yield "that depends on run-time data" if on_data else "no type, promise or earlier check proves that"
+            yield "that depends on run-time data" if on_data else "no type, assumption or earlier check proves that"
         elif not verdict.facts:
             yield "that holds for all sizes"
         else:
