@@ -367,3 +367,14 @@ def test_a_lookup_that_clamps_is_a_limit_and_no_refusal(show):
 def test_the_cost_of_a_type_that_is_not_read_shows_as_unknown(show):
     page = show(dimwise.load("func.func @main(%a: !sig.buf<4xf32>) { return }").infer().report())
     assert page.inner_text("#peak_bytes") == "unknown"
+    page = show(dimwise.load("func.func @main(%a: tensor<4x!sig.sample>) { return }").infer().report())
+    assert page.inner_text("#tensors") == "Not ranked, as their sizes are not known: (4)."
+    assert page.inner_text("#peak").startswith("Of the values that are counted")
+
+
+def test_a_result_shows_its_bounds(show):
+    field = "!stencil.field<[0,64]xf64>"
+    page = show(
+        dimwise.load(f"func.func @main(%a: {field}) -> {field} {{ func.return %a : {field} }}").infer().report()
+    )
+    assert page.locator("#signature .shape").all_inner_texts() == ["field [0,64]"] * 2

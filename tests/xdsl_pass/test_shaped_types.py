@@ -162,3 +162,28 @@ def test_a_type_that_cannot_be_rebuilt_is_still_inferred_and_says_what_it_lacks(
     assert dimwise.load(parsed(text, SIG)[1]).infer().to_dict()["functions"]["main"]["results"][0][0] == "8"
     with pytest.warns(UserWarning, match=r"give Unhooked a method with_shape\(shape\)"):
         assert types(text, SIG)["u"] == '!sig.unhooked<"-1 -1">'
+
+
+def test_a_type_inside_a_tuple_is_read_and_refined():
+    of = 'tuple<i1, !sig.hooked<"-1 2">>'
+    text = f"""func.func @main(%a: {of}) -> {of} {{
+      "other.op"(%a) : ({of}) -> ()
+      func.return %a : {of}
+    }}"""
+    refined = dimwise.load(parsed(text, SIG)[1]).infer().refine({"0.1": (3, 2)})
+    assert f"-> {of.replace('-1', '3')} {{" in str(refined)
+
+
+def test_a_check_stays_if_the_type_cannot_take_its_place():
+    text = """func.func @main(%a: T) {
+      %t = "sig.up"(%a) : (T) -> tensor<?x2xf32>
+      %zero = arith.constant 0 : index
+      %four = arith.constant 4 : index
+      %n = "tensor.dim"(%t, %zero) : (tensor<?x2xf32>, index) -> index
+      %ok = arith.cmpi eq, %n, %four : index
+      cf.assert %ok, "four"
+      func.return
+    }"""
+    assert "cf.assert" not in ours(text.replace("T", '!sig.hooked<"-1 2">'), SIG)
+    with pytest.warns(UserWarning, match="is not refined"):
+        assert "cf.assert" in ours(text.replace("T", '!sig.unhooked<"-1 2">'), SIG)

@@ -40,8 +40,8 @@ def _choices(signature: Signature, cost: Quantity, sizes: Mapping[str, int]) -> 
 class Formula:
     """`str` gives it as a Python expression, and a call its value, as in `formula(b=8, s=128)`.
 
-    A call raises ShapeError for sizes that the program cannot take. A total that holds a type which is not read
-    is "unknown", and a call raises InputError.
+    A call raises ShapeError for sizes that the program cannot take. A total that would leave out a value
+    whose rank or type is not known is "unknown", and a call raises InputError.
     """
 
     def __init__(self, model: CostModel, name: str) -> None:
@@ -50,7 +50,7 @@ class Formula:
 
     def __call__(self, /, **sizes: int) -> int:
         if not self._known:
-            raise InputError("this cost is unknown, as a type is not read; see shaped_types")
+            raise InputError(f"this cost is unknown: {Gap.UNSIZED.value}")
         return _choices(self._signature, self._quantity, sizes).value(self._quantity)
 
     def __repr__(self) -> str:

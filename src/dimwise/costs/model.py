@@ -16,13 +16,15 @@ from dimwise.costs.sizing import Gap, Sizing
 from dimwise.ir.types import Type
 from dimwise.results import walk
 from dimwise.results.signature import Signature
+from dimwise.results.solution import Solution
 from dimwise.rules.registry import BUILT_IN
 from dimwise.rules.values import AbstractValue
 from dimwise.runtime import room_to_work
 
 
 class CostModel:
-    """The formulas hold on legal inputs. `sizing.gaps` says where they are not exact.
+    """The formulas hold on legal inputs. `sizing.gaps` says where they are not exact, and `unknown_totals` which
+    of the `totals` leave out a value, and so are only lower bounds.
 
     For all devices together, the figures as written count each value and op once, at its whole size. Deployed memory
     counts each device's copy of a value that is replicated.
@@ -48,8 +50,11 @@ class CostModel:
             )
         given = zip(function.body[0].arguments, signature.arguments, strict=True)
         arguments = [frame.values.get(name, value) for name, value in given]
-        self.argument_bytes = self._bytes(arguments, function.interface.inputs)
-        self.result_bytes = self._bytes(frame.results, function.interface.results)
+        self.unknown_totals = {"flops"} if _computes_on_unread(solution) else set()
+        self.argument_bytes = self._bytes("argument_bytes", arguments, function.interface.inputs)
+        self.result_bytes = self._bytes("result_bytes", frame.results, function.interface.results)
+        if Gap.UNSIZED in self.sizing.gaps:
+            self.unknown_totals |= {"deployed_bytes", "peak_bytes"}
         for op in solution.unknown_ops.values():
             self.sizing.note(Gap.OPAQUE, op)
         for frame in walk.frames(solution.frame):
@@ -57,8 +62,10 @@ class CostModel:
                 if role_of(op) is not Role.KERNEL:
                     self.sizing.note(Gap.OPAQUE, op)
 
-    def _bytes(self, values: Sequence[AbstractValue], types: Sequence[Type]) -> Quantity:
-        sizes = (self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True))
+    def _bytes(self, total: str, values: Sequence[AbstractValue], types: Sequence[Type]) -> Quantity:
+        sizes = [self.sizing.bytes_of(*pair) for pair in zip(values, types, strict=True)]
+        if any(size is None for size in sizes):
+            self.unknown_totals.add(total)
         return multiply([add(size for size in sizes if size is not None), self._replicas])
 
     @cached_property
@@ -91,20 +98,6 @@ class CostModel:
     def _on_devices(self, quantity: Quantity) -> Quantity:
         return quantity if self.per_device or self.devices == 1 else multiply([quantity, self.devices])
 
-    @cached_property
-    def unknown_totals(self) -> set[str]:
-        """Those of `totals` that leave out a value of an opaque type, and so are only lower bounds."""
-        solution = self.signature.solution
-        declared = solution.frame.function.interface
-        op_keys = {op.key for frame in walk.frames(solution.frame) for op in frame.function.op.walk()}
-        found = {"argument_bytes"} if _is_unread(declared.inputs) else set()
-        found |= {"result_bytes"} if _is_unread(declared.results) else set()
-        # Our own dialects know what their handles stand for.
-        foreign = (key for key in op_keys if (rule := solution.rule(key)) is None or rule.source != BUILT_IN)
-        if any(_is_unread(key.operand_types + key.result_types) for key in foreign):
-            found.add("flops")
-        return found and found | {"deployed_bytes", "peak_bytes"}
-
     @property
     def totals(self) -> dict[str, Quantity]:
         return {
@@ -117,5 +110,9 @@ class CostModel:
         }
 
 
-def _is_unread(types: Sequence[Type]) -> bool:
-    return any(declared.kind == "opaque" or _is_unread(declared.parts) for declared in types)
+def _computes_on_unread(solution: Solution) -> bool:
+    """Our own dialects know what their handles stand for."""
+    op_keys = {op.key for frame in walk.frames(solution.frame) for op in frame.function.op.walk()}
+    foreign = (key for key in op_keys if (rule := solution.rule(key)) is None or rule.source != BUILT_IN)
+    types = (declared for key in foreign for declared in key.operand_types + key.result_types)
+    return any(leaf.kind == "opaque" for declared in types for leaf in declared.leaves)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from dimwise.algebra import ZERO, Cond, Expr, Symbol, TooLarge, ceildiv, map_exprs, maximum
 from dimwise.costs.quantities import Quantity, add, multiply
 from dimwise.ir.graph import Operation
-from dimwise.ir.types import Type, element_count, parse_type
+from dimwise.ir.types import STORAGE, Type, element_count, parse_type
 from dimwise.results import walk
 from dimwise.results.records import Frame
 from dimwise.results.signature import Signature
@@ -114,7 +114,8 @@ class Sizing:
         return self._bytes[key]
 
     def _measure(self, value: AbstractValue, declared: Type, op: Operation | None, sure: bool) -> Quantity | None:
-        if not declared.shaped and (value.items is not None or not (declared.item and declared.item.shaped)):
+        has_own_bytes = declared.shaped or declared.model is STORAGE
+        if not has_own_bytes and (value.items is not None or not (declared.item and declared.item.shaped)):
             members = [*zip(declared.parts, value.parts, strict=False), *(value.items or ())]
             parts = [self.bytes_of(member, of, op, sure) for of, member in members]
             known = [part for part in parts if part is not None]

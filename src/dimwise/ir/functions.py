@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
@@ -66,14 +66,13 @@ class Function:
 
     @property
     def unread_types(self) -> list[Type]:
-        """The opaque types of its signature."""
-        types = dict.fromkeys(self.interface.inputs + self.interface.results)
-        return [declared for declared in types if declared.kind == "opaque"]
+        """The opaque types of its signature, also inside tuples and lists."""
+        return [leaf for leaf in _leaves(self.interface) if leaf.kind == "opaque"]
 
     @property
     def is_unread(self) -> bool:
         """Whether all the types of its signature that may have a shape are opaque."""
-        return {of.kind for of in self.interface.inputs + self.interface.results} - {"scalar"} == {"opaque"}
+        return {leaf.kind for leaf in _leaves(self.interface) if leaf.shaped} == {"opaque"}
 
     @cached_property
     def positions(self) -> dict[Operation, int]:
@@ -183,11 +182,15 @@ class SymbolTable:
 def signature_of(function: Operation) -> FunctionType:
     """Attributes are read without users' type models, so an opaque type is taken as the function's body has it."""
     written: FunctionType = function.key.get("function_type")
-    if all(declared.kind != "opaque" for declared in written.inputs + written.results):
+    if all(leaf.kind != "opaque" for leaf in _leaves(written)):
         return written
     blocks = [block for block in function.blocks if block.ops]
     read = {of.text: of for block in blocks for of in (*block.types, *block.ops[-1].key.operand_types)}
     return FunctionType(*(tuple(read.get(of.text, of) for of in side) for side in (written.inputs, written.results)))
+
+
+def _leaves(signature: FunctionType) -> Iterable[Type]:
+    return dict.fromkeys(leaf for of in dict.fromkeys(signature.inputs + signature.results) for leaf in of.leaves)
 
 
 def definitions_in(root: Operation) -> Iterator[tuple[str, Definition]]:

@@ -100,10 +100,22 @@ class TupleLike(TypeModel):
         return Decoded(self.kind, parts=tuple(map(parse_type, members))) if text.endswith(">") else None
 
 
+@dataclass(frozen=True)
+class _UsersTuple(TypeModel):
+    """A tuple with a member that a user's model reads. Its text alone would give an opaque member."""
+
+    is_users = True
+    parts: tuple[Type, ...]
+
+    def read(self, text: str) -> Decoded | None:
+        return Decoded("tuple", parts=self.parts)
+
+
 # By the name of the type without its `!`, such as `torch.vtensor`.
 type_models = Hook[TypeModel]("types")
 SHAPELESS = TypeModel()
 TOKEN = TypeModel()  # It has no shape either, and orders effects.
+STORAGE = TypeModel()  # It has no shape either, but takes memory, of a size that is not known.
 type_models("dimwise.open")(SHAPELESS)  # The element type of a result that the single-op interface has yet to infer.
 _BUILTIN: dict[str, TypeModel] = {kind: TensorLike(kind) for kind in ("tensor", "memref")}
 _BUILTIN["vector"] = _Vector("vector")
@@ -160,6 +172,12 @@ class Type:
         return not self.shaped or self.element != self.text
 
     @property
+    def leaves(self) -> list[Type]:
+        """For a tuple or a list, the types in it that are neither; for any other, itself."""
+        inner = self.parts or ((self.item,) if self.item else ())
+        return [leaf for member in inner for leaf in member.leaves] or [self]
+
+    @property
     def unsigned(self) -> bool:
         """Whether values are held as non-negative numbers: `uiN`, and `i1` as 0 or 1."""
         return self.element.startswith("ui") or self.width == 1
@@ -172,6 +190,8 @@ class Type:
 
     def with_parts(self, parts: Sequence[Type]) -> Type:
         """The same kind of tuple or future, with other members."""
+        if self.dialect == "builtin":
+            return tuple_type(parts)
         return parse_type(f"{self.text.partition('<')[0]}<{', '.join(map(self.model.write_member, parts))}>")
 
     def __repr__(self) -> str:
@@ -207,13 +227,17 @@ def _check_sizes(shape: Sequence[int | None] | None) -> None:
         raise InputError(f"a size would be {largest}, which does not fit in MLIR's 64 bits")
 
 
+def sizes_text(shape: Sequence[int | None] | None) -> str:
+    return "*x" if shape is None else "".join("?x" if size is None else f"{size}x" for size in shape)
+
+
 def _tensor_text(name: str, shape: Sequence[int | None] | None, element: str, encoding: str) -> str:
-    sizes = "*x" if shape is None else "".join("?x" if size is None else f"{size}x" for size in shape)
-    return f"{name}<{sizes}{element}{', ' if encoding else ''}{encoding}>"
+    return f"{name}<{sizes_text(shape)}{element}{', ' if encoding else ''}{encoding}>"
 
 
 def tuple_type(parts: Sequence[Type]) -> Type:
-    return parse_type(f"tuple<{', '.join(part.text for part in parts)}>")
+    model = _UsersTuple(tuple(parts)) if any(part.model.is_users for part in parts) else None
+    return parse_type(f"tuple<{', '.join(part.text for part in parts)}>", model)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,13 @@ from functools import cache
 from dimwise.errors import InputError
 from dimwise.ir.graph import Module, Operation, OpKey, make_op_key
 from dimwise.ir.syntax import excerpt
-from dimwise.ir.types import Decoded, TensorLike, Type, parse_type
+from dimwise.ir.types import Decoded, TensorLike, Type, parse_type, sizes_text, tuple_type
 
 _NAME = re.compile(r"\s*!?([A-Za-z_][\w$]*\.[\w$.]+)(?:<.*>)?\s*", re.DOTALL)
 _SIZES = re.compile(r"<\s*(?:[\d?*]+\s*x\s*)*")
 _ELEMENT = re.compile(r"(?:[su]?i|[bt]?f)\d+(?:E\d\w*)?|index|(?:complex|vector)<.*|!.*", re.DOTALL)
+_ALIAS = re.compile(r"![\w$-]+")
+_SIZES_AFTER = re.compile(r"[\[?]|\d+\s*x")
 
 
 class _Declared(TensorLike):
@@ -26,11 +28,17 @@ class _Declared(TensorLike):
         # MLIR keeps the body of a type that it does not know as it was typed, with any spaces.
         decoded = super().read(_SIZES.sub(lambda sizes: "".join(sizes[0].split()), text, count=1))
         # Without this test, `!sig.buf<Nxf32>` would have rank 0 and elements of type `Nxf32`.
-        return decoded._replace(mutable=True) if decoded and _ELEMENT.fullmatch(decoded.element) else None
+        if not (decoded and _ELEMENT.fullmatch(decoded.element)):
+            return None
+        if decoded.shape == () and _SIZES_AFTER.match(decoded.encoding):  # as in `!sig.buf<f32, 4x8>`
+            return None
+        # Nor does MLIR expand an alias in there, so `!elem` may stand for any element type.
+        element = "" if _ALIAS.fullmatch(decoded.element) else decoded.element
+        return decoded._replace(element=element if "!" in element else "".join(element.split()), mutable=True)
 
     def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
         unchanged = declared.shape == (None if shape is None else tuple(shape))
-        return declared.text if unchanged else super().write(declared, shape, declared.encoding)
+        return declared.text if unchanged else _SIZES.sub(f"<{sizes_text(shape)}", declared.text, count=1)
 
 
 _DECLARED = _Declared("tensor")
@@ -52,6 +60,8 @@ def with_shaped_types(module: Module, given: Iterable[str]) -> Module:
     @cache
     def read(declared: Type) -> Type:
         name, has_body, _ = declared.text.partition("<")
+        if name == "tuple":
+            return tuple_type(list(map(read, declared.parts)))
         if declared.kind != "opaque" or name not in names or not has_body:
             return declared
         if (shaped := parse_type(declared.text, _DECLARED)).kind == "opaque":
@@ -77,6 +87,8 @@ def way_to_read(declared: Type) -> str:
     """For a message about an opaque type: what the user can do."""
     if declared.dialect == "builtin":
         return "its sizes are not plain numbers"
-    if parse_type(declared.text, _DECLARED).kind == "opaque":
-        return "--shaped-type reads a type that is written like a tensor, and in xDSL any ShapedType is read"
+    shaped = parse_type(declared.text, _DECLARED)
+    # `!sig.buf<f32, 4>` would be read as rank 0, but its 4 may well be a size.
+    if shaped.kind == "opaque" or shaped.shape == ():
+        return "--shaped-type reads a type that is written like a tensor, and xDSL a ShapedType that gives its sizes"
     return f"declare it with --shaped-type '{declared.text.partition('<')[0]}'"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dimwise.present.wording import clipped, count, listed, printable
+from dimwise.present.wording import clipped, count, listed, printable, unread_text
 from dimwise.results import walk
 from dimwise.results.solution import Solution
 
@@ -20,6 +20,8 @@ def stops(solution: Solution) -> Iterator[str]:
         yield printable(
             f"@{function.name}: the signature stays, as {listed(handles)} holds no sizes; its imports have them"
         )
+    if unread := function.unread_types:
+        yield printable(f"@{function.name}: a type that is not read stays as it is: {unread_text(unread)}")
     left = [
         (op.name, callee.function)
         for frame in walk.frames(solution.frame)

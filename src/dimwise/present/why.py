@@ -17,7 +17,7 @@ from dimwise.present.differences import point_text
 from dimwise.present.listing import value_text
 from dimwise.present.page.reasons import reasons
 from dimwise.present.terms import Terms, unknown_text
-from dimwise.present.wording import clipped, count, input_place, listed, note, note_at, printable
+from dimwise.present.wording import clipped, count, input_place, listed, note, note_at, printable, unread_text
 from dimwise.results import provenance
 from dimwise.results.blame import grounds, only_names
 from dimwise.results.comparison import Point
@@ -85,8 +85,11 @@ class Explainer:
         settled = self._settled(value) or merged
         sizes = provenance.open_sizes(value, settled)[:_MAX_SIZES]
         sizes = [size for size in sizes if size.symbols] or sizes
-        if not sizes and not bounds:
-            notes.append(Note("its rank is not known" if settled.dims is None else "its type says all of its shape"))
+        if unread := [leaf for leaf in declared.leaves if leaf.kind == "opaque"]:
+            notes.append(Note(printable(f"its type is not read: {unread_text(unread)}")))
+        elif not sizes and not bounds:
+            is_open = any(size is None for size in settled.sizes())
+            notes.append(Note("its rank is not known" if is_open else "its type says all of its shape"))
         self._symbols.update(*(size.symbols for size in sizes))
         return self._told(f"{name}: {bounds or shapes[0]}", [*notes, *self._origins([(size, value) for size in sizes])])
 

@@ -8,6 +8,8 @@ from dimwise.algebra import Expr, Symbol
 from dimwise.diagnostics import Diagnostic, Note, Severity
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
+from dimwise.ir.types import Type
+from dimwise.ir.users_types import way_to_read
 from dimwise.results.inputs import Input, argument_label
 from dimwise.results.records import Frame, Origin
 from dimwise.results.signature import input_name
@@ -53,6 +55,11 @@ def input_text(symbol: Symbol, names: Sequence[str | None] = ()) -> str:
     if not isinstance(source, Input) or (name := names[source.argument] if names else source.name) is None:
         return input_name(symbol)
     return name if source.axis is None else f"{name}.shape[{source.axis}]"
+
+
+def unread_text(types: Sequence[Type]) -> str:
+    """Opaque types, and what the user can do."""
+    return f"{clipped(', '.join(map(str, types)))}; {way_to_read(types[0])}"
 
 
 def op_place(document: Document, op: Operation, frame: Frame | None = None) -> str:

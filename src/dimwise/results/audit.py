@@ -60,9 +60,8 @@ def doubts(signature: Signature) -> list[Doubt]:
 
 
 def is_compared(declared: Type) -> bool:
-    """Whether a shape says all that the type does about sizes. `!sig.buf<8>` may hold one that is not read."""
-    hides_sizes = declared.kind == "list" or (declared.kind == "opaque" and "<" in declared.text)
-    return not hides_sizes and not declared.parts and bounded(declared) is None
+    """Whether a shape says all that the type does about sizes. `!sig.vec8` may hold one that is not read."""
+    return declared.kind not in ("list", "opaque") and not declared.parts and bounded(declared) is None
 
 
 def _unread_arguments(signature: Signature) -> Iterator[Doubt]:
@@ -129,8 +128,7 @@ def _unstated(audited: Solution, fillers: list[int]) -> Iterator[Doubt]:
                 yield Doubt("is not known to end", op, frame)
         for op, _, declared, known in walk.results(frame):
             if declared.kind == "opaque":
-                if not is_compared(declared):
-                    yield Doubt(f"gives the type {declared}, whose sizes are not read", op, frame)
+                yield Doubt(f"gives the type {declared}, whose sizes are not read", op, frame)
             # The ops that use such a value may need a rank of it, which is learnt and not stated.
             elif known.unranked is not None and known.unranked not in of_arguments:
                 yield Doubt("gives a value of unknown rank", op, frame)

@@ -110,8 +110,13 @@ def saved_contract(described: Mapping[str, Any]) -> Contract:
     unread = [Doubt(f"there was no rule for {label}") for label in described["unknown_ops"]]
     unread += [Doubt(f"the inputs may have to suit {text}") for text in described["data_facts"][:1]]
 
+    def as_read(text: str) -> Type:
+        """A user's type that was read then stands for a tensor."""
+        was_read = parse_type(text).kind == "opaque" and text not in described.get("unread_types", [text])
+        return parse_type("tensor<*xf32>" if was_read else text)
+
     def types(key: str) -> list[Type]:
-        return list(map(parse_type, described.get(f"{key}_types") or ["i64"] * len(described[f"{key}s"])))
+        return list(map(as_read, described.get(f"{key}_types") or ["i64"] * len(described[f"{key}s"])))
 
     def shapes(key: str) -> list[Shape]:
         # A tuple or a list is written like a scalar, so only its type tells it from one.

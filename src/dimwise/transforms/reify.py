@@ -12,7 +12,9 @@ from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, rebuild
 from dimwise.errors import InputError
 from dimwise.ir.graph import Operation
+from dimwise.ir.syntax import excerpt
 from dimwise.ir.types import Type
+from dimwise.ir.users_types import way_to_read
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature
 from dimwise.results.upper_bounds import UpperBounds
@@ -123,7 +125,10 @@ class ShapeFunction:
         unranked = any(value.dims is None for value in self.arguments)
         ops = sorted(self.signature.solution.unknown_ops)
         hint = f"; there is no rule for {', '.join(ops[:4])}" if ops else ""
-        hint += "; give the arguments' ranks with --arg" if unranked else ""
+        if unread := self.function.unread_types:
+            hint += f"; {excerpt(unread[0].text)} is not read; {way_to_read(unread[0])}"
+        elif unranked:
+            hint += "; give the arguments' ranks with --arg"
         return InputError(f"@{self.function.name}: the rank of {self._result_label(*path)} is not known{hint}")
 
     def _size(self, size: Expr, what: str) -> Expr:

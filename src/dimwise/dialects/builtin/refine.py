@@ -23,8 +23,9 @@ def _is_buffer_or_tensor(declared: Type) -> bool:
 
 class Upstream(Materializer):
     def cast(self, builder: Builder, value: Slot, wanted: Type) -> Slot | None:
-        if wanted.kind == "tuple" and wanted.dialect == "builtin":  # No upstream dialect has ops on tuples.
-            return materializer("stablehlo").cast(builder, value, wanted)
+        # No upstream dialect has ops on tuples.
+        if wanted.kind == "tuple" and (result := materializer("stablehlo").cast(builder, value, wanted)):
+            return result
         # A type without a cast of its own, such as a user's or a future, gets the one that takes any types.
         name = f"{wanted.kind}.cast" if _is_buffer_or_tensor(wanted) else "builtin.unrealized_conversion_cast"
         return builder.emit(name, [value], [wanted])[0]

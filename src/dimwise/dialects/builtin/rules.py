@@ -16,6 +16,8 @@ result_counts("builtin.unrealized_conversion_cast")(any_number)
 
 def _same_elements(source: Type, target: Type) -> bool:
     """Whether the cast changes at most the sign of an integer, or stands between `index` and a wide integer."""
+    if not (source.has_element and target.has_element):
+        return source is target
     if "index" in (source.element, target.element):
         return min(source.width, target.width) >= 32
     return source.element == target.element or source.width == target.width > 0
@@ -34,5 +36,5 @@ def conversion_cast(op: Op, facts: Facts) -> None:
     source, target = op.operand.type, op.result.type
     if source and target and not source.parts and _same_elements(source, target) and _same_sizes(source, target):
         facts.equal(op.result, op.operand, "a conversion cast keeps the shape")
-        if target.kind != "memref" and source.width:
+        if target.kind != "memref" and source.width and target.width:  # A buffer's elements may change.
             computes(lambda _, element: element)(op, facts)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dimwise.ir.functions import Function, interfaces
 from dimwise.ir.graph import Operation
 from dimwise.ir.syntax import group_end, split_commas
-from dimwise.ir.types import SHAPELESS, Decoded, FunctionType, Type, TypeModel, parse_type, type_models
+from dimwise.ir.types import SHAPELESS, STORAGE, Decoded, FunctionType, Type, TypeModel, parse_type, type_models
 
 VIEW = "!hal.buffer_view"
-_HANDLES = "allocator buffer channel command_buffer device event executable fence file semaphore"
+_HANDLES = "allocator channel command_buffer device event executable fence file semaphore"
 _PARAMETER = re.compile(r"%[^:]*: (tensor<.*?>)(?: \{.*\})?")
 
 
@@ -22,6 +22,7 @@ class _BufferView(TypeModel):
 
 type_models(VIEW[1:])(_BufferView())
 type_models(*(f"hal.{name}" for name in _HANDLES.split()))(SHAPELESS)
+type_models("hal.buffer")(STORAGE)
 
 
 @interfaces(VIEW[1:])

@@ -19,7 +19,7 @@ from dimwise.hosts.xdsl.shaped import ShapedTypes
 from dimwise.ir.attributes import join_dictionary, split_dictionary
 from dimwise.ir.dense import MAX_ELEMENTS, WEIGHT_ATTRIBUTES
 from dimwise.ir.graph import OpKey
-from dimwise.ir.types import Type, parse_function_type, parse_type
+from dimwise.ir.types import Type, parse_function_type, parse_type, tuple_type
 
 OP_NAME = "op_name__"  # the attribute in which an unregistered op keeps its name
 
@@ -85,6 +85,8 @@ class Vocabulary:
             found = parse_type(self.text(attribute))
             if found.kind == "opaque" and found.dialect != "builtin" and isinstance(attribute, builtin.ShapedType):
                 found = parse_type(found.text, self._shaped)
+            elif isinstance(attribute, builtin.TupleType):
+                found = tuple_type(list(map(self.type_of, attribute.types)))
             self._types[id(attribute)] = found
         return found
 
@@ -105,6 +107,8 @@ class Vocabulary:
             signature = parse_function_type(text)
             inputs, results = ([self.attribute(t.text) for t in side] for side in (signature.inputs, signature.results))
             return builtin.FunctionType.from_lists(inputs, results)
+        if text.startswith("tuple<"):
+            return builtin.TupleType(builtin.ArrayAttr([self.attribute(part.text) for part in parse_type(text).parts]))
         if temp := _TEMP.fullmatch(text):
             from xdsl.dialects.stencil import IndexAttr, StencilBoundsAttr, TempType
 

@@ -14,6 +14,7 @@ from dimwise.errors import InputError
 from dimwise.hosts import Document
 from dimwise.ir.graph import Operation
 from dimwise.present import costs
+from dimwise.present.bounds import bounds_text, sides
 from dimwise.present.data import assumptions, definition_text
 from dimwise.present.limits import open_limits
 from dimwise.present.page.alerts import Alerts
@@ -63,7 +64,9 @@ class _Function:
     def content(self, alerts: Alerts) -> dict[str, Any]:
         signature, graph, nodes = self._signature, self._graph, self._nodes
         frame = signature.solution.frame
-        results = [graph.shape(*pair) for pair in zip(signature.results, frame.function.type.results, strict=True)]
+        bounds = [bounds_text(frame, *pair) for pair in sides(frame)[1]]
+        returned = zip(signature.results, frame.function.type.results, bounds, strict=True)
+        results = [graph.shape(value, declared, None, text) for value, declared, text in returned]
         fields = Fields(signature, self._sized_by(), nodes)
         found = {
             "name": frame.function.name,

@@ -139,8 +139,8 @@ function undecided() {
 
 function showTensors() {
   const all = model.shapes.filter((shape) => shape.first).map((shape) => [shape, model.at(shape.bytes)]);
-  const unranked = all.filter(([shape, bytes]) => bytes === null && model.isDynamic(shape));
-  if (model.broken.length || (model.missing.length && unranked.length)) return fill(byId("tensors"), [undecided()]);
+  const unranked = all.filter(([, bytes]) => bytes === null);
+  if (model.broken.length || (model.missing.length && unranked.some(([shape]) => shape.bytes !== null))) return fill(byId("tensors"), [undecided()]);
   const sized = all.filter(([, bytes]) => bytes).sort(([, a], [, b]) => (a > b ? -1 : a < b ? 1 : 0));
   const rows = sized.slice(0, LARGEST_TENSORS).map(([shape, bytes]) => {
     const bar = make("span.bar");
@@ -156,7 +156,7 @@ function showTensors() {
 function showPeak() {
   const site = plot.live.length > 0 && model.siteAt(plot.peak);
   const known = site && [
-    make("span.faint", "Peak at "),
+    make("span.faint", model.costs.totals.peak_bytes.unknown ? "Of the values that are counted, the most is live at " : "Peak at "),
     button(".offer", () => visit(site), plot.peak ? model.describe(site.at(-1)) : "the start"),
     make("span.faint", site.length > 1 && ` in @${model.frames[model.ops[site.at(-1)].frame].name}`),
   ];

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import TOKEN, Type, parse_type
 from dimwise.transforms.building import Builder, Materializer, Slot, materializers
 from dimwise.transforms.keys import literal
 from dimwise.transforms.retyping import bounds_encodings
@@ -39,7 +39,7 @@ class _Hlo(Materializer):
         return builder.emit(f"{self._dialect}.{name}", operands, [result], properties)[0]
 
     def cast(self, builder: Builder, value: Slot, wanted: Type) -> Slot | None:
-        if wanted.kind == "tuple":
+        if wanted.kind == "tuple" and all(_is_ranked_tensor(of) or of.model is TOKEN for of in value.type.leaves):
             parts = [
                 builder.cast(self._op(builder, "get_tuple_element", [value], member, index=f"{i} : i32"), target)
                 for i, (member, target) in enumerate(zip(value.type.parts, wanted.parts, strict=True))
