@@ -221,6 +221,19 @@ def test_a_size_that_no_type_will_hold_keeps_its_check_or_is_recorded(of):
     assert "cf.assert" not in str(assumed) and str(assumed.infer()).startswith("@main: (4) -> (4)")
 
 
+def test_a_rank_that_no_type_will_hold_keeps_its_check():
+    analysis = dimwise.load("""func.func @main(%a: memref<*xf32>) -> memref<?xf32> {
+      %rank = memref.rank %a : memref<*xf32>
+      %one = arith.constant 1 : index
+      %ok = arith.cmpi eq, %rank, %one : index
+      cf.assert %ok, "rank"
+      %ranked = memref.cast %a : memref<*xf32> to memref<?xf32>
+      return %ranked : memref<?xf32>
+    }""").infer()
+    assert "cf.assert" in str(analysis.refine())
+    assert "cf.assert" not in (given := str(analysis.refine({0: "n"}))) and "len(arg0.shape) == 1" in given
+
+
 def test_refine_and_reify_tell_of_a_type_that_is_not_read():
     analysis = dimwise.load(one_op(["tensor<?xf32>"], "!sig.buf<?xf32>")).infer(rules=[UP])
     assert "not read stays as it is: !sig.buf<?xf32>; declare it" in analysis.refine({0: (3,)}).notes[0]
@@ -252,3 +265,8 @@ def test_the_spelling_of_an_element_causes_no_conflict(written, element):
 
 def test_sizes_after_the_element_are_no_reason_to_declare_a_type():
     assert "declare it" not in str(dimwise.load(passing("!sig.buf<f32, 4>")).infer())
+
+
+@pytest.mark.parametrize("of", ["!sig.buf<4xf32>", "!hal.buffer_view"])
+def test_one_op_takes_a_type_that_holds_no_sizes(of):
+    assert dimwise.infer_op("sig.up", [of], rules=[UP])[0].shape == (None,)

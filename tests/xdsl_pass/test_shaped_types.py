@@ -119,6 +119,17 @@ class Unhooked(Spelt):
     sizes: StringAttr
 
 
+@irdl_attr_definition
+class Fixed(Spelt):
+    name = "sig.fixed"
+    sizes: StringAttr
+
+    def with_shape(self, shape):
+        if min(shape) < 0:
+            raise ValueError("it takes only static shapes")
+        return Fixed(StringAttr(" ".join(map(str, shape))))
+
+
 @irdl_op_definition
 class Up(IRDLOperation):
     name = "sig.up"
@@ -133,7 +144,7 @@ class Done(IRDLOperation):
     traits = traits_def(IsTerminator(), ReturnLike())
 
 
-SIG = Dialect("sig", [Up, Done], [Listed, Dense, Wrapped, Hooked, Unhooked])
+SIG = Dialect("sig", [Up, Done], [Listed, Dense, Wrapped, Hooked, Unhooked, Fixed])
 
 
 def up(spelling, unknown=-1):
@@ -187,3 +198,16 @@ def test_a_check_stays_if_the_type_cannot_take_its_place():
     assert "cf.assert" not in ours(text.replace("T", '!sig.hooked<"-1 2">'), SIG)
     with pytest.warns(UserWarning, match="is not refined"):
         assert "cf.assert" in ours(text.replace("T", '!sig.unhooked<"-1 2">'), SIG)
+
+
+@pytest.mark.filterwarnings("ignore:.*only static shapes")
+@pytest.mark.parametrize("of", ['!sig.listed<"volt", [-1 : i32, 2 : i32]>', '!sig.fixed<"-1 2">'])
+def test_a_choice_between_two_sizes_keeps_neither(of):
+    text = f"""func.func @main(%a: {of}, %c: i1) -> {of} {{
+      %u = "sig.up"(%a) : ({of}) -> {of}
+      %either = arith.select %c, %a, %u : {of}
+      func.return %either : {of}
+    }}"""
+    refined = str(dimwise.load(parsed(text, SIG)[1]).infer().refine({0: (3, 2)}))
+    (line,) = (line for line in refined.splitlines() if "arith.select" in line)
+    assert line.endswith(of) and of.replace("-1", "6") in refined

@@ -123,17 +123,18 @@ def assumed(document: Document, base: Signature, assumptions: Assumptions) -> It
 def _settled_inputs(solution: Solution, assumptions: Assumptions) -> Assumptions:
     """The constant sizes of the arguments, which their new types will enforce, and the integers that the user gave."""
     inputs, facts = solution.problem.inputs, list[tuple[Cond, str]]()
+    # What no type will enforce counts only if the assumptions settle it by themselves. Otherwise a check would be
+    # removed on the strength of itself. That is so of an integer's value, and of the shape of `memref<*xf32>`.
+    pairs = enumerate(zip(inputs.types, inputs.arguments, strict=True))
+    loose = {i for i, (of, value) in pairs if of.dynamic and not holds_sizes(of, solution.normal(value))}
+    assumed_ranks = with_implied_ranks(solution, assumptions).ranks
     ranks = {
         argument: solution.ranks[unranked]
         for unranked, argument in inputs.unranked.items()
-        if unranked in solution.ranks
+        if unranked in solution.ranks and (argument not in loose or argument in assumed_ranks)
     }
     for argument, rank in ranks.items():
         inputs.dims(argument, rank)
-    # What no type will enforce counts only if the assumptions settle it by themselves. Otherwise a check would be
-    # removed on the strength of itself. That is so of an integer's value, and of the sizes of `memref<*xf32>`.
-    pairs = enumerate(zip(inputs.types, inputs.arguments, strict=True))
-    loose = {i for i, (of, value) in pairs if of.dynamic and not holds_sizes(of, solution.normal(value))}
     has_integers, given = any(s.kind == SymbolKind.SCALAR for s in inputs.symbols.values()), Store()
     for condition, _ in assumptions.facts if loose or has_integers else ():
         given.assume(condition)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import prod
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind, lift
@@ -104,12 +105,10 @@ class Reader:
 
     def _of_type(self, declared: Type, label: str) -> AbstractValue:
         if declared.shape is None:
-            made: dict[int, AbstractValue] = {}
 
+            @cache
             def dims(rank: int) -> tuple[Expr, ...]:
-                if rank not in made:
-                    made[rank] = self._of_type(declared.with_shape([None] * rank), label)
-                return made[rank].dims or ()
+                return tuple(self._size(None, f"{label}, dimension {axis}") for axis in range(rank))
 
             return known(None, unranked=UnknownRank(dims))
         sizes = [self._size(size, f"{label}, dimension {axis}") for axis, size in enumerate(declared.shape)]

@@ -21,6 +21,7 @@ class ShapedTypes(TypeModel):
     def __init__(self, attribute: Callable[[str], ir.Attribute], text: Callable[[ir.Attribute], str]) -> None:
         self._attribute: Any = WeakMethod(attribute)
         self._text: Any = WeakMethod(text)
+        self._sources: dict[str, dict[str, None]] = {}  # for each type that was built, the program's that it refines
 
     def read(self, text: str) -> Decoded | None:
         attribute = self._attribute()(text)
@@ -35,8 +36,9 @@ class ShapedTypes(TypeModel):
     def write(self, declared: Type, shape: Sequence[int | None] | None, encoding: str) -> str:
         if shape is None or tuple(shape) == declared.shape:
             return declared.text
-        old = self._attribute()(declared.text)
-        # Some classes write an unknown size as -1.
+        # Only the program's own type shows how the class writes an unknown size, which may be -1.
+        sources = self._sources.get(declared.text) or {declared.text: None}
+        old = self._attribute()(next(iter(sources)))
         unknown = next((size for size in old.get_shape() if size < 0), builtin.DYNAMIC_INDEX)
         sizes = tuple(unknown if size is None else size for size in shape)
         try:
@@ -44,11 +46,19 @@ class ShapedTypes(TypeModel):
             if _shape_of(new) != tuple(shape):
                 raise ValueError(f"the new type {new} has another shape")
             new.verify()
-            return str(self._text()(new))
         except Exception as error:
             way_out = f"give {type(old).__name__} a method with_shape(shape) that builds the type"
             warnings.warn(f"{declared} is not refined ({error}); {way_out}", stacklevel=2)
-            return declared.text
+            # A choice between sizes 3 and 6 asks for less than either type says. It must not keep the 3.
+            texts = (text for text in (declared.text, *sources) if _admits(self._attribute()(text), shape))
+            return next(texts, declared.text)
+        text = str(self._text()(new))
+        self._sources.setdefault(text, {}).update(sources)
+        return text
+
+
+def _admits(attribute: Any, shape: Sequence[int | None]) -> bool:
+    return all(own in (None, size) for own, size in zip(_shape_of(attribute), shape, strict=False))
 
 
 def _shape_of(attribute: Any) -> Shape:
