@@ -270,7 +270,8 @@ N = "Symbol('s0', positive=True, integer=True)"
         "Integer(1e99999999999)",
         "Float('1.1', precision=99999999999)",
         "Float('1.1', Integer(99999999999))",
-        f"Max({', '.join(f's{n}' for n in range(9999))})",
+        f"Max({', '.join(f's{n}' for n in range(2000))})",
+        "Integer(1)" + " " * 20_000,
     ],
     ids=lambda size: size[:30],
 )

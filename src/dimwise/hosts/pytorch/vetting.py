@@ -34,7 +34,7 @@ _SYMPY = frozenset(
     GreaterThan StrictLessThan StrictGreaterThan And Or Not true false oo int_oo
     """.split()  # noqa: SIM905
 )
-_MAX_LENGTH, _MAX_DEGREE, _MAX_TERMS = 20_000, 64, 1000
+_MAX_LENGTH, _MAX_DEGREE, _MAX_TERMS, _MAX_OPERANDS = 20_000, 64, 1000, 64
 # SymPy deletes line breaks before it evaluates a text, which could turn a comment that we have passed over into code.
 _ONE_LINE = re.compile(r"[\w ()',.=+-]*", re.ASCII)
 _SYMBOL = re.compile(r"(?:s|u|zf|zuf)\d{1,6}")
@@ -115,7 +115,7 @@ def _check_formula(text: str) -> None:
     try:
         _expanded(tree.body)
     except OverflowError:
-        limit = f"a degree of {_MAX_DEGREE} and {_MAX_TERMS:,} terms"
+        limit = f"a degree of {_MAX_DEGREE}, {_MAX_TERMS:,} terms, and {_MAX_OPERANDS} operands of a function"
         raise InputError(f"the size {text[:80]!r} is too large to work out: the limit is {limit}; {_LOAD_IT}") from None
 
 
@@ -131,21 +131,24 @@ def _is_harmless(node: ast.AST) -> bool:
 
 
 def _expanded(node: ast.expr) -> tuple[int, int]:
-    """At least its degree and its number of terms, once SymPy has multiplied it out. Numbers count as factors too."""
+    """Bounds on its degree and its number of terms, once SymPy has multiplied it out. Numbers count as factors too."""
     if isinstance(node, ast.UnaryOp):
         return _expanded(node.operand)
     if not isinstance(node, ast.Call) or not node.args:
         return 1, 1
     name, (degrees, counts) = ast.unparse(node.func), zip(*map(_expanded, node.args), strict=True)
-    degree, terms = (
-        (sum(degrees), prod(counts)) if name == "Mul" else (max(degrees), sum(counts) if name == "Add" else 1)
-    )
+    degree, terms = max(degrees), 1
+    if name == "Add":
+        terms = sum(counts)
+    elif name == "Mul":
+        degree, terms = sum(degrees), prod(counts)
     # PyTorch's own power of an integer, as in `1 << n`, stops at 64 bits.
-    if name == "Pow" or (name == "PowByNatural" and not _LITERAL.fullmatch(ast.unparse(node.args[0]))):
+    elif name == "Pow" or (name == "PowByNatural" and not _LITERAL.fullmatch(ast.unparse(node.args[0]))):
         literal = _LITERAL.fullmatch(ast.unparse(node.args[-1]))
         exponent = min(int(literal[1]), _MAX_DEGREE + 1) if literal else _MAX_DEGREE + 1
         degree, terms = degrees[0] * exponent, counts[0] ** exponent
-    # A second argument of `Float` is its number of digits.
-    if degree > _MAX_DEGREE or terms > _MAX_TERMS or (name == "Float" and len(node.args) > 1):
+    # A second argument of `Float` is its number of digits, and `Max` compares each pair of its operands.
+    most_operands = {"Float": 1, "Pow": 2, "Add": _MAX_TERMS}.get(name, _MAX_OPERANDS)
+    if degree > _MAX_DEGREE or terms > _MAX_TERMS or len(node.args) > most_operands:
         raise OverflowError
     return degree, terms

@@ -108,9 +108,8 @@ class Vocabulary:
             inputs, results = ([self.attribute(t.text) for t in side] for side in (signature.inputs, signature.results))
             return builtin.FunctionType.from_lists(inputs, results)
         if text.startswith("tuple<"):
-            return builtin.TupleType.new(
-                [builtin.ArrayAttr([self.attribute(of.text) for of in parse_type(text).parts])]
-            )
+            members = [self.attribute(part.text) for part in parse_type(text).parts]
+            return builtin.TupleType.new([builtin.ArrayAttr(members)])
         if temp := _TEMP.fullmatch(text):
             from xdsl.dialects.stencil import IndexAttr, StencilBoundsAttr, TempType
 
