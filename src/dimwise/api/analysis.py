@@ -143,7 +143,6 @@ class Analysis:
         Its `notes` say what stayed dynamic and why. Raises ShapeError if the program cannot take these sizes.
         `emit_assumptions` writes the range and the multiple of sizes that stay dynamic as IREE's `util.assume.int`.
         """
-        from dimwise.api.emitting import emitted
         from dimwise.api.refining import refined
 
         assume = [assume] if isinstance(assume, str) else list(assume or ())
@@ -151,7 +150,11 @@ class Analysis:
             raise several_entries([signature.solution.frame.function for signature in self._signatures])
         entries = [(s, _extended(self._document, s, args or {}, sizes or {}, assume)) for s in self._signatures]
         made = refined(self._document, entries)
-        return Program(*(emitted(made, self._signatures) if emit_assumptions else made))
+        if emit_assumptions:
+            from dimwise.api.emitting import emitted
+
+            made = emitted(made, self._signatures)
+        return Program(*made)
 
     def buckets(
         self,

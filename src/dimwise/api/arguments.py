@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -156,6 +155,8 @@ def _leaves(inputs: Inputs, tree: Any, name: str) -> Iterator[tuple[str, ShapeLi
 
 
 def _unknown(document: Document, inputs: Inputs, key: str) -> InputError:
+    import difflib
+
     names = [name for name in inputs.names.arguments if name]
     names = names or [name for name in _in_text(document, inputs) if name and not _POSITIONS.fullmatch(name)]
     if close := difflib.get_close_matches(key, names, 1):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -127,6 +126,8 @@ def with_conditions(
 
 class UnknownSymbol(InputError):
     def __init__(self, name: str, names: list[str]) -> None:
+        import difflib
+
         names = list(dict.fromkeys(names))
         close = difflib.get_close_matches(name, names, 1)
         listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")

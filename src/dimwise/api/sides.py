@@ -140,7 +140,7 @@ class SavedSide:
         ]
         arguments = ", ".join(f"%arg{i}: {text}" for i, text in enumerate(types))
         document = hosts.load(f"func.func @main({arguments}) {{ return }}", self._file)
-        return document, Inputs(SymbolTable(document.module).functions["main"], Names(self.names, ()))
+        return document, Inputs(SymbolTable(document.module).functions["main"], Names(self.names))
 
 
 def _any_tensor(rank: int | None) -> str:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
 
 from dimwise.api.buckets import naming, read_bucket
 from dimwise.api.program import Program
 from dimwise.cli import options as flags
-from dimwise.cli.output import output_format, write_programs
+from dimwise.cli.output import messages, output_format, write_programs
 from dimwise.cli.progress import progress
 from dimwise.cli.reporting import say
 from dimwise.errors import InputError
@@ -58,11 +57,6 @@ def run(options: Namespace) -> int:
     for message in dict.fromkeys(message for refined in made.values() for message in messages(refined)):
         say(message)
     return 0
-
-
-def messages(program: Program) -> Iterator[str]:
-    yield from (f"warning: {warning}" for warning in program.warnings)
-    yield from (f"note: {note}" for note in program.notes)
 
 
 def _buckets(options: Namespace) -> dict[str, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -27,6 +26,8 @@ def expanded(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _read(name: str) -> Iterator[str]:
+    import shlex
+
     try:
         with Path(name).open("rb") as file:
             data = file.read(_MAX_BYTES + 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -18,7 +18,6 @@ _FORMATS = {".mlirbc": "bytecode", ".jaxexport": "jaxexport", ".onnx": "onnx"}
 
 
 def _deliver(target: str | None, write: Callable[[BinaryIO], object]) -> None:
-
     if target is None or target == "-":
         sys.stdout.flush()
         write(sys.stdout.buffer)
@@ -60,3 +59,8 @@ def write_programs(target: str | None, programs: Sequence[Program], options: Nam
             program.write(stream, format)
 
     return _deliver(target, write)
+
+
+def messages(program: Program) -> Iterator[str]:
+    yield from (f"warning: {warning}" for warning in program.warnings)
+    yield from (f"note: {note}" for note in program.notes)

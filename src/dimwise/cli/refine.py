@@ -6,9 +6,8 @@ import re
 from argparse import Namespace
 from collections.abc import Mapping
 
-from dimwise.cli import buckets
 from dimwise.cli import options as flags
-from dimwise.cli.output import protect_inputs, write_programs
+from dimwise.cli.output import messages, protect_inputs, write_programs
 from dimwise.cli.progress import progress
 from dimwise.cli.reporting import describe, say
 from dimwise.errors import InputError, ShapeError
@@ -19,6 +18,8 @@ _FIELD = re.compile(r"\{(\w+)\}")
 def run(options: Namespace) -> int:
     protect_inputs(options, writes_program=True)
     if options.bucket:
+        from dimwise.cli import buckets
+
         return buckets.run(options)
     sets = flags.size_sets(options)
     targets = [_target(options.output, sizes) for sizes in sets]
@@ -26,7 +27,7 @@ def run(options: Namespace) -> int:
         varying = [name for name in sets[0] if any(sizes[name] != sets[0][name] for sizes in sets)]
         pattern = "_".join(["model", *(f"{{{name}}}" for name in varying)])
         raise InputError(f"each set of sizes needs a file of its own, as with -o '{pattern}.mlir'")
-    messages: dict[str, None] = {}
+    told: dict[str, None] = {}
     status = 0
     try:
         with progress(len(sets)) as show:
@@ -42,13 +43,13 @@ def run(options: Namespace) -> int:
                     ]
                 except ShapeError as error:
                     status, message = describe(error, f"at {flags.sizes_text(sizes)}" if len(sets) > 1 else "")
-                    messages[message] = None
+                    told[message] = None
                     continue
                 show(done, "writing")
                 write_programs(target, programs, options)
-                messages |= {message: None for program in programs for message in buckets.messages(program)}
+                told |= {message: None for program in programs for message in messages(program)}
     finally:
-        for message in messages:
+        for message in told:
             say(message)
     return status
 

@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from random import Random
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from dimwise.engine.context import OpContext
@@ -27,6 +26,9 @@ from dimwise.rules.bounded import bounded
 from dimwise.rules.demands import Argument, Box, Domain, Holder, Transfer, hull, overhang
 from dimwise.rules.facts import Facts, Refused
 from dimwise.rules.op import Op, Value
+
+if TYPE_CHECKING:
+    from random import Random
 
 _MAX_VISITS = 2000  # of one op; only demands that feed themselves come near it
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from random import Random
+from typing import TYPE_CHECKING
 
 from dimwise.algebra import FALSE, Expr
 from dimwise.engine import demands
@@ -32,6 +32,9 @@ from dimwise.results.symbols import DataSymbols
 from dimwise.rules.facts import Kind
 from dimwise.rules.registry import BUILT_IN, changed_in_place
 from dimwise.rules.values import AbstractValue
+
+if TYPE_CHECKING:
+    from random import Random
 
 _VOLATILE = "it may be changed in place"
 _MAX_ROUNDS = 1000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from random import Random
+from typing import TYPE_CHECKING
 
 from dimwise.engine.context import Onlooker
 from dimwise.engine.effects import Effect
@@ -20,6 +20,9 @@ from dimwise.rules.arithmetic.lookups import Overrun
 from dimwise.rules.facts import Kind, Options
 from dimwise.rules.registry import Registry, within_bounds
 from dimwise.runtime import room_to_work
+
+if TYPE_CHECKING:
+    from random import Random
 
 
 def pose(table: SymbolTable, function: Function, registry: Registry, options: Options) -> Problem:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from random import Random
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dimwise.ir.graph import Operation
+
+if TYPE_CHECKING:
+    from random import Random
 
 
 class Task(IntEnum):

@@ -5,20 +5,22 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from dimwise.errors import InputError
 from dimwise.hosts import jax_exports
-from dimwise.hosts.host import Host, OwnRule
-from dimwise.hosts.live import LiveValues
 from dimwise.hosts.output import replace_file
 from dimwise.hosts.source import FORMATS
-from dimwise.hosts.source_map import SourceMap
-from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.functions import Definition, definitions_in
 from dimwise.ir.graph import Module, Operation
-from dimwise.ir.locations import Frames, SourceLine
 from dimwise.ir.syntax import as_name
+
+if TYPE_CHECKING:
+    from dimwise.hosts.host import Host, OwnRule
+    from dimwise.hosts.live import LiveValues
+    from dimwise.hosts.source_map import SourceMap
+    from dimwise.ir.annotations import Annotation, Size
+    from dimwise.ir.locations import Frames, SourceLine
 
 
 class Document:
@@ -163,8 +165,12 @@ class Document:
 
     @cached_property
     def _frames(self) -> Frames:
+        from dimwise.ir.locations import Frames
+
         return Frames(self.module.locations)
 
     @cached_property
     def _source_map(self) -> SourceMap:
+        from dimwise.hosts.source_map import SourceMap
+
         return SourceMap(self.module, self._host, self._source_text)

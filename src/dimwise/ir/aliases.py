@@ -80,4 +80,4 @@ class Aliases:
 
 
 def has_dialect_body(text: str) -> bool:
-    return bool(_DIALECT_BODY.search(text))
+    return ("#" in text or "!" in text) and bool(_DIALECT_BODY.search(text))

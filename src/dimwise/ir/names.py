@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 from dimwise.ir.attributes import SymbolRef, unquote
 from dimwise.ir.functions import Function, SymbolTable
@@ -23,11 +24,17 @@ _IMPLICIT = {WEIGHT, "jax.global_constant", "jax.token"}
 _NAMED_PLACE = re.compile(rf"({STRING})(?:\(.*\))?", re.DOTALL)
 
 
-class Names(NamedTuple):
+class Names:
     """None where there is no name. No two arguments have the same one."""
 
-    arguments: Sequence[str | None]
-    results: Sequence[str | None]
+    def __init__(self, arguments: Sequence[str | None], function: Function | None = None) -> None:
+        self.arguments, self._function = arguments, function
+
+    @cached_property
+    def results(self) -> Sequence[str | None]:
+        """A training step has thousands, which only messages need."""
+        function = self._function
+        return _from_attributes(function, "res_attrs", len(function.type.results)) if function else ()
 
 
 def names_of(table: SymbolTable, function: Function) -> Names:
@@ -43,8 +50,7 @@ def names_of(table: SymbolTable, function: Function) -> Names:
                     if operand in positions:
                         arguments[positions[operand]] = arguments[positions[operand]] or name
     uses = Counter(arguments)
-    results = _from_attributes(function, "res_attrs", len(function.type.results))
-    return Names([name if uses[name] == 1 else None for name in arguments], results)
+    return Names([name if uses[name] == 1 else None for name in arguments], function)
 
 
 def is_from_jax(function: Function) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from sys import intern
 
 from dimwise.errors import InputError
@@ -20,8 +21,10 @@ from dimwise.runtime import collector_paused
 MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
-_PLAIN_LIST = r"((?:\w++(?:<[\w?*]++>)?(?:, )?)*+)"
-_PLAIN_TYPES = re.compile(rf"\({_PLAIN_LIST}\) -> \(?{_PLAIN_LIST}\)?")
+# Any line. Of an op with one result, the groups are that result, its name, its operands and the rest.
+_LINE = re.compile(r'(?: *+(%\w++) = "([^"\n]*+)"\(([^)\n]*+)\))?(.*)\n?')
+_PLAIN_TYPE = r"\w++(?:<[\w?*]++>)?"
+_PLAIN_TYPES = re.compile(rf"\(((?:{_PLAIN_TYPE}(?:, )?)*+)\) -> ({_PLAIN_TYPE})")
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
 _NEXT_ARGUMENT = re.compile(r", (?=%)")
 _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
@@ -36,10 +39,11 @@ def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda
 
 class _ModuleReader:
     def __init__(self, text: str, aliases: Aliases) -> None:
-        self.lines: Iterator[str] = iter(text.split("\n"))
+        self.lines: Iterator[tuple[str, str, str, str]] = iter(_LINE.findall(text))
         self.aliases = aliases
         self._starts: dict[tuple[str, str], OpKey] = {}  # by the name, and what stands between operands and types
         self.op_keys: dict[tuple[str, str], OpKey] = {}
+        self._type = cache(lambda text: parse_type(aliases.expand(text)))
 
     def read(self) -> Module:
         top: list[Operation] = []
@@ -47,18 +51,17 @@ class _ModuleReader:
         # For each op whose regions are open: the list that it goes into, its first line, and its regions so far.
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
         match_op, op_keys = _OP.match, self.op_keys
-        for line in self.lines:
-            # Nearly every line is an op whose key has been seen, and these methods are faster than a pattern.
-            values, _, rest = line.partition(")")
-            signature, found, location = rest.rpartition(" loc(")
-            if len(pieces := values.split('"')) == 3 and (
-                op_key := op_keys.get((pieces[1], signature or rest)) or self._retyped(pieces, signature or rest)
-            ):
-                results, operands = pieces[0].strip(" ="), pieces[2][1:]
-                names = (results,) if results and len(op_key.result_types) == 1 else result_names(results)
-                location = intern(location[:-1]) if found else ""
-                ops.append(Operation(op_key, operands.split(", ") if operands else (), names, location))
-                continue
+        for result, name, operands, rest in self.lines:
+            if result:  # Nearly every line is such an op, and its key has been seen.
+                op_key, location = op_keys.get((name, rest)), ""
+                if op_key is None:
+                    signature, found, location = rest.rpartition(" loc(")
+                    signature, location = (signature, intern(location[:-1])) if found else (rest, "")
+                    op_key = op_keys.get((name, signature)) or self._retyped(name, operands.count("%"), signature)
+                if op_key is not None:
+                    ops.append(Operation(op_key, operands.split(", ") if operands else (), (result,), location))
+                    continue
+            line = _joined(result, name, operands, rest)
             if head := match_op(line):
                 head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
@@ -94,31 +97,31 @@ class _ModuleReader:
             raise InputError("expected one complete module in MLIR's generic form")
         return Module(top[0], self.aliases.location_definitions, frozenset(op_keys.values()))
 
-    def _retyped(self, pieces: list[str], signature: str) -> OpKey | None:
-        """The key of an op that differs from an earlier one only in its types, if those are plain."""
+    def _retyped(self, name: str, operand_count: int, signature: str) -> OpKey | None:
+        """The key of an op with one result that differs from an earlier one only in its types, if those are plain."""
         start, _, types = signature.rpartition(" : ")
-        like = self._starts.get((pieces[1], start))
+        like = self._starts.get((name, start))
         if like is None or not (found := _PLAIN_TYPES.fullmatch(types)):
             return None
-        inputs, results = ([*map(parse_type, listed.split(", "))] if listed else () for listed in found.groups())
-        if len(inputs) != pieces[2].count("%") or len(results) != len(result_names(pieces[0])):
+        inputs = [*map(self._type, found[1].split(", "))] if found[1] else []
+        if len(inputs) != operand_count:
             return None
-        op_key = make_op_key(like.name, inputs, results, like.properties, like.attributes)
-        return self.op_keys.setdefault((like.name, signature), op_key)
+        op_key = make_op_key(name, inputs, [self._type(found[2])], like.properties, like.attributes)
+        return self.op_keys.setdefault((name, signature), op_key)
 
     def _complete(self, text: str) -> str:
         """`text` and the lines that continue it: the attributes of an unregistered dialect keep their line breaks."""
-        pieces, depth = [text], open_brackets(text)
+        pieces, depth = [text], open_brackets(text) if has_dialect_body(text) else 0
         while depth > 0 and not (depth == 2 and pieces[-1].endswith(" ({")):
             line = next(self.lines, None)
             if line is None:
                 raise _malformed(text)
-            pieces.append(line)
-            depth += open_brackets(line)
+            pieces.append(_joined(*line))
+            depth += open_brackets(pieces[-1])
         return "\n".join(pieces)
 
     def _with_continuation(self, head: re.Match[str]) -> re.Match[str]:
-        return head if head[4] == " ({" else _OP.match(self._complete(head[0])) or head
+        return _OP.match(self._complete(head[0])) or head if has_dialect_body(head[4]) else head
 
     def _operation(self, head: re.Match[str], rest: str, regions: list[Region]) -> Operation:
         successors: list[str] = []
@@ -159,7 +162,7 @@ class _ModuleReader:
         return make_op_key(name, types.inputs, types.results, properties, attributes)
 
     def _block(self, line: str) -> Block:
-        label = _LABEL.fullmatch(self._complete(line) if has_dialect_body(line) else line)
+        label = _LABEL.fullmatch(self._complete(line))
         if not label:
             raise _malformed(line)
         names, types, locations = [], [], []
@@ -167,9 +170,13 @@ class _ModuleReader:
             name, _, rest = argument.partition(":")
             text, location = _split_location(rest)
             names.append(name.rstrip())
-            types.append(parse_type(self.aliases.expand(text.strip())))
+            types.append(self._type(text.strip()))
             locations.append(self.aliases.expand_in_location(location))
         return Block(label[1], names, types, [], locations if any(locations) else ())
+
+
+def _joined(result: str, name: str, operands: str, rest: str) -> str:
+    return f'{result} = "{name}"({operands}){rest}' if result else rest
 
 
 def _split_arguments(text: str) -> list[str]:

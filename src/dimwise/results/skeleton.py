@@ -92,14 +92,16 @@ class Skeleton:
             operands, results = op.operands, op.results
             key: tuple[object, ...]
             # Spelling out the common cases saves half of this loop's time.
-            if op.regions or len(results) != 1 or len(operands) > 2:
+            if op.regions or len(results) != 1 or (len(operands) > 2 and len(set(operands)) < len(operands)):
                 structure, self.words[op] = structure_of(op)
                 key = structure, *map(class_of.get, self.words[op]), *map(values.__getitem__, results)
             elif len(operands) == 2:
                 left, right = operands
                 key = op.key, values[results[0]], class_of[left], left == right or class_of[right]
+            elif len(operands) == 1:
+                key = op.key, values[results[0]], class_of[operands[0]]
             else:
-                key = op.key, values[results[0]], class_of[operands[0]] if operands else None
+                key = op.key, values[results[0]], *map(class_of.__getitem__, operands)
             if (kind := kinds.get(key)) is None:
                 kind, may_repeat = new_kind(op)
                 kinds[key if may_repeat else op] = kind

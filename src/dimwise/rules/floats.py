@@ -15,7 +15,6 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from typing import NamedTuple
 
 from dimwise.algebra import ONE, TRUE, Cond, Expr, Symbol, SymbolKind, all_of, choice, floordiv_nonzero, lift, truncdiv
@@ -86,10 +85,11 @@ def _where(facts: Facts, holds: Cond, value: Expr) -> Expr:
     return choice(holds, value, facts.unknown("a float rounds sizes that large", -math.inf))
 
 
-def _nearest(number: Fraction | float, element: str) -> _Ratio | None:
+def _nearest(number: float, element: str, divisor: int = 1) -> _Ratio | None:
     # One operation on f32 values, done in f64 and rounded again, gives what f32 itself gives.
     with suppress(OverflowError, ValueError):
-        rounded = float(number) if element == "f64" else struct.unpack("f", struct.pack("f", number))[0]
+        quotient = number / divisor  # Python rounds that of two integers correctly, however large they are.
+        rounded = quotient if element == "f64" else struct.unpack("f", struct.pack("f", quotient))[0]
         above, below = rounded.as_integer_ratio()
         if max(abs(above), below) <= _LARGEST_SCALE:
             return _Ratio(lift(above), lift(below))
@@ -101,7 +101,7 @@ def _stored(facts: Facts, element: str, ratio: _Ratio, operands: Sequence[_Ratio
     above, below, holds = ratio.above, ratio.below, all_of(operand.holds for operand in operands)
     if above.value is not None and below.value and holds is TRUE:
         rounds_once = abs(above.value) <= 1 << 53 or element == "f64"
-        if rounds_once and (nearest := _nearest(Fraction(above.value, below.value), element)):
+        if rounds_once and (nearest := _nearest(above.value, element, below.value)):
             return nearest
     whole = below is ONE or all(operand.below is ONE for operand in operands)
     modest = abs(above.offset) < 1 << 52 and all(abs(coefficient) < 1 << 32 for _, coefficient in above.terms)

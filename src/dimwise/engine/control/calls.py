@@ -66,7 +66,7 @@ def run_alone(problem: Problem, body: Operation, scope: Operation) -> Mapping[st
     """It gets an analysis of its own, so that its facts, its costs and its unknown ops are not the entry's."""
     if body not in problem.run_alone:
         problem.run_alone[body] = {}  # Meanwhile it may ask for its own values.
-        inputs = Inputs(Function(body, body.name, FunctionType((), ()), scope), Names((), ()))
+        inputs = Inputs(Function(body, body.name, FunctionType((), ()), scope), Names(()))
         with suppress(Conflict):
             solution = replace(problem, inputs=inputs).solve(Assumptions(), Mode.FULL)
             problem.run_alone[body] = {name: solution.normal(value) for name, value in solution.frame.values.items()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import io
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +27,8 @@ def from_program(program: Any, name: str) -> bytes:
 
 
 def from_archive(content: bytes | Path, name: str) -> bytes:
+    import zipfile
+
     if importlib.util.find_spec("torch") is None:
         raise InputError(f"{name} is a PyTorch export, and reading it needs PyTorch; run `pip install torch`")
     with _importing(name), zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
@@ -40,6 +41,8 @@ def from_archive(content: bytes | Path, name: str) -> bytes:
 @contextmanager
 def _importing(name: str) -> Iterator[None]:
     """PyTorch and the importer refuse a program with exceptions of any class, and at any length."""
+    import zipfile
+
     try:
         yield
     except zipfile.BadZipFile as error:
