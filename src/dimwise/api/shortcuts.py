@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from dimwise.algebra import SymbolKind
@@ -34,7 +35,7 @@ def forward_by_shortcuts(base: Solution, assumptions: Assumptions, settled: Assu
     shortcuts = _shortcuts.get(base) or _shortcuts.setdefault(base, _Shortcuts(base))
     for skeletons in shortcuts.attempts(base, assumptions):
         with base.assuming(assumptions):
-            watch = Watch(skeletons=skeletons, outcomes=_outcomes(base))
+            watch = Watch(skeletons=skeletons, outcomes=shortcuts.outcomes(base))
         with suppress(Uneven):
             return base.problem.solve(settled, Mode.FORWARD, watch)
     return None
@@ -48,6 +49,29 @@ class _Shortcuts:
         self._frames = [frame for function, frame in frames.items() if frame.demands is None and _suits(base, function)]
         self._likeness: dict[tuple[Type, AbstractValue], Likeness] = {}
         self._skeletons: Mapping[Block, Skeleton] = {}
+        self._fixed: dict[tuple[object, ...], list[AbstractValue]] = {}  # the outcomes that no size bears on
+        self._varying: list[tuple[object, list[AbstractValue], AbstractValue]] = []
+        for key, results in base.outcomes.items():
+            op_key, *operands = cast(tuple[Any, ...], key)
+            if len(results) != 1 or None in operands:
+                continue
+            if all(value.is_plain or value.is_settled for value in (*operands, *results)):
+                self._fixed[key] = results
+            elif results[0].contents is None:
+                self._varying.append((op_key, operands, results[0]))
+
+    def outcomes(self, base: Solution) -> Outcomes:
+        """What the base's visits come to at the sizes that it now assumes, which it has found to be legal.
+
+        Only large tensors count. Of a small one, a rule may know the elements once the sizes are constants.
+        """
+        now = cache(lambda value: found if (found := base.normal(value)).is_settled else None)
+        large = cache(lambda value: [found] if (found := now(value)) and _is_large(found) else None)
+        outcomes = dict(self._fixed)
+        for op_key, operands, result in self._varying:
+            if (results := large(result)) and None not in (key := (op_key, *map(now, operands))):
+                outcomes[key] = results
+        return outcomes
 
     def attempts(self, base: Solution, assumptions: Assumptions) -> Iterator[Mapping[Block, Skeleton]]:
         if self._skeletons:
@@ -89,25 +113,3 @@ def _suits(solution: Solution, function: Function) -> bool:
     mutations = filter(None, map(changed_in_place.find, {dialect_of(op_key.name) for op_key in table.op_keys}))
     returns = solution.problem.registry.returns_operands(function.body[0].ops[-1].key)
     return returns and not any(find(table, function) for find in mutations)
-
-
-def _outcomes(solution: Solution) -> Outcomes:
-    """What its visits come to at the sizes that it now assumes, which it has found to be legal.
-
-    Only large tensors count. Of a small one, a rule may know the elements once the sizes are constants.
-    """
-
-    @cache
-    def operand(value: AbstractValue | None) -> AbstractValue | None:
-        return found if value is not None and (found := solution.normal(value)).is_settled else None
-
-    @cache
-    def result(value: AbstractValue) -> AbstractValue | None:
-        return found if (found := operand(value)) and _is_large(found) else None
-
-    found = {}
-    for (op_key, *operands), results in solution.outcomes.items():
-        value = result(results[0]) if len(results) == 1 else None
-        if value is not None and None not in (key := (op_key, *map(operand, operands))):
-            found[key] = [value]
-    return found

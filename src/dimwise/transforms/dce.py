@@ -61,7 +61,7 @@ def remove_dead_code(body: Region, removable: Callable[[Operation], bool]) -> No
 
 def _dce_region(region: Region, live: set[str], removable: Callable[[Operation], bool]) -> None:
     if len(region) == 1:
-        _dce_block(region[0], live, removable)
+        dce_block(region[0], live, removable)
     else:
         _dce_unordered(region, live, removable)
 
@@ -72,11 +72,12 @@ def _dce_unordered(region: Region, live: set[str], removable: Callable[[Operatio
     while count != (count := sum(len(block.ops) for block in region)):
         used = {name for block in region for op in block.ops for name in op.uses()}
         for block in region:
-            _dce_block(block, used, removable)
+            dce_block(block, used, removable)
     live |= used if region else set()
 
 
-def _dce_block(block: Block, live: set[str], removable: Callable[[Operation], bool]) -> None:
+def dce_block(block: Block, live: set[str], removable: Callable[[Operation], bool]) -> None:
+    """`live` has the values that later code uses, and gains those that the block does."""
     kept, dropped = [], list[str]()
     unused, use = live.isdisjoint, live.update
     for op in reversed(block.ops):
@@ -89,6 +90,6 @@ def _dce_block(block: Block, live: set[str], removable: Callable[[Operation], bo
             for region in op.regions:
                 _dce_region(region, live, removable)
     if not unused(dropped):  # The block is a graph, in which an earlier op uses a later one.
-        _dce_block(block, live, removable)
+        dce_block(block, live, removable)
     elif dropped:
         block.ops = kept[::-1]

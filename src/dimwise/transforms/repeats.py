@@ -7,7 +7,6 @@ them are dead, is worked out once as a *layout*, and used again whenever the fir
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import compress, count
 from operator import eq
 from typing import NamedTuple
@@ -17,9 +16,9 @@ from dimwise.ir.graph import Block, Operation
 from dimwise.ir.references import refers
 from dimwise.ir.structure import BlockPattern, PatternedBlock, is_value, substituted
 from dimwise.ir.types import Type
-from dimwise.results.skeleton import OpKind, Skeleton
+from dimwise.results.skeleton import Skeleton
 from dimwise.transforms.bodies import BodyWriter, FactSource
-from dimwise.transforms.dce import Removal, remove_dead_code
+from dimwise.transforms.dce import Removal, dce_block
 
 _MAX_LAYOUTS = 4  # for one function
 _Parts = Sequence[Operation | Block]  # of all recipes, in order
@@ -78,7 +77,7 @@ def write_repeats(
 
     layout = next((found for seen, found in layouts if seen == outline and found.agrees_with(removal_at)), None)
     if layout is None:
-        layout = _Layout(skeleton, recipes, parts, cache(removal_at))
+        layout = _Layout(skeleton, recipes, parts, removal_at)
         layouts[:] = [(outline, layout), *layouts[: _MAX_LAYOUTS - 1]]
     return layout.fill(block, parts)
 
@@ -116,46 +115,62 @@ class _Layout:
         self._origins: dict[Operation | Block, int] = {op: self._positions[op] for op in recipes[0].ops}
         self._renamed = dict(recipes[0].renamed)
         self._before_cast: dict[tuple[str, Type], str] = {}
-        block = Block(ops=list(recipes[0].ops))
-        self._connect(skeleton, dict(zip(skeleton.kinds, recipes[1:], strict=True)), block.ops)
-        self._removed: dict[tuple[int, bool], bool] = {}  # for an unused op, by its origin and whether it once was used
-
-        def removable(op: Operation) -> bool:
-            if (origin := self._origins.get(op)) is None:
-                return False
-            question = origin, not skeleton.function.used.isdisjoint(op.results)
-            return self._removed.setdefault(question, removal_at(origin).allows(question[1]))
-
-        remove_dead_code([block], removable)
-        self._pattern = BlockPattern(block.ops, list(map(self._origins.__getitem__, block.ops)))
+        self._removals: dict[int, Removal] = {}  # of the parts that have a copy without a use
+        ops = self._live_ops(skeleton, recipes, removal_at)
+        self._pattern = BlockPattern(ops, list(map(self._origins.__getitem__, ops)))
         made = (op for recipe in recipes for op in recipe.ops)
-        referring = {self._positions[op] for op in made if any(refers(inner.key) for inner in op.walk())}
+        referring = {self._positions[op] for op in made if refers(op.key) or (op.regions and _refers_inside(op))}
         self._referring = list(compress(count(), map(referring.__contains__, self._pattern.groups)))
         del self._positions, self._renamed, self._before_cast
 
     def agrees_with(self, removal_at: Callable[[int], Removal]) -> bool:
-        return all(removal_at(origin).allows(used) == removed for (origin, used), removed in self._removed.items())
+        return all(removal_at(origin) is removal for origin, removal in self._removals.items())
 
-    def _connect(self, skeleton: Skeleton, recipes: dict[OpKind, _Recipe], out: list[Operation]) -> None:
-        renamed, origins, untouched = self._renamed, self._origins, self._renamed.keys().isdisjoint
-        simple = {
-            kind: (made.key, len(made.operands), bool(made.regions), self._positions[made])
-            for kind, recipe in recipes.items()
-            if (made := _the_same_op(recipe)) is not None
+    def _live_ops(
+        self, skeleton: Skeleton, recipes: Sequence[_Recipe], removal_at: Callable[[int], Removal]
+    ) -> list[Operation]:
+        """Most ops become one op with the same results. Where that is dead, or is connected as before, none is made."""
+        renamed, origins, removals = self._renamed, self._origins, self._removals
+        recipe_of = dict(zip(skeleton.kinds, recipes[1:], strict=True))
+        same = {kind: (made, self._positions[made]) for kind, of in recipe_of.items() if (made := _the_same_op(of))}
+        followed = {
+            op: self._follow(recipe_of[kind], skeleton, op, index)
+            for index, (op, kind) in enumerate(zip(skeleton.block.ops, skeleton.kind_of, strict=True))
+            if kind not in same
         }
-        for index, (op, kind) in enumerate(zip(skeleton.block.ops, skeleton.kind_of, strict=True)):
-            if (found := simple.get(kind)) is None:
-                self._follow(recipes[kind], skeleton, op, index, out)
-                continue
-            op_key, taken, keeps_regions, origin = found
-            operands = op.operands if taken == len(op.operands) else op.operands[:taken]
-            if not untouched(operands):
-                operands = [renamed.get(name, name) for name in operands]
-            out.append(new := Operation(op_key, operands, op.results, op.location, op.regions if keeps_regions else ()))
-            origins[new] = origin
+        kept, live = list[Operation](), set[str]()
+        unused, use, untouched = live.isdisjoint, live.update, renamed.keys().isdisjoint
 
-    def _follow(self, recipe: _Recipe, skeleton: Skeleton, op: Operation, index: int, out: list[Operation]) -> None:
-        """Adds what `op` becomes, given what the first of its kind did."""
+        def goes(op: Operation, origin: int | None) -> bool:
+            if origin is None:
+                return False
+            removal = removals.get(origin) or removals.setdefault(origin, removal_at(origin))
+            return removal is Removal.ALWAYS or removal.allows(not skeleton.function.used.isdisjoint(op.results))
+
+        def keep_live(ops: list[Operation]) -> None:
+            dce_block(block := Block(ops=ops), live, lambda op: goes(op, origins.get(op)))
+            kept.extend(reversed(block.ops))
+
+        for op, kind in zip(reversed(skeleton.block.ops), reversed(skeleton.kind_of), strict=True):
+            if kind not in same:
+                keep_live(followed[op])
+                continue
+            made, origin = same[kind]
+            if unused(op.results) and op.results and goes(op, origin):
+                continue
+            new, taken = op, len(made.operands)
+            if taken != len(op.operands) or not untouched(op.operands) or (op.regions and not made.regions):
+                operands = [renamed.get(name, name) for name in op.operands[:taken]]
+                new = Operation(made.key, operands, op.results, op.location, op.regions if made.regions else ())
+            use(new.operands)  # Regions that stay as they are use nothing from outside.
+            origins[new] = origin
+            kept.append(new)
+        keep_live(list(recipes[0].ops))
+        return kept[::-1]
+
+    def _follow(self, recipe: _Recipe, skeleton: Skeleton, op: Operation, index: int) -> list[Operation]:
+        """What `op` becomes, given what the first of its kind did."""
+        out = []
         theirs, ours = (skeleton.words.get(o) or [*o.operands, *o.results, o.location] for o in (recipe.first, op))
         words = dict(zip(theirs, [self._renamed.get(word, word) for word in ours], strict=True))
 
@@ -179,6 +194,7 @@ class _Layout:
         for name, result in zip(recipe.first.results, op.results, strict=True):
             if name in recipe.renamed:
                 self._renamed[result] = change(recipe.renamed[name])
+        return out
 
     def fill(self, like: Block, parts: _Parts) -> Written:
         """With the keys and types of these recipes."""
@@ -204,6 +220,10 @@ class _Layout:
         assert isinstance(source, Block)
         ops = [self._copy(op, parts, sources) for op in block.ops]
         return Block(block.label, block.arguments, source.types, ops, block.locations)
+
+
+def _refers_inside(op: Operation) -> bool:
+    return any(refers(inner.key) for inner in op.walk())
 
 
 def _the_same_op(recipe: _Recipe) -> Operation | None:
