@@ -55,7 +55,7 @@ class _Shortcuts:
             op_key, *operands = cast(tuple[Any, ...], key)
             if len(results) != 1 or None in operands:
                 continue
-            if all(value.is_plain or value.is_settled for value in (*operands, *results)):
+            if all(value.is_settled for value in (*operands, *results)):
                 self._fixed[key] = results
             elif results[0].contents is None:
                 self._varying.append((op_key, operands, results[0]))
@@ -97,9 +97,11 @@ _shortcuts: WeakKeyDictionary[Solution, _Shortcuts] = WeakKeyDictionary()
 def _likeness(declared: Type, symbolic: AbstractValue, concrete: AbstractValue) -> Likeness:
     if not concrete.is_settled or (concrete.contents is None and names_its_elements(declared, concrete.static_shape)):
         return Likeness.NEVER
-    # Of a small tensor, the elements may become known. Rules trace a tensor of integers back to the ops that made it.
-    is_data = declared.kind in ("tensor", "memref") and not declared.width and _is_large(concrete)
-    return Likeness.ALWAYS if is_data or symbolic.contents is not None else Likeness.IF_OF_ONE_KIND
+    if symbolic.contents is not None:
+        return Likeness.ALWAYS
+    if declared.width or declared.kind not in ("tensor", "memref"):  # Rules trace integers to the ops that made them.
+        return Likeness.IF_OF_ONE_KIND
+    return Likeness.ALWAYS if _is_large(concrete) else Likeness.IF_OF_DATA
 
 
 def _is_large(value: AbstractValue) -> bool:

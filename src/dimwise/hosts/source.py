@@ -72,8 +72,8 @@ class Source:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def has_line_starting(self, mark: bytes) -> bool:
-        # A search for one byte is many times faster.
-        return mark in self.text and (self.text.startswith(mark) or b"\n" + mark in self.text)
+        # A search that starts from the rarer byte is many times faster.
+        return mark in self.text and bool(re.search(rb"%b(?<![^\n]%b)" % (mark, mark), self.text))
 
     def has_locations(self) -> bool:
         """For the text format."""

@@ -21,8 +21,8 @@ from dimwise.runtime import collector_paused
 MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
-# Any line. Of an op with one result, the groups are that result, its name, its operands and the rest.
-_LINE = re.compile(r'(?: *+(%\w++) = "([^"\n]*+)"\(([^)\n]*+)\))?(.*)\n?')
+# Any line. Of an op with one result or none, the groups are that result, its name, its operands and the rest.
+_LINE = re.compile(r'(?: *+(?:(%\w++) = )?"([^"\n]++)"\(([^)\n]*+)\))?(.*)\n?')
 _PLAIN_TYPE = r"\w++(?:<[\w?*]++>)?"
 _PLAIN_TYPES = re.compile(rf"\(((?:{_PLAIN_TYPE}(?:, )?)*+)\) -> ({_PLAIN_TYPE})")
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
@@ -52,14 +52,15 @@ class _ModuleReader:
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
         match_op, op_keys = _OP.match, self.op_keys
         for result, name, operands, rest in self.lines:
-            if result:  # Nearly every line is such an op, and its key has been seen.
+            if name:  # Nearly every line is such an op, and its key has been seen.
                 op_key, location = op_keys.get((name, rest)), ""
                 if op_key is None:
                     signature, found, location = rest.rpartition(" loc(")
                     signature, location = (signature, intern(location[:-1])) if found else (rest, "")
-                    op_key = op_keys.get((name, signature)) or self._retyped(name, operands.count("%"), signature)
+                    op_key = op_keys.get((name, signature)) or self._retyped(result, name, operands, signature)
                 if op_key is not None:
-                    ops.append(Operation(op_key, operands.split(", ") if operands else (), (result,), location))
+                    results = (result,) if result else ()
+                    ops.append(Operation(op_key, operands.split(", ") if operands else (), results, location))
                     continue
             line = _joined(result, name, operands, rest)
             if head := match_op(line):
@@ -97,14 +98,14 @@ class _ModuleReader:
             raise InputError("expected one complete module in MLIR's generic form")
         return Module(top[0], self.aliases.location_definitions, frozenset(op_keys.values()))
 
-    def _retyped(self, name: str, operand_count: int, signature: str) -> OpKey | None:
+    def _retyped(self, result: str, name: str, operands: str, signature: str) -> OpKey | None:
         """The key of an op with one result that differs from an earlier one only in its types, if those are plain."""
         start, _, types = signature.rpartition(" : ")
         like = self._starts.get((name, start))
         if like is None or not (found := _PLAIN_TYPES.fullmatch(types)):
             return None
         inputs = [*map(self._type, found[1].split(", "))] if found[1] else []
-        if len(inputs) != operand_count:
+        if not result or len(inputs) != operands.count("%"):
             return None
         op_key = make_op_key(name, inputs, [self._type(found[2])], like.properties, like.attributes)
         return self.op_keys.setdefault((name, signature), op_key)
@@ -176,7 +177,7 @@ class _ModuleReader:
 
 
 def _joined(result: str, name: str, operands: str, rest: str) -> str:
-    return f'{result} = "{name}"({operands}){rest}' if result else rest
+    return f'{result and f"{result} = "}"{name}"({operands}){rest}' if name else rest
 
 
 def _split_arguments(text: str) -> list[str]:
@@ -195,6 +196,8 @@ def _split_location(text: str) -> tuple[str, str]:
 
 def result_names(text: str | None) -> tuple[str, ...]:
     """`%a, %b:2` defines `%a`, `%b#0` and `%b#1`."""
+    if text and text[1:].isalnum():
+        return (text,)
     names: list[str] = []
     for name, count in _RESULT_GROUP.findall(text or ""):
         if len(names) + int(count or 1) > MAX_RESULTS:

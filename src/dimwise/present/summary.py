@@ -71,7 +71,7 @@ def _sides(signature: Signature) -> Iterator[_Side]:
         (signature.arguments, signature.results),
         (declared.inputs, declared.results),
         sides(frame),
-        names,
+        (names.arguments, names.results),
         strict=True,
     ):
         shown = range(len(values))

@@ -42,6 +42,7 @@ class Likeness(IntEnum):
     """How far values of one type and formula may be taken to be alike at constant sizes."""
 
     ALWAYS = auto()
+    IF_OF_DATA = auto()  # They are small, and so alike only if computed from data, as the sum of a large tensor is.
     IF_OF_ONE_KIND = auto()  # What is known of them depends on the ops that made them.
     NEVER = auto()  # They have symbols of their own.
 
@@ -68,6 +69,7 @@ class Skeleton:
         self.kind_of: list[OpKind] = []
         self.words: dict[Operation, list[str]] = {}
         firsts: dict[Hashable, str] = {}
+        data: set[str] = set()  # classes whose elements are not known at any size
         for name, declared in zip(self.block.arguments, self.block.types, strict=True):
             alike = not declared.dynamic or likeness(declared, values[name]) is Likeness.ALWAYS
             self.class_of[name] = firsts.setdefault((declared, values[name], "argument"), name) if alike else name
@@ -76,8 +78,13 @@ class Skeleton:
             """Also says whether other ops may be of it."""
             classes, least = [], Likeness.ALWAYS
             for name, declared in zip(op.results, op.key.result_types, strict=True):
-                least = max(least, found := likeness(declared, values[name]))
-                classes.append(firsts.setdefault((declared, values[name]), name) if found is Likeness.ALWAYS else name)
+                least = max(least, found := likeness(declared, value := values[name]))
+                alike = found is Likeness.ALWAYS
+                if found is Likeness.IF_OF_DATA:
+                    alike = not data.isdisjoint(map(self.class_of.get, op.operands))
+                classes.append(firsts.setdefault((declared, value), name) if alike else name)
+                if alike and value.contents is None:
+                    data.add(classes[-1])
             inputs = [word for word in self.words[op] if word in self.class_of] if op.regions else op.operands
             return OpKind(op, inputs, classes), least is not Likeness.NEVER
 

@@ -35,7 +35,10 @@ class Range(NamedTuple):
 def take_results(op: Op, facts: Facts, values: Operands | None) -> None:
     """The results are what a region or a callee gave. None, for one that was not followed, says nothing."""
     for result, value in zip(op.results, values or (), strict=False):
-        facts.copy(result, value, "a result must fit its declared type")
+        # A function may return thousands of weights, of which the types say all.
+        is_bare = isinstance(value, AbstractValue) and value.is_plain and value.text is None
+        if not (is_bare and result.type is not None and result.type.shape == value.static_shape):
+            facts.copy(result, value, "a result must fit its declared type")
 
 
 def passes_on(op: Op, facts: Facts) -> None:
