@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -52,8 +52,9 @@ class BodyWriter:
         """Forgets, and returns, which values have taken the place of others, and the results of casts."""
         if not (self._renamed or self._before_cast):
             return {}, set()
-        found = self._renamed, {name for name, _ in self._before_cast}
-        self._renamed, self._before_cast = {}, {}
+        found = dict(self._renamed), {name for name, _ in self._before_cast}
+        self._renamed.clear()
+        self._before_cast.clear()
         return found
 
     def region(
@@ -138,7 +139,7 @@ class BodyWriter:
                 self._bind([name], planner.constant(best, elements), [], new.ops, "")
         return new
 
-    def ops(self, source: FactSource, ops: Sequence[Operation], out: list[Operation], analysed: bool) -> None:
+    def ops(self, source: FactSource, ops: Iterable[Operation], out: list[Operation], analysed: bool) -> None:
         (frame, planner), typed, renamed = source, self.typed, self._renamed
         plans, calls, typed_get, known_get = planner.plans, frame.callees, typed.get, frame.values.get
         untouched = renamed.keys().isdisjoint
@@ -152,6 +153,8 @@ class BodyWriter:
             else:
                 key = op.key, analysed, *map(typed_get, operands), *map(known_get, results)
             plan = plans.get(key)
+            if plan is None and analysed and len(results) == 1 and not op.regions:
+                plan = plans[key] = planner.retyping(op.key, self._operands(planner, op), known_get(results[0]))
             if plan is None or op in calls or (op.regions and not self._is_closed(op)):
                 self._rewrite(source, op, out, analysed, key)
                 continue

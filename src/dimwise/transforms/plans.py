@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from dimwise.ir.attributes import SymbolRef
 from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
-from dimwise.ir.graph import OpKey
+from dimwise.ir.graph import OpKey, make_op_key
 from dimwise.ir.types import Type, element_count
 from dimwise.rules.registry import BUILT_IN, Registry
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.building import Builder, Slot, Step
 from dimwise.transforms.dce import Purity
-from dimwise.transforms.keys import edited
 from dimwise.transforms.retyping import UpperBound, refined_type
 from dimwise.transforms.rewriter import OpRewriter, RegionRewriter, find_refiner
 from dimwise.transforms.traits import TAKES_ANY_SIZES
@@ -64,7 +63,7 @@ class Planner:
     ) -> None:
         self.registry, self.purity, self.native, self._settle, self._bound = registry, purity, native, settle, bound
         self.function: Callable[[SymbolRef], Function | None] = lambda symbol: None
-        self.plans: dict[tuple[object, ...], Plan] = {}
+        self.plans: dict[tuple[object, ...], Plan | None] = {}
         self._typed: dict[tuple[Type, AbstractValue | None], Typed] = {}
         self._refined: dict[tuple[Type, AbstractValue | None], Typed] = {}
 
@@ -99,10 +98,6 @@ class Planner:
     ) -> Plan:
         """`adjust` takes the place of the op's refiner."""
         typed = [self.refined(*pair) for pair in zip(op_key.result_types, results, strict=True)]
-        if analysed and not (regions or adjust) and self._only_gets_new_types(op_key, typed):
-            new = edited(op_key, operand_types=[t.type for t in operands], result_types=[t.type for t in typed])
-            step, count = Step(new, tuple(range(len(operands))), None), len(operands)
-            return Plan([step], list(range(count, count + len(typed))), typed, step)
         slots = [Slot(i, operand.type, operand.known) for i, operand in enumerate(operands)]
         rewriter = OpRewriter(op_key, slots, [t.known for t in typed], [t.type for t in typed], regions, self.native)
         folded = [
@@ -131,11 +126,16 @@ class Planner:
         single = single and not rewriter.steps[0].reversible
         return Plan(rewriter.steps, positions, typed, rewriter.steps[0] if single else None)
 
-    def _only_gets_new_types(self, op_key: OpKey, results: Sequence[Typed]) -> bool:
-        """So it is with most ops, and this spares them a rewriter."""
-        if op_key.attributes or any(result.has_constants for result in results) or find_refiner(op_key):
-            return False
-        return (rule := self.registry.lookup(op_key)) is not None and rule.flow is None
+    def retyping(self, op_key: OpKey, operands: Sequence[Typed], result: AbstractValue | None) -> Plan | None:
+        """For an analysed op with one result and no region, if it needs nothing but new types, as most do."""
+        typed = self.refined(op_key.result_types[0], result)
+        if op_key.attributes or typed.has_constants or find_refiner(op_key):
+            return None
+        if (rule := self.registry.lookup(op_key)) is None or rule.flow is not None:
+            return None
+        new = make_op_key(op_key.name, [operand.type for operand in operands], (typed.type,), op_key.properties)
+        step = Step(new, tuple(range(len(operands))), None)
+        return Plan([step], [len(operands)], [typed], step)
 
     def _refine(self, rewriter: OpRewriter, analysed: bool) -> None:
         rule = self.registry.lookup(rewriter.key)

@@ -16,7 +16,7 @@ from dimwise.ir.graph import Block, Operation
 from dimwise.ir.references import refers
 from dimwise.ir.structure import BlockPattern, PatternedBlock, is_value, substituted
 from dimwise.ir.types import Type
-from dimwise.results.skeleton import Skeleton
+from dimwise.results.skeleton import OpKind, Skeleton
 from dimwise.transforms.bodies import BodyWriter, FactSource
 from dimwise.transforms.dce import Removal, dce_block
 
@@ -59,15 +59,21 @@ def write_repeats(
     """The new block, without dead code."""
     block = writer.open(source, skeleton.block, None)
     recipes = [_Recipe(Operation(skeleton.block.ops[-1].key), block.ops, *writer.start_afresh())]
-    for kind in skeleton.kinds:
-        op, ops = kind.first, list[Operation]()
-        for name in kind.inputs:
-            writer.typed[name] = writer.typed[skeleton.class_of[name]]
-        if op is skeleton.block.ops[-1]:
-            writer.terminator(source, op, ops, None)
-        else:
-            writer.ops(source, [op], ops, True)
-        recipes.append(_Recipe(op, ops, *writer.start_afresh()))
+    typed, class_of, out = writer.typed, skeleton.class_of, list[Operation]()
+
+    def first_ops(kinds: Sequence[OpKind]) -> Iterator[Operation]:
+        """Each is to be rewritten into `out` before the next is asked for."""
+        for kind in kinds:
+            for name in kind.inputs:
+                typed[name] = typed[class_of[name]]
+            yield kind.first
+            recipes.append(_Recipe(kind.first, out.copy(), *writer.start_afresh()))
+            out.clear()
+
+    leading = [kind for kind in skeleton.kinds if kind.first is not skeleton.block.ops[-1]]
+    writer.ops(source, first_ops(leading), out, True)
+    for terminator in first_ops(skeleton.kinds[len(leading) :]):
+        writer.terminator(source, terminator, out, None)
     parts = [part for recipe in recipes for op in recipe.ops for part in (recipe.parts(op) if op.regions else (op,))]
     outline, layouts = _outline(recipes, parts), _layouts.setdefault(skeleton, [])
 
