@@ -6,8 +6,6 @@ frame of a call. That is right only if the visit did nothing but give its result
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum, auto
 
 
@@ -29,16 +27,18 @@ class Effects:
 
     def __init__(self) -> None:
         self.noted: set[Effect] = set()
+        self._outer: list[set[Effect]] = []
 
     def note(self, effect: Effect, happened: bool = True) -> None:
         if happened:
             self.noted.add(effect)
 
-    @contextmanager
-    def of_visit(self) -> Iterator[set[Effect]]:
-        outer, self.noted = self.noted, set()
-        try:
-            yield self.noted
-        finally:
-            outer |= self.noted
-            self.noted = outer
+    def __enter__(self) -> set[Effect]:
+        """For one visit."""
+        self._outer.append(self.noted)
+        self.noted = set()
+        return self.noted
+
+    def __exit__(self, *error: object) -> None:
+        self._outer[-1] |= self.noted
+        self.noted = self._outer.pop()

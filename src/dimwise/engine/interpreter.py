@@ -184,7 +184,7 @@ class Interpreter:
             results = memo.get(key) or self._recall(key)
             if results is None or (op.regions and not self._inert(op)):
                 version, epoch = self.store.version, self.store.epoch
-                with knowledge.effects.of_visit() as effects:
+                with knowledge.effects as effects:
                     results, repeatable = self._visit(frame, op)
                 memo = knowledge.memo.results
                 if repeatable and not effects & UNREPEATABLE_OP:

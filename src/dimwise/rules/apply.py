@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from dimwise.algebra import Expr, Symbol, TooLarge, Undecided
+from dimwise.algebra import Symbol, TooLarge, Undecided
 from dimwise.errors import Error, InputError
 from dimwise.ir.graph import Operation, OpKey, Region
 from dimwise.ir.types import Type, element_count
@@ -59,10 +59,7 @@ def attempt(run: Callable[[], object], op: Op, facts: Facts) -> None:
 
 def conclude(results: Sequence[Value], facts: Facts, why: str) -> Conclusion:
     """Gives each size that the rule left open a new symbol; `why` says why it is unknown."""
-    for value in _flatten([value for value in results if value.type is None or value.type.dynamic or value.parts]):
-        for size in value.dims or ():
-            for symbol in _open_holes(facts, size) if size.symbols else ():
-                facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
+    _name_open_sizes(results, facts, why)
     found = [_finish(value, facts, why) for value in results]
     return Conclusion(found, take_statements(facts))
 
@@ -85,14 +82,14 @@ def take_statements(facts: Facts) -> list[Statement]:
     return ready
 
 
-def _flatten(values: Sequence[Value]) -> Iterator[Value]:
+def _name_open_sizes(values: Sequence[Value], facts: Facts, why: str) -> None:
     for value in values:
-        yield value
-        yield from _flatten(value.parts)
-
-
-def _open_holes(facts: Facts, size: Expr) -> list[Symbol]:
-    return [symbol for symbol in facts.resolve(size).symbols if symbol.source is hole]
+        if value.type is None or value.type.dynamic or value.parts:
+            for size in value.dims or ():
+                for symbol in size.symbols and facts.resolve(size).symbols:
+                    if symbol.source is hole:
+                        facts.bound[symbol] = facts.context.fresh(symbol.place, why, 0, symbol.high)
+            _name_open_sizes(value.parts, facts, why)
 
 
 def _is_as_declared(value: Value) -> bool:

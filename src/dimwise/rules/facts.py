@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from math import inf
-from operator import is_
 from typing import NamedTuple, NoReturn, Protocol
 
 from dimwise.algebra import (
@@ -114,12 +113,24 @@ class Facts:
 
     def equal(self, left: Size | Shape, right: Size | Shape, reason: str = "") -> None:
         """Two sizes, or two shapes, are equal. A value stands for its shape. This is how results get theirs."""
-        if isinstance(left, Value) and isinstance(right, Value) and _identical(left.dims, right.dims):
-            return None
-        if isinstance(left, (Expr, int)) and isinstance(right, (Expr, int)):  # A tuple is faster than a union.
-            return self._equal_sizes(lift(left), lift(right), reason)
-        if isinstance(left, (Expr, int)) or isinstance(right, (Expr, int)):
-            raise TypeError("a size cannot equal a shape")
+        if isinstance(left, (Expr, int)) or isinstance(right, (Expr, int)):  # A tuple is faster than a union.
+            if not isinstance(left, (Expr, int)) or not isinstance(right, (Expr, int)):
+                raise TypeError("a size cannot equal a shape")
+            return self._equal_sizes(left, right, reason)
+        ours, theirs = left.dims if isinstance(left, Value) else left, right.dims if isinstance(right, Value) else right
+        if type(ours) is not tuple or type(theirs) is not tuple:
+            if (ranked := self._with_ranks(left, right)) is None:
+                return None
+            ours, theirs = ranked
+        if len(ours) != len(theirs):
+            self.fail(f"{reason or 'the shapes must match'}, but the ranks are {len(ours)} and {len(theirs)}")
+        for a, b in zip(ours, theirs, strict=True):
+            if a is not b:
+                self._equal_sizes(a, b, reason)
+        return None
+
+    def _with_ranks(self, left: Shape, right: Shape) -> tuple[Sequence[Size], Sequence[Size]] | None:
+        """The sizes of two equal shapes, of which one may get its rank from the other. None if neither has one."""
         for rest, other in ((left, right), (right, left)):
             if isinstance(rest, Remainder) and not rest.value.ranked:
                 self.rank(rest.value, len(tuple(other)) + len(set(rest.axes)))
@@ -127,17 +138,12 @@ class Facts:
             left, right = right, left
         if isinstance(right, Value) and not right.ranked:
             if isinstance(left, Value) and not left.ranked:
-                return self._equal_unranked(left, right)
+                self._equal_unranked(left, right)
+                return None
             self.rank(right, left.rank if isinstance(left, Value) else len(left))
-        ours, theirs = tuple(left), tuple(right)
-        if len(ours) != len(theirs):
-            self.fail(f"{reason or 'the shapes must match'}, but the ranks are {len(ours)} and {len(theirs)}")
-        for a, b in zip(ours, theirs, strict=True):
-            if a is not b:
-                self._equal_sizes(lift(a), lift(b), reason)
-        return None
+        return tuple(left), tuple(right)
 
-    def _equal_sizes(self, left: Expr, right: Expr, reason: str) -> None:
+    def _equal_sizes(self, left: Size, right: Size, reason: str) -> None:
         a, b = self.resolve(left), self.resolve(right)
         if a is b:
             return
@@ -147,7 +153,7 @@ class Facts:
                 return
         self.statements.append(Statement(Kind.PRECONDITION, a == b, reason or "the sizes must match", (a, b)))
         for stated, value in ((left, b), (right, a)):
-            if isinstance(symbol := stated.atom, Symbol) and symbol.source is hole and value.value is not None:
+            if isinstance(symbol := lift(stated).atom, Symbol) and symbol.source is hole and value.value is not None:
                 self.bound[symbol] = value
 
     def _equal_unranked(self, left: Value, right: Value) -> None:
@@ -302,8 +308,8 @@ class Facts:
 
     def resolve(self, size: Size) -> Expr:
         """The size with the results' stand-ins replaced, as far as they are bound."""
-        size, bound = lift(size), self.bound
-        while size.symbols and not bound.keys().isdisjoint(size.symbols):
+        size, bound = size if isinstance(size, Expr) else lift(size), self.bound
+        while size.symbols and bound and not bound.keys().isdisjoint(size.symbols):
             size = bound[size.atom] if isinstance(size.atom, Symbol) else substitute(size, bound)
         return size
 
@@ -374,7 +380,3 @@ class Refused(Exception):
 
 
 _INDEX: Type = parse_type("index")
-
-
-def _identical(first: Sequence[Expr] | None, second: Sequence[Expr] | None) -> bool:
-    return first is not None and second is not None and len(first) == len(second) and all(map(is_, first, second))

@@ -36,8 +36,8 @@ def take_results(op: Op, facts: Facts, values: Operands | None) -> None:
     """The results are what a region or a callee gave. None, for one that was not followed, says nothing."""
     for result, value in zip(op.results, values or (), strict=False):
         # A function may return thousands of weights, of which the types say all.
-        is_bare = isinstance(value, AbstractValue) and value.is_plain and value.text is None
-        if not (is_bare and result.type is not None and result.type.shape == value.static_shape):
+        bare = value if isinstance(value, AbstractValue) and value.is_plain and value.text is None else None
+        if not (bare and result.type and result.type.shape == bare.static_shape):
             facts.copy(result, value, "a result must fit its declared type")
 
 

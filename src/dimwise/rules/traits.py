@@ -45,6 +45,8 @@ def same_operands_and_result_shape(op: Op, facts: Facts) -> None:
 
 
 def same_elements(values: Sequence[Value], facts: Facts) -> None:
+    if len({value.element for value in values}) == 1:
+        return
     known = [value for value in values if value.element is not None]
     anchor = next((value for value in known if value.type is None or value.type.has_element), next(iter(known), None))
     for value in values:

@@ -52,7 +52,7 @@ def call(context: OpContext, reference: SymbolRef, operands: Sequence[AbstractVa
             summary = recursion.summarise(context, function, partial(_analyse, context, function))
             return recursion.results(context, summary, operands)
         version = context.store.version
-        with knowledge.effects.of_visit() as effects:
+        with knowledge.effects as effects:
             frame = _analyse(context, function, operands)
         # Data made in the callee differs from call to call, so a frame that lets any out cannot be shared.
         private = Effect.OWN_SYMBOL not in effects or not any(_escapes(context, value) for value in set(frame.results))
