@@ -111,3 +111,38 @@ def test_help_loads_no_host():
     )
     assert done.returncode == 0 and "refine" in done.stdout and "dimwise.cli.parser" in done.stderr
     assert not any(name in done.stderr for name in ("iree", "jax", "xdsl", "numpy", "dimwise.engine"))
+
+
+WITH_WORKERS = (
+    "import sys; from dimwise.cli import refine, script, workers\n"
+    "refine._WORTH_WORKERS, workers._cores = float(sys.argv.pop(1)), lambda: 3\n"
+    "script()"
+)
+DYING = """
+import multiprocessing, os, dimwise
+@dimwise.rule("stablehlo.get_dimension_size")
+def size(op, facts):
+    if multiprocessing.parent_process():
+        open(__file__ + ".died", "w").close()
+        os._exit(1)
+    facts.contents(op.result, [op.operand[op.int("dimension")]])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+@pytest.mark.parametrize("dying", [False, True])
+def test_workers_write_the_same_files_and_messages(tmp_path, dying):
+    (tmp_path / "rules.py").write_text(DYING)
+
+    def refined(worth_workers):
+        (folder := tmp_path / worth_workers).mkdir()
+        flags = ["--set", "b=1,4", "--set", "s=3,600,70", "-o", folder / "{b}_{s}.mlir"]
+        flags += ["--rules", tmp_path / "rules.py"] * dying
+        command = [sys.executable, "-c", WITH_WORKERS, worth_workers, "refine", TRANSFORMER, *flags]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, done.stderr, {file.name: file.read_text() for file in folder.iterdir()}
+
+    status, told, files = refined("0")
+    assert (status, told, files) == refined("inf")
+    assert status == 1 and told.index("at b=1, s=600") < told.index("at b=4, s=600") and len(files) == 4
+    assert (tmp_path / "rules.py.died").exists() == dying

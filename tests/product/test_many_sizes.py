@@ -221,3 +221,12 @@ def test_results_that_only_look_alike_are_not_taken_to_be_equal():
       return %made5, %made7 : tensor<?xf32>, tensor<?xf32>
     }}"""
     compare(source, [{"s0": n} for n in (100, 2, 200)])
+
+
+def test_a_small_tensor_that_takes_data_may_still_be_known_at_some_sizes():
+    def model(x):
+        count, total = jnp.float32(x.shape[0]), x.sum()
+        chosen = jax.lax.select(jax.lax.population_count(jnp.int32(x.shape[0])) == 1, count, total)
+        return x * (chosen + 1) * (total + 1), jnp.zeros(x.shape[0]) + (chosen + 1).astype(jnp.int32)
+
+    compare(exported(model, "n"), [{"n": n} for n in (100, 128, 3, 256)])

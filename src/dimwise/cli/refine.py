@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import time
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from dimwise.api.analysis import Analysis
 from dimwise.cli import options as flags
 from dimwise.cli.output import messages, protect_inputs, write_programs
 from dimwise.cli.progress import progress
@@ -13,6 +15,8 @@ from dimwise.cli.reporting import describe, say
 from dimwise.errors import InputError, ShapeError
 
 _FIELD = re.compile(r"\{(\w+)\}")
+_WORTH_WORKERS = 1.0  # seconds of work; starting them takes about a twentieth of that
+_Outcome = tuple[int, list[str]]  # an exit status, and messages
 
 
 def run(options: Namespace) -> int:
@@ -35,23 +39,45 @@ def run(options: Namespace) -> int:
             loaded = [flags.load(*part) for part in flags.sources(options.file, options)]
             show(0, "analysing")
             analyses = [flags.analyse(program, options, {}) for program in loaded]
-            for done, (sizes, target) in enumerate(zip(sets, targets, strict=True)):
-                show(done, f"refining {flags.sizes_text(sizes)}")
-                try:
-                    programs = [
-                        analysis.refine(sizes=sizes, emit_assumptions=options.emit_assumptions) for analysis in analyses
-                    ]
-                except ShapeError as error:
-                    status, message = describe(error, f"at {flags.sizes_text(sizes)}" if len(sets) > 1 else "")
-                    told[message] = None
-                    continue
-                show(done, "writing")
-                write_programs(target, programs, options)
-                told |= {message: None for program in programs for message in messages(program)}
+
+            def refine(job: int) -> _Outcome:
+                return _refine(analyses, sets[job], targets[job], options, labelled=len(sets) > 1)
+
+            show(0, f"refining {flags.sizes_text(sets[0])}")
+            # Each worker would print its own copy of the weights.
+            in_parallel = not any(program._document.has_weights for program in loaded)
+            for done, (own_status, said) in enumerate(_outcomes(refine, len(sets), in_parallel), start=1):
+                status = max(status, own_status)
+                told |= dict.fromkeys(said)
+                show(done, f"refining {flags.sizes_text(sets[done])}" if done < len(sets) else "")
     finally:
         for message in told:
             say(message)
     return status
+
+
+def _outcomes(refine: Callable[[int], _Outcome], count: int, in_parallel: bool) -> Iterator[_Outcome]:
+    """The first set of sizes is refined alone, as it works out much that the others use again."""
+    start = time.process_time()
+    yield refine(0)
+    if in_parallel and count > 2 and (time.process_time() - start) * count > _WORTH_WORKERS:
+        from dimwise.cli.workers import map_forked
+
+        yield from map_forked(refine, range(1, count))
+    else:
+        yield from map(refine, range(1, count))
+
+
+def _refine(
+    analyses: Sequence[Analysis], sizes: Mapping[str, int], target: str | None, options: Namespace, labelled: bool
+) -> _Outcome:
+    try:
+        programs = [analysis.refine(sizes=sizes, emit_assumptions=options.emit_assumptions) for analysis in analyses]
+    except ShapeError as error:
+        status, message = describe(error, f"at {flags.sizes_text(sizes)}" if labelled else "")
+        return status, [message]
+    write_programs(target, programs, options)
+    return 0, [message for program in programs for message in messages(program)]
 
 
 def _target(pattern: str | None, sizes: Mapping[str, int]) -> str | None:

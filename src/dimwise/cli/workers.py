@@ -1,43 +1,66 @@
-"""Works on several files at once, in processes that never outlive the command."""
+"""Works on several files or sets of sizes at once, in processes that never outlive the command."""
 
 from __future__ import annotations
 
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from multiprocessing import active_children, parent_process
-from typing import TypeVar
+from multiprocessing import active_children, get_context, parent_process
+from typing import Any, TypeVar
 
+_J = TypeVar("_J")
 _T = TypeVar("_T")
+_inherited: list[Callable[[int], Any]] = []
 
 
 def map_files(work: Callable[[str], _T], files: Sequence[str], crashed: Callable[[str], _T]) -> Iterator[_T]:
     """The result for each file, in order. `crashed` gives that of a file whose worker died."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     waiting = deque(files)
     while waiting:
-        for result in _until_a_crash(work, list(waiting), cores):
+        for result in _until_a_crash(work, list(waiting)):
             waiting.popleft()
             yield result
         if waiting:
             # A crash ends the whole pool, so the file that is due may be innocent.
             file = waiting.popleft()
-            yield from list(_until_a_crash(work, [file], 1)) or [crashed(file)]
+            yield from list(_until_a_crash(work, [file])) or [crashed(file)]
 
 
-def _until_a_crash(work: Callable[[str], _T], files: list[str], cores: int) -> Iterator[_T]:
+def map_forked(work: Callable[[int], _T], jobs: Sequence[int]) -> Iterator[_T]:
+    """The result of each job, in order. The workers are copies of this process, so `work` may use all that it holds.
+
+    What is left when a worker dies is done here.
+    """
+    done, _inherited[:] = 0, [work]
+    if sys.platform == "linux" and _cores() > 1:
+        for result in _until_a_crash(_run_inherited, jobs, "fork"):
+            done += 1
+            yield result
+    yield from map(work, jobs[done:])
+
+
+def _run_inherited(job: int) -> Any:
+    return _inherited[0](job)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _until_a_crash(work: Callable[[_J], _T], jobs: Sequence[_J], start_method: str | None = None) -> Iterator[_T]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     others = set(active_children())
-    pool = ProcessPoolExecutor(min(cores, len(files)), initializer=start_worker)
+    pool = ProcessPoolExecutor(min(_cores(), len(jobs)), get_context(start_method), start_worker)
     try:
         with suppress(BrokenExecutor):
-            yield from pool.map(work, files)
+            yield from pool.map(work, jobs)
     except BaseException:
-        # The pool would wait for the files that are under way.
+        # The pool would wait for the jobs that are under way.
         for worker in set(active_children()) - others:
             worker.kill()
         raise

@@ -83,6 +83,11 @@ class Document:
         return document
 
     @property
+    def has_weights(self) -> bool:
+        """Whether it may have large constants that its module leaves out."""
+        return getattr(self._host, "has_weights", True)
+
+    @property
     def own_rules(self) -> dict[str, OwnRule]:
         """By op name. Only xDSL's ops carry anything."""
         return getattr(self._host, "own_rules", {})

@@ -57,6 +57,10 @@ class MlirHost:
         self._old_spelling = False
         self._portable_version: str | None = None
 
+    @property
+    def has_weights(self) -> bool:
+        return bool(self._weights)
+
     def read(self, source: Source) -> Module:
         self.may_be_deep = source.may_be_deep
         return self._read(source)

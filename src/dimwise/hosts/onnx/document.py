@@ -36,7 +36,7 @@ def load(content: bytes | Path | Proto, name: str) -> Document:
 
 class OnnxDocument(Document):
     default_format = "onnx"
-    holds_formulas = True
+    holds_formulas = has_weights = True
 
     def __init__(self, model: Proto, weights: ModelWeights, name: str) -> None:
         self._model, self._weights = model, weights
