@@ -18,6 +18,7 @@ from fuzz.generator import FAMILIES
 from fuzz.oracle import Tally
 
 _BATCH = 200
+_NAMED_ONLY = {"torch": "fuzz.pytorch.campaign", "onnx": "fuzz.onnx.campaign"}
 
 
 def _options() -> argparse.Namespace:
@@ -29,8 +30,8 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=STEPS, help=f"most groups of ops in a program (default: {STEPS})")
     parser.add_argument(
         "--family",
-        choices=[*FAMILIES, "torch"],
-        help="only programs of this kind (default: each in turn but torch, which needs PyTorch)",
+        choices=[*FAMILIES, *_NAMED_ONLY],
+        help="only programs of this kind (default: each in turn but torch and onnx)",
     )
     parser.add_argument("--jobs", type=int, default=1, help="processes (default: 1)")
     parser.add_argument("--shrink", type=int, default=1, metavar="N", help="faults of each kind to save (default: 1)")
@@ -42,7 +43,7 @@ def _options() -> argparse.Namespace:
 
 
 def _campaign(options: argparse.Namespace) -> ModuleType:
-    return importlib.import_module("fuzz.pytorch.campaign" if options.family == "torch" else "fuzz.campaign")
+    return importlib.import_module(_NAMED_ONLY.get(options.family, "fuzz.campaign"))
 
 
 def _verdicts(options: argparse.Namespace) -> Iterator[Verdict]:
@@ -87,7 +88,7 @@ def main() -> int:
                 print(f"seed {seed}: {fault.kind}", flush=True)
                 if faults[fault.kind] <= options.shrink:
                     options.out.mkdir(parents=True, exist_ok=True)
-                    path = options.out / f"{seed}.mlir"
+                    path = options.out / f"{seed}.{'onnxtxt' if options.family == 'onnx' else 'mlir'}"
                     path.write_text(
                         _campaign(options).report(seed, fault, options.steps, options.family), encoding="utf-8"
                     )

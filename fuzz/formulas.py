@@ -75,6 +75,18 @@ class Claims:
                     closed += size is None and all(s is not None and not self._unknowns(s[axis]) for s in shapes or ())
         return closed, count
 
+    def is_closed(self, formula: str) -> bool:
+        """Whether it has only symbols that the inputs define."""
+        defined = self.described["symbols"].keys() - self._open
+        return set(_compiled(formula).co_names).issubset([*defined, *_BUILTINS["__builtins__"]])
+
+    def size_at(self, formula: str, inputs: Sequence[Input]) -> int | None:
+        """None if it depends on data at these inputs."""
+        try:
+            return int(_value(formula, self.symbols_at(inputs)))
+        except NameError:
+            return None
+
     def _unknowns(self, formula: str) -> set[str]:
         return self._open.intersection(_compiled(formula).co_names)
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
+from dimwise.algebra import Expr
 from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.recorded import recorded
@@ -62,9 +63,18 @@ def infer(
 ) -> Signature:
     shaped = with_shapes(document, recorded(problem.inputs), problem.inputs, args)
     # An exporter's names are known only after an analysis. It must not have the sizes yet, or they hide the names.
-    unnamed = cache(lambda: analyse(document, problem, Assumptions(shaped.ranks, alike_by_name(problem.inputs))))
-    assumptions = with_conditions(shaped, sizes, assume, lambda: unnamed().meanings)
-    return analyse(document, problem, assumptions)
+    unnamed = cache(lambda: _names(document, problem, Assumptions(shaped.ranks, alike_by_name(problem.inputs))))
+    return analyse(document, problem, with_conditions(shaped, sizes, assume, unnamed))
+
+
+def _names(document: Document, problem: Problem, assumptions: Assumptions) -> Mapping[str, Expr]:
+    try:
+        return analyse(document, problem, assumptions).meanings
+    except ShapeError:
+        # The sizes that are about to be given may be a rare case in which it does run.
+        with suppress(Conflict):
+            return Signature(solve(problem.exhaustive, assumptions, Mode.FULL)).meanings
+        raise
 
 
 def infer_each(

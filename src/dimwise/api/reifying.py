@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,12 +22,12 @@ def _shapes(document: Document, signature: Signature, upper_bounds: bool) -> Sha
     for position, declared in enumerate(signature.solution.frame.function.interface.results):
         if (found := bounded(declared)) is not None:
             raise InputError(f"result {position} is a {found.noun}, which has bounds and no shape; `infer` shows them")
-    where, problem = partial(op_place, document), signature.solution.problem
-    if signature.solution.presumed:
+    where, solution = partial(op_place, document), signature.solution
+    if solution.presumed:
         # Nobody reads a shape function's formulas, so they cover the rare cases too, unless that loses a size.
-        exhaustive = replace(problem, options=replace(problem.options, exhaustive=True))
         with suppress(InputError):
-            return ShapeFunction(analyse(document, exhaustive, signature.solution.assumptions), upper_bounds, where)
+            exhaustive = analyse(document, solution.problem.exhaustive, solution.assumptions)
+            return ShapeFunction(exhaustive, upper_bounds, where)
     try:
         return ShapeFunction(signature, upper_bounds, where)
     except InputError as error:

@@ -126,7 +126,7 @@ def compare(old_side: Side, new_side: Side, domain: Assumptions) -> Outcome:
         samples = [([TRUE, *premises[kind]], kind) for kind in premises if kind != "result"]
         limits = [limit for contract in (old, new) if contract for limit in contract.limits()]
         safer = [([*conditions, *limits], kind) for conditions, kind in (*searches, *samples)]
-        witnesses = found_by([*safer, *samples], 1) or found_by(safer, _ROOMY)
+        witnesses = found_by([*safer, *samples], 1) or found_by(safer, _ROOMY) or found_by(searches, 0)
     # Anything follows from assumptions that contradict each other, and the store does not see that of `n*n == 2`.
     has_inputs = any(store is not None for store in stores.values()) and example(given) is not None
     return Outcome(old, new, witnesses, unproved, doubts, has_inputs)

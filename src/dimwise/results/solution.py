@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
@@ -78,6 +78,11 @@ class Problem:
     options: Options
     solver: Callable[[Problem, Assumptions, Mode, Watch], Solution]
     run_alone: dict[Operation, Mapping[str, AbstractValue]] = field(default_factory=dict, compare=False)  # a cache
+
+    @property
+    def exhaustive(self) -> Problem:
+        """The same, where no rule may presume the usual case."""
+        return replace(self, options=replace(self.options, exhaustive=True), run_alone={})
 
     def solve(self, assumptions: Assumptions, mode: Mode, watch: Watch | None = None) -> Solution:
         """Raises Conflict."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import count
 
@@ -18,6 +18,7 @@ from dimwise.ir.types import Type
 
 _INTEGER_CONSTANTS = 9  # the first opset whose Constant gives integers
 _FUNCTION_SHAPES = 10  # the first version of the format in which functions declare shapes
+_TO_THE_END = ((1 << 31) - 1, (1 << 63) - 1)  # as the end of a Slice, in onnxruntime, even going backward
 _UNKNOWN = Annotation(None)
 
 
@@ -168,11 +169,12 @@ class _Writer:
                 sizes = [int(size or 0) for size in shape or ()]
                 constants.append(_constant(self._names[value], tensor_with(elements or (), sizes, declared.element)))
             return constants
-        spelt_out = self._spelt_out_shape(op)
-        self._live.update(op.operands[:1] if spelt_out else op.operands)
-        if op.regions or spelt_out or not in_place or not self._renamed.isdisjoint(op.operands):
+        operands, respelt = self._joined(op) if op.name == "onnx.Concat" else op.operands, self._respelt(op)
+        self._live.update(value for position, value in enumerate(operands) if position not in respelt)
+        changed = respelt or len(operands) < len(op.operands) or not self._renamed.isdisjoint(operands)
+        if op.regions or changed or not in_place:
             node = protos.copy_of(node)
-            node.input[:] = [self._names[value] for value in op.operands[: len(node.input)]]
+            node.input[:] = [self._names[value] for value in operands[: len(node.input)]]
             node.output[:] = [self._names[value] for value in op.results[: len(node.output)]]
             if not in_place and node.name:
                 node.name = self._unique(node.name, "node ")
@@ -182,20 +184,44 @@ class _Writer:
                     self.write(inner, graphs[inner.attribute])
                 else:  # It was passed to the function as an attribute, and stays as it is.
                     self._live.update(value for nested in op.walk() for value in nested.operands)
-        if spelt_out:
-            node.input[1] = spelt_out.output[0]
-        return [node, spelt_out] if spelt_out else [node]
+        nodes = [node]
+        for position, entries in respelt.items():
+            self._uses_of_names[name := f"{self._names[op.results[0]]}.{position}"] += 1
+            node.input[position], element = self._unique(name), op.key.operand_types[position].element
+            nodes.append(_constant(node.input[position], tensor_with(entries, [len(entries)], element)))
+        return nodes
 
-    def _spelt_out_shape(self, op: Operation) -> Proto | None:
-        """onnxruntime runs a Reshape to (-1, 0) with `allowzero`, but loads no model in which that is a constant."""
-        if op.name != "onnx.Reshape" or not op.key.get("allowzero"):
-            return None
-        entries, shape = self._annotations.get(op.operands[1], _UNKNOWN), self._annotations.get(op.results[0], _UNKNOWN)
-        sizes = [size for size in shape.shape or () if isinstance(size, int)]
-        if not {-1, 0}.issubset(entries.elements or ()) or len(sizes) != len(entries.elements or ()):
-            return None
-        self._uses_of_names[name := f"{self._names[op.results[0]]}.shape"] += 1
-        return _constant(self._unique(name), tensor_with(sizes, [len(sizes)], "i64"))
+    # onnxruntime infers shapes by the specification when it loads a model, and may then refuse what it would run.
+
+    def _respelt(self, op: Operation) -> dict[int, Sequence[int | float]]:
+        """By position, new constants that mean by the specification what the op's own do in onnxruntime."""
+        if op.name not in ("onnx.Reshape", "onnx.Slice"):
+            return {}
+        given = [self._annotations.get(value, _UNKNOWN).elements or () for value in op.operands]
+        if op.key.get("allowzero") and {-1, 0}.issubset(given[1]):
+            shape = self._annotations.get(op.results[0], _UNKNOWN).shape or ()
+            sizes = [size for size in shape if isinstance(size, int)]
+            return {1: sizes} if len(sizes) == len(given[1]) else {}
+        if len(given) == 5 and len(given[2]) == len(given[4]):
+            least = -(1 << op.key.operand_types[2].width - 1)
+            ends = [
+                least if end in _TO_THE_END and step < 0 else end for end, step in zip(given[2], given[4], strict=True)
+            ]
+            return {2: ends} if ends != list(given[2]) else {}
+        return {}
+
+    def _joined(self, op: Operation) -> Sequence[str]:
+        """The inputs of a Concat, without the empty ones that do not fit it."""
+        shapes = {value: self._annotations.get(value, _UNKNOWN).shape for value in (*op.operands, *op.results)}
+        whole, axis, kept = shapes[op.results[0]], op.key.get("axis"), []
+        for value in op.operands:
+            if not whole or not (shape := shapes[value]) or len(shape) != len(whole) or None in shape:
+                return op.operands
+            if all(a == b for i, (a, b) in enumerate(zip(shape, whole, strict=True)) if i != axis % len(whole)):
+                kept.append(value)
+            elif shape[axis] != 0:
+                return op.operands
+        return kept or op.operands
 
     def _initializers(self, hoisted: Iterable[GraphBody]) -> Iterable[Proto]:
         for body in hoisted:

@@ -184,14 +184,13 @@ def non_zero(node: Node, facts: Facts) -> None:
 @onnx_rule("Compress")
 def compress(node: Node, facts: Facts) -> None:
     x, condition = node.operands
-    facts.rank(condition, 1)
     shape: Sequence[Expr] = x.shape if node.has("axis") else [product(x)]
     axis = node.axis(facts, len(shape), 0)
     chosen = condition.contents and constants(facts, condition.contents)
     if chosen and facts.decide(shape[axis] >= len(chosen)):
         count = lift(sum(chosen))
     else:
-        count = _count(facts, "it counts the conditions that are true", shape[axis], condition[0])
+        count = _count(facts, "it counts the conditions that are true", shape[axis], product(condition))
     node.give(facts, replaced(shape, {axis: count}))
 
 

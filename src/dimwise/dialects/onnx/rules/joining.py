@@ -34,14 +34,16 @@ def _either(facts: Facts, test: Cond, a: Expr, b: Expr) -> Expr:
 def join(facts: Facts, result: Value, pieces: Sequence[Value], axis: int) -> None:
     facts.same_rank(*pieces, result)
     filled = [piece for piece in pieces if all(size is not ZERO for size in piece)] or pieces[:1]
+    # The pieces of a group are alike.
     groups = [filled] if _must_match(facts, filled, axis) else [[piece] for piece in filled]
+    for piece in groups[0][1:]:
+        reason = f"{_MATCH}, unless an input is known to be empty" if facts.presumed else _MATCH
+        facts.equal(filled[0].without(axis), piece.without(axis), reason)
     if result.rank == 1 or len(groups[0]) == len(pieces):
         return concatenate(facts, result, filled, axis)
     sizes, seen = list(pieces[0].without(axis)), FALSE
     for group in groups:
         own, counts = group[0].without(axis), any_of(map(has_elements, group))
-        for piece in group[1:]:
-            facts.equal(own, piece.without(axis), _MATCH)
         facts.require(~(seen & counts) | alike(sizes, own), f"{_MATCH}, unless an input is empty")
         sizes = [_either(facts, counts & ~seen, new, old) for new, old in zip(own, sizes, strict=True)]
         seen |= counts

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dimwise.algebra import ONE
+from dimwise.algebra import ONE, product
 from dimwise.dialects.onnx.node import Node, divided, is_tested, onnx_rule, opset
 from dimwise.rules.arithmetic.broadcasts import broadcast_to
 from dimwise.rules.facts import Facts
@@ -40,7 +40,7 @@ def group_normalization(node: Node, facts: Facts) -> None:
     # Before opset 21 there is one for each group. onnxruntime broadcasts a single one.
     if node.op_type == "GroupNormalization" and opset(facts) >= 21:
         for parameter in parameters:
-            broadcast_to(facts, parameter.shape, x[1:2], f"of the scales and biases, {_PER_CHANNEL}")
+            broadcast_to(facts, [product(parameter)], x[1:2], f"of the scales and biases, {_PER_CHANNEL}")
 
 
 # onnxruntime keeps the last in the default domain, though the specification does not have it.

@@ -1,0 +1,1 @@
+"""The family `onnx`: random graphs, which onnxruntime runs."""
