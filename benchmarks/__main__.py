@@ -78,6 +78,9 @@ def with_weights(timer: Timer, output: Path) -> None:
         timer.compare(
             f"torch with weights to {name}, 8 size sets against one", [*sizes, *SIZE_SETS[8:]], [*sizes, "8,128"]
         )
+    command = refine(model("torch-weights"), output.with_name("{b}_{s}.mlir"), "--arg=0=b,s")
+    many, one = [*command, "--set=b=8,32", f"--set=s={LENGTHS}"], [*command, "--set=b=8,s=128"]
+    timer.compare("the same to text, by command", many, one)
 
 
 def memory(timer: Timer, output: Path) -> None:

@@ -37,6 +37,8 @@ def run(options: Namespace) -> int:
         with progress(len(sets)) as show:
             show(0, "reading")
             loaded = [flags.load(*part) for part in flags.sources(options.file, options)]
+            for program in loaded if len(sets) > 1 else ():
+                program._document.expect_many_writes()
             show(0, "analysing")
             analyses = [flags.analyse(program, options, {}) for program in loaded]
 

@@ -85,7 +85,11 @@ class Document:
     @property
     def has_weights(self) -> bool:
         """Whether it may have large constants that its module leaves out."""
-        return getattr(self._host, "has_weights", True)
+        return self._host.has_weights
+
+    def expect_many_writes(self) -> None:
+        """A hint that several refinements will be written, so that what they share is worth keeping."""
+        self._host.expect_many_writes()
 
     @property
     def own_rules(self) -> dict[str, OwnRule]:

@@ -34,6 +34,13 @@ class OwnRule(NamedTuple):
 class Host(Protocol):
     """One host's hold on one input. It keeps what the graph leaves out, such as weights, until it is written."""
 
+    @property
+    def has_weights(self) -> bool:
+        """Whether it keeps any that the graph leaves out."""
+
+    def expect_many_writes(self) -> None:
+        """A hint, which changes no output."""
+
     def read(self, source: Source) -> Module:
         """Parse and verify. Called once, before the other methods. Raises InputError."""
 

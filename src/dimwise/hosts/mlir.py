@@ -61,6 +61,9 @@ class MlirHost:
     def has_weights(self) -> bool:
         return bool(self._weights)
 
+    def expect_many_writes(self) -> None:
+        self._printed_weights.keeps = True
+
     def read(self, source: Source) -> Module:
         self.may_be_deep = source.may_be_deep
         return self._read(source)

@@ -19,11 +19,14 @@ _START = b"\n{-#\n"
 
 
 class PrintedWeights:
-    """Turning weights into hexadecimal takes most of a write, so from the second write on it is kept in a file."""
+    """Turning weights into hexadecimal takes most of a write, so it is kept in a file once `keeps` is set.
+
+    That is after the first write, unless the caller knows that more will follow.
+    """
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._has_written = False
+        self.keeps = False
         self._file: BinaryIO | None = None
         self._kept: dict[tuple[str, bool], tuple[int, int]] = {}  # where each is in the file, and its length
         self._lock = threading.Lock()
@@ -47,7 +50,7 @@ class PrintedWeights:
                 resources[name] = None
         stream.write(body[start:])
         _write_section(stream, {name: blobs[name] for name in resources if name in blobs})
-        self._has_written = True
+        self.keeps = True
 
     def _printed(self, stand_in: str, inline: bool) -> bytes | memoryview:
         with self._lock:
@@ -57,7 +60,7 @@ class PrintedWeights:
                 return self._file.read(length)
             text = self._weights.printed(stand_in, inline)
             with suppress(OSError):  # Without room for the file, each write prints them again.
-                if self._has_written:
+                if self.keeps:
                     self._file = self._file or self._new_file()
                     start = self._file.seek(0, 2)
                     self._file.write(text)

@@ -11,12 +11,11 @@ from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.cond import GE
 from dimwise.hosts import Document, jax_exports
 from dimwise.ir.functions import Function
-from dimwise.ir.users_types import way_to_read
 from dimwise.present.bounds import bounds_rows, bounds_text, sides
 from dimwise.present.data import definition_text, in_reading_order
 from dimwise.present.limits import limit_rows
 from dimwise.present.series import grouped, positions_text, shortened
-from dimwise.present.wording import clipped, count, listed, printable
+from dimwise.present.wording import clipped, count, listed, printable, unread_text
 from dimwise.results import walk
 from dimwise.results.records import Unknown
 from dimwise.results.signature import Signature
@@ -112,7 +111,7 @@ def summary(document: Document, signature: Signature) -> str:
     if signature.solution.symbols.first_because(MANY_BROADCASTS):
         rows.append(("limit", PAST_BROADCAST_LIMIT))
     if unread := function.unread_types:
-        rows.append(("not read", f"{clipped(', '.join(map(str, unread)))}; {way_to_read(unread[0])}"))
+        rows.append(("not read", unread_text(unread)))
     if signature.solution.unknown_ops:
         rows.append(("no rule", clipped(", ".join(sorted(signature.solution.unknown_ops)))))
     labels = [label if i == 0 or rows[i - 1][0] != label else "" for i, (label, _) in enumerate(rows)]

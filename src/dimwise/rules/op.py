@@ -147,9 +147,9 @@ class Op:
     """
 
     def __init__(
-        self, op_key: OpKey, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()
+        self, form: OpKey, operands: list[Value], results: list[Value], regions: Sequence[Region] = ()
     ) -> None:
-        self.key, self.name = op_key, op_key.name
+        self.key, self.name = form, form.name
         self.operands, self.results, self.regions = operands, results, regions
 
     @property

@@ -57,6 +57,9 @@ class OnnxDocument(Document):
     def own_rules(self) -> dict[str, OwnRule]:
         return {}
 
+    def expect_many_writes(self) -> None:
+        pass
+
     def require_mlir(self, purpose: str) -> None:
         raise InputError(f"{purpose} is for MLIR, and {self.name} is an ONNX model; use refine, or reify --to python")
 

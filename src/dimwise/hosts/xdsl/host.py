@@ -27,11 +27,15 @@ class XdslHost:
     """See `host.Host`. It can also hold a module of the caller's, and change that in place."""
 
     _reading: Reading
+    has_weights = False
 
     def __init__(self, context: Context | None = None) -> None:
         self._vocabulary = Vocabulary(context)
         self._parsed: dict[bytes, Parsed] = {}
         self._locations = False
+
+    def expect_many_writes(self) -> None:
+        pass
 
     def read(self, source: Source) -> Module:
         data = source.data()
