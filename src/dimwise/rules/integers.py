@@ -52,7 +52,7 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
         if value.value is not None and wrapped is not value and declared.width >= 32:
             facts.context.wrapped(value.value, declared.width)
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
-    if is_data(value, declared) and not facts.surely((value >= low) & (value <= high)):
+    if may_overflow(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
     span = high - low + 1
     wrapped_already = any(coefficient % span == 0 for _, coefficient in value.terms)  # as when read without a sign
@@ -81,7 +81,8 @@ def _outgrows_in_a_loop(facts: Facts, value: Expr, low: int, high: int) -> bool:
     return any(end is not None and not low <= end <= high for end in bounds(value))
 
 
-def is_data(value: Expr, declared: Type) -> bool:
+def may_overflow(value: Expr, declared: Type) -> bool:
+    """Whether it is a hash, or arithmetic on run-time data, which unlike arithmetic on sizes is not taken to fit."""
     factor = max((abs(coefficient) for _, coefficient in value.terms), default=0)
     if factor > _LARGEST_SIZE_FACTOR:
         # With a factor that fills half of the bits, even a loop's index soon wraps.
@@ -132,7 +133,7 @@ def _held(facts: Facts, value: Expr, declared: Type, named: bool) -> Expr | None
     if (held := wrap(facts, value, declared)) is not None:
         return held
     bits = unwrapped(facts, value, declared.width)
-    if not is_data(bits, declared):
+    if not may_overflow(bits, declared):
         return wrap(facts, bits, declared)
     if not named or bits.size > _LONGEST_SUM:
         return None

@@ -17,7 +17,7 @@ from dimwise.rules.integers import COMPARISONS, as_signed, as_unsigned, computes
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule
 
-Operation = Callable[..., Expr | Cond | None]
+IntegerFunction = Callable[..., Expr | Cond | None]
 Division = Callable[[Expr, Expr], Expr]
 
 _LARGEST_SIZE_SHIFT = 20  # a longer shift builds a bit pattern, which may well overflow
@@ -25,7 +25,7 @@ _LARGEST_POWER = 8
 _MOST_RUNS = 3  # of ones in a mask; one with more is a hash's, and aligns nothing
 
 
-def evaluates(operation: Operation) -> ShapeRule:
+def evaluates(operation: IntegerFunction) -> ShapeRule:
     """A rule that gives the first result its contents."""
 
     def contents(op: Op, facts: Facts) -> None:
@@ -49,12 +49,12 @@ def from_unsigned(value: Expr, width: int) -> Expr:
     return value if width == 1 else choice(value >= 1 << (width - 1), value - (1 << width), value)
 
 
-def plain(function: Callable[..., Expr]) -> Operation:
+def plain(function: Callable[..., Expr]) -> IntegerFunction:
     """For functions that give the same bits however their operands are read."""
     return lambda facts, width, *operands: function(*operands)
 
 
-def signed(function: Callable[..., Expr | Cond]) -> Operation:
+def signed(function: Callable[..., Expr | Cond]) -> IntegerFunction:
     return lambda facts, width, *operands: function(*(as_signed(operand, width) for operand in operands))
 
 
@@ -76,7 +76,7 @@ def _unsigned(function: Division, dwarfed: Division) -> Callable[[Facts, int, Ex
     return operation
 
 
-def _dividing(operation: Operation) -> Operation:
+def _dividing(operation: IntegerFunction) -> IntegerFunction:
     def divide(facts: Facts, width: int, a: Expr, b: Expr) -> Expr | Cond | None:
         require_of_sizes(facts, b != 0, "a divisor cannot be zero")
         return None if b is ZERO else operation(facts, width, a, b)
@@ -92,7 +92,7 @@ def _remainder(divide: Division) -> Division:
     return lambda a, b: a - divide(a, b) * b
 
 
-def _shifting(shift: Callable[[Facts, int, Expr, int], Expr | None]) -> Operation:
+def _shifting(shift: Callable[[Facts, int, Expr, int], Expr | None]) -> IntegerFunction:
     def operation(facts: Facts, width: int, a: Expr, amount: Expr) -> Expr | None:
         bits = amount.value
         return shift(facts, width, a, bits) if bits is not None and 0 <= bits < min(width, 128) else None
@@ -108,7 +108,7 @@ def _shift_in_zeros(facts: Facts, width: int, a: Expr, bits: int) -> Expr:
     return a if bits == 0 else choice(a >= 0, a // (1 << bits), (a + (1 << width)) // (1 << bits))
 
 
-def _bitwise(on_truths: Callable[[Cond, Cond], Cond], from_and: Callable[[Expr, Expr], Expr]) -> Operation:
+def _bitwise(on_truths: Callable[[Cond, Cond], Cond], from_and: Callable[[Expr, Expr], Expr]) -> IntegerFunction:
     """`from_and` gives the result from `a + b` and `a & b`."""
 
     def operation(facts: Facts, width: int, a: Expr, b: Expr) -> Expr | Cond | None:
@@ -138,12 +138,12 @@ def power(facts: Facts, width: int, base: Expr, exponent: Expr) -> Expr | None:
     return product([base] * times) if width > 1 and times is not None and 0 <= times <= most else None
 
 
-def counting_bits(count: Callable[[int, int], int]) -> Operation:
+def counting_bits(count: Callable[[int, int], int]) -> IntegerFunction:
     """`count` takes a constant's bits, read without a sign, and the width."""
     return lambda facts, width, a: None if a.value is None else lift(count(a.value % (1 << width), width))
 
 
-def compare(predicate: str) -> Operation:
+def compare(predicate: str) -> IntegerFunction:
     """By a name such as `eq`, `slt` or `uge`."""
     test = COMPARISONS[predicate[-2:]]
     if not predicate.startswith("u"):

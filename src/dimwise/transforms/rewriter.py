@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dimwise.ir.attributes import Dense, SymbolRef
-from dimwise.ir.dialects import Hook
+from dimwise.ir.dialects import Hook, dialect_of
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import OpKey
 from dimwise.ir.types import Type
@@ -19,6 +19,7 @@ from dimwise.rules.registry import Rule, target_of
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.building import Builder, Slot
 from dimwise.transforms.keys import edited
+from dimwise.transforms.retyping import meet
 
 
 @dataclass
@@ -69,7 +70,7 @@ class OpRewriter(Builder):
         native: str,
     ) -> None:
         super().__init__(len(operands), native)
-        self.key, self.name = op_key, op_key.name
+        self.key, self.name, self.dialect = op_key, op_key.name, dialect_of(op_key.name)
         self.operands, self.results, self.regions = operands, results, regions
         self.wanted, self.types = tuple(wanted), list(wanted)
         self.changes: dict[str, str | None] = {}
@@ -93,11 +94,20 @@ class OpRewriter(Builder):
 
     def rename(self, name: str) -> None:
         """Makes it another op of its own dialect."""
-        self.name = f"{self.key.name.partition('.')[0]}.{name}"
+        self.name = f"{self.dialect}.{name}"
 
     def retype(self, index: int, wanted: Type) -> None:
         """Casts an operand, if need be."""
         self.operands[index] = self.cast(self.operands[index], wanted)
+
+    def reshape_operand(self, index: int, shape: Sequence[int | None]) -> None:
+        self.retype(index, self.operands[index].type.with_shape(shape))
+
+    def tie(self, operand: int, result: int = 0) -> None:
+        """Gives an operand and a result one shape, with every size that either has. A memref op may lack the result."""
+        if result < len(self.types):
+            self.retype(operand, meet(self.operands[operand].type, self.types[result]))
+            self.types[result] = meet(self.types[result], self.operands[operand].type)
 
     def keep_declared(self) -> None:
         """Leaves the op just as it was, between casts."""
@@ -125,6 +135,22 @@ class OpRewriter(Builder):
 Refiner = Callable[[OpRewriter], None]
 
 refiner = Hook[Refiner]("refine")
+
+
+def ties_destination(rewriter: OpRewriter) -> None:
+    """The result has the type of the second operand."""
+    rewriter.tie(1)
+
+
+def is_cast(rewriter: OpRewriter) -> None:
+    """The op goes. A new cast follows anyway if its operand does not have the wanted type."""
+    rewriter.replace(rewriter.operands[:1])
+
+
+def is_assertion(rewriter: OpRewriter) -> None:
+    """The op goes if its operand is true."""
+    if rewriter.operands[0].constant == [1]:
+        rewriter.replace([])
 
 
 def find_refiner(op_key: OpKey) -> Refiner | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dimwise.dialects.memref.refine.buffers import same_shape
-from dimwise.dialects.tensor.refine.sizes import drop_settled_sizes, tie
+from dimwise.transforms.mixed_lists import drop_settled_sizes
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 refiner("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clone")(same_shape)
@@ -13,7 +13,7 @@ refiner("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clo
 def alloc_tensor(rewriter: OpRewriter) -> None:
     _, copies, _ = rewriter.ints("operandSegmentSizes")
     if copies:
-        tie(rewriter, 0)
+        rewriter.tie(0)
     else:
         drop_settled_sizes(rewriter, 0)
 
@@ -23,4 +23,4 @@ def materialize_in_destination(rewriter: OpRewriter) -> None:
     if any(declared.shape is None for declared in rewriter.key.operand_types):
         rewriter.keep_declared()  # Both must be ranked, or neither.
     else:
-        tie(rewriter, 1)
+        rewriter.tie(1)

@@ -7,13 +7,9 @@ from itertools import accumulate
 from dimwise.dialects.cf.rules import switch_cases
 from dimwise.ir.graph import Operation, make_op_key
 from dimwise.transforms.jumps import settled_jumps
-from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.rewriter import is_assertion, refiner
 
-
-@refiner("cf.assert")
-def assertion(rewriter: OpRewriter) -> None:
-    if rewriter.operands[0].constant == [1]:
-        rewriter.replace([])
+refiner("cf.assert")(is_assertion)
 
 
 def _jump(op: Operation, counts: list[int], taken: int) -> Operation:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.dialects.util.refine import drop_static_sizes, same_types
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
@@ -11,5 +10,5 @@ refiner("iree_encoding.set_encoding")(same_types)
 
 @refiner("iree_encoding.unset_encoding")
 def unset_encoding(rewriter: OpRewriter) -> None:
-    tie(rewriter, 0)
+    rewriter.tie(0)
     drop_static_sizes(rewriter)

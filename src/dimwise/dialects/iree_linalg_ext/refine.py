@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dimwise.dialects.iree_linalg_ext.rules import named
-from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 
@@ -13,7 +12,7 @@ def with_destinations(rewriter: OpRewriter) -> None:
         return rewriter.keep_declared()
     tensors = [index for index, slot in enumerate(rewriter.operands) if slot.type.kind == "tensor"]
     for result, operand in zip(reversed(range(len(rewriter.types))), reversed(tensors), strict=False):
-        tie(rewriter, operand, result)
+        rewriter.tie(operand, result)
 
 
 @refiner(*named("sort gather scatter arg_compare"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dimwise.dialects.iree_tensor_ext.rules import named
-from dimwise.dialects.tensor.refine.sizes import reshape_operand
 from dimwise.dialects.tensor.refine.slices import SliceLists
 from dimwise.dialects.tensor.rules.slices import kept_axes
 from dimwise.dialects.util.refine import drop_static_sizes
@@ -24,6 +23,6 @@ def load_or_store(rewriter: OpRewriter) -> None:
     if rewriter.types:
         rewriter.types = [part.with_shape(shape)]
     else:
-        reshape_operand(rewriter, 0, shape)
+        rewriter.reshape_operand(0, shape)
     window.write(rewriter, start)
     drop_static_sizes(rewriter)

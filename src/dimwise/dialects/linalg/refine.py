@@ -6,22 +6,12 @@ from collections.abc import Sequence
 
 from dimwise.algebra import ZERO, lift
 from dimwise.dialects.linalg.rules.indexing import STRUCTURED_OPS, indexing_maps, loop_of
-from dimwise.dialects.tensor.refine.sizes import (
-    Shape,
-    informed,
-    read_lists,
-    reshape_operand,
-    settled,
-    shape_of,
-    static_part,
-    tie,
-    write_lists,
-)
 from dimwise.ir.affine import AffineMap
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import DYNAMIC
-from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.mixed_lists import Shape, fold_lists, shape_of
+from dimwise.transforms.rewriter import OpRewriter, refiner, ties_destination
 
 
 @refiner(*STRUCTURED_OPS)
@@ -46,7 +36,7 @@ def structured(rewriter: OpRewriter) -> None:
         return rewriter.replace(rewriter.operands[first_output:]) if 0 in ranges.values() else rewriter.keep_declared()
     for index, shape in enumerate(shapes):
         if shape:
-            reshape_operand(rewriter, index, shape)
+            rewriter.reshape_operand(index, shape)
     rewriter.types = [slot.type for slot in rewriter.operands[first_output:]]
 
 
@@ -60,14 +50,12 @@ def _verifies(maps: Sequence[AffineMap], shapes: Sequence[Shape], ranges: Sequen
     return True
 
 
-@refiner("linalg.softmax", "linalg.winograd_filter_transform", "linalg.winograd_output_transform")
-def with_destination(rewriter: OpRewriter) -> None:
-    tie(rewriter, 1)
+refiner("linalg.softmax", "linalg.winograd_filter_transform", "linalg.winograd_output_transform")(ties_destination)
 
 
 @refiner("linalg.winograd_input_transform")
 def winograd_input_transform(rewriter: OpRewriter) -> None:
-    tie(rewriter, 1)
+    rewriter.tie(1)
     image, tiles = (shape_of(slot.type) for slot in rewriter.operands)
     for size, tile, count in zip(image[1:3], tiles[:2], tiles[2:4], strict=True):
         # Short of static sizes, the verifier takes the axis to be transformed.
@@ -77,18 +65,14 @@ def winograd_input_transform(rewriter: OpRewriter) -> None:
 
 @refiner("linalg.pack", "linalg.unpack")
 def packing(rewriter: OpRewriter) -> None:
-    tie(rewriter, 1)
+    rewriter.tie(1)
     packed = int(rewriter.name == "linalg.pack")
-    start = len(rewriter.operands) - rewriter.ints("static_inner_tiles").count(DYNAMIC)
-    (tiles,) = read_lists(rewriter, start, "static_inner_tiles")
-    shape = shape_of(rewriter.operands[packed].type)
-    rank = len(shape) - len(tiles)
-    tiles = informed(settled(tiles), shape[rank:])
-    shape[rank:] = static_part(tiles)
+    stated, shape = rewriter.ints("static_inner_tiles"), shape_of(rewriter.operands[packed].type)
+    start, rank = len(rewriter.operands) - stated.count(DYNAMIC), len(shape) - len(stated)
+    (shape[rank:],) = fold_lists(rewriter, start, "static_inner_tiles", equal_to=shape[rank:])
     order = rewriter.ints("outer_dims_perm") or list(range(rank))
     for axis, tile in zip(rewriter.ints("inner_dims_pos"), shape[rank:], strict=True):
         if packed and tile is None and shape[order.index(axis)] == 0:
             shape[order.index(axis)] = None  # The verifier would divide by it.
-    write_lists(rewriter, start, static_inner_tiles=tiles)
-    reshape_operand(rewriter, packed, shape)
+    rewriter.reshape_operand(packed, shape)
     rewriter.types = [rewriter.operands[1].type for _ in rewriter.types]

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from dimwise.dialects.tensor.rules import access, building, reshapes, slices
 from dimwise.dialects.tensor.rules.sizes import mixed_lists, size_result
 from dimwise.rules.affine_maps import apply_map
 from dimwise.rules.facts import Facts
-from dimwise.rules.op import Op, Value
+from dimwise.rules.op import Op
 from dimwise.rules.ranges import passes_on, runs_once
 from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import as_operands, as_yielded, result_counts
@@ -30,6 +28,7 @@ result_counts("memref.alloca_scope")(as_yielded)
 result_counts("memref.distinct_objects")(as_operands)
 result_counts("memref.extract_strided_metadata")(lambda key, regions: 2 + 2 * len(key.operand_types[0].shape or ()))
 
+_WRITES = "memref.store", "memref.atomic_rmw"  # Their first operand is the element.
 _WITHIN_ALLOCATION = "a view must lie within its allocation, whose size is not followed"
 
 
@@ -80,16 +79,8 @@ def copy(op: Op, facts: Facts) -> None:
     facts.equal(op.operands[0], op.operands[1], "a copy's source and target must have one shape")
 
 
-def _in_bounds(buffer: Value, indices: Sequence[Value], facts: Facts) -> None:
+@rule("memref.load", "memref.generic_atomic_rmw", *_WRITES, pure=False)
+def load_or_store(op: Op, facts: Facts) -> None:
+    buffer, *indices = op.operands[1:] if op.name in _WRITES else op.operands
     for axis, inside in enumerate(access.bounds_checks(buffer, indices, facts)):
         facts.require(inside, f"the index must lie within dimension {axis}")
-
-
-@rule("memref.load", "memref.generic_atomic_rmw", pure=False)
-def load(op: Op, facts: Facts) -> None:
-    _in_bounds(op.operand, op.operands[1:], facts)
-
-
-@rule("memref.store", "memref.atomic_rmw", pure=False)
-def store(op: Op, facts: Facts) -> None:
-    _in_bounds(op.operands[1], op.operands[2:], facts)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dimwise.dialects.scf.steps import with_positive_steps
 from dimwise.ir.types import Type
-from dimwise.rules.ranges import DYNAMIC
-from dimwise.transforms.building import Slot
 from dimwise.transforms.finishing import finishers
 from dimwise.transforms.keys import array
+from dimwise.transforms.mixed_lists import fold_lists
 from dimwise.transforms.retyping import join, meet
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
@@ -61,11 +60,6 @@ def index_switch(rewriter: OpRewriter) -> None:
     branch(rewriter, None if flag is None else cases.index(flag[0]) + 1 if flag[0] in cases else 0)
 
 
-@refiner("scf.execute_region")
-def execute_region(rewriter: OpRewriter) -> None:
-    branch(rewriter, None)
-
-
 @refiner("scf.for")
 def for_(rewriter: OpRewriter) -> None:
     start, end = (slot.constant for slot in rewriter.operands[:2])
@@ -83,23 +77,12 @@ def while_(rewriter: OpRewriter) -> None:
 
 @refiner("scf.forall")
 def forall(rewriter: OpRewriter) -> None:
-    given, kept, counts = iter(rewriter.operands), list[Slot](), []
-    for name in ("staticLowerBound", "staticUpperBound", "staticStep"):
-        entries, before = rewriter.ints(name), len(kept)
-        for i, entry in enumerate(entries):
-            if entry == DYNAMIC:
-                slot = next(given)
-                if slot.constant is None:
-                    kept.append(slot)
-                else:
-                    entries[i] = slot.constant[0]
-        rewriter.set(name, array(entries))
-        counts.append(len(kept) - before)
-    outputs = [
-        rewriter.cast(slot, meet(slot.type, wanted)) for slot, wanted in zip(given, rewriter.wanted, strict=True)
-    ]
-    rewriter.operands, rewriter.types = kept + outputs, [slot.type for slot in outputs]
-    rewriter.set("operandSegmentSizes", array([*counts, len(outputs)], "i32"))
+    given = rewriter.operands[len(rewriter.operands) - len(rewriter.wanted) :]
+    outputs = [rewriter.cast(slot, meet(slot.type, of)) for slot, of in zip(given, rewriter.wanted, strict=True)]
+    lists = fold_lists(rewriter, 0, "staticLowerBound", "staticUpperBound", "staticStep")
+    rewriter.operands += outputs
+    rewriter.types = [slot.type for slot in outputs]
+    rewriter.set("operandSegmentSizes", array([*(entries.count(None) for entries in lists), len(outputs)], "i32"))
     body = rewriter.regions[0]
     body.arguments[len(body.arguments) - len(outputs) :] = rewriter.types
 
@@ -110,5 +93,6 @@ def in_parallel(rewriter: OpRewriter) -> None:
     rewriter.regions[0].effects_only = True
 
 
+refiner("scf.execute_region")(lambda rewriter: branch(rewriter, None))
 refiner("scf.reduce")(OpRewriter.keep_declared)
 finishers("scf.parallel")(with_positive_steps)

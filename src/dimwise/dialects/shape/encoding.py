@@ -7,12 +7,13 @@ of its value. These three types may hold an error instead, and then every elemen
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from dimwise.algebra import TRUE, Cond, Expr, all_of, broadcastable, choice
 from dimwise.rules.facts import Facts
-from dimwise.rules.op import RankUnknown, Value
+from dimwise.rules.op import Op, RankUnknown, Value
+from dimwise.rules.registry import ShapeRule, combine, rule
 
 SHAPE, SIZE, VALUE_SHAPE, WITNESS = "!shape.shape", "!shape.size", "!shape.value_shape", "!shape.witness"
 Extents = Sequence[Expr]
@@ -30,28 +31,28 @@ def read(facts: Facts, *values: Value) -> tuple[list[Extents], Cond]:
     return rows, all_of(row[0] >= 0 for value, row in zip(values, rows, strict=True) if row and may_be_error(value))
 
 
-def _write(facts: Facts, result: Value, elements: Extents, valid: Cond, reason: str) -> None:
-    if not may_be_error(result):
-        facts.require(valid, reason)
-        facts.contents(result, elements)
-    elif facts.decide(~valid | all_of(element >= 0 for element in elements)) and (elements or facts.decide(valid)):
-        facts.contents(result, [choice(valid, element, -1) for element in elements])
+def gives(usual_type: ShapeRule, *names: str, pure: bool = True) -> Callable[[ShapeRule], ShapeRule]:
+    """As `rule`. `usual_type` first gives a type to each result that has none declared, as in `infer_op`."""
+    return lambda shapes: rule(*names, pure=pure)(combine(usual_type, shapes))
 
 
-def settle_type(facts: Facts, result: Value, element: str, rank: int = 0) -> None:
-    """Gives a result that has no declared type the usual one."""
-    if result.type is None:
-        facts.element(result, element)
-        facts.rank(result, rank)
+def typed(element: str, rank: int = 0) -> ShapeRule:
+    def usual_type(op: Op, facts: Facts) -> None:
+        for result in op.results:
+            if result.type is None:
+                facts.element(result, element)
+                facts.rank(result, rank)
+
+    return usual_type
 
 
-def settle_shape(facts: Facts, result: Value, operands: Sequence[Value]) -> None:
-    fallible = any(map(may_be_error, operands))
-    settle_type(facts, result, SHAPE if fallible else "index", 0 if fallible else 1)
+def a_shape(op: Op, facts: Facts) -> None:
+    """An extent tensor, unless an operand may hold an error."""
+    (typed(SHAPE) if any(map(may_be_error, op.operands)) else typed("index", 1))(op, facts)
 
 
-def settle_size(facts: Facts, result: Value, operands: Sequence[Value]) -> None:
-    settle_type(facts, result, SIZE if any(map(may_be_error, operands)) else "index")
+def a_size(op: Op, facts: Facts) -> None:
+    typed(SIZE if any(map(may_be_error, op.operands)) else "index")(op, facts)
 
 
 def give_length(facts: Facts, result: Value, length: Expr | int) -> None:
@@ -70,6 +71,14 @@ def give_size(
     facts: Facts, result: Value, size: Expr, valid: Cond = TRUE, reason: str = "the size cannot be an error"
 ) -> None:
     _write(facts, result, [size], valid, reason)
+
+
+def _write(facts: Facts, result: Value, elements: Extents, valid: Cond, reason: str) -> None:
+    if not may_be_error(result):
+        facts.require(valid, reason)
+        facts.contents(result, elements)
+    elif facts.decide(~valid | all_of(element >= 0 for element in elements)) and (elements or facts.decide(valid)):
+        facts.contents(result, [choice(valid, element, -1) for element in elements])
 
 
 def columns(shapes: Sequence[Extents]) -> list[list[Expr]]:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, islice
 
-from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.dialects.util.assumptions import Assumption
 from dimwise.dialects.util.explicit_sizes import RESULTS, explicit_shape, layouts
 from dimwise.ir.attributes import decode
@@ -33,7 +32,7 @@ def keep_declared(rewriter: OpRewriter) -> None:
 @refiner("util.optimization_barrier", "util.numeric.optional_narrow")
 def same_types(rewriter: OpRewriter) -> None:
     for index in range(len(rewriter.types)):
-        tie(rewriter, index, index)
+        rewriter.tie(index, index)
 
 
 def new_sizes(old: Sequence[Type], new: Sequence[Type]) -> list[int | None]:
@@ -47,7 +46,7 @@ def drop_static_sizes(rewriter: OpRewriter) -> None:
     layout, segments = layouts[rewriter.name], rewriter.ints("operandSegmentSizes")
     old = layout.split(rewriter.key.operand_types, segments) | {RESULTS: list(rewriter.key.result_types)}
     if layout.tied:
-        tie(rewriter, layout.split(range(len(rewriter.operands)), segments)[layout.tied][0])
+        rewriter.tie(layout.split(range(len(rewriter.operands)), segments)[layout.tied][0])
     changed = rewriter.changes.get("operandSegmentSizes")
     groups = layout.split(rewriter.operands, decode(changed) if changed else segments)
     for name in layout.sized:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dimwise.dialects.tensor.refine.sizes import tie
 from dimwise.transforms.rewriter import OpRewriter, refiner
 from dimwise.transforms.traits import TAKES_ANY_SIZES
 
 TAKES_ANY_SIZES.declare("vector.mask")
 refiner("vector.transfer_read")(lambda rewriter: None)
-refiner("vector.transfer_write")(lambda rewriter: tie(rewriter, 1))
-refiner("vector.scatter")(lambda rewriter: tie(rewriter, 0))
+refiner("vector.transfer_write")(lambda rewriter: rewriter.tie(1))
+refiner("vector.scatter")(lambda rewriter: rewriter.tie(0))
 
 
 @refiner("vector.mask")

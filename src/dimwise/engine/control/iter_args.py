@@ -10,7 +10,7 @@ from dimwise.algebra import Expr, lift
 from dimwise.engine.context import OpContext, Values
 from dimwise.ir.types import Type
 from dimwise.results.inputs import Path
-from dimwise.rules.integers import held_as, is_data
+from dimwise.rules.integers import held_as, may_overflow
 from dimwise.rules.values import AbstractValue, known, names_its_elements, value_range
 
 # A slot is one thing that may change from iteration to iteration: (path of the value, what, position).
@@ -118,7 +118,7 @@ def _as_held(total: Expr, declared: Type) -> Expr | None:
     """What an integer holds after the iterations have added up to `total`. None if it may well have wrapped around."""
     if total.value is not None:
         return lift(held_as(total.value, declared)) if declared.width else total
-    return None if is_data(total, declared) or any(abs(c) > _LARGEST_STEP for _, c in total.terms) else total
+    return None if may_overflow(total, declared) or any(abs(c) > _LARGEST_STEP for _, c in total.terms) else total
 
 
 def slots(values: Values, prefix: Path = ()) -> Iterator[tuple[Slot, Expr]]:

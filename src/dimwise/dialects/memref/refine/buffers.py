@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dimwise.dialects.memref.refine.layouts import castable
-from dimwise.dialects.tensor.refine.sizes import drop_settled_sizes, tie
+from dimwise.transforms.mixed_lists import drop_settled_sizes
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
-_FIRST_SIZE = {"memref.alloc": 0, "memref.alloca": 0, "memref.realloc": 1, "memref.view": 2}
-
-
-@refiner(*_FIRST_SIZE)
-def sized_by_operands(rewriter: OpRewriter) -> None:
-    drop_settled_sizes(rewriter, _FIRST_SIZE[rewriter.name])
+refiner("memref.alloc", "memref.alloca")(lambda rewriter: drop_settled_sizes(rewriter, 0))
+refiner("memref.realloc")(lambda rewriter: drop_settled_sizes(rewriter, 1))
+refiner("memref.view")(lambda rewriter: drop_settled_sizes(rewriter, 2))
 
 
 @refiner("memref.cast")
@@ -46,7 +43,7 @@ def same_shape(rewriter: OpRewriter) -> None:
     if any(declared.kind == "memref" and declared.shape is None for declared in types):
         return rewriter.keep_declared()
     for index in range(len(rewriter.types)):
-        tie(rewriter, index, index)
+        rewriter.tie(index, index)
 
 
 @refiner("memref.alloca_scope")

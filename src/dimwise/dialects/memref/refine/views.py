@@ -7,11 +7,11 @@ from itertools import combinations, islice
 
 from dimwise.dialects.memref.refine.layouts import Strided, castable, is_identity, layout_of, times, with_layout
 from dimwise.dialects.tensor.refine import reshapes
-from dimwise.dialects.tensor.refine.sizes import Shape, shape_of, static_part
 from dimwise.dialects.tensor.refine.slices import SliceLists
 from dimwise.dialects.tensor.rules.slices import kept_axes
 from dimwise.ir.types import Type
 from dimwise.rules.ranges import DYNAMIC
+from dimwise.transforms.mixed_lists import Shape, shape_of, static_part
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 _MAX_GUESSES = 4096

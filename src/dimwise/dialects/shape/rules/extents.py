@@ -12,17 +12,18 @@ from dimwise.dialects.shape.encoding import (
     SIZE,
     VALUE_SHAPE,
     Extents,
+    a_shape,
+    a_size,
     all_broadcastable,
     all_equal,
     columns,
     give_length,
     give_shape,
     give_size,
+    gives,
     may_be_error,
     read,
-    settle_shape,
-    settle_size,
-    settle_type,
+    typed,
 )
 from dimwise.ir.types import parse_type
 from dimwise.rules.facts import Facts
@@ -30,14 +31,13 @@ from dimwise.rules.flow import Flow
 from dimwise.rules.integers import wrap
 from dimwise.rules.op import Op, RankUnknown, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule, terminators
+from dimwise.rules.registry import declare, flow_rule, rule, terminators
 from dimwise.rules.results import as_yielded, result_counts
 from dimwise.rules.signless import require_of_sizes
 from dimwise.rules.tables import pick
 from dimwise.rules.values import scalar
 
-_Combine = Callable[[Expr, Expr], Expr]
-_FOLDS: dict[str, _Combine] = {
+_FOLDS: dict[str, Callable[[Expr, Expr], Expr]] = {
     **dict.fromkeys(("shape.add", "arith.addi", "index.add"), operator.add),
     **dict.fromkeys(("shape.mul", "arith.muli", "index.mul"), operator.mul),
     **dict.fromkeys(("shape.max", "arith.maxsi", "index.maxs"), maximum),
@@ -51,15 +51,13 @@ result_counts("shape.assuming", "shape.reduce")(as_yielded)
 declare(["shape.func", "shape.function_library"], pure=False)
 
 
-@rule("shape.const_shape")
+@gives(a_shape, "shape.const_shape")
 def const_shape(op: Op, facts: Facts) -> None:
-    settle_shape(facts, op.result, ())
     give_shape(facts, op.result, [lift(extent) for extent in op.ints("shape")])
 
 
-@rule("shape.const_size")
+@gives(typed(SIZE), "shape.const_size")
 def const_size(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, SIZE)
     give_size(facts, op.result, lift(op.int("value")))
 
 
@@ -70,9 +68,8 @@ def _sizes(value: Value) -> Extents:
     return value.shape
 
 
-@rule("shape.shape_of")
+@gives(a_shape, "shape.shape_of")
 def shape_of(op: Op, facts: Facts) -> None:
-    settle_shape(facts, op.result, op.operands)
     if op.operand.element == VALUE_SHAPE:
         [extents], valid = read(facts, op.operand)
         give_shape(facts, op.result, extents, valid)
@@ -82,9 +79,8 @@ def shape_of(op: Op, facts: Facts) -> None:
     give_shape(facts, op.result, _sizes(op.operand))
 
 
-@rule("shape.dim", "shape.get_extent")
+@gives(a_size, "shape.dim", "shape.get_extent")
 def extent(op: Op, facts: Facts) -> None:
-    settle_size(facts, op.result, op.operands)
     if op.name == "shape.dim":
         extents = _sizes(op.operand)
         [[index]], valid = read(facts, op.operands[1])
@@ -94,9 +90,8 @@ def extent(op: Op, facts: Facts) -> None:
     give_size(facts, op.result, pick(extents or [ONE], index), inside, "the index must be less than the rank")
 
 
-@rule("shape.rank")
+@gives(a_size, "shape.rank")
 def rank(op: Op, facts: Facts) -> None:
-    settle_size(facts, op.result, op.operands)
     if may_be_error(op.operand):
         [extents], valid = read(facts, op.operand)
         give_size(facts, op.result, lift(len(extents)), valid)
@@ -104,48 +99,42 @@ def rank(op: Op, facts: Facts) -> None:
         give_size(facts, op.result, op.operand[0])
 
 
-@rule("shape.num_elements")
+@gives(a_size, "shape.num_elements")
 def num_elements(op: Op, facts: Facts) -> None:
-    settle_size(facts, op.result, op.operands)
     [extents], valid = read(facts, op.operand)
     _give_computed(facts, op.result, product(extents), valid)
 
 
-@rule("shape.from_extents")
+@gives(typed(SHAPE), "shape.from_extents")
 def from_extents(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, SHAPE)
     sizes, valid = read(facts, *op.operands)
     give_shape(facts, op.result, [size for [size] in sizes], valid)
 
 
-@rule("shape.from_extent_tensor", "shape.value_as_shape")
+@gives(typed(SHAPE), "shape.from_extent_tensor", "shape.value_as_shape")
 def from_tensor(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, SHAPE)
     if op.operand.shaped and op.operand.rank == 1 and op.operand.type is not None and op.operand.type.width:
         give_length(facts, op.result, op.operand[0])
         give_shape(facts, op.result, facts.elements(op.operand))
 
 
-@rule("shape.to_extent_tensor")
+@gives(typed("index", 1), "shape.to_extent_tensor")
 def to_extent_tensor(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, "index", 1)
     if not may_be_error(op.operand):
         give_length(facts, op.result, op.operand[0])
     [extents], valid = read(facts, op.operand)
     give_shape(facts, op.result, extents, valid)
 
 
-@rule("shape.index_to_size")
+@gives(typed(SIZE), "shape.index_to_size")
 def index_to_size(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, SIZE)
     size = facts.scalar(op.operand)
     facts.require(size >= 0, "a size cannot be negative")
     facts.contents(op.result, [size])
 
 
-@rule("shape.size_to_index")
+@gives(typed("index"), "shape.size_to_index")
 def size_to_index(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, "index")
     [[size]], valid = read(facts, op.operand)
     give_size(facts, op.result, size, valid)
 
@@ -166,45 +155,35 @@ def _give_computed(facts: Facts, result: Value, size: Expr, valid: Cond) -> None
         give_size(facts, result, held, valid)
 
 
-def _pairwise(combine: _Combine) -> ShapeRule:
+@rule("shape.add", "shape.mul", "shape.max", "shape.min", "shape.meet")
+def pairwise(op: Op, facts: Facts) -> None:
     """For two sizes, or extent by extent for two shapes."""
-
-    def shapes(op: Op, facts: Facts) -> None:
-        kinds = {_is_size(value) for value in (*op.operands, *op.results) if value.type is not None}
-        (settle_size if _is_size(op.operand) else settle_shape)(facts, op.result, op.operands)
-        (left, right), valid = read(facts, *op.operands)
-        if len(kinds) > 1:
-            return
-        combined = list(map(combine, left, right))
-        if op.name == "shape.meet":
-            valid &= all_equal([left, right])
-        if op.name in ("shape.add", "shape.mul"):
-            _give_computed(facts, op.result, combined[0], valid)
-        elif _is_size(op.operand):
-            give_size(facts, op.result, combined[0], valid, "the sizes must match")
-        else:
-            give_shape(facts, op.result, combined, valid & (len(left) == len(right)), "the shapes must match")
-
-    return shapes
+    kinds = {_is_size(value) for value in (*op.operands, *op.results) if value.type is not None}
+    (a_size if _is_size(op.operand) else a_shape)(op, facts)
+    (left, right), valid = read(facts, *op.operands)
+    if len(kinds) > 1:
+        return
+    combined = list(map(_FOLDS.get(op.name, lambda a, b: a), left, right))
+    if op.name == "shape.meet":
+        valid &= all_equal([left, right])
+    if op.name in ("shape.add", "shape.mul"):
+        _give_computed(facts, op.result, combined[0], valid)
+    elif _is_size(op.operand):
+        give_size(facts, op.result, combined[0], valid, "the sizes must match")
+    else:
+        give_shape(facts, op.result, combined, valid & (len(left) == len(right)), "the shapes must match")
 
 
-for _name in ("shape.add", "shape.mul", "shape.max", "shape.min"):
-    declare([_name], _pairwise(_FOLDS[_name]))
-declare(["shape.meet"], _pairwise(lambda a, b: a))
-
-
-@rule("shape.div")
+@gives(a_size, "shape.div")
 def div(op: Op, facts: Facts) -> None:
-    settle_size(facts, op.result, op.operands)
     [[above], [below]], valid = read(facts, *op.operands)
     require_of_sizes(facts, ~valid | (below != 0), "a divisor cannot be zero")
     give_size(facts, op.result, floordiv_nonzero(above, below), valid)
 
 
-@rule("shape.any")
+@gives(a_shape, "shape.any")
 def any_(op: Op, facts: Facts) -> None:
     """Shapes that differ give an undefined result, but the program goes on."""
-    settle_shape(facts, op.result, op.operands)
     shapes, valid = read(facts, *op.operands)
     if not shapes or len(set(map(len, shapes))) > 1 or not facts.decide(valid):
         return
@@ -216,9 +195,8 @@ def any_(op: Op, facts: Facts) -> None:
         give_shape(facts, op.result, [choice(agree, extent, facts.unknown(why)) for extent in shapes[0]])
 
 
-@rule("shape.broadcast")
+@gives(a_shape, "shape.broadcast")
 def broadcast(op: Op, facts: Facts) -> None:
-    settle_shape(facts, op.result, op.operands)
     if op.operands and not any(map(may_be_error, op.operands)):
         give_length(facts, op.result, maximum(*(operand[0] for operand in op.operands)))
     shapes, valid = read(facts, *op.operands)
@@ -230,19 +208,16 @@ def broadcast(op: Op, facts: Facts) -> None:
         give_shape(facts, op.result, facts.broadcast_shapes(*shapes), valid)
 
 
-@rule("shape.concat")
+@gives(a_shape, "shape.concat")
 def concat(op: Op, facts: Facts) -> None:
-    settle_shape(facts, op.result, op.operands)
     if not any(map(may_be_error, op.operands)):
         give_length(facts, op.result, op.operands[0][0] + op.operands[1][0])
     (left, right), valid = read(facts, *op.operands)
     give_shape(facts, op.result, [*left, *right], valid)
 
 
-@rule("shape.split_at")
+@gives(a_shape, "shape.split_at")
 def split_at(op: Op, facts: Facts) -> None:
-    for result in op.results:
-        settle_shape(facts, result, op.operands)
     [extents, [index]], valid = read(facts, *op.operands)
     inside = (index >= -len(extents)) & (index <= len(extents))
     if not all(map(may_be_error, op.results)):
@@ -252,9 +227,8 @@ def split_at(op: Op, facts: Facts) -> None:
             give_shape(facts, result, part, valid & inside)
 
 
-@rule("shape.with_shape")
+@gives(typed(VALUE_SHAPE), "shape.with_shape")
 def with_shape(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, VALUE_SHAPE)
     source, shape = op.operands
     if source.element == VALUE_SHAPE and not source.shaped:
         shapes, valid = read(facts, source, shape)

@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 from dimwise.algebra import Expr, all_of, indicator
-from dimwise.dialects.shape.encoding import WITNESS, all_broadcastable, all_equal, read, settle_type
+from dimwise.dialects.shape.encoding import WITNESS, all_broadcastable, all_equal, gives, read, typed
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.integers import truth
 from dimwise.rules.op import Op, Value
 from dimwise.rules.ranges import take_results
-from dimwise.rules.registry import ShapeRule, declare, flow_rule, rule
-
-
-def _settle(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, WITNESS if op.name.startswith("shape.cstr_") else "i1")
+from dimwise.rules.registry import ShapeRule, declare, flow_rule
 
 
 def _outcome(facts: Facts, witness: Value) -> Expr:
     return witness.contents[0] if witness.contents else facts.unknown("it is the outcome of a run-time check", 0, 1)
 
 
-@rule("shape.is_broadcastable")
-def test_broadcastable(op: Op, facts: Facts) -> None:
-    _settle(op, facts)
+def _test_broadcastable(op: Op, facts: Facts) -> None:
     shapes, valid = read(facts, *op.operands)
     facts.contents(op.result, [indicator(valid & all_broadcastable(shapes))])
 
 
-@rule("shape.shape_eq")
-def test_equal(op: Op, facts: Facts) -> None:
-    _settle(op, facts)
+def _test_equal(op: Op, facts: Facts) -> None:
     shapes, valid = read(facts, *op.operands)
     # Two errors are equal whatever ranks they are held with.
     if facts.decide(valid):
@@ -37,13 +29,13 @@ def test_equal(op: Op, facts: Facts) -> None:
 
 
 def _test_predicate(op: Op, facts: Facts) -> None:
-    _settle(op, facts)
     facts.contents(op.result, [facts.scalar(op.operand)])
 
 
-def _constraint(test: ShapeRule, message: str) -> ShapeRule:
+def _constraint(name: str, test: ShapeRule, message: str) -> None:
     """A constraint is an assertion where it stands, whether or not its witness is used."""
 
+    @gives(typed(WITNESS), name, pure=False)
     def shapes(op: Op, facts: Facts) -> None:
         try:
             test(op, facts)
@@ -51,23 +43,21 @@ def _constraint(test: ShapeRule, message: str) -> ShapeRule:
             # Even a test that cannot be put as a formula yet may stop the program.
             facts.constrain(truth(_outcome(facts, op.result)), op.attr("msg", "") or message)
 
-    return shapes
+
+declare(["shape.is_broadcastable"], typed("i1"), _test_broadcastable)
+declare(["shape.shape_eq"], typed("i1"), _test_equal)
+_constraint("shape.cstr_broadcastable", _test_broadcastable, "the shapes must be broadcastable")
+_constraint("shape.cstr_eq", _test_equal, "the shapes must be equal")
+_constraint("shape.cstr_require", _test_predicate, "the constraint must hold")
 
 
-declare(["shape.cstr_broadcastable"], _constraint(test_broadcastable, "the shapes must be broadcastable"), pure=False)
-declare(["shape.cstr_eq"], _constraint(test_equal, "the shapes must be equal"), pure=False)
-declare(["shape.cstr_require"], _constraint(_test_predicate, "the constraint must hold"), pure=False)
-
-
-@rule("shape.const_witness")
+@gives(typed(WITNESS), "shape.const_witness")
 def const_witness(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, WITNESS)
     facts.contents(op.result, [op.int("passing")])
 
 
-@rule("shape.assuming_all")
+@gives(typed(WITNESS), "shape.assuming_all")
 def assuming_all(op: Op, facts: Facts) -> None:
-    settle_type(facts, op.result, WITNESS)
     facts.contents(op.result, [indicator(all_of([truth(_outcome(facts, witness)) for witness in op.operands]))])
 
 

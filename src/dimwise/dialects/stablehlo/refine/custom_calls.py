@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from dimwise.dialects.stablehlo.refine.names import dialect_of, hlo_refiner, ints_text
+from dimwise.dialects.stablehlo.refine.names import hlo_refiner, ints_text
 from dimwise.dialects.stablehlo.rules.custom_calls import aliases, shapes_are_given
 from dimwise.ir.attributes import join_dictionary, quote, split_dictionary
 from dimwise.ir.graph import Operation, Region, make_op_key
@@ -14,18 +14,10 @@ from dimwise.ir.types import shaped_type
 from dimwise.rules.registry import builtin
 from dimwise.transforms.building import Slot
 from dimwise.transforms.keys import edited, literal
-from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.rewriter import OpRewriter, is_assertion, is_cast, refiner
 
-
-@refiner("@shape_assertion")
-def shape_assertion(rewriter: OpRewriter) -> None:
-    if rewriter.operands[0].constant == [1]:
-        rewriter.replace([])
-
-
-@refiner("@stablehlo.shape_refinement_operand_wrapper")
-def operand_wrapper(rewriter: OpRewriter) -> None:
-    rewriter.replace(rewriter.operands[:1])
+refiner("@shape_assertion")(is_assertion)
+refiner("@stablehlo.shape_refinement_operand_wrapper")(is_cast)
 
 
 @hlo_refiner("custom_call")
@@ -44,7 +36,6 @@ def custom_call(rewriter: OpRewriter) -> None:
     if shapes and not any(declared.dynamic for declared in rewriter.types):
         rewriter.drop("indices_of_shape_operands")
         _drop_operands(rewriter, shapes)
-    return None
 
 
 def _drop_operands(rewriter: OpRewriter, positions: Collection[int]) -> None:
@@ -54,7 +45,7 @@ def _drop_operands(rewriter: OpRewriter, positions: Collection[int]) -> None:
         rewriter.set("operand_layouts", f"[{', '.join(listed[i] for i in kept)}]")
     if listed_aliases := aliases(rewriter.key):
         texts = [
-            f"#{dialect_of(rewriter)}.output_operand_alias<output_tuple_indices = {path}, "
+            f"#{rewriter.dialect}.output_operand_alias<output_tuple_indices = {path}, "
             f"operand_index = {kept.index(operand)}, operand_tuple_indices = {member}>"
             for path, operand, member in listed_aliases
             if operand in kept
@@ -80,7 +71,7 @@ def _become(
 @refiner("@stablehlo.dynamic_top_k")
 def dynamic_top_k(rewriter: OpRewriter) -> None:
     if k := rewriter.operands[1].constant:
-        name = "mhlo.topk" if dialect_of(rewriter) == "mhlo" else "chlo.top_k"
+        name = "mhlo.topk" if rewriter.dialect == "mhlo" else "chlo.top_k"
         _become(rewriter, name, rewriter.operands[:1], {"k": f"{k[0]} : i64"})
 
 
@@ -99,14 +90,14 @@ def dynamic_approximate_top_k(rewriter: OpRewriter) -> None:
 @refiner("@stablehlo.dynamic_rng_bit_generator")
 def dynamic_rng_bit_generator(rewriter: OpRewriter) -> None:
     if not rewriter.wanted[1].dynamic:
-        dialect, name = dialect_of(rewriter), rewriter.attr("rng_algorithm")
+        dialect, name = rewriter.dialect, rewriter.attr("rng_algorithm")
         algorithm = f"#mhlo.rng_algorithm<{name}>" if dialect == "mhlo" else f"#{dialect}<rng_algorithm {name}>"
         _become(rewriter, f"{dialect}.rng_bit_generator", rewriter.operands[:1], {"rng_algorithm": algorithm})
 
 
 @refiner("@stablehlo.dynamic_reduce_window")
 def dynamic_reduce_window(rewriter: OpRewriter) -> None:
-    count, dialect = 2 * len(rewriter.wanted), dialect_of(rewriter)
+    count, dialect = 2 * len(rewriter.wanted), rewriter.dialect
     settled = [values for slot in rewriter.operands[count : count + 5] if (values := slot.constant) is not None]
     reducer = next(map(rewriter.function, rewriter.attr("called_computations", ())), None)
     if len(settled) < 5 or reducer is None or len(reducer.body) != 1:

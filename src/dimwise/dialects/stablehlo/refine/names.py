@@ -14,10 +14,6 @@ def hlo_refiner(names: str) -> Callable[[Refiner], Refiner]:
     return refiner(*twins(names))
 
 
-def dialect_of(rewriter: OpRewriter) -> str:
-    return rewriter.key.name.partition(".")[0]
-
-
 def ints_text(rewriter: OpRewriter, values: Sequence[int]) -> str:
     """mhlo spells a list of integers as a dense tensor."""
-    return literal(values, shaped_type([len(values)], "i64")) if dialect_of(rewriter) == "mhlo" else array(values)
+    return literal(values, shaped_type([len(values)], "i64")) if rewriter.dialect == "mhlo" else array(values)

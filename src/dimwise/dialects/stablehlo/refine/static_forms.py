@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.dialects.stablehlo.refine.names import dialect_of, hlo_refiner, ints_text
+from dimwise.dialects.stablehlo.refine.names import hlo_refiner, ints_text
 from dimwise.ir.types import Type, shaped_type
 from dimwise.rules.registry import bounds_of
 from dimwise.transforms.building import Slot
@@ -44,14 +44,8 @@ def _move_to_attributes(rewriter: OpRewriter, static_name: str, *names: str) -> 
     return True
 
 
-@hlo_refiner("dynamic_pad")
-def dynamic_pad(rewriter: OpRewriter) -> None:
-    _move_to_attributes(rewriter, "pad", *_PAD)
-
-
-@hlo_refiner("dynamic_gather")
-def dynamic_gather(rewriter: OpRewriter) -> None:
-    _move_to_attributes(rewriter, "gather", "slice_sizes")
+hlo_refiner("dynamic_pad")(lambda rewriter: _move_to_attributes(rewriter, "pad", *_PAD))
+hlo_refiner("dynamic_gather")(lambda rewriter: _move_to_attributes(rewriter, "gather", "slice_sizes"))
 
 
 @hlo_refiner("dynamic_conv")
@@ -68,7 +62,7 @@ def real_dynamic_slice(rewriter: OpRewriter) -> None:
     if _move_to_attributes(rewriter, "slice", *_SLICE):
         return
     source, starts, _, strides = rewriter.operands
-    steps, element, dialect = strides.constant, starts.type.element, dialect_of(rewriter)
+    steps, element, dialect = strides.constant, starts.type.element, rewriter.dialect
     if not _is_static(rewriter, 2) or steps is None or element == "index":
         return
     # Only the start is left open. A strided slice is cut from the stretch that it spans.
@@ -91,7 +85,7 @@ def real_dynamic_slice(rewriter: OpRewriter) -> None:
 
 
 def _slice(rewriter: OpRewriter, source: Slot, result: Type, *lists: Sequence[int]) -> Slot:
-    return rewriter.emit(f"{dialect_of(rewriter)}.slice", [source], [result], _texts(rewriter, _SLICE, lists))[0]
+    return rewriter.emit(f"{rewriter.dialect}.slice", [source], [result], _texts(rewriter, _SLICE, lists))[0]
 
 
 @hlo_refiner("set_dimension_size")
@@ -134,7 +128,7 @@ def _padded(rewriter: OpRewriter, source: Slot, sizes: Sequence[int]) -> Slot:
     extra = [size - (present or 0) for size, present in zip(sizes, source.type.shape or (), strict=True)]
     if not any(extra):
         return source
-    element, dialect, none = source.type.element, dialect_of(rewriter), [0] * len(sizes)
+    element, dialect, none = source.type.element, rewriter.dialect, [0] * len(sizes)
     scalar = shaped_type([], element)
     zero = "0" if scalar.width else "(0.0, 0.0)" if element.startswith("complex") else "0.0"
     filler = rewriter.emit(f"{dialect}.constant", [], [scalar], {"value": f"dense<{zero}> : {scalar.text}"})

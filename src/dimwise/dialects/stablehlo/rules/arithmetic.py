@@ -14,16 +14,11 @@ from dimwise.rules.facts import DIVIDED_BY_ZERO, Facts
 from dimwise.rules.integers import COMPARISONS, Compute, computes, element_type, truth
 from dimwise.rules.op import Op
 from dimwise.rules.registry import ShapeRule, combine
-from dimwise.rules.signless import Operation, evaluates
+from dimwise.rules.signless import IntegerFunction, evaluates
 from dimwise.rules.values import value_range
 
 
-def is_data(value: Expr) -> bool:
-    """Whether it depends on an integer that is read from a tensor, rather than on sizes alone."""
-    return any(symbol.kind >= SymbolKind.SCALAR and symbol.low < 0 for symbol in value.symbols)
-
-
-def _arithmetic(function: Callable[..., Expr], on_booleans: Operation | None = None) -> ShapeRule:
+def _arithmetic(function: Callable[..., Expr], on_booleans: IntegerFunction | None = None) -> ShapeRule:
     def operation(facts: Facts, width: int, *operands: Expr) -> Expr | Cond | None:
         return on_booleans(facts, width, *operands) if width == 1 and on_booleans else function(*operands)
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dimwise.dialects.stablehlo.rules.common import accumulates, axis_of, check_count, hlo_rule, replaced, twins
+from dimwise.dialects.stablehlo.rules.common import axis_of, check_count, hlo_rule, replaced, twins
 from dimwise.dialects.stablehlo.rules.groups import group_size, listed_group_size
+from dimwise.dialects.stablehlo.rules.traits import accumulates
 from dimwise.dialects.stablehlo.rules.types import moves_elements
 from dimwise.ir.attributes import Struct, SymbolRef
 from dimwise.ir.graph import OpKey
@@ -21,7 +22,7 @@ def _pairs(op: Op, facts: Facts) -> Sequence[tuple[Value, Value]]:
     operands = op.operands[:-1] if op.attr("has_dynamic_root", False) else op.operands
     check_count(facts, op.results, len(operands), "the list of results")
     pairs = list(zip(operands, op.results, strict=True))
-    accumulates(op, op.results)
+    accumulates(op, facts)
     for operand, result in pairs:
         if not op.name.endswith(("reduce", "reduce_scatter")):
             moves_elements(facts, result, operand)

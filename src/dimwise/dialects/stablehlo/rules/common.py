@@ -21,10 +21,12 @@ def twins(names: str) -> list[str]:
     return [f"stablehlo.{name}" for name in short] + [f"mhlo.{name}" for name in short if name not in _WITHOUT_TWIN]
 
 
-def hlo_rule(names: str, *, pure: bool = True) -> Callable[[ShapeRule], ShapeRule]:
+def hlo_rule(names: str, *traits: ShapeRule, pure: bool = True) -> Callable[[ShapeRule], ShapeRule]:
+    """`traits` are rules that several ops share. They run first, and are part of the decorated function."""
+
     def register(function: ShapeRule) -> ShapeRule:
-        rule(*twins(names), pure=pure)(combine(_quantized_dimensions, function))
-        return function
+        rule(*twins(names), pure=pure)(combine(_quantized_dimensions, *traits, function))
+        return combine(*traits, function)
 
     return register
 
@@ -91,10 +93,3 @@ def halves(facts: Facts, values: Sequence[Value], results: Sequence[Value]) -> t
         facts.fail("the inputs must come in pairs, and there must be one at least")
     check_count(facts, results, count, "the list of results")
     return values[:count], values[count:]
-
-
-def accumulates(op: Op, results: Sequence[Value]) -> None:
-    """A body may work in a wider type than its inputs have, so it alone gives the results' element types."""
-    if op.regions and op.regions[-1] and op.regions[-1][-1].ops:
-        for result, yielded in zip(results, op.regions[-1][-1].ops[-1].key.operand_types, strict=False):
-            result.element = result.element or yielded.element

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dimwise.algebra import all_of
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, twins
+from dimwise.dialects.stablehlo.rules.traits import result_for_each_operand
 from dimwise.rules.facts import Facts
 from dimwise.rules.flow import Flow
 from dimwise.rules.op import Op, Value
@@ -14,10 +15,9 @@ from dimwise.rules.values import known
 terminators(*twins("return"))
 
 
-@hlo_rule("while")
+@hlo_rule("while", result_for_each_operand)
 def while_without_body(op: Op, facts: Facts) -> None:
     """(C3): the results have the operands' types. A size that a type leaves open may change between iterations."""
-    check_count(facts, op.results, len(op.operands), "the list of results")
     for result, operand in zip(op.results, op.operands, strict=True):
         if operand.type is not None:
             facts.element(result, operand.type.element)
@@ -51,10 +51,7 @@ def composite(op: Op, facts: Facts, flow: Flow) -> None:
         flow.repeat(region)
 
 
-@hlo_rule("optimization_barrier")
-def barrier(op: Op, facts: Facts) -> None:
-    check_count(facts, op.results, len(op.operands), "the list of results")
-    passes_on(op, facts)
+hlo_rule("optimization_barrier", result_for_each_operand)(passes_on)
 
 
 @hlo_rule("tuple")

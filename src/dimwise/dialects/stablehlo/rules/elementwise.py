@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dimwise.dialects.stablehlo.rules.arithmetic import CONTENTS
 from dimwise.dialects.stablehlo.rules.common import hlo_rule
+from dimwise.dialects.stablehlo.rules.traits import one_element_type
 from dimwise.dialects.stablehlo.rules.types import bit_width, quantized, real_part, same_element
 from dimwise.rules.facts import Facts
 from dimwise.rules.integers import computes
@@ -24,12 +25,7 @@ ONE_TYPE = """
 """
 
 
-@hlo_rule(ONE_TYPE)
-def one_type(op: Op, facts: Facts) -> None:
-    same_element(facts, *op.operands, op.result)
-    one_shape(op, facts)
-
-
+one_type = hlo_rule(ONE_TYPE, one_element_type)(one_shape)
 hlo_rule("convert uniform_quantize")(one_shape)
 
 
@@ -52,10 +48,7 @@ def complex_element(op: Op, facts: Facts) -> None:
     facts.element(op.result, op.operand.element and f"complex<{op.operand.element}>")
 
 
-@hlo_rule("complex")
-def to_complex(op: Op, facts: Facts) -> None:
-    complex_element(op, facts)
-    one_shape(op, facts)
+hlo_rule("complex", complex_element)(one_shape)
 
 
 @hlo_rule("compare is_finite")
@@ -91,10 +84,9 @@ def select(op: Op, facts: Facts) -> None:
     CONTENTS["select"](op, facts)
 
 
-@hlo_rule("clamp")
+@hlo_rule("clamp", one_element_type)
 def clamp(op: Op, facts: Facts) -> None:
     low, operand, high = op.operands
-    same_element(facts, *op.operands, op.result)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C4)
     for limit in (low, high):
         _scalar_or_like(facts, limit, [operand, op.result], "a limit")  # (C1), (C2)

@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dimwise.algebra import ZERO, Expr, lift
-from dimwise.dialects.stablehlo.rules.common import (
-    accumulates,
-    check_axes,
-    check_count,
-    fields,
-    halves,
-    hlo_rule,
-    vector,
-)
-from dimwise.dialects.stablehlo.rules.types import moves_elements
+from dimwise.dialects.stablehlo.rules.common import check_axes, check_count, fields, halves, hlo_rule, vector
+from dimwise.dialects.stablehlo.rules.traits import accumulates, keeps_elements
 from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
@@ -67,8 +59,7 @@ def _numbers(op: Op, facts: Facts, attribute: str, names: Sequence[str], operand
     if not 0 <= axis <= indices.rank:
         facts.fail(f"index_vector_dim is {axis}, but the indices have rank {indices.rank}")
     check_axes(facts, index_batching, indices.rank, names[3])
-    if axis in index_batching:
-        facts.fail(f"index_vector_dim cannot be in {names[3]}")
+    facts.require(axis not in index_batching, f"index_vector_dim cannot be in {names[3]}")
     length = indices[axis] if axis < indices.rank else 1
     facts.equal(length, len(indexed), f"an index has an element for each entry of {names[4]}")
     facts.equal(operand.at(batching), indices.at(index_batching), "the batch sizes of operand and indices must match")
@@ -76,10 +67,9 @@ def _numbers(op: Op, facts: Facts, attribute: str, names: Sequence[str], operand
     return _Numbers(window, dropped, batching, index_batching, indexed, axis)
 
 
-@hlo_rule("gather dynamic_gather")
+@hlo_rule("gather dynamic_gather", keeps_elements)
 def gather(op: Op, facts: Facts) -> None:
     operand, indices, *given = op.operands
-    moves_elements(facts, op.result, operand)
     numbers = _numbers(op, facts, "dimension_numbers", _GATHER, operand, indices)
     sizes = vector(facts, given[0], "slice_sizes", operand.rank) if given else tuple(map(lift, op.ints("slice_sizes")))
     check_count(facts, sizes, operand.rank, "slice_sizes")  # (C20)
@@ -117,12 +107,11 @@ def _gather_contents(op: Op, facts: Facts, numbers: _Numbers, sizes: Sequence[Ex
     fill(facts, op.result, cell_at)
 
 
-@hlo_rule("scatter")
+@hlo_rule("scatter", accumulates)
 def scatter(op: Op, facts: Facts) -> None:
     count = len(op.operands) // 2
     inputs, updates = halves(facts, op.operands[:count] + op.operands[count + 1 :], op.results)  # (C5)
     operand, indices, update = inputs[0], op.operands[count], updates[0]
-    accumulates(op, op.results)
     same_shape([*inputs, *op.results], facts, "the inputs and results of a scatter must have one shape")  # (C1), (C24)
     same_shape(updates, facts, "the updates must have one shape")  # (C3)
     numbers = _numbers(op, facts, "scatter_dimension_numbers", _SCATTER, operand, indices)
@@ -134,15 +123,13 @@ def scatter(op: Op, facts: Facts) -> None:
         facts.require(size <= room, "an update's window must fit within the input")
 
 
-@hlo_rule("torch_index_select")
+@hlo_rule("torch_index_select", keeps_elements)
 def torch_index_select(op: Op, facts: Facts) -> None:
     operand, index = op.operands
-    moves_elements(facts, op.result, operand)
     axis, batch = op.int("dim"), op.int("batch_dims")
     axis, batch = axis + operand.rank * (axis < 0), batch + index.rank * (batch < 0)
     check_axes(facts, [axis], operand.rank, "dim")
-    if not 0 <= batch <= min(axis, index.rank):
-        facts.fail("batch_dims cannot exceed dim or the rank of the index")
+    facts.require(0 <= batch <= min(axis, index.rank), "batch_dims cannot exceed dim or the rank of the index")
     # The batch sizes are meant to match. Where they do not, XLA still runs the op, with those of the index.
     shape = [*index[:batch], *operand[batch:axis], *index[batch:], *operand[axis + 1 :]]
     facts.equal(op.result, shape, "the index's dimensions take the place of the selected one")

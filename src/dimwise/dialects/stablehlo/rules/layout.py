@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dimwise.algebra import ONE, equal_products, lift
 from dimwise.dialects.stablehlo.rules.common import axis_of, check_axes, hlo_rule, replaced, shape_from_operand
-from dimwise.dialects.stablehlo.rules.types import moves_elements, quantized_dimension, same_element
+from dimwise.dialects.stablehlo.rules.traits import has_inputs, keeps_elements
+from dimwise.dialects.stablehlo.rules.types import quantized_dimension, same_element
 from dimwise.ir.attributes import Dense
 from dimwise.rules import floats
 from dimwise.rules.arithmetic.broadcasts import expands_to
@@ -39,10 +40,9 @@ def iota(op: Op, facts: Facts) -> None:
         fill(facts, op.result, lambda index: (lift(index[axis]), ONE) if index[axis] <= largest else None)
 
 
-@hlo_rule("reshape dynamic_reshape")
+@hlo_rule("reshape dynamic_reshape", keeps_elements)
 def reshape(op: Op, facts: Facts) -> None:
     operand, result = op.operand, op.result
-    moves_elements(facts, result, operand)
     if len(op.operands) > 1:
         shape_from_operand(facts, result, op.operands[1], "output_shape")
     before, after = operand.shape, [facts.resolve(size) for size in result]
@@ -54,20 +54,18 @@ def reshape(op: Op, facts: Facts) -> None:
     result.contents, result.fractions = operand.contents, operand.fractions
 
 
-@hlo_rule("broadcast")
+@hlo_rule("broadcast", keeps_elements)
 def broadcast(op: Op, facts: Facts) -> None:
     sizes = op.ints("broadcast_sizes")
-    moves_elements(facts, op.result, op.operand)
     if op.result.ranked:
         facts.rank(op.operand, op.result.rank - len(sizes), "the result has the new dimensions and the operand's")
     facts.equal(op.result, [*sizes, *op.operand], "the result has the new dimensions and then the operand's")
     move(facts, op.result, op.operand, lambda index: index[len(sizes) :])
 
 
-@hlo_rule("broadcast_in_dim dynamic_broadcast_in_dim")
+@hlo_rule("broadcast_in_dim dynamic_broadcast_in_dim", keeps_elements)
 def broadcast_in_dim(op: Op, facts: Facts) -> None:
     operand, result, axes = op.operand, op.result, op.ints("broadcast_dimensions")
-    moves_elements(facts, result, operand)
     facts.rank(operand, len(axes), "broadcast_dimensions has an entry for each dimension of the operand")  # (C2)
     if len(op.operands) > 1:
         shape_from_operand(facts, result, op.operands[1], "output_dimensions")
@@ -87,32 +85,28 @@ def _is_dynamic(value: Value, axis: int) -> bool:
     return value.type is not None and value.type.shape is not None and value.type.shape[axis] is None
 
 
-@hlo_rule("transpose")
+@hlo_rule("transpose", keeps_elements)
 def transpose(op: Op, facts: Facts) -> None:
     order = op.ints("permutation")
-    moves_elements(facts, op.result, op.operand)
     facts.rank(op.operand, len(order), "permutation has an entry for each dimension")
     check_axes(facts, order, len(order), "permutation")  # (C2)
     facts.equal(op.result, op.operand.at(order), "the result has the operand's sizes, permuted")  # (C3)
     move(facts, op.result, op.operand, lambda index: [index[order.index(axis)] for axis in range(len(order))])
 
 
-@hlo_rule("reverse")
+@hlo_rule("reverse", keeps_elements)
 def reverse(op: Op, facts: Facts) -> None:
     axes = op.ints("dimensions")
-    moves_elements(facts, op.result, op.operand)
     facts.equal(op.operand, op.result, "the result has the operand's shape")  # (C1)
     check_axes(facts, axes, op.operand.rank, "dimensions")  # (C2), (C3)
     if (shape := small_shape(facts, op.operand)) is not None:
         move(facts, op.result, op.operand, lambda at: [shape[a] - 1 - i if a in axes else i for a, i in enumerate(at)])
 
 
-@hlo_rule("concatenate")
+@hlo_rule("concatenate", has_inputs)  # (C3)
 def concatenate_(op: Op, facts: Facts) -> None:
-    if not op.operands:
-        facts.fail("there must be one input at least")  # (C3)
     same_element(facts, *op.operands)
-    moves_elements(facts, op.result, op.operand)
+    keeps_elements(op, facts)
     facts.same_rank(*op.operands, op.result)
     concatenate(facts, op.result, op.operands, axis_of(op, facts, "dimension", op.result))  # (C2), (C4), (C6)
 
@@ -126,10 +120,9 @@ def get_dimension_size(op: Op, facts: Facts) -> None:
         facts.contents(op.result, [held])
 
 
-@hlo_rule("set_dimension_size")
+@hlo_rule("set_dimension_size", keeps_elements)
 def set_dimension_size(op: Op, facts: Facts) -> None:
     operand, size = op.operands
-    moves_elements(facts, op.result, operand)
     facts.rank(size, 0, "the size must be a scalar")
     facts.same_rank(operand, op.result)
     axis, new = axis_of(op, facts, "dimension", operand), facts.scalar(size)

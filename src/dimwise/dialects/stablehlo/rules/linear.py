@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dimwise.dialects.stablehlo.rules.common import check_axes, check_count, fields, hlo_rule
-from dimwise.dialects.stablehlo.rules.types import real_part, same_element
+from dimwise.dialects.stablehlo.rules.traits import one_element_type
+from dimwise.dialects.stablehlo.rules.types import real_part
 from dimwise.rules.arithmetic.contractions import CONTRACTED, einsum, matmul
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
@@ -60,17 +61,15 @@ def _square(op: Op, facts: Facts) -> None:
     facts.equal(op.operand[-2], op.operand[-1], "the matrix must be square")
 
 
-@hlo_rule("cholesky")
+@hlo_rule("cholesky", one_element_type)
 def cholesky(op: Op, facts: Facts) -> None:
-    same_element(facts, op.operand, op.result)
     facts.equal(op.operand, op.result, "the result has the operand's shape")  # (C1)
     _square(op, facts)  # (C2), (C3)
 
 
-@hlo_rule("triangular_solve")
+@hlo_rule("triangular_solve", one_element_type)  # (C1)
 def triangular_solve(op: Op, facts: Facts) -> None:
     a, b = op.operands
-    same_element(facts, a, b, op.result)  # (C1)
     facts.same_rank(a, b, op.result)  # (C2)
     facts.equal(b, op.result, "the result has the shape of the right-hand side")  # (C4)
     _square(op, facts)  # (C3)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dimwise.algebra import maximum
-from dimwise.dialects.stablehlo.rules.common import check_count
 from dimwise.dialects.stablehlo.rules.control import token
 from dimwise.dialects.stablehlo.rules.elementwise import one_shape, one_type
 from dimwise.dialects.stablehlo.rules.linear import ragged_dot
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.scan import scan
 from dimwise.dialects.stablehlo.rules.targets import MHLO_ELEMENTWISE
+from dimwise.dialects.stablehlo.rules.traits import result_for_each_operand
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.ranges import runs_once
@@ -37,7 +37,7 @@ def copy(op: Op, facts: Facts) -> None:
 
 @rule("mhlo.minimum_broadcast_shapes")
 def minimum_broadcast_shapes(op: Op, facts: Facts) -> None:
-    check_count(facts, op.results, len(op.operands), "the list of results")
+    result_for_each_operand(op, facts)
     for value in op.operands + op.results:
         facts.element(value, "index")
         facts.rank(value, 1, "a shape must be a vector")

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dimwise.dialects.stablehlo.rules.common import accumulates, axis_of, check_axes, check_count, hlo_rule
-from dimwise.dialects.stablehlo.rules.types import moves_elements, same_element
+from dimwise.dialects.stablehlo.rules.common import axis_of, check_axes, hlo_rule
+from dimwise.dialects.stablehlo.rules.traits import accumulates, has_inputs, one_element_type, result_for_each_operand
+from dimwise.dialects.stablehlo.rules.types import moves_elements
 from dimwise.dialects.stablehlo.rules.windows import initial_values, reduction_inputs
 from dimwise.rules.facts import Facts, Size
-from dimwise.rules.op import Op, Value
+from dimwise.rules.op import Op
 from dimwise.rules.traits import same_shape
 
 
-@hlo_rule("reduce")
+@hlo_rule("reduce", accumulates)
 def reduce(op: Op, facts: Facts) -> None:
-    accumulates(op, op.results)
     operand, axes = reduction_inputs(facts, op.operands, op.results), op.ints("dimensions")  # (C1), (C3)
     if op.result.ranked:
         facts.rank(operand, op.result.rank + len(axes), "the input has the result's dimensions and the reduced ones")
@@ -24,27 +22,19 @@ def reduce(op: Op, facts: Facts) -> None:
     initial_values(op, facts, operand.without(*axes))
 
 
-@hlo_rule("sort")
+@hlo_rule("sort", has_inputs, result_for_each_operand)  # (C1)
 def sort(op: Op, facts: Facts) -> None:
-    if not op.operands:
-        facts.fail("there must be one input at least")  # (C1)
-    check_count(facts, op.results, len(op.operands), "the list of results")
     for result, operand in zip(op.results, op.operands, strict=True):
         moves_elements(facts, result, operand)  # (C2)
     same_shape(op.operands + op.results, facts, "inputs that are sorted together must have one shape")  # (C3)
     axis, rank = op.int("dimension", -1), op.operand.rank
-    if not -rank <= axis < rank:  # (C4)
-        facts.fail(f"dimension is {axis}, but the rank is {rank}")
+    facts.require(-rank <= axis < rank, f"dimension is {axis}, but the rank is {rank}")  # (C4)
 
 
-@hlo_rule("map")
+@hlo_rule("map", has_inputs, accumulates)  # (C2)
 def map_(op: Op, facts: Facts) -> None:
-    if not op.operands:
-        facts.fail("there must be one input at least")  # (C2)
-    accumulates(op, op.results)
     axes = op.ints("dimensions")
-    if axes != list(range(len(axes))):  # (C3)
-        facts.fail("dimensions must list every dimension in order")
+    facts.require(axes == list(range(len(axes))), "dimensions must list every dimension in order")  # (C3)
     facts.rank(op.operand, len(axes), "dimensions must list every dimension")
     same_shape(op.operands + op.results, facts, "inputs that are mapped together must have one shape")  # (C1)
 
@@ -60,19 +50,11 @@ def top_k(op: Op, facts: Facts, k: Size) -> None:
         facts.equal(result, [*op.operand[:-1], k], "the result has k elements in its last dimension")
 
 
-def _batch_norm(op: Op, facts: Facts, whole: Sequence[Value], per_feature: Sequence[Value]) -> None:
-    same_element(facts, *op.operands, *op.results)  # (C2)
+@hlo_rule("batch_norm_inference batch_norm_training batch_norm_grad", one_element_type)  # (C2)
+def batch_norm(op: Op, facts: Facts) -> None:
+    whole = [op.operand, op.operands[4], op.result] if op.name.endswith("grad") else [op.operand, op.result]
     same_shape(whole, facts, "the shape must be the operand's")
     axis = axis_of(op, facts, "feature_index", op.operand)  # (C1)
-    for value in per_feature:
-        facts.equal(value, [op.operand[axis]], "there must be one element for each feature")
-
-
-@hlo_rule("batch_norm_inference batch_norm_training")
-def batch_norm(op: Op, facts: Facts) -> None:
-    _batch_norm(op, facts, [op.operand, op.result], op.operands[1:] + op.results[1:])
-
-
-@hlo_rule("batch_norm_grad")
-def batch_norm_grad(op: Op, facts: Facts) -> None:
-    _batch_norm(op, facts, [op.operand, op.operands[4], op.result], op.operands[1:4] + op.results[1:])
+    for value in op.operands + op.results:
+        if value not in whole:
+            facts.equal(value, [op.operand[axis]], "there must be one element for each feature")

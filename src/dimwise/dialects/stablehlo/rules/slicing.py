@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dimwise.algebra import ONE, Expr, ceildiv, lift, maximum
-from dimwise.dialects.stablehlo.rules.arithmetic import is_data
+from dimwise.algebra import ONE, Expr, SymbolKind, ceildiv, lift, maximum
 from dimwise.dialects.stablehlo.rules.common import check_count, hlo_rule, vector
-from dimwise.dialects.stablehlo.rules.types import moves_elements, same_element
+from dimwise.dialects.stablehlo.rules.traits import keeps_elements
+from dimwise.dialects.stablehlo.rules.types import same_element
 from dimwise.rules.arithmetic.slices import clamped_start
 from dimwise.rules.facts import Facts, Size
 from dimwise.rules.integers import unwrapped
 from dimwise.rules.op import Op, Value
 from dimwise.rules.tables import Cell, Index, constants, fill, has_contents, read_slice, table, write_slice
+
+
+def _is_read_from_data(value: Expr) -> bool:
+    """Whether it depends on an integer that is read from a tensor, rather than on sizes alone."""
+    return any(symbol.kind >= SymbolKind.SCALAR and symbol.low < 0 for symbol in value.symbols)
 
 
 def _per_axis(op: Op, facts: Facts, given: Sequence[Value], *names: str) -> list[Sequence[Expr]]:
@@ -28,20 +33,19 @@ def _per_axis(op: Op, facts: Facts, given: Sequence[Value], *names: str) -> list
     return [[lift(entry) for entry in entries] for entries in lists]
 
 
-@hlo_rule("slice real_dynamic_slice")
+@hlo_rule("slice real_dynamic_slice", keeps_elements)
 def slice_(op: Op, facts: Facts) -> None:
-    moves_elements(facts, op.result, op.operand)
     starts, limits, strides = _per_axis(op, facts, op.operands[1:], "start_indices", "limit_indices", "strides")
     sizes, inside = [], True
     width = max((given.type.width for given in op.operands[1:] if given.type), default=64)
     for size, start, limit, stride in zip(op.operand, starts, limits, strides, strict=True):
         facts.require(stride >= 1, "a stride must be positive")  # (C4)
-        if is_data(span := unwrapped(facts, limit - start, width)):
+        if _is_read_from_data(span := unwrapped(facts, limit - start, width)):
             span = limit - start
         facts.require(span >= 0, "a slice cannot end before it starts")  # (C3)
-        if is_data(start) and not is_data(span):
+        if moving_window := _is_read_from_data(start) and not _is_read_from_data(span):
             facts.require(span <= size, "a slice cannot be longer than its operand")
-        if stride is ONE and is_data(start) and not is_data(span):
+        if stride is ONE and moving_window:
             # StableHLO lowers this to dynamic_slice, which moves a start that is out of range.
             inside = False
         else:
@@ -67,10 +71,9 @@ def _real_starts(starts: Sequence[Value], sizes: Sequence[Size], operand: Value)
     return [clamped_start(start, size, room) for start, size, room in zip(given, sizes, operand, strict=True)]
 
 
-@hlo_rule("dynamic_slice")
+@hlo_rule("dynamic_slice", keeps_elements)
 def dynamic_slice(op: Op, facts: Facts) -> None:
     (operand, *starts), sizes = op.operands, op.ints("slice_sizes")
-    moves_elements(facts, op.result, operand)
     _scalar_starts(facts, starts, operand)  # (C2), (C3)
     check_count(facts, sizes, operand.rank, "slice_sizes")
     for size, room in zip(sizes, operand, strict=True):
@@ -84,7 +87,7 @@ def dynamic_slice(op: Op, facts: Facts) -> None:
 def dynamic_update_slice(op: Op, facts: Facts) -> None:
     operand, update, *starts = op.operands
     same_element(facts, operand, update)  # (C2)
-    moves_elements(facts, op.result, operand)
+    keeps_elements(op, facts)
     _scalar_starts(facts, starts, operand)  # (C4), (C5)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C1)
     facts.rank(update, operand.rank, "the update must have the operand's rank")  # (C3)
@@ -98,7 +101,7 @@ def dynamic_update_slice(op: Op, facts: Facts) -> None:
 def pad(op: Op, facts: Facts) -> None:
     operand, value, *amounts = op.operands
     same_element(facts, operand, value)  # (C1)
-    moves_elements(facts, op.result, operand)
+    keeps_elements(op, facts)
     facts.rank(value, 0, "the padding value must be a scalar")
     lows, highs, gaps = _per_axis(op, facts, amounts, "edge_padding_low", "edge_padding_high", "interior_padding")
     sizes = []

@@ -7,6 +7,7 @@ from typing import Any
 
 from dimwise.dialects.stablehlo.rules.common import check_axes, replaced, shape_from_operand, vector
 from dimwise.dialects.stablehlo.rules.custom_calls import custom_call, stated_shapes
+from dimwise.dialects.stablehlo.rules.elementwise import one_shape
 from dimwise.dialects.stablehlo.rules.random import rng_bit_generator
 from dimwise.dialects.stablehlo.rules.reductions import top_k
 from dimwise.dialects.stablehlo.rules.windows import padding_operand, pool, reduction_inputs, windows
@@ -14,7 +15,7 @@ from dimwise.rules.facts import Facts, Size
 from dimwise.rules.messages import Message
 from dimwise.rules.op import Op
 from dimwise.rules.ranges import passes_on
-from dimwise.rules.registry import rule
+from dimwise.rules.registry import declare, rule
 from dimwise.rules.traits import same_shape
 
 _LONGEST_MESSAGE = 160
@@ -45,12 +46,12 @@ def expectation(op: Op, facts: Facts) -> None:
     same_shape(op.operands[:2], facts, "values that are compared must have one shape")
 
 
-@rule("@Sharding", "@LayoutConstraint", "@stablehlo.shape_refinement_operand_wrapper")
-@rule("@annotate_device_placement", "@MoveToDevice", "@MoveToHost", pure=False)
-@rule("@xla.sdy.FuncResultSharding", "@xla.sdy.PropagationBarrier", pure=False)
-def annotation(op: Op, facts: Facts) -> None:
-    passes_on(op, facts)
-    stated_shapes(op, facts)
+declare(["@Sharding", "@LayoutConstraint", "@stablehlo.shape_refinement_operand_wrapper"], passes_on, stated_shapes)
+declare(["@annotate_device_placement", "@MoveToDevice", "@MoveToHost"], passes_on, stated_shapes, pure=False)
+declare(["@xla.sdy.FuncResultSharding", "@xla.sdy.PropagationBarrier"], passes_on, stated_shapes, pure=False)
+declare([f"@mhlo.{name}" for name in (*MHLO_ELEMENTWISE, "tan")], one_shape, stated_shapes)
+declare(["@mhlo.topk"], lambda op, facts: top_k(op, facts, op.attr("mhlo.attributes")["k"]))
+declare(["@stablehlo.dynamic_top_k"], lambda op, facts: top_k(op, facts, facts.scalar(op.operands[1])))
 
 
 @rule("@Pin", "@Unpin", "@InspectSharding", pure=False)
@@ -65,22 +66,6 @@ def ragged_all_to_all(op: Op, facts: Facts) -> None:
     """What arrives is written into a copy of the second operand."""
     facts.equal(op.result, op.operands[1], "the result has the shape of the output operand")
     stated_shapes(op, facts)
-
-
-@rule(*(f"@mhlo.{name}" for name in MHLO_ELEMENTWISE), "@mhlo.tan")
-def elementwise(op: Op, facts: Facts) -> None:
-    same_shape(op.operands + op.results, facts, "the operands of an elementwise op must have one shape")
-    stated_shapes(op, facts)
-
-
-@rule("@mhlo.topk")
-def static_top_k(op: Op, facts: Facts) -> None:
-    top_k(op, facts, op.attr("mhlo.attributes")["k"])
-
-
-@rule("@stablehlo.dynamic_top_k")
-def dynamic_top_k(op: Op, facts: Facts) -> None:
-    top_k(op, facts, facts.scalar(op.operands[1]))
 
 
 def approximation_options(op: Op) -> dict[str, Any]:

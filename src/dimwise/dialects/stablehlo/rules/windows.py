@@ -8,7 +8,8 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from dimwise.algebra import Expr, all_of, any_of, maximum
-from dimwise.dialects.stablehlo.rules.common import accumulates, check_axes, check_count, fields, halves, hlo_rule
+from dimwise.dialects.stablehlo.rules.common import check_axes, check_count, fields, halves, hlo_rule
+from dimwise.dialects.stablehlo.rules.traits import accumulates
 from dimwise.ir.attributes import Dense, Struct, decode
 from dimwise.rules.arithmetic.windows import Window
 from dimwise.rules.facts import Facts, Size
@@ -102,14 +103,13 @@ def convolution(op: Op, facts: Facts) -> None:
     taken, groups = kernel[weights.feature] * feature_groups, feature_groups * batch_groups
     facts.equal(image[ins.feature], taken, "the input must have as many features as the kernel takes")  # (C11), (C14)
     facts.require(features % groups == 0, "the output features must be a multiple of the group count")  # (C15), (C16)
-    result = op.result
-    facts.equal(result[outs.outer], batch // batch_groups, "the result has the input's batch")  # (C25)
-    facts.equal(result[outs.feature], features, "the result has the kernel's output features")
+    facts.equal(op.result[outs.outer], batch // batch_groups, "the result has the input's batch")  # (C25)
+    facts.equal(op.result[outs.feature], features, "the result has the kernel's output features")
     lists = [_each(op, facts, name, count) for name in ("window_strides", "lhs_dilation", "rhs_dilation")]
     padding = padding_operand(facts, dynamic[0], count) if dynamic else _padding(op, facts, count)
     window = windows(kernel.at(weights.spatial), *lists, padding=padding)
     positions = _positions(facts, window, image.at(ins.spatial))
-    facts.equal(result.at(outs.spatial), positions, "the result has an element for each position of the kernel")
+    facts.equal(op.result.at(outs.spatial), positions, "the result has an element for each position of the kernel")
 
 
 def _window(op: Op, facts: Facts, operand: Value) -> list[Window]:
@@ -142,19 +142,17 @@ def pool(facts: Facts, operand: Value, window: Sequence[Window], results: Sequen
         facts.equal(result, positions, "the result has an element for each position of the window")
 
 
-@hlo_rule("reduce_window")
+@hlo_rule("reduce_window", accumulates)
 def reduce_window(op: Op, facts: Facts) -> None:
-    accumulates(op, op.results)
     operand = reduction_inputs(facts, op.operands, op.results)  # (C1), (C2)
     window = _window(op, facts, operand)
     pool(facts, operand, window, op.results)  # (C4) to (C15)
     initial_values(op, facts, [along.size for along in window])
 
 
-@hlo_rule("select_and_scatter")
+@hlo_rule("select_and_scatter", accumulates)
 def select_and_scatter(op: Op, facts: Facts) -> None:
     operand, source, initial = op.operands
-    accumulates(op, op.results)
     facts.rank(initial, 0, "the initial value must be a scalar")
     positions = _positions(facts, _window(op, facts, operand), operand.shape)
     facts.equal(operand, op.result, "the result has the operand's shape")  # (C11)

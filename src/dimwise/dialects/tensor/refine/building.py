@@ -3,38 +3,16 @@
 from __future__ import annotations
 
 from dimwise.dialects.stablehlo.refine.materializer import is_hlo
-from dimwise.dialects.tensor.refine.sizes import (
-    Shape,
-    drop_settled_sizes,
-    read_lists,
-    reshape_operand,
-    settled,
-    shape_of,
-    static_part,
-    tie,
-    write_lists,
-)
 from dimwise.rules.floats import exact_number
-from dimwise.transforms.rewriter import OpRewriter, refiner
+from dimwise.transforms.mixed_lists import Shape, drop_settled_sizes, fold_lists, shape_of
+from dimwise.transforms.rewriter import OpRewriter, is_cast, refiner, ties_destination
 from dimwise.transforms.traits import TAKES_ANY_SIZES
 
 TAKES_ANY_SIZES.declare("tensor.extract")
-
-
-@refiner("tensor.cast")
-def cast(rewriter: OpRewriter) -> None:
-    # A cast follows anyway if the operand does not have the wanted type.
-    rewriter.replace(rewriter.operands)
-
-
-@refiner("tensor.empty", "tensor.generate")
-def sized_by_operands(rewriter: OpRewriter) -> None:
-    drop_settled_sizes(rewriter, 0)
-
-
-@refiner("tensor.splat")
-def splat(rewriter: OpRewriter) -> None:
-    drop_settled_sizes(rewriter, 1)
+refiner("tensor.cast")(is_cast)
+refiner("tensor.empty", "tensor.generate")(lambda rewriter: drop_settled_sizes(rewriter, 0))
+refiner("tensor.splat")(lambda rewriter: drop_settled_sizes(rewriter, 1))
+refiner("tensor.insert")(ties_destination)
 
 
 @refiner("tensor.from_elements")
@@ -48,18 +26,11 @@ def from_elements(rewriter: OpRewriter) -> None:
         rewriter.replace(rewriter.emit(f"{rewriter.native}.constant", [], [declared], {"value": value}))
 
 
-@refiner("tensor.insert")
-def insert(rewriter: OpRewriter) -> None:
-    tie(rewriter, 1)
-
-
 @refiner("tensor.pad")
 def pad(rewriter: OpRewriter) -> None:
-    low, high = map(settled, read_lists(rewriter, 1, "static_low", "static_high"))
-    write_lists(rewriter, 1, static_low=low, static_high=high)
+    low, high = fold_lists(rewriter, 1, "static_low", "static_high")
     shape = shape_of(rewriter.types[0])
-    padded = zip(static_part(low), shape_of(rewriter.operands[0].type), static_part(high), strict=True)
-    for axis, parts in enumerate(padded):
+    for axis, parts in enumerate(zip(low, shape_of(rewriter.operands[0].type), high, strict=True)):
         if None not in parts:
             shape[axis] = sum(part or 0 for part in parts)
     rewriter.types = [rewriter.types[0].with_shape(shape)]
@@ -81,5 +52,5 @@ def gather(rewriter: OpRewriter) -> None:
 
 @refiner("tensor.scatter")
 def scatter(rewriter: OpRewriter) -> None:
-    tie(rewriter, 1)
-    reshape_operand(rewriter, 0, _slices_shape(rewriter, 1, len(shape_of(rewriter.operands[0].type)), "scatter_dims"))
+    rewriter.tie(1)
+    rewriter.reshape_operand(0, _slices_shape(rewriter, 1, len(shape_of(rewriter.operands[0].type)), "scatter_dims"))

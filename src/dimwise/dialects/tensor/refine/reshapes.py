@@ -3,30 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
-from dimwise.dialects.tensor.refine.sizes import (
-    Shape,
-    informed,
-    read_lists,
-    reshape_operand,
-    settled,
-    shape_of,
-    static_part,
-    write_lists,
-)
+from dimwise.ir.types import element_count
+from dimwise.transforms.mixed_lists import Shape, fold_lists, shape_of
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 
 def collapsed(shape: Shape, groups: Sequence[Sequence[int]]) -> Shape:
-    members = [[shape[axis] for axis in group] for group in groups]
-    return [None if None in sizes else prod(size or 0 for size in sizes) for sizes in members]
+    return [element_count(tuple(shape[axis] for axis in group)) for group in groups]
 
 
 @refiner("tensor.reshape")
 def reshape(rewriter: OpRewriter) -> None:
     if (shape := rewriter.types[0].shape) is not None:
-        reshape_operand(rewriter, 1, [len(shape)])
+        rewriter.reshape_operand(1, [len(shape)])
 
 
 @refiner("tensor.collapse_shape")
@@ -37,8 +27,6 @@ def collapse_shape(rewriter: OpRewriter) -> None:
 
 @refiner("tensor.expand_shape")
 def expand_shape(rewriter: OpRewriter) -> None:
-    (sizes,) = read_lists(rewriter, 1, "static_output_shape")
-    sizes = informed(settled(sizes), shape_of(rewriter.types[0]))
-    write_lists(rewriter, 1, static_output_shape=sizes)
-    rewriter.types = [rewriter.types[0].with_shape(static_part(sizes))]
-    reshape_operand(rewriter, 0, collapsed(static_part(sizes), rewriter.attr("reassociation")))
+    (shape,) = fold_lists(rewriter, 1, "static_output_shape", equal_to=shape_of(rewriter.types[0]))
+    rewriter.types = [rewriter.types[0].with_shape(shape)]
+    rewriter.reshape_operand(0, collapsed(shape, rewriter.attr("reassociation")))

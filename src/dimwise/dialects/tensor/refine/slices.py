@@ -5,26 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dimwise.dialects.tensor.refine.sizes import (
-    Entry,
-    Shape,
-    read_lists,
-    reshape_operand,
-    settled,
-    shape_of,
-    static_part,
-    tie,
-    write_lists,
-)
 from dimwise.dialects.tensor.rules.slices import SLICE_LISTS, kept_axes
-from dimwise.ir.types import Type, parse_type
+from dimwise.ir.types import Type
+from dimwise.transforms.building import INDEX
+from dimwise.transforms.mixed_lists import Member, Shape, read_lists, settled, shape_of, static_part, write_lists
 from dimwise.transforms.rewriter import OpRewriter, refiner
 
 
 class SliceLists(NamedTuple):
-    offsets: list[Entry]
-    sizes: list[Entry]
-    strides: list[Entry]
+    offsets: list[Member]
+    sizes: list[Member]
+    strides: list[Member]
 
     @classmethod
     def of(cls, rewriter: OpRewriter, start: int) -> SliceLists:
@@ -57,7 +48,7 @@ class SliceLists(NamedTuple):
     def hide_refused_offsets(self, rewriter: OpRewriter, whole: Type) -> None:
         for axis in self.refused_axes(whole):
             if isinstance(offset := self.offsets[axis], int):
-                self.offsets[axis] = rewriter.constant([offset], parse_type("index"))
+                self.offsets[axis] = rewriter.constant([offset], INDEX)
 
 
 def _kept(rewriter: OpRewriter, declared: Type) -> list[int]:
@@ -75,9 +66,9 @@ def extract_slice(rewriter: OpRewriter) -> None:
 @refiner("tensor.insert_slice")
 def insert_slice(rewriter: OpRewriter) -> None:
     window = SliceLists.of(rewriter, 2).settled()
-    tie(rewriter, 1)
+    rewriter.tie(1)
     kept = _kept(rewriter, rewriter.key.operand_types[0])
-    reshape_operand(rewriter, 0, window.take_sizes(kept, rewriter.operands[0].type))
+    rewriter.reshape_operand(0, window.take_sizes(kept, rewriter.operands[0].type))
     window.hide_refused_offsets(rewriter, rewriter.operands[1].type)
     window.write(rewriter, 2)
 
