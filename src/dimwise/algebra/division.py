@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import reduce
 from math import gcd
+from operator import and_
 from typing import Any
 
 from dimwise.algebra.atoms import FloorDiv
@@ -120,12 +122,7 @@ def _graded(term: tuple[Monomial, int]) -> tuple[Any, ...]:
 
 
 def _intersect(monomials: list[Monomial]) -> Monomial:
-    shared = Counter(monomials[0])
-    for monomial in monomials[1:]:
-        if not shared:
-            break
-        shared &= Counter(monomial)
-    return tuple(shared.elements())
+    return tuple(reduce(and_, map(Counter, monomials)).elements())
 
 
 def _remove(monomial: Monomial, factor: Monomial) -> Monomial:

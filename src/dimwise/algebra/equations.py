@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import lcm
+from typing import NamedTuple
 
 from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.cond import FALSE, TRUE, Cond
@@ -27,8 +27,9 @@ def isolate(expr: Expr) -> tuple[Symbol, Expr] | None:
     return None
 
 
-@dataclass(frozen=True)
-class Congruence:
+class Congruence(NamedTuple):
+    """`symbol % modulus == residue`"""
+
     symbol: Symbol
     modulus: int
     residue: int

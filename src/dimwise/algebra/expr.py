@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 from enum import IntEnum
-from math import inf
+from math import inf, prod
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -271,10 +271,7 @@ def total(values: Iterable[Expr | int]) -> Expr:
 
 
 def product(values: Iterable[Expr | int]) -> Expr:
-    result = ONE
-    for value in values:
-        result = result * value
-    return result
+    return lift(prod(values, start=ONE))
 
 
 # The operators above are defined in terms of these modules, which are in turn built on Expr.

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 from dimwise.algebra.cond import Cond, all_of, any_of, lift_cond
 from dimwise.algebra.expr import MAX_DEPTH, MAX_SIZE, ZERO, Expr, TooLarge, lift
@@ -38,10 +39,6 @@ _T = TypeVar("_T")
 
 def as_python_reads(name: str) -> str:
     """Python folds some letters of a name into others, such as the micro sign into mu."""
-    if name.isascii():
-        return name
-    from unicodedata import normalize
-
     return normalize("NFKC", name)
 
 

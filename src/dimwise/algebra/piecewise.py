@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Max, Min
@@ -112,14 +113,9 @@ def truncdiv(numerator: Expr, denominator: Expr) -> Expr:
 
 def equal_products(left: Sequence[Expr], right: Sequence[Expr]) -> Cond:
     """`product(left) == product(right)`, with shared factors cancelled but for their being zero."""
-    rest, shared, remaining = [], [], list(right)
-    for factor in left:
-        match = next((i for i, other in enumerate(remaining) if other is factor), None)
-        if match is None:
-            rest.append(factor)
-        else:
-            shared.append(remaining.pop(match))
-    return any_of([product(rest) == product(remaining), *(factor == 0 for factor in shared)])
+    ours, theirs = Counter(left), Counter(right)
+    rest_equal = product((ours - theirs).elements()) == product((theirs - ours).elements())
+    return any_of([rest_equal, *(factor == 0 for factor in ours & theirs)])
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Expr]]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from math import lcm
 
 from dimwise.algebra.atoms import FloorDiv
@@ -85,8 +86,9 @@ def example(
             store.assume(condition)
         for width in _WIDTHS:
             with suppress(TooLarge), room_to_work():
-                if found := _Search(store, conditions, wanted, least, width, landmarks).complete():
-                    return found[0]
+                found = _search(store, conditions, wanted, partial(_candidates, store, least, width, landmarks))
+                if found is not None:
+                    return found
     except Contradiction:
         pass
     finally:
@@ -102,47 +104,38 @@ def _constants(condition: Cond) -> Iterator[int]:
         yield from _constants(part)
 
 
-class _Search:
+def _search(
+    store: Store, conditions: Sequence[Cond], wanted: Sequence[Symbol], candidates: Callable[[Symbol], list[int]]
+) -> dict[Symbol, int] | None:
     """Depth first. The store rules out most values, and evaluating the conditions has the last word."""
+    trials = iter(range(_MAX_TRIALS + len(wanted)))
+    most = store.spent + _MAX_EFFORT + _EFFORT_PER_SYMBOL * len(wanted)
 
-    def __init__(
-        self,
-        store: Store,
-        conditions: Sequence[Cond],
-        wanted: Sequence[Symbol],
-        least: int,
-        width: int,
-        landmarks: Sequence[int],
-    ) -> None:
-        self._store, self._conditions, self._wanted = store, conditions, wanted
-        self._least, self._width, self._landmarks = least, width, landmarks
-        self._trials = _MAX_TRIALS + len(wanted)
-        self._most = store.spent + _MAX_EFFORT + _EFFORT_PER_SYMBOL * len(wanted)
-
-    def complete(self, start: int = 0, chosen: Symbol | None = None) -> list[dict[Symbol, int]]:
-        """One solution or none. The symbols before `start` have their values."""
-        store = self._store
-        for position in range(start, len(self._wanted)):
-            if free := store.simplify(self._wanted[position].expr).symbols:
+    def complete(start: int, chosen: Symbol | None) -> dict[Symbol, int] | None:
+        """The symbols before `start` have their values."""
+        for position in range(start, len(wanted)):
+            if free := store.simplify(wanted[position].expr).symbols:
                 # The store may run out of effort before it has taken in a choice.
-                return [] if chosen in free else self._choose(min(free, key=by_key), position)
-        values = {symbol: store.simplify(symbol.expr).offset for symbol in self._wanted}
-        return [values] if all(holds(condition, values) for condition in self._conditions) else []
+                return None if chosen in free else choose(min(free, key=by_key), position)
+        values = {symbol: store.simplify(symbol.expr).offset for symbol in wanted}
+        return values if all(holds(condition, values) for condition in conditions) else None
 
-    def _choose(self, symbol: Symbol, position: int) -> list[dict[Symbol, int]]:
-        for value in self._candidates(symbol):
-            self._trials -= 1
-            if self._trials < 0 or self._store.spent > self._most:
+    def choose(symbol: Symbol, position: int) -> dict[Symbol, int] | None:
+        for value in candidates(symbol):
+            if next(trials, None) is None or store.spent > most:
                 break
-            with suppress(Contradiction), self._store.supposing(symbol.expr == value):
-                if found := self.complete(position, symbol):
+            with suppress(Contradiction), store.supposing(symbol.expr == value):
+                if (found := complete(position, symbol)) is not None:
                     return found
-        return []
+        return None
 
-    def _candidates(self, symbol: Symbol) -> list[int]:
-        low, high = self._store.bounds(symbol.expr)
-        first = self._least if low is None else max(self._least, low)
-        first = first if high is None else min(first, high)
-        near = [*range(first, first + self._width), *range(first - 1, first - self._width, -1)]
-        values = dict.fromkeys([*near, *self._landmarks] if self._width > _WIDTHS[0] else near)
-        return [value for value in values if (low is None or low <= value) and (high is None or value <= high)]
+    return complete(0, None)
+
+
+def _candidates(store: Store, least: int, width: int, landmarks: Sequence[int], symbol: Symbol) -> list[int]:
+    low, high = store.bounds(symbol.expr)
+    first = least if low is None else max(least, low)
+    first = first if high is None else min(first, high)
+    near = [*range(first, first + width), *range(first - 1, first - width, -1)]
+    values = dict.fromkeys([*near, *landmarks] if width > _WIDTHS[0] else near)
+    return [value for value in values if (low is None or low <= value) and (high is None or value <= high)]

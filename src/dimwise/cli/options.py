@@ -14,7 +14,7 @@ from dimwise.api.analysis import Analysis
 from dimwise.api.program import Program
 from dimwise.errors import InputError
 from dimwise.ir.syntax import as_name
-from dimwise.rules.users.functions import Entry
+from dimwise.rules.users.functions import KeyedRule
 from dimwise.rules.users.gathering import read_rules
 from dimwise.rules.users.sources import from_text
 
@@ -79,11 +79,11 @@ def sizes_text(sizes: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={value}" for name, value in sizes.items())
 
 
-def rules(options: Namespace) -> list[Entry]:
+def rules(options: Namespace) -> list[KeyedRule]:
     """A file is run once, however many programs there are. `--rule` wins over `--rules`."""
     if "rules_read" not in options:
         options.rules_read = read_rules(map(Path, options.rules)) + [from_text(text) for text in options.rule]
-    entries: list[Entry] = options.rules_read
+    entries: list[KeyedRule] = options.rules_read
     return entries
 
 

@@ -128,7 +128,7 @@ class Knowledge:
             if kind is Kind.CHECK and self.mode is Mode.FORWARD:
                 proved = self.store.proves(condition)
                 basis = tuple(self.store.log) if self._watch.watcher else ()
-                frame.checks[op] = Check(condition, reason, proved, basis)
+                frame.checks[op] = Check(condition, proved, basis)
                 if proved:
                     continue
                 self.effects.note(Effect.MAY_STOP)

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import NamedTuple
 from weakref import ref
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Symbol
+from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact, Symbol
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.cells import Cell, Cells, Link
@@ -24,15 +24,14 @@ class Mode(Enum):
 
 
 class Check(NamedTuple):
-    """A run-time check. In FORWARD mode, `proved` says that it cannot fail, given the unproved ones before it.
+    """A run-time check or a witness. In FORWARD mode, `proved` says that it cannot fail, given the checks before it.
 
-    `basis` holds the facts in force there, if the analysis was asked to keep them.
+    `condition` is None if it cannot be written down. `basis` holds the facts in force there, if a watcher looks on.
     """
 
-    condition: Cond
-    message: str
+    condition: Cond | None
     proved: bool
-    basis: tuple[tuple[Cond, Origin | None], ...] = ()
+    basis: tuple[Fact, ...]
 
 
 class Runs(NamedTuple):

@@ -113,11 +113,11 @@ def _divides(condition: Cond) -> bool:
     return any(isinstance(atom, FloorDiv) and atom.operands[1].symbols for atom in compounds(condition))
 
 
-def as_congruence(condition: Cond) -> tuple[Symbol, int, int] | None:
-    """`(x, m, r)` if the condition is another way to say `x % m == r`, as is `x <= 0 or (x + 15) % 16 >= 15`."""
+def as_congruence(condition: Cond) -> Congruence | None:
+    """The congruence that the condition is another way to say, as is `x <= 0 or (x + 15) % 16 >= 15`."""
     plain = tidy_condition(Store(), condition) if len(condition.symbols) == 1 else condition
     found = solve_periodic(plain.expr) if plain.kind == EQ else None
-    return (found.symbol, found.modulus, found.residue) if isinstance(found, Congruence) else None
+    return found if isinstance(found, Congruence) else None
 
 
 def _plainest(condition: Cond, evident: Store | None) -> Cond:

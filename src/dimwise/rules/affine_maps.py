@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import add, floordiv, mod, mul
 
 from dimwise.algebra import Cond, Expr, all_of, lift
 from dimwise.ir.affine import AffineExpr, AffineMap, AffineSet
+
+_OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {"+": add, "*": mul, "floordiv": floordiv, "mod": mod}
 
 
 def apply_expr(expr: AffineExpr, dims: Sequence[Expr], symbols: Sequence[Expr] = ()) -> Expr:
@@ -14,17 +17,7 @@ def apply_expr(expr: AffineExpr, dims: Sequence[Expr], symbols: Sequence[Expr] =
     if len(expr) == 2:
         return (dims if expr[0] == "d" else symbols)[expr[1]]
     left, right = apply_expr(expr[1], dims, symbols), apply_expr(expr[2], dims, symbols)
-    match expr[0]:
-        case "+":
-            return left + right
-        case "*":
-            return left * right
-        case "floordiv":
-            return left // right
-        case "ceildiv":
-            return -(-left // right)
-        case _:
-            return left % right
+    return -(-left // right) if expr[0] == "ceildiv" else _OPERATORS[expr[0]](left, right)
 
 
 def apply_map(affine_map: AffineMap, dims: Sequence[Expr], symbols: Sequence[Expr] = ()) -> list[Expr]:

@@ -47,14 +47,14 @@ def wrap(facts: Facts, value: Expr, declared: Type) -> Expr | None:
     """
     low, high = value_range(declared)
     value = facts.context.store.simplify(value)
-    wrapped = (value - low) % (high - low + 1) + low if value.value is not None or declared.width < 32 else None
-    if wrapped is not None:
+    span = high - low + 1
+    if value.value is not None or declared.width < 32:
+        wrapped = (value - low) % span + low
         if value.value is not None and wrapped is not value and declared.width >= 32:
             facts.context.wrapped(value.value, declared.width)
         return value if facts.surely((value >= low) & (value <= high)) else wrapped
     if may_overflow(value, declared) and not facts.surely((value >= low) & (value <= high)):
         return None
-    span = high - low + 1
     wrapped_already = any(coefficient % span == 0 for _, coefficient in value.terms)  # as when read without a sign
     if wrapped_already or _is_near_an_end(facts, value, low, high) or _outgrows_in_a_loop(facts, value, low, high):
         return (value - low) % span + low

@@ -5,17 +5,14 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from dimwise.algebra import Cond, Expr, Symbol, SymbolKind
 from dimwise.algebra.parsing import parse_condition, parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.types import MAX_RANK
-from dimwise.rules.facts import Facts
-from dimwise.rules.op import Op
 from dimwise.rules.patterns import Pattern, ShapeSignature
-from dimwise.rules.registry import ShapeRule
+from dimwise.rules.registry import Rule, ShapeRule, combine
 from dimwise.rules.traits import TRAITS
 
 _WORD = re.compile(r"\w+")
@@ -23,19 +20,7 @@ _EXCERPT = 100  # characters of a long rule that an error shows
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class TextRule:
-    """All of `parts` hold. `result_count` is None unless one of them is a signature."""
-
-    parts: tuple[ShapeRule, ...]
-    result_count: int | None
-
-    def __call__(self, op: Op, facts: Facts) -> None:
-        for part in self.parts:
-            part(op, facts)
-
-
-def parse_rule(text: str, start: int = 0) -> TextRule:
+def parse_rule(text: str, start: int = 0) -> Rule:
     """The rule in `text[start:]`: traits and at most one signature, with `;` or `,` after each trait."""
     return _RuleReader(text, start).rule()
 
@@ -53,7 +38,7 @@ class _RuleReader:
         self.text, self.at = text, start
         self.names: dict[str, Symbol] = {}
 
-    def rule(self) -> TextRule:
+    def rule(self) -> Rule:
         traits: list[ShapeRule] = []
         signature = None
         while True:
@@ -68,8 +53,8 @@ class _RuleReader:
             if not (self._takes(";") or self._takes(",")):
                 raise self._error("expected `,` or the end of the rule")
         if signature is None:
-            return TextRule(tuple(traits), None)
-        return TextRule((signature, *traits), len(signature.results))
+            return Rule(combine(*traits))
+        return Rule(combine(signature, *traits), result_count=len(signature.results))
 
     def _trait(self) -> ShapeRule:
         word = _WORD.match(self.text, self.at)

@@ -39,7 +39,8 @@ class InferShapes(CarriesRule):
         for rule in rules:
             if not (isinstance(rule, str | CallRule) or callable(rule)):
                 raise TypeError(f"a rule is a text or a function, not {type(rule).__name__}")
-        shapes = combine(*(parse_rule(r) if isinstance(r, str) else r for r in rules if not isinstance(r, CallRule)))
+        parts = (parse_rule(r).shapes if isinstance(r, str) else r for r in rules if not isinstance(r, CallRule))
+        shapes = combine(*filter(None, parts))
         flows = [rule.flow for rule in rules if isinstance(rule, CallRule)]
 
         def through(op: Op, facts: Facts, flow: Flow) -> None:

@@ -16,16 +16,12 @@ from dimwise.rules.results import result_counts
 Edges = Sequence[tuple[Cond, Sequence[Value]]]
 
 result_counts("cf.assert")(0)
+edge_rule("cf.br")(lambda op, facts: [(TRUE, op.operands)])
 
 
 @rule("cf.assert", pure=False)
 def assertion(op: Op, facts: Facts) -> None:
     facts.check(truth(facts.scalar(op.operand)), op.attr("msg", "") or "the assertion must hold")
-
-
-@edge_rule("cf.br")
-def jump(op: Op, facts: Facts) -> Edges:
-    return [(TRUE, op.operands)]
 
 
 @edge_rule("cf.cond_br")

@@ -81,7 +81,7 @@ def _write(facts: Facts, result: Value, elements: Extents, valid: Cond, reason: 
         facts.contents(result, [choice(valid, element, -1) for element in elements])
 
 
-def columns(shapes: Sequence[Extents]) -> list[list[Expr]]:
+def aligned_extents(shapes: Sequence[Extents]) -> list[list[Expr]]:
     """The extents that meet on each axis when shapes are aligned at their ends."""
     rank = max(map(len, shapes), default=0)
     return [[shape[axis] for shape in shapes if -axis <= len(shape)] for axis in range(-rank, 0)]
@@ -89,7 +89,7 @@ def columns(shapes: Sequence[Extents]) -> list[list[Expr]]:
 
 def all_broadcastable(shapes: Sequence[Extents]) -> Cond:
     """Every pair must be compared, as broadcastability is not transitive."""
-    return all_of(broadcastable(a, b) for column in columns(shapes) for a, b in combinations(column, 2))
+    return all_of(broadcastable(a, b) for column in aligned_extents(shapes) for a, b in combinations(column, 2))
 
 
 def all_equal(shapes: Sequence[Extents]) -> Cond:

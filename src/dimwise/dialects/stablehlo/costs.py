@@ -45,17 +45,13 @@ def _custom_call(op: Op) -> Factors | None:
 
 multiply_adds(*twins("fft cholesky triangular_solve"))(not_counted)
 multiply_adds(*twins("dot"))(lambda op: [*op.result, op.operand[-1]])
+multiply_adds(*twins("dot_general"))(lambda op: [*op.result, *op.operand.at(dot_dimensions(op)[1])])
 
 
 @iterations("chlo.scan", "mhlo.scan")
 def _scan(op: Op) -> Expr | None:
     """Shapes need only one step of a scan, so the analysis does not count them."""
     return next((value[op.int("dimension")] for value in op.segments()[0] if value.ranked), None)
-
-
-@multiply_adds(*twins("dot_general"))
-def _dot_general(op: Op) -> Factors:
-    return [*op.result, *op.operand.at(dot_dimensions(op)[1])]
 
 
 @copied_operands(*twins("dot_general"))

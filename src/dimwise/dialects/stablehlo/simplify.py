@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from dimwise.dialects.stablehlo.refine.materializer import DIRECTIONS
 from dimwise.dialects.stablehlo.rules.common import twins
 from dimwise.ir.graph import Operation, OpKey
@@ -38,7 +36,7 @@ def _transposes_nothing(op_key: OpKey) -> bool:
 
 @simplifiers(*_DYNAMIC_BROADCASTS)
 class _Hints(DialectSimplifier):
-    def __init__(self, op_names: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self._hints: dict[tuple[Frame, Operation], set[tuple[str, int]]] = {}  # each an attribute and a dimension
 
     def visited(self, frame: Frame, op: Operation) -> None:

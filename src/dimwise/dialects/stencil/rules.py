@@ -55,23 +55,14 @@ def _bounds(value: Value) -> Bounded | None:
     return None if value.type is None else bounded(value.type)
 
 
-def _rank(value: Value) -> int:
-    found = _bounds(value)
-    if found is None:
-        raise TypeError(f"{value.type} is neither a temp nor a field")
-    return found.rank
-
-
 terminators("stencil.return", "stencil.yield")
 result_counts("stencil.external_store", "stencil.store")(0)
 result_counts("stencil.apply", "stencil.combine")(any_number)
 declare(["stencil.index", "stencil.store_result"])
 declare(["stencil.alloc", "stencil.external_load", "stencil.external_store", "stencil.reduce"], pure=False)
-
-
-@rule("stencil.store", pure=False)
-def store(op: Op, facts: Facts) -> None:
-    facts.demands.need(op.operand, box_of(op.key.texts["bounds"]))
+declare(["stencil.cast"], lambda op, facts: facts.demands.carry(op.result, op.operand))
+declare(["stencil.buffer"], lambda op, facts: facts.demands.share(op.result, op.operand))
+declare(["stencil.store"], lambda op, facts: facts.demands.need(op.operand, box_of(op.key.texts["bounds"])), pure=False)
 
 
 class _Leading(Transfer):
@@ -86,17 +77,9 @@ class _Leading(Transfer):
 
 @rule("stencil.load", pure=False)
 def load(op: Op, facts: Facts) -> None:
-    facts.demands.carry(op.result, op.operand, _Leading(_rank(op.operand)))
-
-
-@rule("stencil.cast")
-def cast(op: Op, facts: Facts) -> None:
-    facts.demands.carry(op.result, op.operand)
-
-
-@rule("stencil.buffer")
-def buffer(op: Op, facts: Facts) -> None:
-    facts.demands.share(op.result, op.operand)
+    if (field := _bounds(op.operand)) is None:
+        raise TypeError(f"{op.operand.type} is neither a temp nor a field")
+    facts.demands.carry(op.result, op.operand, _Leading(field.rank))
 
 
 class _Unrolled(Transfer):

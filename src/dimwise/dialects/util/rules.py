@@ -63,7 +63,7 @@ def _align(facts: Facts, width: int, value: Expr, alignment: Expr) -> Expr | Non
     return ceildiv(value, step) * step if step is not None and step > 0 and step.bit_count() == 1 else None
 
 
-def _extreme(pick: Callable[[Expr, Expr], Expr]) -> signless.Operation:
+def _extreme(pick: Callable[[Expr, Expr], Expr]) -> signless.IntegerFunction:
     """IREE folds these with a sign and lowers them without, so only the values that both read alike are followed."""
     return lambda facts, width, *values: reduce(pick, values) if all(facts.surely(v >= 0) for v in values) else None
 

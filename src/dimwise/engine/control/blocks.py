@@ -6,7 +6,7 @@ the last iteration left: a formula where the iterations can be counted, and othe
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from dimwise.algebra import (
@@ -32,6 +32,7 @@ from dimwise.results.records import Conflict
 from dimwise.results.symbols import is_local, place_of
 from dimwise.rules.apply import attempt, view
 from dimwise.rules.facts import Facts, Kind
+from dimwise.rules.op import Value
 from dimwise.rules.values import AbstractValue, known
 
 _MAX_GUARD = 100  # atoms; past this a symbol stands for reaching the block
@@ -46,13 +47,13 @@ def run_blocks(context: OpContext, region: Region, arguments: Values) -> list[Ab
 
     def trial() -> dict[Symbol, Expr]:
         # A pass that took too much to be invariant proves nothing, so it runs in a scope that is thrown away.
-        ends: dict[Symbol, Expr] = {}
+        tried = _Pass(context, graph, varying, {})
         with scopes.guarded(context, region):
-            _Pass(context, graph, varying, {}, ends).run(arguments)
-        return ends
+            tried.run(arguments)
+        return tried.found
 
     ends = fixed_point(varying.values(), trial) if varying else {}
-    return _Pass(context, graph, varying, ends, {}).run(arguments)
+    return _Pass(context, graph, varying, ends).run(arguments)
 
 
 def _has_edges(context: OpContext, block: Block) -> bool:
@@ -123,15 +124,10 @@ class _LastIteration:
 
 
 class _Pass:
-    """`ends` has what the symbols of loops come to on the last iteration, as the last pass wrote them into `found`."""
+    """`ends` has what the symbols of loops come to on the last iteration, as the pass before had them in `found`."""
 
     def __init__(
-        self,
-        context: OpContext,
-        graph: BlockGraph,
-        varying: dict[Block, set[object]],
-        ends: dict[Symbol, Expr],
-        found: dict[Symbol, Expr],
+        self, context: OpContext, graph: BlockGraph, varying: dict[Block, set[object]], ends: dict[Symbol, Expr]
     ) -> None:
         self.context, self.frame, self.graph, self.varying = context, context.frame, graph, varying
         self.arrivals: dict[Block, list[_Arrival]] = {block: [] for block in graph.order}
@@ -139,7 +135,7 @@ class _Pass:
         self.iter_args: dict[Block, IterArgs] = {}
         self.exits: list[_Arrival] = []
         self.last_iteration = _LastIteration(context, graph, ends)
-        self.found = found
+        self.found: dict[Symbol, Expr] = {}
         self._uncounted: list[tuple[IterArgs, Recurrences, Cond]] = []
 
     def run(self, arguments: Values) -> list[AbstractValue]:
@@ -235,11 +231,10 @@ class _Pass:
             self.exits.append((guard, runner.yielded_by(frame, last)))
             return
         seen, facts = view(last.key, operands, ()), Facts(OpContext(runner, frame, last, "edges"))
-        taken: list[_Arrival] = []
-        attempt(
-            lambda: taken.extend((c, [v.known for v in vs if v.known]) for c, vs in edges(seen, facts)), seen, facts
-        )
-        for target, (condition, passed) in zip(self.graph.successors[block], taken, strict=True):
+        jumps: list[tuple[Cond, Sequence[Value]]] = []
+        attempt(lambda: jumps.extend(edges(seen, facts)), seen, facts)
+        for target, (condition, given) in zip(self.graph.successors[block], jumps, strict=True):
+            passed = [value.known for value in given if value.known]
             if context.store.decide(condition) is False:
                 continue
             if target in self.iter_args and self.graph.dominates(target, block):

@@ -31,20 +31,19 @@ from dimwise.rules.integers import depends_on_data
 
 @dataclass
 class Recurrences:
-    """For varying slots: what each iteration adds, the value that each iteration sets, or the values that come in turn.
+    """For varying slots: what each iteration adds, or the values that come in turn.
 
     `by_trip_count` has other sizes, each as a function of the number of iterations made.
     `computed` says that an integer with none of these still depends only on the iteration and the carried values.
     """
 
     steps: dict[Slot, Expr] = field(default_factory=dict)
-    resets: dict[Slot, Expr] = field(default_factory=dict)
     cycles: dict[Slot, Period] = field(default_factory=dict)
     by_trip_count: dict[Slot, Callable[[Expr], Expr]] = field(default_factory=dict)
     computed: bool = False
 
     def unsolved_sizes(self, iter_args: IterArgs) -> bool:
-        solved = self.steps.keys() | self.resets.keys() | self.cycles.keys() | self.by_trip_count.keys()
+        solved = self.steps.keys() | self.cycles.keys() | self.by_trip_count.keys()
         return any(slot in iter_args.varying and slot not in solved for slot in iter_args.start if slot[1] == SIZE)
 
     def worth_unrolling(self, iter_args: IterArgs) -> bool:
@@ -52,13 +51,12 @@ class Recurrences:
 
     def steady(self, iter_args: IterArgs, slot: Slot) -> Cond:
         """When a size stays the same, however many iterations there are. FALSE where it plainly grows or shrinks."""
-        start = iter_args.start[slot]
         if slot in self.steps:
             signs = {coefficient > 0 for _, coefficient in self.steps[slot].terms}
             return self.steps[slot] == 0 if len(signs) > 1 else FALSE
         if slot in self.cycles:
-            return all_of(value == start for value in self.cycles[slot].values)
-        return self.resets[slot] == start if slot in self.resets else FALSE
+            return all_of(value == iter_args.start[slot] for value in self.cycles[slot].values)
+        return FALSE
 
     def after(self, iter_args: IterArgs, trip_count: Expr) -> Formula:
         def formula(slot: Slot) -> Expr | None:
@@ -66,9 +64,7 @@ class Recurrences:
                 return iter_args.start[slot] + self.steps[slot] * trip_count
             if slot in self.cycles:
                 return self.cycles[slot].after(trip_count)
-            if slot in self.by_trip_count:
-                return self.by_trip_count[slot](trip_count)
-            return choice(trip_count == 0, iter_args.start[slot], self.resets[slot]) if slot in self.resets else None
+            return self.by_trip_count[slot](trip_count) if slot in self.by_trip_count else None
 
         return formula
 
@@ -86,18 +82,18 @@ def recurrences(iter_args: IterArgs, current: Values, yielded: Values) -> Recurr
             if not is_local(step, context.place):
                 found.steps[slot] = step
             elif not is_local(end, context.place):
-                found.resets[slot] = end
+                found.cycles[slot] = Period([iter_args.start[slot], end], again=1)  # Each iteration sets it anew.
             elif slot[1] == ELEMENT:
                 found.computed |= all(s in followed or s.kind != SymbolKind.DATA for s in end.symbols)
             if slot in sizes and slot not in found.steps:
                 updates[sizes[slot]] = end
     starts = {symbol: iter_args.start[slot] for slot, symbol in sizes.items()}
     cycles = periods(starts, updates, lambda symbol: is_local(symbol.expr, context.place))
-    found.cycles = {slot: cycles[s] for slot, s in sizes.items() if s in cycles and slot not in found.resets}
+    found.cycles = {slot: cycles[s] for slot, s in sizes.items() if s in cycles} | found.cycles
     stepped = [(before[slot], iter_args.start[slot] + step * iteration) for slot, step in found.steps.items()]
     stepping = moment_of(stepped)
     for slot, symbol in sizes.items():
-        if symbol in updates and slot not in found.resets and slot not in found.cycles:
+        if symbol in updates and slot not in found.cycles:
             end = substitute(updates[symbol], stepping)
             if formula := _by_trip_count(context, iter_args.start[slot], end - symbol.expr, end, iteration):
                 found.by_trip_count[slot] = formula

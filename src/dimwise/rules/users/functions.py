@@ -26,7 +26,7 @@ _LONGEST_MESSAGE = 300
 _F = TypeVar("_F", bound=ShapeRule)
 
 
-class Entry(NamedTuple):
+class KeyedRule(NamedTuple):
     """`module` is the one whose code applied the decorator."""
 
     key: str
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 registered: dict[str, Rule] = {}  # by the decorator, outside any file of rules or package
-_collector: ContextVar[list[Entry] | None] = ContextVar("collector", default=None)
+_collector: ContextVar[list[KeyedRule] | None] = ContextVar("collector", default=None)
 
 
 def rule(*names: str, pure: bool = False) -> Callable[[_F], _F]:
@@ -53,7 +53,7 @@ def rule(*names: str, pure: bool = False) -> Callable[[_F], _F]:
         code = getattr(function, "__code__", None)
         source = f"{code.co_filename}:{code.co_firstlineno}" if code else type(function).__name__
         made = Rule(shapes=_guarded(function, source), pure=pure, source=source)
-        entries = [Entry(name, made, getattr(function, "__module__", None) or "") for name in names]
+        entries = [KeyedRule(name, made, getattr(function, "__module__", None) or "") for name in names]
         if code is not None and hasattr(function, "__globals__") and not hasattr(function, "__self__"):
             setattr(function, _MARK, (*entries_of(function), *entries))
         if (collector := _collector.get()) is None:
@@ -65,16 +65,16 @@ def rule(*names: str, pure: bool = False) -> Callable[[_F], _F]:
     return decorate
 
 
-def entries_of(function: object) -> tuple[Entry, ...]:
+def entries_of(function: object) -> tuple[KeyedRule, ...]:
     """What the decorator has made of a function."""
-    found: tuple[Entry, ...] = getattr(function, "__dict__", {}).get(_MARK, ())
+    found: tuple[KeyedRule, ...] = getattr(function, "__dict__", {}).get(_MARK, ())
     return found
 
 
 @contextmanager
-def collecting() -> Iterator[list[Entry]]:
+def collecting() -> Iterator[list[KeyedRule]]:
     """Meanwhile the decorator adds to the list, and registers nothing."""
-    entries: list[Entry] = []
+    entries: list[KeyedRule] = []
     token = _collector.set(entries)
     try:
         yield entries

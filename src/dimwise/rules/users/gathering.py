@@ -15,20 +15,20 @@ from dimwise.rules.apply import attempt
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op
 from dimwise.rules.registry import Registry, Rule, ShapeRule, builtin, target_of
-from dimwise.rules.users.functions import Entry, entries_of, registered
+from dimwise.rules.users.functions import KeyedRule, entries_of, registered
 from dimwise.rules.users.sources import from_file, from_packages, from_text
 
-RuleLike = str | os.PathLike[str] | ShapeRule | Entry
+RuleLike = str | os.PathLike[str] | ShapeRule | KeyedRule
 Rules = RuleLike | Iterable[RuleLike]
 
 
-def read_rules(rules: Rules | None) -> list[Entry]:
+def read_rules(rules: Rules | None) -> list[KeyedRule]:
     """Runs each file once. What it returns may be given as rules again."""
-    single = isinstance(rules, str | bytes | Entry) or not isinstance(rules, Iterable)
+    single = isinstance(rules, str | bytes | KeyedRule) or not isinstance(rules, Iterable)
     given: Iterable[object] = () if rules is None else [rules] if single else rules  # type: ignore[assignment]
-    entries: list[Entry] = []
+    entries: list[KeyedRule] = []
     for item in given:
-        if isinstance(item, Entry):
+        if isinstance(item, KeyedRule):
             entries.append(item)
         elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.endswith(".py")):
             entries += from_file(Path(item))

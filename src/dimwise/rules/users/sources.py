@@ -9,24 +9,24 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
 from dimwise.errors import InputError
-from dimwise.rules.registry import Rule
-from dimwise.rules.users.functions import KEY, KEY_HINT, Entry, collecting, entries_of, failure
+from dimwise.rules.users.functions import KEY, KEY_HINT, KeyedRule, collecting, entries_of, failure
 
 ENTRY_POINT_GROUP = "dimwise.rules"
 
 _HEAD = re.compile(r'\s*(?:@"(?P<quoted>[^"]+)"|(?P<bare>(?:[^\s:]|::)*))\s*(?P<colon>:?)')
 _file_numbers = itertools.count()
 # A module runs only when it is first imported, so what it declared is kept for the next file that imports it.
-_imported: list[Entry] = []
+_imported: list[KeyedRule] = []
 _importing = threading.RLock()
 
 
-def from_text(text: str, source: str = "") -> Entry:
+def from_text(text: str, source: str = "") -> KeyedRule:
     """`my.op: RULE` or `@target: RULE`."""
     from dimwise.rules.signatures import parse_rule, pointing_at
 
@@ -36,13 +36,12 @@ def from_text(text: str, source: str = "") -> Entry:
         raise pointing_at(text, *head.span("bare"), f"expected {KEY_HINT}, and then `:`")
     if not head["colon"]:
         raise pointing_at(text, head.end(), head.end(), "expected `:` after the name")
-    shapes = parse_rule(text, head.end())
     written = " ".join(text[head.end() :].split())
-    made = Rule(shapes=shapes, source=f"{source or 'given as'} {written}", result_count=shapes.result_count)
-    return Entry(head["bare"] or f"@{head['quoted']}", made)
+    made = replace(parse_rule(text, head.end()), source=f"{source or 'given as'} {written}")
+    return KeyedRule(head["bare"] or f"@{head['quoted']}", made)
 
 
-def from_file(path: Path) -> list[Entry]:
+def from_file(path: Path) -> list[KeyedRule]:
     try:
         content = path.read_bytes()
     except (OSError, ValueError) as error:
@@ -63,7 +62,7 @@ def from_file(path: Path) -> list[Entry]:
 
 
 @contextmanager
-def _loading(source: str, own_module: str = "") -> Iterator[list[Entry]]:
+def _loading(source: str, own_module: str = "") -> Iterator[list[KeyedRule]]:
     with _importing, collecting() as entries:
         try:
             yield entries
@@ -75,7 +74,7 @@ def _loading(source: str, own_module: str = "") -> Iterator[list[Entry]]:
             _imported.extend(entry for entry in entries if entry.module != own_module and entry.module in sys.modules)
 
 
-def _declared_by(module: ModuleType, collected: Iterable[Entry], source: str) -> list[Entry]:
+def _declared_by(module: ModuleType, collected: Iterable[KeyedRule], source: str) -> list[KeyedRule]:
     """The rules of what it imports, then its own."""
     members = list(vars(module).values())
     homes = {member.__name__ for member in members if isinstance(member, ModuleType)} | {module.__name__}
@@ -84,8 +83,8 @@ def _declared_by(module: ModuleType, collected: Iterable[Entry], source: str) ->
     return [*entries, *collected, *_listed(vars(module).get("RULES", ()), source)]
 
 
-def _listed(items: object, source: str) -> list[Entry]:
-    entries: list[Entry] = []
+def _listed(items: object, source: str) -> list[KeyedRule]:
+    entries: list[KeyedRule] = []
     for item in items if isinstance(items, list | tuple) else [items]:
         if isinstance(item, str):
             try:
@@ -99,18 +98,17 @@ def _listed(items: object, source: str) -> list[Entry]:
     return entries
 
 
-def from_packages() -> list[Entry]:
+def from_packages() -> list[KeyedRule]:
     return _from_packages(tuple(sys.path))
 
 
 @cache
-def _from_packages(folders: tuple[str, ...]) -> list[Entry]:
+def _from_packages(folders: tuple[str, ...]) -> list[KeyedRule]:
     if not any(map(_may_offer_rules, folders)):
         return []
-    from dataclasses import replace
     from importlib.metadata import entry_points
 
-    found: list[Entry] = []
+    found: list[KeyedRule] = []
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: (point.name, point.value)):
         package = f"package {point.dist.name if point.dist else point.name}"
         with _loading(package) as collected:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 from dimwise.ir.dialects import Hook
 from dimwise.ir.functions import Function
 from dimwise.ir.graph import Block, Operation, OpKey, Region
 from dimwise.ir.types import Type
+from dimwise.results.records import Check
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.dce import Purity
-from dimwise.transforms.simplify.observer import DialectObserver, Finding
+from dimwise.transforms.simplify.observer import DialectObserver
 from dimwise.transforms.simplify.reach import View
 from dimwise.transforms.simplify.statistics import Statistics
 from dimwise.transforms.traits import ASSERTION, Trait
@@ -69,7 +70,7 @@ class Body:
         found = tuple([value for _, frame in self.views if (value := frame.values.get(name)) is not None])
         return found if len(found) == len(self.views) else None
 
-    def findings(self, op: Operation) -> list[Finding | None]:
+    def findings(self, op: Operation) -> list[Check | None]:
         return [observer.finding(frame, op) for observer, frame in self.views]
 
     def is_proved(self, op: Operation) -> bool:
@@ -105,9 +106,6 @@ class Body:
 
 class DialectSimplifier(DialectObserver):
     """What a dialect adds to one round, where traits do not say enough. It watches each analysis, and then edits."""
-
-    def __init__(self, op_names: Iterable[str]) -> None:
-        """Given those of the whole program."""
 
     def edit(self, body: Body) -> None:
         """Runs once the proved checks are gone, and before values are replaced."""

@@ -13,7 +13,7 @@ from dimwise.ir.graph import Operation
 from dimwise.rules.values import value_range
 from dimwise.transforms.simplify.body import Body
 from dimwise.transforms.simplify.observer import integer
-from dimwise.transforms.simplify.proofs import follows
+from dimwise.transforms.simplify.proofs import follows_from
 from dimwise.transforms.simplify.reach import View
 from dimwise.transforms.traits import LOGIC, MAY_WRAP, NEVER_WRAPS, relations
 
@@ -61,4 +61,4 @@ def _may_wrap(body: Body, view: View, assertion: Operation, origin: str, step: O
         held, (low, high) = start if name == origin else value, value_range(body.types[name])
         return (held >= low) & (held <= high)
 
-    return not follows([*finding.basis, Fact(fits(origin), None)], fits(step.results[0]))
+    return not follows_from([*finding.basis, Fact(fits(origin), None)], fits(step.results[0]))

@@ -33,7 +33,7 @@ class Arguments:
                 self._add(name, values)
                 if frame.caller is None:
                     # An assumption may have put this argument's own symbols in terms of others.
-                    self._add(name, (observer.solution.problem.inputs.arguments[position],))
+                    self._add(name, (observer.problem.inputs.arguments[position],))
 
     def _add(self, name: str, values: Sequence[AbstractValue]) -> None:
         self._shapes.setdefault(_shape_key(values), name)

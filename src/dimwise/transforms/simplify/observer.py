@@ -4,25 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
-from dimwise.algebra import FALSE, TRUE, Cond, Expr, Fact
+from dimwise.algebra import FALSE, TRUE, Cond, Expr
 from dimwise.ir.graph import Block, Operation, OpKey
 from dimwise.ir.types import Type
 from dimwise.results.inputs import Assumptions
-from dimwise.results.records import Frame, Mode
+from dimwise.results.records import Check, Frame, Mode
 from dimwise.results.solution import Problem, Solution, Vantage, Watch
 from dimwise.results.symbols import DataSymbols
 from dimwise.rules.values import AbstractValue
 from dimwise.transforms.traits import CAST, RESHAPE
-
-
-class Finding(NamedTuple):
-    """Of a check or a witness. `condition` is None if it cannot be written down; `basis` holds the facts there."""
-
-    condition: Cond | None
-    proved: bool
-    basis: tuple[Fact, ...]
 
 
 class DialectObserver:
@@ -52,21 +43,21 @@ class Observer:
     def __init__(self, dialects: Sequence[DialectObserver], trusts_checks: bool = True) -> None:
         self.dialects, self.trusts_checks = dialects, trusts_checks
         self.copies: dict[tuple[Frame, Operation], tuple[str, ...]] = {}
-        self.witnesses: dict[tuple[Frame, Operation], Finding] = {}
+        self.witnesses: dict[tuple[Frame, Operation], Check] = {}
         self._cast_from: dict[tuple[Frame, str], str] = {}
         self._answers: dict[tuple[int, Cond], bool] = {}
         self._may_copy = cache(_may_copy)
 
     def run(self, problem: Problem, assumptions: Assumptions, symbols: DataSymbols | None = None) -> Observer:
         """Raises Conflict."""
+        self.problem = problem
         self.solution = problem.solve(assumptions, Mode.FORWARD, Watch(self, self.trusts_checks, symbols))
         return self
 
-    def finding(self, frame: Frame, op: Operation) -> Finding | None:
+    def finding(self, frame: Frame, op: Operation) -> Check | None:
         """None if the op's region never runs, or never completes."""
-        if (check := frame.checks.get(op)) is not None:
-            return Finding(check.condition, check.proved, tuple(Fact(*fact) for fact in check.basis))
-        return self.witnesses.get((frame, op)) if op.results and op.results[0] in frame.values else None
+        has_run = op.results and op.results[0] in frame.values
+        return frame.checks.get(op) or (self.witnesses.get((frame, op)) if has_run else None)
 
     def proves(self, condition: Cond) -> bool:
         """Where the analysis now stands."""

@@ -37,7 +37,7 @@ def related(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
     return [facts[i] for i in sorted(chosen)]
 
 
-def follows(facts: Sequence[Fact], goal: Cond) -> bool:
+def follows_from(facts: Sequence[Fact], goal: Cond) -> bool:
     if goal is TRUE or goal is FALSE:
         return goal is TRUE
     conditions = [fact.condition for fact in related(facts, goal)]
@@ -82,7 +82,7 @@ class ProofFinder:
         if statement is None:
             return Verdict(Fate.PROVED, statement_of(body, view, op), finding.basis[-_MAX_FACTS:])
         facts, goal = related(finding.basis, statement.condition), statement.condition
-        if not follows(facts, goal):
+        if not follows_from(facts, goal):
             # The proof went step by step through the program, and is too long to find again in one piece.
             return Verdict(Fate.PROVED, statement, facts or finding.basis[-_MAX_FACTS:])
         return Verdict(Fate.PROVED, statement, _trimmed(facts, goal))
@@ -92,7 +92,7 @@ def _trimmed(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
     """The facts that the proof needs, each without the parts that it does not."""
 
     def suffice(some: Sequence[Fact]) -> bool:
-        return follows(some, goal)
+        return follows_from(some, goal)
 
     whole = needed(facts, suffice)
     parts = [Fact(part, origin) for c, origin in whole for part in (c.parts if c.kind == AND else [c])]

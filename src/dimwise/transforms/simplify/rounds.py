@@ -101,7 +101,7 @@ class _Simplification:
     def run_round(self) -> bool:
         """Returns whether anything changed."""
         names = sorted({op_key.name for op_key in self._module.op_keys})
-        dialects = [make(names) for make in dict.fromkeys(map(simplifiers.find, names)) if make is not None]
+        dialects = [make() for make in dict.fromkeys(map(simplifiers.find, names)) if make is not None]
         observers = [self._observe(i, dialects) for i in range(len(self._entries))]
         views = reach.editable(observers, self._references)
         calls = (r for r in self._references if r.op.key in CALL and len(list(references(r.op.key))) == 1)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from dimwise.ir.affine import AffineMap
 from dimwise.ir.graph import Block, Operation
 from dimwise.results.records import Frame
@@ -17,7 +15,7 @@ SEES_OUTSIDE.declare(GENERIC)
 
 @simplifiers(GENERIC)
 class _Copies(DialectSimplifier):
-    def __init__(self, op_names: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self._reads: set[Operation] = set()
         self._in_place: dict[tuple[Frame, Operation], bool] = {}  # whether a read is at the indices of its loops
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dimwise.algebra import TRUE, Cond, Symbol, SymbolKind, TooLarge, all_of, lift, substitute_cond
@@ -44,13 +44,13 @@ def _between(low: int | None, high: int | None) -> Elements:
 class _ElementFacts(DialectSimplifier):
     """Describes tensors where they are made, and tells the store of an element where it is read."""
 
-    def __init__(self, op_names: Iterable[str]) -> None:
-        self._has_checks = {GENERIC, "cf.assert"}.issubset(op_names)
+    def __init__(self) -> None:
         self._known: dict[tuple[Frame, str], Elements] = {}
         self._bodies: dict[Operation, tuple[Operation, int]] = {}
 
     def started(self, observer: Observer) -> None:
-        self._vantage, self._is_on = observer.vantage, self._has_checks and observer.trusts_checks
+        has_checks = {GENERIC, "cf.assert"}.issubset(op_key.name for op_key in observer.problem.table.op_keys)
+        self._vantage, self._is_on = observer.vantage, has_checks and observer.trusts_checks
 
     def follows(self, op: Operation) -> bool:
         return self._is_on and op.name == GENERIC and any(declared.width >= 32 for declared in op.key.result_types)

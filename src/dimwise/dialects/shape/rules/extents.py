@@ -14,9 +14,9 @@ from dimwise.dialects.shape.encoding import (
     Extents,
     a_shape,
     a_size,
+    aligned_extents,
     all_broadcastable,
     all_equal,
-    columns,
     give_length,
     give_shape,
     give_size,
@@ -49,16 +49,12 @@ result_counts("shape.func", "shape.function_library")(0)
 result_counts("shape.split_at")(2)
 result_counts("shape.assuming", "shape.reduce")(as_yielded)
 declare(["shape.func", "shape.function_library"], pure=False)
+declare(["shape.const_size"], typed(SIZE), lambda op, facts: give_size(facts, op.result, lift(op.int("value"))))
 
 
 @gives(a_shape, "shape.const_shape")
 def const_shape(op: Op, facts: Facts) -> None:
     give_shape(facts, op.result, [lift(extent) for extent in op.ints("shape")])
-
-
-@gives(typed(SIZE), "shape.const_size")
-def const_size(op: Op, facts: Facts) -> None:
-    give_size(facts, op.result, lift(op.int("value")))
 
 
 def _sizes(value: Value) -> Extents:
@@ -202,7 +198,7 @@ def broadcast(op: Op, facts: Facts) -> None:
     shapes, valid = read(facts, *op.operands)
     compatible = valid & all_broadcastable(shapes)
     if may_be_error(op.result) and not facts.surely(compatible):
-        common = [reduce(lambda a, b: choice(a == 1, b, a), column) for column in columns(shapes)]
+        common = [reduce(lambda a, b: choice(a == 1, b, a), column) for column in aligned_extents(shapes)]
         give_shape(facts, op.result, common, compatible)
     else:
         give_shape(facts, op.result, facts.broadcast_shapes(*shapes), valid)

@@ -44,16 +44,12 @@ def _constraint(name: str, test: ShapeRule, message: str) -> None:
             facts.constrain(truth(_outcome(facts, op.result)), op.attr("msg", "") or message)
 
 
+declare(["shape.const_witness"], typed(WITNESS), lambda op, facts: facts.contents(op.result, [op.int("passing")]))
 declare(["shape.is_broadcastable"], typed("i1"), _test_broadcastable)
 declare(["shape.shape_eq"], typed("i1"), _test_equal)
 _constraint("shape.cstr_broadcastable", _test_broadcastable, "the shapes must be broadcastable")
 _constraint("shape.cstr_eq", _test_equal, "the shapes must be equal")
 _constraint("shape.cstr_require", _test_predicate, "the constraint must hold")
-
-
-@gives(typed(WITNESS), "shape.const_witness")
-def const_witness(op: Op, facts: Facts) -> None:
-    facts.contents(op.result, [op.int("passing")])
 
 
 @gives(typed(WITNESS), "shape.assuming_all")

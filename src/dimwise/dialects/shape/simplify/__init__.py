@@ -8,13 +8,12 @@ from dimwise.dialects.shape.simplify.kinds import ALL, ASSUMING, BROADCASTABLE, 
 from dimwise.dialects.shape.simplify.witnesses import simplify_witnesses
 from dimwise.ir.graph import Operation
 from dimwise.ir.types import shaped_type
-from dimwise.results.records import Conflict, Frame, Origin
+from dimwise.results.records import Check, Conflict, Frame, Origin
 from dimwise.rules.facts import Kind
 from dimwise.rules.values import columns
 from dimwise.transforms.building import Slot
 from dimwise.transforms.simplify.body import Body, DialectSimplifier, simplifiers
 from dimwise.transforms.simplify.materialize import QueryBuilder, query_builders
-from dimwise.transforms.simplify.observer import Finding
 from dimwise.transforms.sizes import CannotBuild
 from dimwise.transforms.traits import ASSERTION, SEES_OUTSIDE, SHAPE_WORK, SIZE_QUERY, relations, size_types
 
@@ -39,7 +38,7 @@ class _Witnesses(DialectSimplifier):
         is_sure_to_run = op.name != ALL and not store.depth and observer.trusts_checks
         if condition is not None and not proved and is_sure_to_run and observer.proves(~condition):
             raise Conflict(condition, Origin(Kind.CHECK, op.key.get("msg", "the constraint must hold"), op, frame))
-        observer.witnesses[frame, op] = Finding(condition, proved, tuple(store.log))
+        observer.witnesses[frame, op] = Check(condition, proved, tuple(store.log))
 
     def edit(self, body: Body) -> None:
         simplify_witnesses(body)

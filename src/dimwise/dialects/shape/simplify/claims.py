@@ -15,7 +15,7 @@ from dimwise.dialects.shape.encoding import SHAPE, all_broadcastable, all_equal
 from dimwise.dialects.shape.simplify.kinds import ALL, BROADCASTABLE, CONSTANT_WITNESS, EQUAL, REQUIRE
 from dimwise.ir.graph import Operation
 from dimwise.transforms.simplify.body import Body
-from dimwise.transforms.simplify.proofs import follows
+from dimwise.transforms.simplify.proofs import follows_from
 
 _HOLDS, _VALID = "holds", "valid"
 _NEVER_ERRORS = {"shape.const_shape", "shape.from_extent_tensor"}
@@ -118,7 +118,7 @@ class Claims:
             return False
         for view, (condition, finding) in enumerate(zip(goal.conditions, self._body.findings(at), strict=True)):
             facts = [Fact(claim.conditions[view], None) for claim in given if claim.conditions is not None]
-            if not follows([*(finding.basis if finding else ()), *facts], condition):
+            if not follows_from([*(finding.basis if finding else ()), *facts], condition):
                 return False
         return True
 

@@ -44,8 +44,14 @@ def _move_to_attributes(rewriter: OpRewriter, static_name: str, *names: str) -> 
     return True
 
 
-hlo_refiner("dynamic_pad")(lambda rewriter: _move_to_attributes(rewriter, "pad", *_PAD))
-hlo_refiner("dynamic_gather")(lambda rewriter: _move_to_attributes(rewriter, "gather", "slice_sizes"))
+@hlo_refiner("dynamic_pad")
+def dynamic_pad(rewriter: OpRewriter) -> None:
+    _move_to_attributes(rewriter, "pad", *_PAD)
+
+
+@hlo_refiner("dynamic_gather")
+def dynamic_gather(rewriter: OpRewriter) -> None:
+    _move_to_attributes(rewriter, "gather", "slice_sizes")
 
 
 @hlo_refiner("dynamic_conv")

@@ -90,6 +90,4 @@ def all_to_all(op: Op, facts: Facts) -> None:
         facts.equal(result, shape, "the result joins a piece from each process in the group")  # (C9)
 
 
-@hlo_rule("partition_id replica_id")
-def process_id(op: Op, facts: Facts) -> None:
-    facts.single(op.result, "ui32")
+hlo_rule("partition_id replica_id")(lambda op, facts: facts.single(op.result, "ui32"))

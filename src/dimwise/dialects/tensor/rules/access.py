@@ -8,13 +8,15 @@ from dimwise.algebra import Cond, Expr, all_of, any_of
 from dimwise.dialects.tensor.rules.contents import holds_elements_like, is_known_number
 from dimwise.rules.facts import Facts
 from dimwise.rules.op import Op, Value
-from dimwise.rules.registry import rule, terminators
+from dimwise.rules.registry import declare, rule, terminators
 from dimwise.rules.results import result_counts
 from dimwise.rules.tables import MAX_TABULATED, pick, read_slice, small_shape, table, write_slice
 
 terminators("tensor.yield")
 result_counts("tensor.parallel_insert_slice")(0)
 result_counts("tensor.*")(1)
+declare(["tensor.cast"], lambda op, facts: facts.copy(op.result, op.operand, "a cast cannot change a size"))
+declare(["tensor.bitcast"], lambda op, facts: facts.equal(op.result, op.operand, "a cast cannot change a size"))
 
 
 def bounds_checks(value: Value, indices: Sequence[Value], facts: Facts) -> list[Cond]:
@@ -33,11 +35,8 @@ def _point(value: Value, indices: Sequence[Value], facts: Facts) -> list[Expr] |
 
     That is not required: an access to a tensor may be hoisted above its guard, and its result then goes unused.
     """
-    if any(index.contents is None for index in indices) or not facts.decide(
-        all_of(bounds_checks(value, indices, facts))
-    ):
-        return None
-    return [facts.scalar(index) for index in indices]
+    point = [index.contents[0] for index in indices if index.contents]
+    return point if len(point) == len(indices) and facts.decide(all_of(bounds_checks(value, indices, facts))) else None
 
 
 @rule("tensor.extract")
@@ -88,16 +87,6 @@ def rank(op: Op, facts: Facts) -> None:
     if not op.operand.ranked:
         facts.contents(op.result, [facts.unknown("it is the rank of a value of unknown rank")])
     facts.contents(op.result, [op.operand.rank])
-
-
-@rule("tensor.cast")
-def cast(op: Op, facts: Facts) -> None:
-    facts.copy(op.result, op.operand, "a cast cannot change a size")
-
-
-@rule("tensor.bitcast")
-def bitcast(op: Op, facts: Facts) -> None:
-    facts.equal(op.result, op.operand, "a cast cannot change a size")
 
 
 def _gathered(op: Op, facts: Facts, whole: Value, indices: Value, slices: Value, attribute: str) -> None:

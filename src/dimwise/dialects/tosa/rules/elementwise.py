@@ -41,7 +41,7 @@ def broadcasting(op: Op, facts: Facts) -> None:
     op.result.element = op.result.element or ("i1" if op.name in _COMPARISONS else operands[-1].element)
 
 
-def _on_signless(operation: signless.Operation) -> ShapeRule:
+def _on_signless(operation: signless.IntegerFunction) -> ShapeRule:
     def contents(op: Op, facts: Facts) -> None:
         if (op.operand.element or "").startswith("i"):
             signless.evaluates(operation)(op, facts)
