@@ -18,12 +18,12 @@ from dimwise.algebra.piecewise import (
 )
 from dimwise.algebra.printing import show
 from dimwise.algebra.store import Contradiction, Fact, Prover, Store
-from dimwise.algebra.transform import evaluate, holds, map_exprs, substitute, substitute_cond, unfold_quotients
+from dimwise.algebra.transform import evaluate, holds, map_exprs, substitute, unfold_quotients
 
 __all__ = [
     "FALSE", "ONE", "TRUE", "ZERO", "Cond", "Contradiction", "Expr", "Fact", "Prover", "Store", "Symbol", "SymbolKind",
     "TooLarge", "Undecided",
     "all_of", "any_of", "broadcast", "broadcastable", "ceildiv", "choice", "equal_products", "evaluate",
     "floordiv_nonzero", "holds", "implies", "indicator", "lift", "lift_cond", "map_exprs", "maximum", "minimum",
-    "product", "show", "substitute", "substitute_cond", "total", "truncdiv", "unfold_quotients",
+    "product", "show", "substitute", "total", "truncdiv", "unfold_quotients",
 ]  # fmt: skip

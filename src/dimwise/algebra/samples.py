@@ -4,6 +4,8 @@ Proving by cases is slow, and slowest where it fails, as most questions about a 
 point, where all sizes are equal but for one:
 
     facts: a == b or a == 1 or b == 1        claim: b != 1        point: a = 2, b = 1
+
+A search for a bound is given up in the same way, where a point within all ranges lies beyond that bound.
 """
 
 from __future__ import annotations

@@ -274,7 +274,9 @@ class Store:
             self._effort_per_fact //= 2
 
     def _absorb(self, condition: Cond, splits: int) -> None:
+        """Takes in a fact, and again those that it bears on. `splits` is how deep it may still argue by cases."""
         # An entry is a fact, and whether the store held it before. Such a fact wakes no others unless it has changed.
+        # A call with fewer splits than `assume` gives comes from inside an argument, so its fact is only `supposed`.
         pending, supposed = [(condition, False)], splits < _SPLITS_WHEN_ASSUMING
         for step in itertools.count():
             # What is only supposed, for the sake of an argument, may be left half taken in.
@@ -328,7 +330,10 @@ class Store:
         return None
 
     def _plainer_alternatives(self, fact: Cond, splits: int) -> Cond | None:
-        """Each alternative matters only where the others fail. Those that are plain already are left alone."""
+        """Simplifies each alternative of an `or` where the others fail, since it matters only there.
+
+        In `n == 0 or max(n, 1) == 5`, the second becomes `n == 5`. An `or` of plain comparisons is left alone.
+        """
         parts = list(fact.parts)
         if fact.size > _MAX_SPLIT_SIZE or len(fact.symbols) > _MAX_ALTERNATIVES or len(parts) > _MAX_ALTERNATIVES:
             return None

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from dimwise.algebra.atoms import Broadcast, Choice, Compound, FloorDiv, Max, Min
 from dimwise.algebra.cond import AND, EQ, GE, NE, OR, Cond, all_of, any_of, is_zero, non_negative
 from dimwise.algebra.expr import Atom, Expr, Symbol, lift, product, total
 from dimwise.algebra.piecewise import broadcast, choice, extreme
+
+_Formula = TypeVar("_Formula", Expr, Cond)
 
 
 def map_atoms(expr: Expr, replace: Callable[[Atom], Expr]) -> Expr:
@@ -46,20 +49,18 @@ def rebuild(atom: Atom, replace: Callable[[Expr], Expr]) -> Expr:
     return broadcast(*operands) if isinstance(atom, Broadcast) else operands[0] // operands[1]
 
 
-def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
-    if not any(symbol in values for symbol in expr.symbols):
-        return expr
+def substitute(formula: _Formula, values: Mapping[Symbol, Expr]) -> _Formula:
+    if isinstance(formula, Cond):
+        return map_exprs(formula, lambda expr: substitute(expr, values))
+    if not any(symbol in values for symbol in formula.symbols):
+        return formula
 
     def replace(atom: Atom) -> Expr:
         if isinstance(atom, Compound):
             return rebuild(atom, lambda operand: substitute(operand, values))
         return values[atom] if isinstance(atom, Symbol) and atom in values else atom.expr
 
-    return map_atoms(expr, replace)
-
-
-def substitute_cond(condition: Cond, values: Mapping[Symbol, Expr]) -> Cond:
-    return map_exprs(condition, lambda expr: substitute(expr, values))
+    return map_atoms(formula, replace)
 
 
 def unfold_quotients(expr: Expr, which: Callable[[Symbol], bool] = lambda symbol: True) -> Expr:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from dimwise.algebra import Expr, map_exprs, substitute_cond
+from dimwise.algebra import Expr, map_exprs, substitute
 from dimwise.api.arguments import Args
 from dimwise.api.assumptions import with_conditions, with_shapes
 from dimwise.api.sides import Side
@@ -120,7 +120,7 @@ def domain_of(sides: Sequence[Side], given: Given) -> Assumptions:
 
     shaped = _shaped(sides, given.args)
     whole = with_conditions(shaped, given.sizes, given.assume, meanings)
-    facts = [(map_exprs(substitute_cond(c, whole.named), over_common), text) for c, text in whole.facts]
+    facts = [(map_exprs(substitute(c, whole.named), over_common), text) for c, text in whole.facts]
     about_arguments = tuple(fact for fact in facts if all(isinstance(s.source, Input) for s in fact[0].symbols))
     return Assumptions(whole.ranks, about_arguments, {name: over_common(value) for name, value in whole.named.items()})
 

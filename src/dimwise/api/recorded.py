@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
-from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute, substitute_cond
+from dimwise.algebra import TRUE, Cond, Expr, Symbol, lift, show, substitute
 from dimwise.algebra.parsing import parse_condition
 from dimwise.errors import InputError
 from dimwise.ir.attributes import quote
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module, Operation
-from dimwise.ir.names import PROMISES
+from dimwise.ir.names import ASSUMED
 from dimwise.ir.types import MAX_RANK, Shape
 from dimwise.results.inputs import INPUT_NAME, Assumptions, Input, Inputs, Path
 from dimwise.results.named_sizes import alike_by_name
@@ -28,14 +28,14 @@ _NAME = re.compile(r"arg([0-9]{1,9})_([0-9]{1,9})?")
 
 
 def recorded(inputs: Inputs) -> Assumptions:
-    texts = inputs.function.op.key.get(PROMISES, [])
+    texts = inputs.function.op.key.get(ASSUMED, [])
     try:
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise InputError("it must be a list of strings")
         ranks = dict(_rank(inputs, found) for text in texts if (found := _RANK.fullmatch(text)))
-        facts = [(_read(inputs, ranks, text), f"{text} (in {PROMISES})") for text in texts if not _RANK.fullmatch(text)]
+        facts = [(_read(inputs, ranks, text), f"{text} (in {ASSUMED})") for text in texts if not _RANK.fullmatch(text)]
     except InputError as error:
-        raise InputError(f"cannot use {PROMISES} of @{inputs.function.name}: {error}") from None
+        raise InputError(f"cannot use {ASSUMED} of @{inputs.function.name}: {error}") from None
     return Assumptions(ranks, (*alike_by_name(inputs), *facts))
 
 
@@ -55,7 +55,7 @@ def to_record(inputs: Inputs, assumptions: Assumptions) -> tuple[list[str], Assu
     }
     found: dict[Cond, tuple[str, str]] = {}
     for condition, reason in assumptions.facts:
-        text = show(substitute_cond(condition, assumptions.named), input_name)
+        text = show(substitute(condition, assumptions.named), input_name)
         found.setdefault(_read(inputs, ranks, text), (text, reason))
     found.pop(TRUE, None)
     facts = tuple((condition, reason) for condition, (_, reason) in found.items())
@@ -73,7 +73,7 @@ def still_needed(inputs: Inputs, assumptions: Assumptions, shape_at: Callable[[P
     ranks = {argument: rank for argument, rank in sorted(assumptions.ranks.items()) if shape_at((argument,)) is None}
     # An assumption about a size can be read back only if the type or the attribute gives the rank.
     unranked = {symbol for symbol, (path, _) in places.items() if shape_at(path) is None and path[0] not in ranks}
-    left = dict.fromkeys(substitute_cond(condition, values) for condition, _ in assumptions.facts)
+    left = dict.fromkeys(substitute(condition, values) for condition, _ in assumptions.facts)
     return _rank_texts(ranks) + [show(c, input_name) for c in left if c is not TRUE and unranked.isdisjoint(c.symbols)]
 
 
@@ -89,10 +89,10 @@ def with_record(refined: Module, inputs: Inputs, assumptions: Assumptions) -> Mo
         return reduce(lambda outer, i: outer.parts[i], path[1:], function.interface.inputs[path[0]]).shape
 
     texts = still_needed(inputs, assumptions, shape_at)
-    if not texts and PROMISES not in function.op.key.texts:
+    if not texts and ASSUMED not in function.op.key.texts:
         return refined
     old = function.op
-    key = edited(old.key, {PROMISES: f"[{', '.join(map(quote, texts))}]" if texts else None})
+    key = edited(old.key, {ASSUMED: f"[{', '.join(map(quote, texts))}]" if texts else None})
     root = replace_ops(refined.root, {old: [Operation(key, old.operands, old.results, old.location, old.regions)]})
     return Module(root, refined.locations, refined.op_keys)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from dimwise import hosts
-from dimwise.algebra import FALSE, Cond, Expr, Symbol, TooLarge, substitute_cond
+from dimwise.algebra import FALSE, Cond, Expr, Symbol, TooLarge, substitute
 from dimwise.api.entry import analyse, refuse_unknown_ops
 from dimwise.diagnostics import Diagnostic
 from dimwise.errors import InputError, ShapeError
@@ -84,7 +84,7 @@ class FunctionSide:
             meanings = {symbol: size for symbol in condition.symbols if (size := own_symbol(symbol.source)) is not None}
             # One about an integer that is none here, say, is left out. The comparison still holds it as a premise.
             if len(meanings) == len(condition.symbols):
-                if (own_condition := substitute_cond(condition, meanings)) is FALSE and meanings:
+                if (own_condition := substitute(condition, meanings)) is FALSE and meanings:
                     argument = min(symbol.source.argument for symbol in meanings)
                     text = f"{inputs.label(argument)} has the type {inputs.types[argument]}"
                 facts.append((own_condition, text))

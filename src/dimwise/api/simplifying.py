@@ -8,7 +8,7 @@ from dimwise.api.recorded import to_record, with_implied_ranks
 from dimwise.errors import ShapeError
 from dimwise.hosts import Document
 from dimwise.ir.attributes import quote
-from dimwise.ir.names import PROMISES
+from dimwise.ir.names import ASSUMED
 from dimwise.present.simplification import notes, refutation
 from dimwise.results.solution import Solution
 from dimwise.transforms.finishing import finished
@@ -29,4 +29,4 @@ def simplified(document: Document, solutions: Sequence[Solution], explain: bool)
 
 def _entry(solution: Solution) -> EntryPoint:
     texts, assumptions = to_record(solution.problem.inputs, with_implied_ranks(solution, solution.assumptions))
-    return EntryPoint(solution.problem, assumptions, {PROMISES: f"[{', '.join(map(quote, texts))}]"} if texts else {})
+    return EntryPoint(solution.problem, assumptions, {ASSUMED: f"[{', '.join(map(quote, texts))}]"} if texts else {})

@@ -16,7 +16,7 @@ from dimwise.algebra import (
     SymbolKind,
     evaluate,
     holds,
-    substitute_cond,
+    substitute,
 )
 from dimwise.costs.quantities import Quantity, changed, reduced, symbols_of, value_at
 from dimwise.errors import InputError, ShapeError
@@ -112,7 +112,7 @@ class Choices:
             if not limit.rows.symbols or (limit.end - limit.rows).symbols:
                 stated = self._store.simplify_cond(limit.stated)
                 starts = [s for s in stated.symbols if s.kind == SymbolKind.SCALAR and s is not free]
-                yield substitute_cond(stated, dict.fromkeys(starts, ZERO))
+                yield substitute(stated, dict.fromkeys(starts, ZERO))
 
     def _range_of(self, target: Expr) -> tuple[int, int]:
         symbol = target.atom

@@ -16,7 +16,7 @@ from dimwise.algebra.parsing import parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module
-from dimwise.ir.names import PROMISES
+from dimwise.ir.names import ASSUMED
 from dimwise.ir.types import Type
 
 # A live `Exported`, or the bytes of its `serialize()`. Those are read without importing JAX, which is slow.
@@ -84,7 +84,7 @@ def rebuilt(export: Export, module: Module, artifact: bytes) -> Any:
     }
     # The old scope's constraints may name variables that are now gone. The module's own assertions still test them.
     # Nothing tests the user's assumptions, unless they are constraints.
-    scope = SymbolicScope([*_constraints(function.op.key.get(PROMISES, []), sizes)])
+    scope = SymbolicScope([*_constraints(function.op.key.get(ASSUMED, []), sizes)])
 
     def updated(aval: Any, declared: Type | None) -> Any:
         static = [*((declared and declared.shape) or ()), *[None] * aval.ndim]

@@ -18,7 +18,7 @@ NAME_ATTRIBUTES = (
     *("dimwise.name", "onnx.name", "iree.abi.name", "ml_program.identifier"),
     *("jax.arg_info", "jax.result_info", "jax.global_constant"),
 )
-PROMISES = "dimwise.promises"  # of a function: the assumptions that a rewrite relied on
+ASSUMED = "dimwise.promises"  # of a function: the assumptions that a rewrite relied on
 WEIGHT = "dimwise.weight"  # a unit attribute of an argument that is a parameter or buffer of the model
 _IMPLICIT = {WEIGHT, "jax.global_constant", "jax.token"}
 _NAMED_PLACE = re.compile(rf"({STRING})(?:\(.*\))?", re.DOTALL)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from dimwise.algebra import FALSE, ZERO, Expr, Symbol, SymbolKind, lift, substitute_cond
+from dimwise.algebra import FALSE, ZERO, Expr, Symbol, SymbolKind, lift, substitute
 from dimwise.costs.choices import Choices
 from dimwise.costs.lifetimes import Owner
 from dimwise.costs.model import CostModel
@@ -117,7 +117,7 @@ def _example(model: CostModel) -> dict[Symbol, int]:
         wishes = dict.fromkeys(symbols, size) | (dict.fromkeys(symbols[:1], 1) if len(symbols) > 1 else {})
         values = Choices(model.signature).example(wishes)
         numbers = {symbol: lift(value) for symbol, value in values.items()}
-        if not any(substitute_cond(condition, numbers) is FALSE for condition in conditions):
+        if not any(substitute(condition, numbers) is FALSE for condition in conditions):
             break
     return values
 

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from dimwise.algebra import Cond, Fact, Prover, substitute_cond
+from dimwise.algebra import Cond, Fact, Prover, substitute
 from dimwise.algebra.search import follows
 from dimwise.ir.graph import Operation, Region
 from dimwise.ir.types import Type
@@ -100,7 +100,7 @@ class _Auditor:
 
     def _filled(self, condition: Cond, filler: int) -> Cond:
         values = ((symbol, self._if_filled(symbol, filler)) for symbol in condition.symbols)
-        return substitute_cond(condition, {symbol: value for symbol, value in values if value is not None})
+        return substitute(condition, {symbol: value for symbol, value in values if value is not None})
 
 
 def _unstated(audited: Solution, fillers: list[int]) -> Iterator[Doubt]:

@@ -20,7 +20,6 @@ from dimwise.algebra import (
     implies,
     map_exprs,
     substitute,
-    substitute_cond,
 )
 from dimwise.ir.functions import Function, SymbolTable
 from dimwise.ir.graph import Block, Operation
@@ -139,7 +138,7 @@ def _at_both_ends(limit: Limit, runs: Runs) -> Iterator[Limit]:
         {index.atom: end for index, end in zip(runs.indices, point, strict=True) if isinstance(index.atom, Symbol)}
         for point in points
     ]:
-        when = runs_at_all & substitute_cond(limit.when, moment)
+        when = runs_at_all & substitute(limit.when, moment)
         yield limit._replace(when=when, end=substitute(limit.end, moment), rows=substitute(limit.rows, moment))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, takewhile
 
-from dimwise.algebra import Cond, Symbol, holds, lift, substitute_cond
+from dimwise.algebra import Cond, Symbol, holds, lift, substitute
 from dimwise.results.requirements import bearing_on, knowing
 
 _REACH = 4096
@@ -15,14 +15,14 @@ _MAX_EFFORT = 100_000  # steps of reasoning on one side, after which no size is 
 def others_must_change(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> bool:
     """Whether the values that stay are illegal by themselves."""
     fixed = {symbol: lift(value) for symbol, value in values.items()}
-    return knowing(substitute_cond(c, fixed) for c in conditions if c.symbols.isdisjoint(moving)) is None
+    return knowing(substitute(c, fixed) for c in conditions if c.symbols.isdisjoint(moving)) is None
 
 
 def nearest_legal(conditions: Sequence[Cond], values: Mapping[Symbol, int], moving: Sequence[Symbol]) -> list[int]:
     """The closest value below and the closest above, for symbols that move together while the others stay."""
     lead, given = moving[0], values[moving[0]]
     fixed = {symbol: lift(value) for symbol, value in values.items()} | dict.fromkeys(moving, lead.expr)
-    relevant = [substitute_cond(c, fixed) for c in bearing_on(moving, conditions, values)]
+    relevant = [substitute(c, fixed) for c in bearing_on(moving, conditions, values)]
     if (store := knowing(relevant)) is None:
         return []
     low, high = store.bounds(lead.expr)

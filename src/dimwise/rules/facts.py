@@ -23,7 +23,6 @@ from dimwise.algebra import (
     lift,
     lift_cond,
     substitute,
-    substitute_cond,
 )
 from dimwise.algebra.atoms import Broadcast, Choice
 from dimwise.algebra.collapse import collapse
@@ -37,7 +36,7 @@ from dimwise.rules.values import MAX_CONTENTS, AbstractValue, UnknownRank, value
 Size = Expr | int
 Shape = Value | Sequence[Size]
 
-STRICT_BROADCAST = "the sizes must be equal, as the program promises that a dynamic size is never broadcast"
+STRICT_BROADCAST = "the sizes must be equal, as the program assumes that a dynamic size is never broadcast"
 MAX_BROADCAST = 32  # Each further size is compared with all before it, which would take quadratic time.
 MANY_BROADCASTS = f"it is the broadcast of more than {MAX_BROADCAST} different sizes"
 USE_FORMULAS = "use dimwise.maximum, dimwise.minimum and dimwise.choice in place of Python's max, min and if"
@@ -315,7 +314,7 @@ class Facts:
 
     def resolve_cond(self, condition: Cond) -> Cond:
         while not self.bound.keys().isdisjoint(condition.symbols):
-            condition = substitute_cond(condition, self.bound)
+            condition = substitute(condition, self.bound)
         return condition
 
     def constant(self, size: Size) -> int | None:

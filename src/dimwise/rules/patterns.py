@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dimwise.algebra import ZERO, Cond, Expr, Symbol, choice, substitute, substitute_cond
+from dimwise.algebra import ZERO, Cond, Expr, Symbol, choice, substitute
 from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.broadcasts import compounds
 from dimwise.errors import InputError
@@ -63,7 +63,7 @@ class ShapeSignature:
                     facts.require(substitute(divisor, values) != 0, f"{match.pattern.text} must not divide by zero")
                 facts.equal(size, substitute(formula, values), match.reason)
         for condition, text in self.conditions:
-            facts.require(substitute_cond(condition, values), f"its rule requires {text}")
+            facts.require(substitute(condition, values), f"its rule requires {text}")
 
     def _pair(self, op: Op, role: str, values: Sequence[Value], patterns: Sequence[Pattern | None]) -> list[_Match]:
         if len(values) != len(patterns):

@@ -9,19 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from dimwise.algebra import (
-    FALSE,
-    TRUE,
-    ZERO,
-    Cond,
-    Expr,
-    Symbol,
-    SymbolKind,
-    TooLarge,
-    any_of,
-    substitute,
-    substitute_cond,
-)
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, SymbolKind, TooLarge, any_of, substitute
 from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control import loops, scopes
 from dimwise.engine.control.iter_args import IterArgs, fixed_point, slots
@@ -101,7 +89,7 @@ class _LastIteration:
         return self.context.fresh(("last", symbol), why, symbol.low, symbol.high)
 
     def condition(self, condition: Cond) -> Cond:
-        return substitute_cond(condition, self._renaming(condition))
+        return substitute(condition, self._renaming(condition))
 
     def value(self, value: AbstractValue) -> AbstractValue:
         if value.parts:
@@ -176,7 +164,7 @@ class _Pass:
     def _export_first_iteration(self, block: Block, visit: scopes.Visit) -> None:
         if iter_args := self._simple_loop(block):
             first = at_iteration(iter_args, Recurrences(), ZERO)
-            reached = substitute_cond(self.guards[block], first)
+            reached = substitute(self.guards[block], first)
             if not is_local(reached, iter_args.context.place):
                 loops.export_iterations(iter_args.context, reached, visit.facts, [first])
 

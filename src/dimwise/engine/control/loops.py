@@ -4,20 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dimwise.algebra import (
-    FALSE,
-    TRUE,
-    ZERO,
-    Cond,
-    Expr,
-    Fact,
-    Symbol,
-    SymbolKind,
-    choice,
-    minimum,
-    substitute,
-    substitute_cond,
-)
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Fact, Symbol, SymbolKind, choice, minimum, substitute
 from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control import scopes, unrolling
 from dimwise.engine.control.iter_args import SIZE, IterArgs, Slot, fixed_point, slots
@@ -51,7 +38,7 @@ def export_iterations(
     runs = context.store.simplify_cond(runs)
     for condition, origin in facts:
         if origin.kind is not Kind.GIVEN:
-            instances = {substitute_cond(condition, moment): None for moment in moments}
+            instances = {substitute(condition, moment): None for moment in moments}
             scopes.export(context, runs, [Fact(c, origin) for c in instances if not is_local(c, context.place)])
 
 
@@ -133,7 +120,7 @@ def while_loop(context: OpContext, test: Region, body: Region, initial: Values, 
     if not outer.completes:
         scopes.forget(frame, body)
         return []
-    starts = substitute_cond(going, first)
+    starts = substitute(going, first)
     never = context.store.decide(starts) is False
     trip_count = count_iterations(iter_args, found, going) if inner.completes else ZERO
     if isinstance(trip_count.atom, Symbol) and is_local(trip_count, context.place) and going.kind == "and":

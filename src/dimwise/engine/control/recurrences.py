@@ -18,7 +18,6 @@ from dimwise.algebra import (
     maximum,
     minimum,
     substitute,
-    substitute_cond,
 )
 from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control.iter_args import ELEMENT, SIZE, Formula, IterArgs, Slot, slots
@@ -135,8 +134,8 @@ def at_iteration(iter_args: IterArgs, found: Recurrences, number: Expr) -> dict[
 def count_iterations(iter_args: IterArgs, found: Recurrences, going: Cond) -> Expr:
     """Known where the loop goes on while something that falls by a fixed amount stays non-negative."""
     context, iteration = iter_args.context, iter_args.iteration
-    by_iteration = substitute_cond(going, at_iteration(iter_args, Recurrences(found.steps), iteration))
-    if substitute_cond(by_iteration, moment_of([(iteration, ZERO)])) is FALSE:
+    by_iteration = substitute(going, at_iteration(iter_args, Recurrences(found.steps), iteration))
+    if substitute(by_iteration, moment_of([(iteration, ZERO)])) is FALSE:
         return ZERO
     trip_count = _first_failure(iter_args, by_iteration)
     if trip_count is None:
@@ -163,7 +162,7 @@ def _first_failure(iter_args: IterArgs, test: Cond) -> Expr | None:
         # The loop goes on for as long as any one alternative holds, and ends then unless another has taken over.
         # An unsigned `i > n` is such a test: it also holds once `i` is negative.
         for count in known[:1]:
-            ends = ~substitute_cond(test, moment_of([(iteration, count)]))
+            ends = ~substitute(test, moment_of([(iteration, count)]))
             if not is_local(ends, context.place):
                 return count if context.store.proves(ends) else choice(ends, count, iter_args.counter("iterations"))
         return None

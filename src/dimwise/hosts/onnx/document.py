@@ -20,7 +20,7 @@ from dimwise.hosts.onnx.weights import ModelWeights
 from dimwise.ir.annotations import Annotation, Size
 from dimwise.ir.graph import Block, Module, Operation
 from dimwise.ir.locations import SourceLine
-from dimwise.ir.names import PROMISES
+from dimwise.ir.names import ASSUMED
 
 _LONGEST_ATTRIBUTE = 40
 
@@ -68,9 +68,9 @@ class OnnxDocument(Document):
 
     def annotated(self, annotations: Mapping[str, Annotation], assumed: Sequence[str]) -> Document:
         model = writer.refined(self._reader, annotations)
-        others = [(entry.key, entry.value) for entry in model.metadata_props if entry.key != PROMISES]
+        others = [(entry.key, entry.value) for entry in model.metadata_props if entry.key != ASSUMED]
         del model.metadata_props[:]
-        for key, value in others + [(PROMISES, "\n".join(assumed))] * bool(assumed):
+        for key, value in others + [(ASSUMED, "\n".join(assumed))] * bool(assumed):
             model.metadata_props.add(key=key, value=value)
         return OnnxDocument(model, self._weights, self.name)
 

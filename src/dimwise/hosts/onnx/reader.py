@@ -18,7 +18,7 @@ from dimwise.ir.attributes import SymbolRef, join_dictionary, quote
 from dimwise.ir.dimension_names import ATTRIBUTE as DIMENSION_NAMES
 from dimwise.ir.dimension_names import is_plain
 from dimwise.ir.graph import Block, Module, Operation, OpKey, make_op_key
-from dimwise.ir.names import PROMISES
+from dimwise.ir.names import ASSUMED
 from dimwise.ir.types import FunctionType, Type, shaped_type
 
 NEWEST_OPSET = 29  # An op that is newer has no rule, and is read as the function that defines it.
@@ -103,8 +103,8 @@ class ModelReader:
             "onnx.opset": str(self.opset),
         }
         for entry in self.model.metadata_props:
-            if entry.key == PROMISES:
-                attributes[PROMISES] = f"[{', '.join(map(quote, str(entry.value).splitlines()))}]"
+            if entry.key == ASSUMED:
+                attributes[ASSUMED] = f"[{', '.join(map(quote, str(entry.value).splitlines()))}]"
         return _function("main", block, attributes)
 
     def _define(self, scope: _Scope, name: str, declared: Type) -> str:

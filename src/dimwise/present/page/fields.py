@@ -7,7 +7,7 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
-from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, TooLarge, evaluate, holds, show, substitute_cond
+from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, TooLarge, evaluate, holds, show, substitute
 from dimwise.algebra.search import example
 from dimwise.costs.choices import Choices, legality
 from dimwise.errors import ShapeError
@@ -79,7 +79,7 @@ class Fields:
             return None
         others = {symbol: signature.formula(symbol.expr) for symbol in fact.symbols if symbol not in self._formulas}
         with suppress(TooLarge):
-            return self._nodes.add(substitute_cond(fact, {s: self._with_formula.get(f, f) for s, f in others.items()}))
+            return self._nodes.add(substitute(fact, {s: self._with_formula.get(f, f) for s, f in others.items()}))
         return None
 
     def _input_name(self, symbol: Symbol) -> str:

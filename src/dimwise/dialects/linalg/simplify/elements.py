@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dimwise.algebra import TRUE, Cond, Symbol, SymbolKind, TooLarge, all_of, lift, substitute_cond
+from dimwise.algebra import TRUE, Cond, Symbol, SymbolKind, TooLarge, all_of, lift, substitute
 from dimwise.algebra.expr import by_key
 from dimwise.dialects.linalg.simplify.copies import GENERIC, is_permutation
 from dimwise.ir.attributes import Dense
@@ -138,7 +138,7 @@ class _ElementFacts(DialectSimplifier):
             for i, symbol in enumerate(elements.hidden)
         }
         try:
-            condition = substitute_cond(elements.condition, {**renaming, _ELEMENT: value})
+            condition = substitute(elements.condition, {**renaming, _ELEMENT: value})
         except TooLarge:
             return
         self._vantage.assume(condition, Origin(Kind.GIVEN, "of each element that it reads", op, frame))

@@ -19,7 +19,6 @@ from dimwise.algebra import (
     maximum,
     minimum,
     substitute,
-    substitute_cond,
 )
 from dimwise.algebra.broadcasts import in_cases
 from dimwise.algebra.cond import GE
@@ -149,7 +148,7 @@ class _Loop:
                 starts_right = substitute(end, {count.atom: ZERO}) is start
                 if isinstance(now.atom, Symbol) and _is_local(now, iteration) and starts_right:
                     during[now.atom] = substitute(end, {count.atom: iteration})
-        test = substitute_cond(truth(going.contents[0]), during)
+        test = substitute(truth(going.contents[0]), during)
         step = next((-times for atom, times in test.expr.linear_atoms() if atom.expr is iteration), 0)
         if test.kind != GE or step <= 0 or _is_local(room := test.expr + iteration * step, iteration):
             return None

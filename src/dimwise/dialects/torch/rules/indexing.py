@@ -193,7 +193,7 @@ def advanced_index(facts: Facts, x: Value, indices: list[Value | None]) -> Sizes
         shapes.append((how_many(facts, product(index), "it counts what a mask selects"),) if is_mask else index.shape)
     if not axes:
         return x.shape
-    # How many elements a mask selects is no size of the exporter's, so the promise about those does not cover it.
+    # How many elements a mask selects is no size of the exporter's, so what it assumes of those does not apply.
     facts.strict_broadcasts &= not any(is_mask for _, _, is_mask in indexed_axes(indices))
     common, rest = facts.broadcast_shapes(*shapes), x.without(*axes)
     unless_empty(facts, common, filled(x.at(axes)), _NO_ROWS)

@@ -119,11 +119,11 @@ _strict_programs: WeakKeyDictionary[SymbolTable, bool] = WeakKeyDictionary()
 
 
 def _is_strict(program: SymbolTable) -> bool:
-    """A rule cannot tell which function it is in, so the promise counts only if all functions make it."""
+    """A rule cannot tell which function it is in, so the assumption counts only if all functions make it."""
     if program not in _strict_programs:
         functions = [function for function in program.functions.values() if function.body]
-        promised = (_STRICT in f.op.key.texts or _STRICT in f.scope.key.texts for f in functions)
-        _strict_programs[program] = bool(functions) and all(promised)
+        assumed = (_STRICT in f.op.key.texts or _STRICT in f.scope.key.texts for f in functions)
+        _strict_programs[program] = bool(functions) and all(assumed)
     return _strict_programs[program]
 
 
