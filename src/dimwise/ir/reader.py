@@ -7,7 +7,7 @@ decoded the first time that it is seen.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from sys import intern
 
@@ -39,7 +39,7 @@ def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda
 
 class _ModuleReader:
     def __init__(self, text: str, aliases: Aliases) -> None:
-        self.lines: Iterator[tuple[str, str, str, str]] = iter(_LINE.findall(text))
+        self.lines = _LINE.finditer(text)
         self.aliases = aliases
         self._starts: dict[tuple[str, str], OpKey] = {}  # by the name, and what stands between operands and types
         self.op_keys: dict[tuple[str, str], OpKey] = {}
@@ -51,7 +51,8 @@ class _ModuleReader:
         # For each op whose regions are open: the list that it goes into, its first line, and its regions so far.
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
         match_op, op_keys = _OP.match, self.op_keys
-        for result, name, operands, rest in self.lines:
+        for pieces in self.lines:
+            result, name, operands, rest = pieces.groups()
             if name:  # Nearly every line is such an op, and its key has been seen.
                 op_key, location = op_keys.get((name, rest)), ""
                 if op_key is None:
@@ -62,7 +63,7 @@ class _ModuleReader:
                     results = (result,) if result else ()
                     ops.append(Operation(op_key, operands.split(", ") if operands else (), results, location))
                     continue
-            line = _joined(result, name, operands, rest)
+            line = pieces[0].removesuffix("\n")
             if head := match_op(line):
                 head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
@@ -117,7 +118,7 @@ class _ModuleReader:
             line = next(self.lines, None)
             if line is None:
                 raise _malformed(text)
-            pieces.append(_joined(*line))
+            pieces.append(line[0].removesuffix("\n"))
             depth += open_brackets(pieces[-1])
         return "\n".join(pieces)
 
@@ -174,10 +175,6 @@ class _ModuleReader:
             types.append(self._type(text.strip()))
             locations.append(self.aliases.expand_in_location(location))
         return Block(label[1], names, types, [], locations if any(locations) else ())
-
-
-def _joined(result: str, name: str, operands: str, rest: str) -> str:
-    return f'{result and f"{result} = "}"{name}"({operands}){rest}' if name else rest
 
 
 def _split_arguments(text: str) -> list[str]:
