@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,13 @@ def shapes_in(graph: Proto) -> dict[str, list[Any]]:
     return {
         name: [d.dim_param or d.dim_value for d in t.shape.dim] for name, t in tensors.items() if t.HasField("shape")
     }
+
+
+def _leaves_unwritten(graph: Proto) -> bool:
+    """Whether a Concat gives more elements than it takes, as with (1, 12) and (6, 0) along axis 0."""
+    counts = {name: prod(shape) for name, shape in shapes_in(graph).items() if all(isinstance(n, int) for n in shape)}
+    joins = [node for node in graph.node if node.op_type == "Concat" and {*node.input, *node.output} <= counts.keys()]
+    return any(counts[node.output[0]] > sum(counts[name] for name in node.input) for node in joins)
 
 
 def _claims(analysis: dimwise.Analysis) -> Claims:
@@ -77,7 +85,7 @@ class Examination:
                     raise Fault("refine: refused", str(error), shapes) from None
                 self._hold("refine", static, None, shapes, values)
                 # onnxruntime may not load a static model that breaks the specification.
-                for refined in (static, self._symbolic) if admitted else ():
+                for refined in (static, self._symbolic) if admitted and not _leaves_unwritten(static.graph) else ():
                     self._run_again(refined, inputs, values)
 
     def _hold(self, stage: str, refined: Proto, claims: Claims | None, at: Shapes, values: Mapping[str, Any]) -> None:
