@@ -6,8 +6,13 @@ import dimwise
 from dimwise.algebra import Store, Symbol, bounds, holds, maximum, minimum, search
 from dimwise.algebra.bounds import Effort
 from dimwise.algebra.search import example, follows
+from dimwise.engine.knowledge import Knowledge
+from dimwise.ir.graph import Operation, make_op_key
 from dimwise.results import comparison
+from dimwise.results.records import Mode, Origin
 from dimwise.results.requirements import knowing
+from dimwise.results.solution import Watch
+from dimwise.rules.facts import Kind
 
 
 def sizes(count):
@@ -32,6 +37,17 @@ def test_each_fact_that_uses_up_its_effort_leaves_less_for_the_next():
             costs.append(store.spent - before)
             assert store.log[-1].condition is hard
     assert costs == [3000, 1500, 750, 375, 375, 375]
+
+
+@pytest.mark.parametrize(("op", "second_cost"), [(None, 3000), (Operation(make_op_key("my.op")), 1500)])
+def test_only_the_facts_of_ops_use_up_the_effort_of_an_analysis(op, second_cost):
+    knowledge = Knowledge(Mode.FULL, Watch())
+    for _ in range(2):
+        *related, hard = hard_facts()
+        with knowledge.scope():
+            before = knowing(related, knowledge.store).spent
+            knowledge.assume(hard, Origin(Kind.GIVEN, "it is hard", op))
+    assert knowledge.store.spent - before == second_cost
 
 
 def test_a_fact_that_holds_in_all_its_cases_is_not_kept():

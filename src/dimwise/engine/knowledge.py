@@ -90,7 +90,8 @@ class Knowledge:
             if self._watch.conflicts is not None and not self.store.depth:
                 with self.store.scope():  # A contradiction spoils the store, and this analysis must outlive one.
                     self.store.assume(condition)
-            self.store.assume_thriftily(condition, origin)
+            # The user's assumptions have no op. They also come with later questions, which must leave no trace.
+            (self.store.assume if origin.op is None else self.store.assume_thriftily)(condition, origin)
         except Contradiction:
             raise Conflict(condition, origin) from None
 
