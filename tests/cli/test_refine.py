@@ -86,7 +86,7 @@ def test_an_interrupt_leaves_only_whole_files(tmp_path):
         with pytest.raises(subprocess.TimeoutExpired):
             child.wait(0.01)
     child.send_signal(signal.SIGINT)
-    assert (child.communicate()[1], child.returncode) == (b"", 130)
+    assert (child.communicate(timeout=120)[1], child.returncode) == (b"", 130)
     for path in tmp_path.iterdir():
         assert f"-> ({path.stem}, 4, 1000)" in str(dimwise.load(path).infer())
 
@@ -146,3 +146,16 @@ def test_workers_write_the_same_files_and_messages(tmp_path, dying):
     assert (status, told, files) == refined("inf")
     assert status == 1 and told.index("at b=1, s=600") < told.index("at b=4, s=600") and len(files) == 4
     assert (tmp_path / "rules.py.died").exists() == dying
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_an_interrupt_while_the_workers_start_is_not_lost(tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "import os, signal\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))\n"
+    )
+    flags = ["--set", "b=1,2,3,4", "--set", "s=3", "-o", tmp_path / "{b}.mlir", "--rules", tmp_path / "rules.py"]
+    command = [sys.executable, "-c", WITH_WORKERS, "0", "refine", TRANSFORMER, *flags]
+    done = subprocess.run(command, capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (130, b"")

@@ -59,6 +59,16 @@ def test_a_killed_process_leaves_nothing_behind(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files without a name")
+def test_a_new_file_never_has_another_name(tmp_path, monkeypatch):
+    link, seen = os.link, []
+    monkeypatch.setattr(
+        os, "link", lambda *paths, **options: (link(*paths, **options), seen.extend(tmp_path.iterdir()))
+    )
+    replace_file(tmp_path / "out", write_new)
+    assert seen == [tmp_path / "out"] and (tmp_path / "out").read_text() == "new"
+
+
 @pytest.mark.parametrize("lacks", ["link", "open"])
 def test_a_file_system_without_links_or_nameless_files(tmp_path, monkeypatch, lacks):
     def refuse(*arguments, **options):

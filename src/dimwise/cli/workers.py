@@ -8,7 +8,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import active_children, get_context, parent_process
 from typing import Any, TypeVar
 
@@ -58,14 +58,33 @@ def _until_a_crash(work: Callable[[_J], _T], jobs: Sequence[_J], start_method: s
     pool = ProcessPoolExecutor(min(_cores(), len(jobs)), get_context(start_method), start_worker)
     try:
         with suppress(BrokenExecutor):
-            yield from pool.map(work, jobs)
+            # Not `pool.map`: it cancels the rest on the way out, and a broken pool then prints a traceback.
+            with _interrupt_deferred():
+                futures = [pool.submit(work, job) for job in jobs]
+            for future in futures:
+                yield future.result()
+        pool.shutdown()
     except BaseException:
-        # The pool would wait for the jobs that are under way.
+        # Ctrl-C can leave one of the pool's locks held, so waiting for the pool might never end.
         for worker in set(active_children()) - others:
             worker.kill()
         raise
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that comes during a fork."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, frame: caught.append(number))
+    try:
+        yield
     finally:
-        pool.shutdown(cancel_futures=True)
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
 
 
 def start_worker() -> None:

@@ -48,8 +48,11 @@ def _write_and_rename(target: Path, write: Callable[[BinaryIO], object], existin
             if existing:
                 os.chmod(stream.fileno() if nameless else partial, stat.S_IMODE(existing.st_mode))
             write(stream)
-            if nameless:
-                _give_name(nameless, partial)
+            # A new file needs no name in between, which a process that is killed would leave behind.
+            if nameless and not existing and _link(nameless, target):
+                return
+            if nameless and not _link(nameless, partial):
+                _copy(nameless, partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -65,15 +68,20 @@ def _nameless_file(directory: Path) -> BinaryIO | None:
         return None
 
 
-def _give_name(nameless: BinaryIO, path: Path) -> None:
+def _link(nameless: BinaryIO, path: Path) -> bool:
     nameless.flush()
     try:
         # Python follows the link only if it is given a directory, which an absolute path then ignores.
         os.link(f"/proc/self/fd/{nameless.fileno()}", path, src_dir_fd=nameless.fileno())
     except OSError:
-        import shutil
+        return False
+    return True
 
-        nameless.seek(0)
-        with path.open("xb") as copy:
-            shutil.copymode(f"/proc/self/fd/{nameless.fileno()}", path)
-            shutil.copyfileobj(nameless, copy)
+
+def _copy(nameless: BinaryIO, path: Path) -> None:
+    import shutil
+
+    nameless.seek(0)
+    with path.open("xb") as copy:
+        shutil.copymode(f"/proc/self/fd/{nameless.fileno()}", path)
+        shutil.copyfileobj(nameless, copy)
