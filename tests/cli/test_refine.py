@@ -154,6 +154,7 @@ def test_an_interrupt_while_the_workers_start_is_not_lost(tmp_path):
         "import os, signal\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))\n"
+        "RULES = ['my.op: [n] -> [n]']\n"
     )
     flags = ["--set", "b=1,2,3,4", "--set", "s=3", "-o", tmp_path / "{b}.mlir", "--rules", tmp_path / "rules.py"]
     command = [sys.executable, "-c", WITH_WORKERS, "0", "refine", TRANSFORMER, *flags]
