@@ -90,6 +90,8 @@ def explain_failure(source: Source, location: str, message: str) -> InputError:
 
     if source.text.lstrip().startswith((b"'", b"b'")) and b"\\n" in source.text:
         return InputError(f"{source.name} holds the `repr` of a Python string; write the string itself to the file")
+    if re.match(rb"\s*<?\s*ir_version\s*:", source.text):
+        return InputError(f"{source.name} is an ONNX model written as text; give the binary .onnx file")
     if not _SIGN_OF_MLIR.search(source.text):
         return InputError(f"{place}: this is not MLIR; export the program to MLIR or ONNX first{quoted}")
     if message == "unexpected character" and rest:
