@@ -1,4 +1,6 @@
 import os
+import random
+import re
 import signal
 import subprocess
 import sys
@@ -146,6 +148,18 @@ def test_workers_write_the_same_files_and_messages(tmp_path, dying):
     assert (status, told, files) == refined("inf")
     assert status == 1 and told.index("at b=1, s=600") < told.index("at b=4, s=600") and len(files) == 4
     assert (tmp_path / "rules.py.died").exists() == dying
+
+
+def test_workers_write_the_weights(tmp_path):
+    weights = [random.Random(seed).randbytes(20_000).hex().upper() for seed in range(3)]
+    constants = "".join(f'%{i} = arith.constant dense<"0x{w}"> : tensor<5000xf32>\n' for i, w in enumerate(weights))
+    types = ", ".join(["tensor<5000xf32>"] * 3)
+    text = f"func.func @main(%x: tensor<?xf32>) -> ({types}) {{\n{constants}return %0, %1, %2 : {types}\n}}"
+    (tmp_path / "model.mlir").write_text(text)
+    flags = ["--arg", "0=n", "--set", "n=1,2,3,4,5", "-o", tmp_path / "{n}.mlir"]
+    subprocess.run([sys.executable, "-c", WITH_WORKERS, "0", "refine", tmp_path / "model.mlir", *flags], check=True)
+    for n in range(1, 6):
+        assert re.findall(r'"0x(\w+)"', (tmp_path / f"{n}.mlir").read_text()) == weights
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")

@@ -72,7 +72,7 @@ CASES = {
     "only a part of a program": PROGRAM.replace("f32>\n  ret", "f32> loc(#loc3)\n  ret"),
     "`repr` of a Python string": repr(PROGRAM),
     "this is not MLIR": "{ lambda ; a:f32[3]. let b:f32[3] = sin a in (b,) }",
-    "ONNX model written as text": '<\n ir_version: 10\n>\nmain (float[n] x) => (float[n] y) { y = Relu (x) }',
+    "ONNX model written as text": "<\n ir_version: 10\n>\nmain (float[n] x) => (float[n] y) { y = Relu (x) }",
     "Markdown fence": f"```mlir\n{PROGRAM}```\n",
 }
 

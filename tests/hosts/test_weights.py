@@ -231,3 +231,14 @@ def test_the_context_for_writing_is_renewed_and_the_output_stays(monkeypatch, at
         document.text()
     texts, binaries, contexts = map(set, zip(*rounds, strict=True))
     assert (len(texts), len(binaries), len(contexts)) == (1, 1, 3) and ("0x0102" in texts.pop()) == (elements > 4)
+
+
+def test_a_forked_process_does_not_add_to_the_kept_weights(monkeypatch):
+    """Two processes that appended to the one file would take each other's weights for their own."""
+    document = hosts.load(PROGRAM)
+    document.expect_many_writes()
+    with monkeypatch.context() as patched:
+        patched.setattr("os.getpid", lambda: -1)
+        patched.setattr("tempfile.TemporaryFile", pytest.fail)
+        text = document.text()
+    assert A in text and [document.text(), document.text()] == [text, text]

@@ -8,11 +8,13 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from dimwise.api.analysis import Analysis
+from dimwise.api.program import Program
 from dimwise.cli import options as flags
-from dimwise.cli.output import messages, protect_inputs, write_programs
+from dimwise.cli.output import messages, output_format, protect_inputs, write_programs
 from dimwise.cli.progress import progress
 from dimwise.cli.reporting import describe, say
 from dimwise.errors import InputError, ShapeError
+from dimwise.hosts import TEXT_FORMATS
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _WORTH_WORKERS = 1.0  # seconds of work; starting them takes about a twentieth of that
@@ -46,8 +48,7 @@ def run(options: Namespace) -> int:
                 return _refine(analyses, sets[job], targets[job], options, labelled=len(sets) > 1)
 
             show(0, f"refining {flags.sizes_text(sets[0])}")
-            # Each worker would print its own copy of the weights.
-            in_parallel = not any(program._document.has_weights for program in loaded)
+            in_parallel = not any(_holds_all_weights(program, options) for program in loaded)
             for done, (own_status, said) in enumerate(_outcomes(refine, len(sets), in_parallel), start=1):
                 status = max(status, own_status)
                 told |= dict.fromkeys(said)
@@ -56,6 +57,14 @@ def run(options: Namespace) -> int:
         for message in told:
             say(message)
     return status
+
+
+def _holds_all_weights(program: Program, options: Namespace) -> bool:
+    """Whether each worker might need its own copy of them. MLIR's text takes them one at a time."""
+    is_mlir_text = (
+        program._document.format != "onnx" and output_format(options.output, program, options) in TEXT_FORMATS
+    )
+    return program._document.has_weights and not is_mlir_text
 
 
 def _outcomes(refine: Callable[[int], _Outcome], count: int, in_parallel: bool) -> Iterator[_Outcome]:
