@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 
 from dimwise.errors import InputError
 
@@ -26,10 +24,11 @@ def expanded(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _read(name: str) -> Iterator[str]:
+    import json
     import shlex
 
     try:
-        with Path(name).open("rb") as file:
+        with open(name, "rb") as file:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise InputError(f"{name} is over 1 MiB, the limit for a file of flags")

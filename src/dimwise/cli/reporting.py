@@ -7,10 +7,12 @@ import os
 import re
 import sys
 from contextlib import suppress
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from dimwise.diagnostics import Diagnostic
 from dimwise.errors import Error, ShapeError
+
+if TYPE_CHECKING:
+    from dimwise.diagnostics import Diagnostic
 
 # With DIMWISE_DEBUG set, a fault in dimwise itself shows its traceback, and a crash is left for a debugger.
 DEBUG = bool(os.environ.get("DIMWISE_DEBUG"))
@@ -21,7 +23,10 @@ def describe(error: Exception, where: str = "") -> tuple[int, str]:
     """The exit status and the message."""
     if isinstance(error, ShapeError):
         return 1, "\n".join(told(diagnostic, where) for diagnostic in error.diagnostics)
-    return 2, told(Diagnostic("error", "input", _text(error)), where)
+    text = _text(error)  # First, since it makes room for an import where memory ran out.
+    from dimwise.diagnostics import Diagnostic
+
+    return 2, told(Diagnostic("error", "input", text), where)
 
 
 def told(diagnostic: Diagnostic, where: str = "") -> str:
@@ -39,6 +44,10 @@ def told(diagnostic: Diagnostic, where: str = "") -> str:
 
 def diagnostics_of(error: Exception, file: str) -> list[Diagnostic]:
     """For any failure of work on the file. A host's message starts with its place."""
+    from dataclasses import replace
+
+    from dimwise.diagnostics import Diagnostic
+
     if isinstance(error, ShapeError):
         return [replace(diagnostic, file=diagnostic.file or file) for diagnostic in error.diagnostics]
     text = _text(error)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -44,7 +43,7 @@ class BodyWriter:
         self._before_cast: dict[tuple[str, Type], str] = {}
         if function not in _first_free:
             # The function's ops may come from an earlier refinement, and have names that were made here.
-            made = _NEW_NAME.findall(" ".join(chain.from_iterable(op.results for op in function.positions)))
+            made = _NEW_NAME.findall(" ".join(function.makers))
             _first_free[function] = 1 + max(map(int, made), default=-1)
         self._count = _first_free[function]
 

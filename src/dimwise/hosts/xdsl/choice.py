@@ -43,7 +43,7 @@ def is_xdsl_op(value: object) -> bool:
 
 
 def uses_stencil(text: bytes) -> bool:
-    return b"!stencil." in text and bool(_STENCIL_TYPE.search(code_of(text)))
+    return b"!" in text and b"!stencil." in text and bool(_STENCIL_TYPE.search(code_of(text)))
 
 
 def knows_a_dialect_in(text: bytes) -> bool:
