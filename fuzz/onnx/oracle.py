@@ -80,12 +80,13 @@ class Examination:
             if refines > 0 or not admitted:
                 refines -= admitted
                 try:
-                    static = written(self._analysis.refine(args=dict(enumerate(shapes))))
+                    program = self._analysis.refine(args=dict(enumerate(shapes)))
                 except dimwise.ShapeError as error:
                     raise Fault("refine: refused", str(error), shapes) from None
-                self._hold("refine", static, None, shapes, values)
-                # onnxruntime may not load a static model that breaks the specification.
-                for refined in (static, self._symbolic) if admitted and not _leaves_unwritten(static.graph) else ():
+                self._hold("refine", static := written(program), None, shapes, values)
+                # onnxruntime may not load a static model that breaks the specification, or that ONNX infers wrongly.
+                loads = not _leaves_unwritten(static.graph) and "may not load" not in str(program.warnings)
+                for refined in (static, self._symbolic) if admitted and loads else ():
                     self._run_again(refined, inputs, values)
 
     def _hold(self, stage: str, refined: Proto, claims: Claims | None, at: Shapes, values: Mapping[str, Any]) -> None:

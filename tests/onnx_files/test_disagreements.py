@@ -181,6 +181,17 @@ def test_a_window_is_refused_only_where_neither_runs(node):
     assert only_specified
 
 
+@pytest.mark.parametrize(("stride", "n", "warns"), [(2, 1, True), (3, 1, False), (2, 2, False), (1, 2, False)])
+def test_an_empty_pooling_that_onnx_infers_wrongly_is_warned_of(stride, n, warns):
+    proto = model(
+        f"(float[1,1,{n}] x) => (y) {{ y = AveragePool<kernel_shape=[3], strides=[{stride}], ceil_mode=1>(x) }}"
+    )
+    real = Runtime(proto)([(1, 1, n)])["y"].shape
+    assert at_sizes(proto, (1, 1, n)) == real
+    assert (shapes_in(onnx.shape_inference.infer_shapes(proto).graph)["y"] != list(real)) == warns
+    assert [warning.code for warning in dimwise.load(proto).infer().diagnostics] == ["unportable"] * warns
+
+
 def test_the_mean_of_nothing_but_padding_is_refused():
     proto = model("(float[b,2,n] x) => (y) { y = AveragePool<kernel_shape=[2], pads=[1, 1]>(x) }")
     assert Runtime(proto)([(1, 2, 0)]) is None

@@ -36,7 +36,7 @@ class Program:
 
     Attributes:
         notes: for a rewritten program, what the rewrite has to tell, such as what stayed dynamic and why.
-        warnings: for a refined program, each limit of a lookup that its sizes go beyond.
+        warnings: for a refined program, each limit of a lookup that its sizes go beyond, and why it is unportable.
     """
 
     def __init__(self, document: hosts.Document, notes: Sequence[str] = (), warnings: Sequence[str] = ()) -> None:

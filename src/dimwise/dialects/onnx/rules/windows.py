@@ -138,6 +138,9 @@ def pooled(node: Node, facts: Facts, x: Value) -> list[Expr]:
     sizes = [_pooled(node, facts, w, n, TRUE if usual else runs) for w, n in zip(kernel, x[2:], strict=True)]
     if usual:
         facts.require(runs, reason)
+        # ONNX's inference rounds a negative room towards zero, and onnxruntime loads a model by that inference.
+        if node.int("ceil_mode", 0) and any(n is ZERO and w.stride != 1 for w, n in zip(kernel, sizes, strict=True)):
+            facts.unportable = "onnxruntime may not load a model with these sizes, as it expects 1 of an empty pooling"
     else:
         facts.may_need(runs, reason)
         facts.unportable = "onnxruntime pools no empty dimension, unless the batch is empty"
