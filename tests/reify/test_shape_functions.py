@@ -129,6 +129,21 @@ def test_a_size_from_a_division_by_zero_is_refused_only_there():
             broken()
 
 
+def test_a_side_that_divides_by_zero_only_at_times_is_not_asserted_away():
+    text = """func.func @main(%n: tensor<i32>, %step: i32, %a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+      %byte = stablehlo.convert %n : (tensor<i32>) -> tensor<i8>
+      %one = stablehlo.divide %byte, %byte : tensor<i8>
+      %wide = stablehlo.convert %one : (tensor<i8>) -> tensor<i32>
+      %end = tensor.extract %wide[] : tensor<i32>
+      %r = scf.for %i = %step to %end step %step iter_args(%x = %a) -> tensor<?xf32> : i32 {
+        scf.yield %b : tensor<?xf32>
+      }
+      return %r : tensor<?xf32>
+    }"""
+    with pytest.raises(dimwise.InputError, match="do not determine"):
+        analyse(text).shape_function()
+
+
 @pytest.mark.parametrize("to", ["mlir", "python"])
 def test_a_size_from_data_names_its_op(to):
     with pytest.raises(dimwise.InputError, match=r"(?s)result 0, dimension 0.*tensor\.extract at <text>:4.*at most"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dimwise.algebra import TRUE, Cond, Expr, Symbol, SymbolKind, choice, implies
-from dimwise.algebra.atoms import Choice
+from dimwise.algebra.atoms import Choice, Compound
 from dimwise.algebra.cond import EQ
 from dimwise.algebra.expr import Atom
 from dimwise.algebra.transform import map_atoms, rebuild
@@ -44,6 +44,21 @@ def sizes_of(value: AbstractValue, declared: Type, path: tuple[int, ...]) -> Ite
         yield PlacedSize(path, axis, formula, declared.shape is None or declared.shape[axis] is None)
     for position, pair in enumerate(zip(value.parts, declared.parts, strict=False)):
         yield from sizes_of(*pair, (*path, position))
+
+
+def _is_undefined(symbol: Symbol) -> bool:
+    return getattr(symbol.source, "why", "") == DIVIDED_BY_ZERO
+
+
+def _always_undefined(size: Expr) -> bool:
+    """Whether it comes of a division by zero whichever way its choices go."""
+
+    def always(atom: Atom) -> bool:
+        if isinstance(atom, Compound):
+            return (all if isinstance(atom, Choice) else any)(map(_always_undefined, atom.operands))
+        return isinstance(atom, Symbol) and _is_undefined(atom)
+
+    return any(always(atom) for monomial, _ in size.terms for atom in monomial)
 
 
 class ShapeFunction:
@@ -155,7 +170,7 @@ class ShapeFunction:
         has_data = self._bounds_above.data
 
         def undefined(side: Expr) -> bool:
-            return any(getattr(symbol.source, "why", "") == DIVIDED_BY_ZERO for symbol in has_data(side))
+            return any(map(_is_undefined, has_data(side)))
 
         def replace(atom: Atom) -> Expr:
             if not undefined(atom.expr):
@@ -167,7 +182,7 @@ class ShapeFunction:
             tests = atom.test, ~atom.test
             sides = [self._defined(side, reached & test, what) for side, test in zip(atom.operands, tests, strict=True)]
             for test, side, other in zip(tests, sides, sides[::-1], strict=True):
-                if undefined(other) and not undefined(side):
+                if undefined(other) and _always_undefined(other) and not undefined(side):
                     condition = implies(reached, test)
                     message = f"{what} comes of a division by zero unless {self.signature.show(condition)}"
                     self.assertions.append(Assertion(condition, message))
