@@ -31,7 +31,7 @@ def test_each_fact_that_uses_up_its_effort_leaves_less_for_the_next():
     for _ in range(6):
         *related, hard = hard_facts()
         with store.scope():
-            knowing(related, store)
+            knowing(related, store).decide(hard)  # Asking whether it is new has an effort of its own.
             before = store.spent
             store.assume_thriftily(hard, None)
             costs.append(store.spent - before)
@@ -45,9 +45,18 @@ def test_only_the_facts_of_ops_use_up_the_effort_of_an_analysis(op, second_cost)
     for _ in range(2):
         *related, hard = hard_facts()
         with knowledge.scope():
-            before = knowing(related, knowledge.store).spent
+            knowing(related, knowledge.store).decide(hard)
+            before = knowledge.store.spent
             knowledge.assume(hard, Origin(Kind.GIVEN, "it is hard", op))
     assert knowledge.store.spent - before == second_cost
+
+
+def test_finding_that_a_fact_is_known_counts_as_effort():
+    a, b, c = sizes(3)
+    store = knowing([a >= b, b >= c])
+    before = store.spent
+    store.assume(a >= c)
+    assert len(store.log) == 2 and store.spent > before
 
 
 def test_a_fact_that_holds_in_all_its_cases_is_not_kept():

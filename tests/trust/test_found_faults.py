@@ -9,6 +9,7 @@ from support import infer, refine, results_at
 import dimwise
 from dimwise.algebra import Store, Symbol, choice, lift, minimum
 from dimwise.api import shortcuts
+from dimwise.engine.control import calls, unrolling
 from dimwise.results import nearest
 from fuzz.executor import Outcome, execute, read
 
@@ -235,6 +236,55 @@ def test_the_search_for_a_legal_size_gives_up_when_its_effort_is_spent(monkeypat
     assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9, 250]
     monkeypatch.setattr(nearest, "_MAX_EFFORT", 100)
     assert nearest.nearest_legal(conditions, {n: 10}, [n]) == [9]
+
+
+def test_an_endless_loop_that_adds_hard_facts_is_followed_for_few_iterations(monkeypatch):
+    text = """func.func @main(%x: tensor<?xf32>, %n: index, %y: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c2 = arith.constant 2 : index
+      %r = scf.while (%t = %x) : (tensor<?xf32>) -> tensor<?xf32> {
+        %going = arith.cmpi sge, %n, %c0 : index
+        scf.condition(%going) %t : tensor<?xf32>
+      } do {
+      ^bb0(%t: tensor<?xf32>):
+        %size = tensor.dim %t, %c0 : tensor<?xf32>
+        %rest = arith.subi %size, %n : index
+        %half = arith.ceildivsi %rest, %c2 : index
+        %count = arith.minsi %half, %n : index
+        %put = tensor.insert_slice %y into %t[%n] [%count] [2] : tensor<?xf32> into tensor<?xf32>
+        %twice = tensor.concat dim(0) %t, %t : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+        scf.yield %twice : tensor<?xf32>
+      }
+      return %r : tensor<?xf32>
+    }"""
+    run, regions = unrolling._Iterations.run, []
+    monkeypatch.setattr(unrolling._Iterations, "run", lambda *given: regions.append(1) or run(*given))
+    monkeypatch.setattr(unrolling, "MOST_OPS", 1000)
+    dimwise.load(text).infer(assume=["n1 >= 0"])
+    assert 0 < len(regions) < 50  # 1,000 ops alone would allow 200.
+
+
+def test_past_the_limit_on_summaries_a_recursive_call_keeps_its_declared_type(monkeypatch):
+    text = """func.func private @f(%n: index, %x: tensor<?xf32>) -> tensor<?xf32> {
+      %c1 = arith.constant 1 : index
+      %deeper = arith.cmpi sge, %n, %c1 : index
+      %r = scf.if %deeper -> tensor<?xf32> {
+        %m = arith.subi %n, %c1 : index
+        %y = func.call @f(%m, %x) : (index, tensor<?xf32>) -> tensor<?xf32>
+        scf.yield %y : tensor<?xf32>
+      } else {
+        scf.yield %x : tensor<?xf32>
+      }
+      return %r : tensor<?xf32>
+    }
+    func.func @main(%n: index, %a: tensor<?xf32>, %b: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+      %0 = call @f(%n, %a) : (index, tensor<?xf32>) -> tensor<?xf32>
+      %1 = call @f(%n, %b) : (index, tensor<?xf32>) -> tensor<?xf32>
+      return %0, %1 : tensor<?xf32>, tensor<?xf32>
+    }"""
+    assert "-> (s0), (s1)" in str(dimwise.load(text).infer())
+    monkeypatch.setattr(calls, "_MOST_SUMMARISED", 0)
+    assert "unknown  d0" in str(dimwise.load(text).infer())
 
 
 def test_a_program_is_not_sure_to_run_where_an_index_is_greatest_between_the_corners():

@@ -257,10 +257,18 @@ class Store:
 
     def assume(self, condition: Cond, origin: Any = None) -> None:
         """Adds a fact. Raises Contradiction if it is seen not to fit; the log then ends with it."""
-        if self.simplify_cond(condition) is not TRUE:
-            self.log.append(Fact(condition, origin))
-            with suppress(TooLarge), self._spending(self._effort_per_fact):  # Knowing less is sound.
-                self._absorb(condition, _SPLITS_WHEN_ASSUMING)
+        self._assume(condition, origin)
+
+    def _assume(self, condition: Cond, origin: Any) -> bool:
+        """Whether taking it in used up the effort for one fact."""
+        with self._spending(_EFFORT_WHEN_PROVING):
+            if self.simplify_cond(condition) is TRUE:
+                return False
+        self.log.append(Fact(condition, origin))
+        most = self.spent + self._effort_per_fact
+        with suppress(TooLarge), self._spending(self._effort_per_fact):  # Knowing less is sound.
+            self._absorb(condition, _SPLITS_WHEN_ASSUMING)
+        return self.spent >= most
 
     def assume_thriftily(self, condition: Cond, origin: Any) -> None:
         """As `assume`, but a fact that uses up its effort halves that for all later facts.
@@ -268,9 +276,7 @@ class Store:
         In a program, such a fact comes back on each pass over a loop or a recursive function. Later facts are all kept,
         though less may be drawn from them.
         """
-        most = self.spent + self._effort_per_fact
-        self.assume(condition, origin)
-        if self.spent >= most and self._effort_per_fact > _LEAST_EFFORT_WHEN_ASSUMING:
+        if self._assume(condition, origin) and self._effort_per_fact > _LEAST_EFFORT_WHEN_ASSUMING:
             self._effort_per_fact //= 2
 
     def _absorb(self, condition: Cond, splits: int) -> None:

@@ -45,7 +45,8 @@ class Progress:
         summaries: those that are being proved.
         hidden: the names that a module inside a function defines, where they hide those around it.
         varying: by the place of a loop, what has been seen to change between iterations.
-        steps: counts the ops visited; `unrolled` those in iterations and recursive calls followed one by one.
+        steps: counts the ops visited; `unrolled` those in iterations and recursive calls followed one by one, and
+            `summarised` those in summaries.
     """
 
     active: dict[Function, int]
@@ -55,3 +56,4 @@ class Progress:
     varying: dict[Place, set[object]] = field(default_factory=dict)
     steps: int = 0
     unrolled: int = 0
+    summarised: int = 0

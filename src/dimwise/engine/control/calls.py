@@ -27,6 +27,7 @@ from dimwise.runtime import MAX_CALL_DEPTH
 
 _MAX_RECURSION = 64  # nested calls of one function that are followed, when their sizes or a count are constants
 _FREE_STEPS, _STEPS_PER_OP = 200_000, 60  # inlining can take exponential time, so past this calls are not followed
+_MOST_SUMMARISED = 10_000  # steps; a recursive function is summarised anew on each pass over the loops around it
 _STEPS_PER_CALL = 30  # a call costs about as much as this many ops whose outcome is remembered
 
 
@@ -47,9 +48,15 @@ def call(context: OpContext, reference: SymbolRef, operands: Sequence[AbstractVa
         if not _follows(context, function, operands):
             context.note(Effect.MAY_STOP)
             context.note(Effect.STUCK)
-            if not progress.active.get(function) or progress.steps > _FREE_STEPS:
+            if (
+                not progress.active.get(function)
+                or progress.steps > _FREE_STEPS
+                or progress.summarised > _MOST_SUMMARISED
+            ):
                 return None
+            steps = progress.steps
             summary = recursion.summarise(context, function, partial(_analyse, context, function))
+            progress.summarised += progress.steps - steps
             return recursion.results(context, summary, operands)
         version = context.store.version
         with knowledge.effects as effects:

@@ -17,6 +17,7 @@ from dimwise.results.symbols import is_local
 from dimwise.rules.values import AbstractValue, known
 
 MOST_OPS = 10_000  # in all the iterations and recursive calls that one analysis follows
+_STEPS_PER_OP = 4  # Reasoning counts too, since each iteration may add facts that make the next one slower.
 
 
 class _Iterations:
@@ -33,9 +34,11 @@ class _Iterations:
         if progress.unrolled > MOST_OPS:
             return None
         yielded: list[AbstractValue] = []
+        spent = context.store.spent
         with context.runner.unwatched(), scopes.guarded(context, region) as visit:
             yielded = context.run(region, arguments())
         scopes.export(context, TRUE, [fact for fact in visit.facts if not is_local(fact.condition, context.place)])
+        progress.unrolled += (context.store.spent - spent) // _STEPS_PER_OP
         # A symbol that the body makes stands for another value on each iteration.
         sizes = [size for value in yielded for size in value.sizes()]
         if not visit.completes or any(size is None or is_local(size, context.place) for size in sizes):
