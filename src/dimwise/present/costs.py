@@ -178,7 +178,7 @@ def describe_costs(document: Document, model: CostModel) -> dict[str, Any]:
     for frame in walk.frames(root):
         function = frame.function
         rows = [(name, model.sizing.bytes_of(value, of, op)) for op, name, of, value in walk.results(frame)]
-        if (key := (function, *(text(size) for _, size in rows))) not in seen:
+        if (key := (function, *((name, text(size)) for name, size in rows))) not in seen:
             seen.add(key)
             values += [{"name": value_label(document, frame, n), "bytes": text(size)} for n, size in rows]
     totals = {name: None if name in model.unknown_totals else text(quantity) for name, quantity in model.totals.items()}

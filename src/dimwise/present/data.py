@@ -91,7 +91,7 @@ class _Description:
         for frame in walk.frames(root, deeper=True):
             function = frame.function
             rows = [(op, name, self._shape(value)) for op, name, _, value in walk.results(frame)]
-            key = (function, *(None if shape is None else tuple(shape) for _, _, shape in rows))
+            key = (function, *((name, None if shape is None else tuple(shape)) for _, name, shape in rows))
             if key in seen and frame.demands is None:
                 continue
             seen.add(key)

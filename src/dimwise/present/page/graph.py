@@ -69,7 +69,7 @@ class Graph:
                 for op, name, declared in _definitions(frame.function.op)
                 if (value := walk.value_of(frame, name, declared)) is not None
             }
-            self._shown[frame] = first.setdefault((frame.function, *shapes.values()), frame)
+            self._shown[frame] = first.setdefault((frame.function, *shapes.items()), frame)
             if self._shown[frame] is frame:
                 self._value_ids[frame] = {name: len(self.values) + i for i, name in enumerate(shapes)}
                 self.values += [[document.value_name(frame.function.op, n), shape, -1] for n, shape in shapes.items()]
