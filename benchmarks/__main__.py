@@ -24,6 +24,7 @@ GROWING = {
         ("refine", shapes.call_chain, 400),
         ("refine", shapes.nests_of_five_loops, 50),
         ("refine", shapes.one_deep_nest, 40),
+        ("refine", shapes.lowered_loops, 50),
         ("refine", shapes.concatenations, 2000),
     ),
     "cliffs": (

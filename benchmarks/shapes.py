@@ -49,6 +49,24 @@ def one_deep_nest(depth: int) -> str:
     return _nests(1, depth, 50)
 
 
+def lowered_loops(count: int) -> str:
+    """Loops in a row, as `convert-scf-to-cf` and `canonicalize` leave them. Each adds the first size to a sum."""
+    lines = [f"%c{n} = arith.constant {n} : index" for n in (0, 1)] + [f"%n = tensor.dim %x, %c0 : {T}"]
+    lines.append("cf.br ^test0(%c0, %c0 : index, index)")
+    for k in range(count):
+        lines += [
+            f"^test{k}(%i{k}: index, %sum{k}: index):",
+            f"%more{k} = arith.cmpi slt, %i{k}, %n : index",
+            f"cf.cond_br %more{k}, ^body{k}, ^test{k + 1}(%c0, %sum{k} : index, index)",
+            f"^body{k}:",
+            f"%j{k} = arith.addi %i{k}, %c1 : index",
+            f"%next{k} = arith.addi %sum{k}, %c1 : index",
+            f"cf.br ^test{k}(%j{k}, %next{k} : index, index)",
+        ]
+    lines += [f"^test{count}(%unused: index, %sum: index):", f"%r = tensor.empty(%sum, %n) : {T}"]
+    return _function("main", lines, "%r")
+
+
 def concatenations(count: int) -> str:
     names = ["%x", *(f"%c{i}" for i in range(count))]
     lines = [

@@ -41,6 +41,8 @@ def set_dimension_size(run: Run, node: Node, value: Array, size: Array) -> Any:
     none, more = [0] * value.ndim, [int(size) - old if i == axis else 0 for i, old in enumerate(value.shape)]
     if more[axis] > 0 and any(value is cut for cut in run.shortened):
         raise Stop(Outcome.UNSPECIFIED)  # XLA brings back the old elements, but nothing promises that.
+    if node.type.shape is not None and size < (node.type.shape[axis] or 0):
+        raise Stop(Outcome.UNSPECIFIED)  # XLA takes a static size of the result for its bound.
     result = padded(value, 0, none, more, none)
     if more[axis] < 0 or any(value is cut for cut in run.shortened):
         run.shortened.append(result)

@@ -7,9 +7,10 @@ import pytest
 from support import infer, refine, results_at
 
 import dimwise
+from benchmarks.shapes import lowered_loops
 from dimwise.algebra import Store, Symbol, choice, lift, minimum
 from dimwise.api import shortcuts
-from dimwise.engine.control import calls, unrolling
+from dimwise.engine.control import blocks, calls, unrolling
 from dimwise.results import nearest
 from fuzz.executor import Outcome, execute, read
 
@@ -301,3 +302,70 @@ def test_a_program_is_not_sure_to_run_where_an_index_is_greatest_between_the_cor
 
     assert reading("d0 mod 2", "?").diff(reading("0", "?")).verdict != "same"
     assert reading("d0 mod 2", 2).diff(reading("d0 floordiv 2", 2)).verdict == "same"
+
+
+BY_DEPTH = """
+func.func private @f(%depth: index, %x: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %more = arith.cmpi sgt, %depth, %c0 : index
+  %r = scf.if %more -> tensor<?xf32> {
+    %deeper = func.call @f(%c0, %x) : (index, tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %deeper : tensor<?xf32>
+  } else {
+    %last = arith.negf %x : tensor<?xf32>
+    scf.yield %last : tensor<?xf32>
+  }
+  return %r : tensor<?xf32>
+}
+func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %c1 = arith.constant 1 : index
+  %r = call @f(%c1, %x) : (index, tensor<?xf32>) -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}"""
+
+
+def test_calls_that_give_other_values_the_same_shapes_are_both_listed():
+    analysis = dimwise.load(BY_DEPTH).infer()
+    for described in (analysis.to_dict()["functions"]["main"], analysis.costs().to_dict()):
+        assert {"@f:%deeper", "@f:%last"} <= {value["name"] for value in described["values"]}
+    assert '["%last",' in analysis.report()
+
+
+@pytest.mark.parametrize("bound", ["%n", "%c1"])
+def test_lowered_loops_in_a_row_take_three_passes_however_many_they_are(bound, monkeypatch):
+    text, passes, run = lowered_loops(60).replace(", %n : index", f", {bound} : index"), [], blocks._Pass.run
+    monkeypatch.setattr(blocks._Pass, "run", lambda *arguments: passes.append(None) or run(*arguments))
+    function = infer(text)
+    assert len(passes) == 3
+    for size in (0, 1, 3):
+        assert results_at(function, (size, 2)) == [execute(read(text), [np.zeros((size, 2))]).results[0].shape]
+
+
+def test_a_sum_that_doubles_in_each_of_many_lowered_loops_becomes_unknown():
+    def doubling(count):
+        text = lowered_loops(count)
+        for k in range(1, count):
+            text = text.replace(f"%i{k}, %n", f"%i{k}, %sum{k - 1}")
+        return infer(text)
+
+    assert doubling(5)["results"] == [["16*s0", "s0"]]
+    assert doubling(100)["unknown_sizes"]
+
+
+def test_blocks_whose_conditions_grow_too_large_are_analysed_one_by_one():
+    text = lowered_loops(100).replace("@main(", "@main(%flags: memref<?xi1>, ")
+    for k in range(99):
+        onward = f"^test{k + 1}(%c0, %sum{k} : index, index)"
+        leave = f"cf.cond_br %flag{k}, {onward}, ^test100(%c0, %sum{k} : index, index)"
+        text = text.replace(onward, f"^exit{k}\n^exit{k}:\n%flag{k} = memref.load %flags[%c0] : memref<?xi1>\n{leave}")
+    assert infer(text)["results"] == [["d0", "d1"]]
+
+
+def test_the_executor_has_no_verdict_on_a_new_size_below_a_static_one():
+    module = read("""
+    func.func @main(%x: tensor<4xf32>, %n: tensor<i32>) {
+      %r = stablehlo.set_dimension_size %x, %n, dim = 0 : (tensor<4xf32>, tensor<i32>) -> tensor<4xf32>
+      return
+    }""")
+    outcomes = [execute(module, [np.zeros(4), n]).outcome for n in (3, 4, 5)]
+    assert outcomes == [Outcome.UNSPECIFIED, Outcome.COMPLETED, Outcome.UNDEFINED]

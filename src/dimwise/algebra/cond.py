@@ -128,6 +128,10 @@ def _through_choice(expr: Expr, compare: Callable[[Expr], Cond]) -> Cond | None:
     return None
 
 
+def conjuncts(condition: Cond) -> tuple[Cond, ...]:
+    return condition.parts if condition.kind == AND else (condition,)
+
+
 def all_of(conditions: Iterable[Cond | bool]) -> Cond:
     return _combine(AND, FALSE, conditions)
 

@@ -10,7 +10,7 @@ from math import lcm
 from dimwise.algebra.atoms import FloorDiv
 from dimwise.algebra.bounds import Effort
 from dimwise.algebra.broadcasts import compounds
-from dimwise.algebra.cond import AND, Cond
+from dimwise.algebra.cond import Cond, conjuncts
 from dimwise.algebra.expr import Symbol, TooLarge, by_key
 from dimwise.algebra.store import Contradiction, Prover, Store
 from dimwise.algebra.transform import holds
@@ -46,7 +46,7 @@ def follows(store: Prover, claim: Cond) -> bool:
             return True
 
     with suppress(TooLarge):
-        return all(by_cases(part, _MAX_SPLITS) for part in (claim.parts if claim.kind == AND else [claim]))
+        return all(by_cases(part, _MAX_SPLITS) for part in conjuncts(claim))
     return False
 
 

@@ -67,17 +67,23 @@ class BlockGraph:
     def always_with(self, block: Block, completing: bool) -> Block | None:
         """An earlier block in the same loops that a run reaches exactly when it reaches this one.
 
+        A header is reached when its loop is entered, so its own loop does not count.
         Only a `completing` run is sure to keep out of a cycle with no way out.
         """
-        earlier = self._dominator.get(block)
-        while earlier is not None and not self._loops[earlier] <= self._loops[block]:
+        earlier, around = self._dominator.get(block), self._loops[block] - {block}
+        while earlier is not None and not self._loops[earlier] <= around:
             earlier = self._dominator.get(earlier)
-        if earlier is None or self._loops[earlier] != self._loops[block]:
+        if earlier is None or self._loops[earlier] != around:
             return None
-        bypassing = _postorder([earlier], self.successors, avoid=block)
-        targets = (target for other in bypassing for target in self.successors[other])
-        leaves = any(not self.successors[other] or not (completing or other in self._can_end) for other in bypassing)
-        return None if leaves or not self._loops[block].isdisjoint(targets) else earlier
+        pending, seen = [earlier], {earlier, block}
+        while pending:
+            targets = self.successors[other := pending.pop()]
+            leaves = not targets or not around <= self._loops[other] or not around.isdisjoint(targets)
+            if leaves or not (completing or other in self._can_end):
+                return None
+            pending += [target for target in targets if target not in seen]
+            seen.update(targets)
+        return earlier
 
 
 def used_before_defined(blocks: Sequence[Block]) -> dict[str, Type]:

@@ -10,7 +10,7 @@ from functools import partial
 from dimwise.algebra import TRUE, Cond, Contradiction, Store, Symbol, SymbolKind, TooLarge, all_of, any_of
 from dimwise.algebra.atoms import Broadcast, FloorDiv
 from dimwise.algebra.broadcasts import compounds, fitting, has_broadcast, in_cases
-from dimwise.algebra.cond import AND, EQ, OR
+from dimwise.algebra.cond import AND, EQ, OR, conjuncts
 from dimwise.algebra.equations import Congruence, solve_periodic
 from dimwise.algebra.piecewise import broadcast, broadcastable
 from dimwise.algebra.store import cases_within
@@ -55,7 +55,7 @@ def minimise(conditions: Iterable[Cond], evident: Sequence[Cond]) -> list[Cond]:
     """The same set of inputs, given `evident`, without the conditions that follow from the others."""
     store = knowing(evident)
     plain = [_plainest(condition, store) for condition in _without_broadcasts(conditions)]
-    parts = {part for condition in plain for part in (condition.parts if condition.kind == AND else (condition,))}
+    parts = {part for condition in plain for part in conjuncts(condition)}
     wide = {part for part in parts if len(part.symbols) > _MAX_SYMBOLS}
     ordered = sorted(
         parts - wide, key=lambda condition: (_divides(condition), condition.size, _reading_order(condition))

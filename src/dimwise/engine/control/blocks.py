@@ -6,14 +6,18 @@ the last iteration left: a formula where the iterations can be counted, and othe
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import groupby
 
-from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, SymbolKind, TooLarge, any_of, substitute
+from dimwise.algebra import FALSE, TRUE, ZERO, Cond, Expr, Symbol, SymbolKind, TooLarge, all_of, any_of, substitute
+from dimwise.algebra.cond import conjuncts
 from dimwise.engine.context import OpContext, Values
 from dimwise.engine.control import loops, scopes
 from dimwise.engine.control.iter_args import IterArgs, fixed_point, slots
 from dimwise.engine.control.recurrences import Recurrences, at_iteration, count_iterations, moment_of, recurrences
+from dimwise.engine.effects import Effect
 from dimwise.ir.cfg import BlockGraph
 from dimwise.ir.graph import Block, Region
 from dimwise.results.records import Conflict
@@ -40,8 +44,12 @@ def run_blocks(context: OpContext, region: Region, arguments: Values) -> list[Ab
             tried.run(arguments)
         return tried.found
 
-    ends = fixed_point(varying.values(), trial) if varying else {}
-    return _Pass(context, graph, varying, ends).run(arguments)
+    try:
+        ends = fixed_point(varying.values(), trial) if varying else {}
+        return _Pass(context, graph, varying, ends).run(arguments)
+    except TooLarge:
+        context.note(Effect.STUCK)
+        return _run_blindly(context, graph, arguments)
 
 
 def _has_edges(context: OpContext, block: Block) -> bool:
@@ -66,6 +74,8 @@ class _LastIteration:
         self._places = {place_of(self.frame, inner) for op in ops for inner in op.walk()}
         self._length = len(next(iter(self._places), ()))
         self._graph = graph
+        # The end of each loop may rest on those of all the loops before it.
+        self._last, self._left = cache(self._at_end), cache(self._left_behind)
         self._loop_of = {
             name: graph.outermost_loop(block)
             for block in graph.in_cycle
@@ -77,14 +87,16 @@ class _LastIteration:
         own = [s for s in formula.symbols if s.kind == SymbolKind.DATA and s.place[: self._length] in self._places]
         return {symbol: self._last(symbol) for symbol in own}
 
-    def _last(self, symbol: Symbol) -> Expr:
+    def _at_end(self, symbol: Symbol) -> Expr:
         if (end := self._ends.get(symbol)) is not None:
             # The pass that found this formula had none yet for what earlier loops left.
             earlier = [other for other in self._ends if self._left(other).symbols <= end.symbols]
-            return substitute(end, self._renaming(end) | moment_of([(self._left(s), self._last(s)) for s in earlier]))
+            renaming = self._renaming(end) | moment_of([(self._left(s), self._last(s)) for s in earlier])
+            with suppress(TooLarge):
+                return substitute(end, renaming)
         return self._left(symbol)
 
-    def _left(self, symbol: Symbol) -> Expr:
+    def _left_behind(self, symbol: Symbol) -> Expr:
         why = "it is what the last iteration of a loop left"
         return self.context.fresh(("last", symbol), why, symbol.low, symbol.high)
 
@@ -129,7 +141,31 @@ class _Pass:
     def run(self, arguments: Values) -> list[AbstractValue]:
         context = self.context
         self.arrivals[self.graph.order[0]].append((TRUE, list(arguments)))
-        for block in self.graph.order:
+        for header, blocks in groupby(self.graph.order, self.graph.outermost_loop):
+            if header is None:
+                self._run_in_turn(blocks)
+            else:
+                self._run_loop(list(blocks))
+        if not self.exits:
+            raise Conflict(FALSE, context.origin(Kind.PRECONDITION, "no path through its blocks can run"))
+        return scopes.join_each(context, "blocks", self.exits)
+
+    def _run_loop(self, blocks: Sequence[Block]) -> None:
+        """Finds what varies here before going on, or else each loop in a row would cost a pass over them all.
+
+        While `i` is taken to stay 0, nothing after `for i in 0..2` is reached.
+        """
+        earlier = {target: len(self.arrivals[target]) for block in blocks for target in self.graph.successors[block]}
+
+        def one_pass() -> None:
+            for target, count in earlier.items():
+                del self.arrivals[target][count:]
+            self._run_in_turn(blocks)
+
+        fixed_point([self.varying[block] for block in blocks if block in self.varying], one_pass)
+
+    def _run_in_turn(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
             guard = self.guards[block] = self._guard(block)
             if guard is FALSE or not self.arrivals[block]:
                 scopes.forget(self.frame, [block])
@@ -141,10 +177,7 @@ class _Pass:
                 elif guard is TRUE:
                     self._run_block(block)
                 else:
-                    scopes.export(context, guard, self._run_guarded(block).facts)
-        if not self.exits:
-            raise Conflict(FALSE, context.origin(Kind.PRECONDITION, "no path through its blocks can run"))
-        return scopes.join_each(context, "blocks", self.exits)
+                    scopes.export(self.context, guard, self._run_guarded(block).facts)
 
     def _run_guarded(self, block: Block) -> scopes.Visit:
         with scopes.guarded(self.context, [block]) as visit:
@@ -173,7 +206,9 @@ class _Pass:
         if iter_args.survive(passed) and self._simple_loop(block) is iter_args and self.graph.back_edges(header) == 1:
             with self.context.knowledge.scope():
                 found = recurrences(iter_args, iter_args.at("during"), passed)
-            self._uncounted.append((iter_args, found, going))
+            # The count is used only where the loop was entered. To repeat that would double each later guard.
+            entered = conjuncts(self.guards[header])
+            self._uncounted.append((iter_args, found, all_of(part for part in conjuncts(going) if part not in entered)))
 
     def _count_iterations(self) -> None:
         """Outside the scope of the block that goes round, whose facts do not hold if the loop makes no iteration."""

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from dimwise.algebra import FALSE, TRUE, Cond, Fact, all_of
-from dimwise.algebra.cond import AND
+from dimwise.algebra.cond import conjuncts
 from dimwise.algebra.samples import counterexample_exists
 from dimwise.ir.graph import Operation
 from dimwise.results import walk
@@ -95,7 +95,7 @@ def _trimmed(facts: Sequence[Fact], goal: Cond) -> list[Fact]:
         return follows_from(some, goal)
 
     whole = needed(facts, suffice)
-    parts = [Fact(part, origin) for c, origin in whole for part in (c.parts if c.kind == AND else [c])]
+    parts = [Fact(part, origin) for c, origin in whole for part in conjuncts(c)]
     if not suffice(parts):
         return whole
     groups = groupby(needed(parts, suffice), key=lambda fact: id(fact.origin))
