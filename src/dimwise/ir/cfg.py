@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from dimwise.ir.graph import Block, Region
 from dimwise.ir.types import Type
@@ -41,6 +42,7 @@ class BlockGraph:
         self._can_end = set(_postorder([b for b in self.order if not self.successors[b]], self._predecessors))
         if self.reducible:
             self.order.sort(key=lambda block: min(self._index[first] for first in (block, *self._loops[block])))
+        self.members, self.always_with = cache(self._members), cache(self._always_with)  # Each pass asks again.
 
     def _common_dominator(self, a: Block, b: Block) -> Block:
         while a is not b:
@@ -58,13 +60,13 @@ class BlockGraph:
         """The header of the largest loop that holds the block."""
         return min(self._loops[block], key=self._index.__getitem__, default=None)
 
-    def members(self, header: Block) -> list[Block]:
+    def _members(self, header: Block) -> list[Block]:
         return [block for block in self.order if header in self._loops[block]]
 
     def back_edges(self, header: Block) -> int:
         return sum(header in self._loops[block] for block in self._predecessors[header])
 
-    def always_with(self, block: Block, completing: bool) -> Block | None:
+    def _always_with(self, block: Block, completing: bool) -> Block | None:
         """An earlier block in the same loops that a run reaches exactly when it reaches this one.
 
         A header is reached when its loop is entered, so its own loop does not count.
