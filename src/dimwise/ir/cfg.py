@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from dimwise.ir.graph import Block, Region
+from dimwise.ir.graph import Block, Region, reachable
 from dimwise.ir.types import Type
 
 
@@ -77,15 +77,16 @@ class BlockGraph:
             earlier = self._dominator.get(earlier)
         if earlier is None or self._loops[earlier] != around:
             return None
-        pending, seen = [earlier], {earlier, block}
-        while pending:
-            targets = self.successors[other := pending.pop()]
-            leaves = not targets or not around <= self._loops[other] or not around.isdisjoint(targets)
-            if leaves or not (completing or other in self._can_end):
-                return None
-            pending += [target for target in targets if target not in seen]
-            seen.update(targets)
-        return earlier
+
+        def leaves(other: Block) -> bool:
+            targets = self.successors[other]
+            stays = bool(targets) and around <= self._loops[other] and around.isdisjoint(targets)
+            return not stays or not (completing or other in self._can_end)
+
+        bypassing = reachable(
+            [earlier], lambda other: () if other is block or leaves(other) else self.successors[other]
+        )
+        return None if any(map(leaves, bypassing - {block})) else earlier
 
 
 def used_before_defined(blocks: Sequence[Block]) -> dict[str, Type]:
