@@ -43,6 +43,7 @@ def is_xdsl_op(value: object) -> bool:
 
 
 def uses_stencil(text: bytes) -> bool:
+    # One byte is found much faster than several, and a large StableHLO program has no `!`.
     return b"!" in text and b"!stencil." in text and bool(_STENCIL_TYPE.search(code_of(text)))
 
 
