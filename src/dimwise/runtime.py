@@ -7,8 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from weakref import ref
 
 MAX_CALL_DEPTH = 5000
@@ -20,6 +19,11 @@ _lock = threading.RLock()
 _limits_before: list[int] = []  # an entry for each `room_to_work` that is open, in any thread
 
 
+class _Entry(ref[_V]):
+    __slots__ = ("key",)
+    key: Any
+
+
 class Interned(Generic[_K, _V]):
     """One object for each key, so that `is` compares them. Look with `get`, and `add` what is missing.
 
@@ -29,6 +33,7 @@ class Interned(Generic[_K, _V]):
     def __init__(self) -> None:
         self._entries: dict[_K, ref[_V]] = {}
         self._lock = _lock  # Entries still go as Python exits, when the module's own globals are gone.
+        self._forget = self._remove  # One bound method serves all entries.
 
     def get(self, key: _K) -> _V | None:
         entry = self._entries.get(key)
@@ -36,16 +41,17 @@ class Interned(Generic[_K, _V]):
 
     def add(self, key: _K, value: _V) -> _V:
         """Returns `value`, unless another thread has added its equal meanwhile."""
-        entry = ref(value, partial(self._remove, key))
+        entry = _Entry(value, self._forget)
+        entry.key = key
         with self._lock:
             if (found := self._entries.setdefault(key, entry)()) is None:
                 self._entries[key], found = entry, value
         return found
 
-    def _remove(self, key: _K, entry: ref[_V]) -> None:
+    def _remove(self, entry: _Entry[_V]) -> None:
         with self._lock:
-            if self._entries.get(key) is entry:
-                del self._entries[key]
+            if self._entries.get(entry.key) is entry:
+                del self._entries[entry.key]
 
 
 @contextmanager

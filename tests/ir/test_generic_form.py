@@ -47,7 +47,7 @@ def test_reads_values_blocks_and_locations():
     assert (pair.results, [len(region) for region in pair.regions]) == (("%0#0", "%0#1"), [1, 0])
     assert pair.key.texts == {"m": "affine_map<(d0) -> (d0 floordiv 2 - 1)>", "s": '" loc(#map) ({"', "at": 'loc("x")'}
     assert first.key is second.key
-    assert (first.operands, second.results, second.location) == (["%0#1"], ("%2",), "#loc1")
+    assert (first.operands, second.results, second.location) == (("%0#1",), ("%2",), "#loc1")
     assert (branch.successors, last.label) == (["^bb1", "^bb2"], "^bb2")
     assert module.op_keys == {op.key for op in module.root.walk()}
 

@@ -8,7 +8,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NoReturn
 
 from dimwise.cli import reporting
@@ -20,6 +20,10 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 fine, 1 the shapes conflict, 2 the input or the call cannot be used."""
+    return _run(arguments, may_fork=False)
+
+
+def _run(arguments: Sequence[str] | None, may_fork: bool) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -27,7 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     collecting = gc.isenabled()
     gc.disable()  # A run is short, and makes many objects but few cycles.
     try:
-        status: int = importlib.import_module(f"dimwise.cli.{options.command}").run(options)
+        with _head_start(options.file) if may_fork and "file" in options else nullcontext():
+            status: int = importlib.import_module(f"dimwise.cli.{options.command}").run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -51,11 +56,19 @@ def script() -> NoReturn:
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if not reporting.DEBUG:
         supervise(_report_crash)
-    status = main()
+    status = _run(None, may_fork=True)
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
     os._exit(status)
+
+
+def _head_start(file: str) -> AbstractContextManager[None]:
+    from pathlib import Path
+
+    from dimwise.hosts.helper import helping_with
+
+    return helping_with(Path(file))
 
 
 def _report_crash(signal_number: int) -> int:

@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from dimwise.api import refining  # noqa: F401  # Now is the time, while a helper may be parsing the file.
 from dimwise.api.analysis import Analysis
 from dimwise.api.program import Program
 from dimwise.cli import options as flags

@@ -57,7 +57,7 @@ class Knowledge:
 
     def normal(self, value: AbstractValue) -> AbstractValue:
         """The value in the light of all facts now in force."""
-        if value.is_plain:
+        if value.is_settled:
             return value
         memo = self.memo.normal
         found = memo.get(value)

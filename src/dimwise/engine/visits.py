@@ -29,7 +29,7 @@ def visit(
     operands, knowledge = runner.operands_of(frame, op), runner.knowledge
     follows_regions = bool(rule and rule.flow)
     # A rule may read other things into the same slot once it knows more, so that must not give the same symbol.
-    context = OpContext(runner, frame, op, tuple((value.dims is None, value.contents is None) for value in operands))
+    context = OpContext(runner, frame, op, tuple([(v.dims is None, v.contents is None) for v in operands]))
     seen, facts = _apply(context, rule, operands, demands)
     if facts.unknowns and not (op.regions and follows_regions):
         # A rule's symbols go by their order. Once it asks for more or fewer, they stand for other things.

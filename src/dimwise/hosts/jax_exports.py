@@ -11,8 +11,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from dimwise.algebra import Symbol, show
-from dimwise.algebra.parsing import parse_formula
 from dimwise.errors import InputError
 from dimwise.ir.functions import SymbolTable
 from dimwise.ir.graph import Module
@@ -105,6 +103,9 @@ def rebuilt(export: Export, module: Module, artifact: bytes) -> Any:
 
 def _constraints(assumptions: Sequence[str], sizes: dict[str, str]) -> Iterator[str]:
     """The inequalities between sums and products of sizes, multiplied out, as JAX reads no brackets: `p <= 511`."""
+    from dimwise.algebra import Symbol, show
+    from dimwise.algebra.parsing import parse_formula
+
     variable = cache(lambda name: Symbol(name).expr)
     conjunctions = (text for text in assumptions if not re.search(r"\b(or|if|not)\b", text))
     for assumption in (part for text in conjunctions for part in text.split(" and ")):

@@ -5,13 +5,15 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from dimwise.errors import Error, InputError
 from dimwise.hosts import bindings, portable
 from dimwise.hosts.bindings import Bindings
+from dimwise.hosts.helper import Unhelpful, helpers
 from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
 from dimwise.hosts.older_tosa import has_older_tosa, to_generic_tosa
 from dimwise.hosts.printed_weights import PrintedWeights
@@ -66,14 +68,27 @@ class MlirHost:
 
     def read(self, source: Source) -> Module:
         self.may_be_deep = source.may_be_deep
-        return self._read(source)
-
-    @on_large_stack
-    def _read(self, source: Source) -> Module:
         if source.format == "text":
             self._locations = source.has_locations()
             self._aliases = any(map(source.has_line_starting, (b"#", b"!")))
             self._old_spelling = has_old_spelling(source.text)
+        if isinstance(source.content, Path) and (helper := helpers.pop(source.content, None)):
+            with closing(helper), suppress(Unhelpful, InputError):
+                if self._is_plain(source):
+                    return read_module(helper.pieces(), cache(self._is_registered))
+        return self._read(source)
+
+    def _is_plain(self, source: Source) -> bool:
+        """Whether it is text that IREE's host takes as it stands, and shows no sign of weights."""
+        if source.format != "text" or self._is_jaxlib or self.may_be_deep or self._is_foreign(source.text):
+            return False
+        return b'"0x' not in source.text and b"dense_resource" not in source.text
+
+    def _is_foreign(self, text: bytes) -> bool:
+        return self._old_spelling or has_torch_scatter(text) or has_older_tosa(text)
+
+    @on_large_stack
+    def _read(self, source: Source) -> Module:
         parsed = self._parse_source(source)
         for omit in (WITHOUT_WEIGHTS, WITHOUT_RESOURCES):
             generic = self._generic(parsed, self._locations, use_local_scope=not self._locations, **omit)
@@ -169,8 +184,7 @@ class MlirHost:
         if source.format == "portable" or (self._is_jaxlib and b"vhlo.func_v1" in source.text):
             parsed, self._portable_version = portable.deserialize(self._bindings, source)
             return parsed
-        foreign = self._old_spelling or has_torch_scatter(source.text) or has_older_tosa(source.text)
-        content = self._respelt(source.data()) if foreign else source.content
+        content = self._respelt(source.data()) if self._is_foreign(source.text) else source.content
         try:
             if source.format == "bytecode":
                 with private_copy(content) as path:

@@ -27,6 +27,7 @@ def load_dialect(name: str, part: str) -> None:
             importlib.import_module(f"{folder}.{part}")
 
 
+@lru_cache(maxsize=4096)
 def dialect_of(name: str) -> str:
     return name.partition(".")[0]
 

@@ -7,8 +7,9 @@ decoded the first time that it is seen.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 from sys import intern
 
 from dimwise.errors import InputError
@@ -22,7 +23,7 @@ MAX_RESULTS = 1 << 20
 
 _OP = re.compile(r' *+(?:(%[^="]*) = )?"([^"]*+)"\(([^)]*+)\)(.*)', re.DOTALL)
 # Any line. Of an op with one result or none, the groups are that result, its name, its operands and the rest.
-_LINE = re.compile(r'(?: *+(?:(%\w++) = )?"([^"\n]++)"\(([^)\n]*+)\))?(.*)\n?')
+_LINE = re.compile(r'(?!\Z)(?: *+(?:(%\w++) = )?"([^"\n]++)"\(([^)\n]*+)\))?(.*)\n?')
 _PLAIN_TYPE = r"\w++(?:<[\w?*]++>)?"
 _PLAIN_TYPES = re.compile(rf"\(((?:{_PLAIN_TYPE}(?:, )?)*+)\) -> ({_PLAIN_TYPE})")
 _LABEL = re.compile(r"(\^[\w$.-]+)(?:\((.*)\))?:(?:\s*//.*)?", re.DOTALL)
@@ -31,15 +32,15 @@ _RESULT_GROUP = re.compile(r"(%[\w$.-]+)(?::(\d{1,7}))?")
 _LOCATION_START = re.compile(STRING + r"| loc\(")
 
 
-def read_module(generic_text: str, is_registered: Callable[[str], bool] = lambda dialect: True) -> Module:
-    """`is_registered` tells whether the host that printed the text knows a dialect."""
+def read_module(text: str | Iterable[str], is_registered: Callable[[str], bool] = lambda dialect: True) -> Module:
+    """The text may come in pieces of whole lines. `is_registered` says if the host that printed it knows a dialect."""
     with collector_paused():  # Collections would take a third of the time.
-        return _ModuleReader(generic_text, Aliases(is_registered)).read()
+        return _ModuleReader([text] if isinstance(text, str) else text, Aliases(is_registered)).read()
 
 
 class _ModuleReader:
-    def __init__(self, text: str, aliases: Aliases) -> None:
-        self.lines = _LINE.finditer(text)
+    def __init__(self, pieces: Iterable[str], aliases: Aliases) -> None:
+        self.lines = chain.from_iterable(map(_LINE.finditer, pieces))
         self.aliases = aliases
         self._starts: dict[tuple[str, str], OpKey] = {}  # by the name, and what stands between operands and types
         self.op_keys: dict[tuple[str, str], OpKey] = {}
@@ -51,8 +52,8 @@ class _ModuleReader:
         # For each op whose regions are open: the list that it goes into, its first line, and its regions so far.
         enclosing: list[tuple[list[Operation], re.Match[str], list[Region]]] = []
         match_op, op_keys = _OP.match, self.op_keys
-        for pieces in self.lines:
-            result, name, operands, rest = pieces.groups()
+        for cut in self.lines:
+            result, name, operands, rest = cut.groups()
             if name:  # Nearly every line is such an op, and its key has been seen.
                 op_key, location = op_keys.get((name, rest)), ""
                 if op_key is None:
@@ -60,10 +61,11 @@ class _ModuleReader:
                     signature, location = (signature, intern(location[:-1])) if found else (rest, "")
                     op_key = op_keys.get((name, signature)) or self._retyped(result, name, operands, signature)
                 if op_key is not None:
-                    results = (result,) if result else ()
-                    ops.append(Operation(op_key, operands.split(", ") if operands else (), results, location))
+                    # What `split` gives has room for twelve, which would slow every later pass over the ops.
+                    operands = tuple(operands.split(", ")) if operands else ()
+                    ops.append(Operation(op_key, operands, (result,) if result else (), location))
                     continue
-            line = pieces[0].removesuffix("\n")
+            line = cut[0].removesuffix("\n")
             if head := match_op(line):
                 head = self._with_continuation(head)
                 if head[4].endswith(" ({"):
@@ -137,7 +139,7 @@ class _ModuleReader:
             start, _, types = signature.rpartition(" : ")
             if not (regions or successors) and _PLAIN_TYPES.fullmatch(types):
                 self._starts[head[2], start] = op_key
-        operands, results = head[3].split(", ") if head[3] else (), result_names(head[1])
+        operands, results = tuple(head[3].split(", ")) if head[3] else (), result_names(head[1])
         if len(operands) != len(op_key.operand_types) or len(results) != len(op_key.result_types):
             raise _malformed(head[0])
         for region in regions:

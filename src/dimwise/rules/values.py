@@ -33,7 +33,8 @@ class AbstractValue:
             integers has `contents` instead.
         text: the value of a string, if it is known.
         static_shape: `dims` as a type would have them, with None for a size that is not constant.
-        is_plain: whether it is nothing but constant sizes, so that no fact can bear on it.
+        is_plain: whether it is nothing but constant sizes.
+        is_settled: whether its ranks are known and it has no symbol, so that no fact can bear on it.
     """
 
     dims: tuple[Expr, ...] | None
@@ -45,11 +46,15 @@ class AbstractValue:
     text: str | None
     static_shape: tuple[int | None, ...] | None = field(init=False)
     is_plain: bool = field(init=False)
+    is_settled: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.static_shape = None if self.dims is None else tuple([size.value for size in self.dims])
         is_static = self.static_shape is not None and None not in self.static_shape
         self.is_plain = is_static and self.contents is None and not (self.parts or self.items)
+        self.is_settled = self.is_plain or (
+            is_static and not any(leaf is None or leaf.symbols for leaf in (*self.sizes(), *self.leaves()))
+        )
 
     def leaves(self) -> Iterator[Expr]:
         """Every formula in it, in the order that `map` visits them."""
@@ -82,11 +87,6 @@ class AbstractValue:
             return None
         values = [element.value for element in self.contents if element.value is not None]
         return values if len(values) == len(self.contents) else None
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether its ranks are known, and it has no symbol."""
-        return self.is_plain or not any(leaf is None or leaf.symbols for leaf in (*self.sizes(), *self.leaves()))
 
     def __repr__(self) -> str:
         return f"AbstractValue({self.parts or self.dims}{'' if self.contents is None else f' = {list(self.contents)}'})"
