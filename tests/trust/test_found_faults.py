@@ -352,13 +352,14 @@ def test_a_sum_that_doubles_in_each_of_many_lowered_loops_becomes_unknown():
     assert doubling(100)["unknown_sizes"]
 
 
-def test_blocks_whose_conditions_grow_too_large_are_analysed_one_by_one():
+def test_a_join_that_grows_too_large_loses_only_its_own_size():
     text = lowered_loops(100).replace("@main(", "@main(%flags: memref<?xi1>, ")
     for k in range(99):
         onward = f"^test{k + 1}(%c0, %sum{k} : index, index)"
         leave = f"cf.cond_br %flag{k}, {onward}, ^test100(%c0, %sum{k} : index, index)"
         text = text.replace(onward, f"^exit{k}\n^exit{k}:\n%flag{k} = memref.load %flags[%c0] : memref<?xi1>\n{leave}")
-    assert infer(text)["results"] == [["d0", "d1"]]
+    found = infer(text)
+    assert (found["results"], found["requires"]) == ([["d0", "s1"]], ["s0 >= 1"])
 
 
 def test_the_executor_has_no_verdict_on_a_new_size_below_a_static_one():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
@@ -21,6 +21,7 @@ from dimwise.rules.integers import depends_on_data
 from dimwise.rules.values import AbstractValue, columns, known
 
 _MAX_EXPORTED = 200  # atoms in a fact that leaves its scope
+_TOO_LARGE = "its formula is too large"
 
 
 @dataclass
@@ -76,8 +77,7 @@ def outside(context: OpContext, value: AbstractValue) -> AbstractValue:
 
 
 def _or_unknown(context: OpContext, formula: Expr) -> Expr:
-    why = "its formula is too large"
-    return context.fresh(("outside", formula), why, -inf) if has_broadcast(formula) else formula
+    return context.fresh(("outside", formula), _TOO_LARGE, -inf) if has_broadcast(formula) else formula
 
 
 def condition_outside(context: OpContext, condition: Cond) -> Cond:
@@ -154,7 +154,6 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
     if all(value is first for _, value in options):
         return first
     guards, values = [guard for guard, _ in options], [outside(context, value) for _, value in options]
-    why = f"the branches of {context.op.name} give different sizes, and run-time data picks one"
     if first.parts:
         return known(parts=join_each(context, slot, [(g, v.parts) for g, v in zip(guards, values, strict=True)]))
     if first.items is not None:
@@ -163,12 +162,13 @@ def join(context: OpContext, slot: object, options: Sequence[tuple[Cond, Abstrac
     if dims is None:
         context.note(Effect.STUCK)
         return known(None, unranked=context.fresh_rank(slot, f"the branches of {context.op.name} give different ranks"))
-    sizes = [
-        _join_sizes(context, guards, column, lambda low, high, axis=axis: context.fresh((slot, axis), why, low, high))
-        for axis, column in enumerate(dims)
-    ]
-    contents = None if any(value.denominators for value in values) else columns([v.contents for v in values])
-    return known(sizes, None if contents is None else [_select(guards, column) for column in contents])
+    sizes = []
+    for axis, column in enumerate(dims):
+        try:
+            sizes.append(_join_sizes(context, (slot, axis), guards, column))
+        except TooLarge:
+            sizes.append(context.fresh((slot, axis), _TOO_LARGE))
+    return known(sizes, None if any(value.denominators for value in values) else _join_contents(guards, values))
 
 
 def _join_lists(context: OpContext, slot: object, guards: Sequence[Cond], lists: Values) -> AbstractValue:
@@ -184,9 +184,15 @@ def _join_lists(context: OpContext, slot: object, guards: Sequence[Cond], lists:
     for i, column in enumerate(zip(*(value.items or () for value in lists), strict=True)):
         options = [(guard, item) for guard, (_, item) in zip(guards, column, strict=True)]
         items.append((column[0][0], join(context, (slot, i), options)))
-    contents = columns([value.contents for value in lists])
-    selected = None if contents is None else [_select(guards, column) for column in contents]
-    return known((), selected, items=tuple(items), text=lists[0].text)
+    return known((), _join_contents(guards, lists), items=tuple(items), text=lists[0].text)
+
+
+def _join_contents(guards: Sequence[Cond], values: Values) -> list[Expr] | None:
+    contents = columns([value.contents for value in values])
+    try:
+        return None if contents is None else [_select(guards, column) for column in contents]
+    except TooLarge:
+        return None
 
 
 def _select(guards: Sequence[Cond], values: Sequence[Expr]) -> Expr:
@@ -196,7 +202,7 @@ def _select(guards: Sequence[Cond], values: Sequence[Expr]) -> Expr:
     return result
 
 
-def _join_sizes(context: OpContext, guards: Sequence[Cond], sizes: Sequence[Expr], fresh: Callable[..., Expr]) -> Expr:
+def _join_sizes(context: OpContext, slot: object, guards: Sequence[Cond], sizes: Sequence[Expr]) -> Expr:
     store = context.store
     for candidate in sorted(set(sizes), key=lambda size: size.key):
         if all(store.proves(implies(guard, size == candidate)) for guard, size in zip(guards, sizes, strict=True)):
@@ -208,7 +214,8 @@ def _join_sizes(context: OpContext, guards: Sequence[Cond], sizes: Sequence[Expr
     if kind == SymbolKind.SCALAR:
         picked = _select(guards, sizes)
         return picked if depends_on_data(agreed) else choice(agreed, sizes[0], picked)
-    unknown = fresh(0, inf)
+    why = f"the branches of {context.op.name} give different sizes, and run-time data picks one"
+    unknown = context.fresh(slot, why)
     context.runner.findings.alternatives.setdefault(unknown, set()).update(sizes)
     ends = [store.bounds(size) for size in sizes]
     lows, highs = [low or 0 for low, _ in ends], [high for _, high in ends if high is not None]
