@@ -75,10 +75,10 @@ def test_the_helper_ends_with_a_command_that_never_reads_the_file(saved, tmp_pat
 
 def test_a_helper_that_dies_is_not_believed(saved):
     script = """
-import sys
+import os, sys
 from pathlib import Path
 from dimwise.hosts import helper
-helper._print = lambda path, pipe: (helper.os.write(pipe, b'"builtin.module"() ({\\n}) : () -> ()\\n'), helper.os._exit(1))
+helper._print = lambda host, path, pipe: (os.write(pipe, b'"builtin.module"() ({\\n}) : () -> ()\\n'), os._exit(1))
 import dimwise
 with helper.helping_with(Path(sys.argv[1])):
     print(dimwise.load(Path(sys.argv[1])).infer().entries)

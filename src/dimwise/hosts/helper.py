@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from dimwise.hosts import bindings
+from dimwise.hosts.host import NotInstalled
 from dimwise.hosts.source import Source
 from dimwise.hosts.weights import WITHOUT_WEIGHTS
 
@@ -34,6 +35,7 @@ class Helper:
     def __init__(self, path: Path) -> None:
         import fcntl
 
+        host = bindings.iree()  # Before the fork, so that it is imported once.
         reading, writing = os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115
         try:
@@ -41,7 +43,7 @@ class Helper:
             self._process: int | None = os.fork()
             if not self._process:
                 self._pipe.close()
-                _print(path, writing)
+                _print(host, path, writing)
         finally:
             os.close(writing)
 
@@ -71,8 +73,9 @@ helpers: dict[Path, Helper] = {}  # Whoever takes one out closes it.
 @contextmanager
 def helping_with(path: Path) -> Iterator[None]:
     """For a file that is about to be loaded."""
-    with suppress(OSError):
-        if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1 and path.stat().st_size in WORTHWHILE:
+    with suppress(OSError, NotInstalled):
+        has_spare_core = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+        if has_spare_core and path.suffix == ".mlir" and path.stat().st_size in WORTHWHILE:
             helpers[path] = Helper(path)
     try:
         yield
@@ -81,15 +84,14 @@ def helping_with(path: Path) -> Iterator[None]:
             helper.close()
 
 
-def _print(path: Path, pipe: int) -> NoReturn:
+def _print(host: bindings.Bindings, path: Path, pipe: int) -> NoReturn:
     try:
         os.dup2(pipe, 1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.alarm(_MOST_SECONDS)
         locations = Source("", "text", path, path.read_bytes()).has_locations()
-        ir, context = bindings.iree()
-        parsed = ir.Module.parseFile(str(path), context)
+        parsed = host.ir.Module.parseFile(str(path), host.context)
         form = {"print_generic_op_form": True, "enable_debug_info": locations, "use_local_scope": not locations}
         parsed.operation.print(file="/proc/self/fd/1", assume_verified=True, **form, **WITHOUT_WEIGHTS)
         os._exit(0)
