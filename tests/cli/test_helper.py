@@ -1,6 +1,7 @@
 """A large file gives the same answer, whether a helper process parses it or the command itself."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -49,6 +50,7 @@ def helped(tmp_path, *arguments):
 CASES = {
     "plain": (program(), 0, ""),
     "locations": (program(after_each=' loc("größe.py":1:2)'), 0, ""),
+    "locations in standard input": (program(after_each=' loc("-":1:2)'), 0, ""),
     "an attribute of many lines": (program('"my.op"() {a = #my.rows<' + "1,\n" * 200_000 + "1>} : () -> ()"), 0, ""),
     "a weight in hexadecimal": (program(constant(f'dense<"0x{"0102" * 1000}">')), 0, "parsed"),
     "a weight as a list": (program(constant(f"dense<{[1, 2] * 1000}>")), 0, "parsed"),
@@ -73,15 +75,27 @@ def test_the_helper_ends_with_a_command_that_never_reads_the_file(saved, tmp_pat
     assert (status, notes) == (2, "") and "--set" in error
 
 
-def test_a_helper_that_dies_is_not_believed(saved):
-    script = """
-import os, sys
-from pathlib import Path
-from dimwise.hosts import helper
-helper._print = lambda host, path, pipe: (os.write(pipe, b'"builtin.module"() ({\\n}) : () -> ()\\n'), os._exit(1))
+def with_a_helper_that(works, then, file):
+    script = f"""
+import os, pathlib, signal, sys, time
 import dimwise
-with helper.helping_with(Path(sys.argv[1])):
-    print(dimwise.load(Path(sys.argv[1])).infer().entries)
+from dimwise.hosts import helper
+helper._print = lambda host, path, pipe: {works}
+with helper.helping_with(path := pathlib.Path(sys.argv[1])):
+    {then}
 """
-    done = subprocess.run([sys.executable, "-c", script, saved(program())], capture_output=True, text=True, check=True)
-    assert "main" in done.stdout
+    return subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True, timeout=120)
+
+
+def test_a_helper_that_dies_is_not_believed(saved):
+    empty_module = b'"builtin.module"() ({\n}) : () -> ()\n'
+    works, then = f"os.write(pipe, {empty_module!r})", "print(*dimwise.load(path).infer().entries)"
+    assert with_a_helper_that(works, then, saved(program())).stdout == "main\n"
+
+
+def test_a_killed_command_leaves_no_helper(saved):
+    # Standard output ends only when no process holds it.
+    works = "(os.write(pipe, b'.'), time.sleep(60), print('still here', flush=True))"
+    then = "helper.helpers[path]._pipe.read(1), os.kill(os.getpid(), signal.SIGKILL)"
+    done = with_a_helper_that(works, then, saved(program()))
+    assert (done.returncode, done.stdout, done.stderr) == (-signal.SIGKILL, "", "")

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 
+from dimwise.lifeline import Lifeline
+
 
 def supervise(on_crash: Callable[[int], int]) -> None:
     """Returns in the child, or in this process where there can be none. Call it before any thread is started.
@@ -25,13 +27,13 @@ def supervise(on_crash: Callable[[int], int]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     try:
-        lifeline, held = _lifeline()
+        lifeline = Lifeline()
         child = os.fork()
     except OSError:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return
     if not child:
-        _end_with_parent(lifeline, held)
+        lifeline.end_with_parent()
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _interrupt_once)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -49,27 +51,6 @@ def supervise(on_crash: Callable[[int], int]) -> None:
         signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
     os._exit(status if status >= 0 else on_crash(-status))
-
-
-def _lifeline() -> tuple[int, int]:
-    """A pipe that does not take the place of a closed standard stream."""
-    import fcntl
-
-    ends = os.pipe()
-    reading, writing = (fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in ends)
-    for end in ends:
-        os.close(end)
-    return reading, writing
-
-
-def _end_with_parent(lifeline: int, held: int) -> None:
-    """When the parent is killed the pipe closes, and the kernel sends SIGIO, which ends this process."""
-    import fcntl
-
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    os.close(held)
 
 
 def _interrupt_once(number: int, frame: FrameType | None) -> None:

@@ -19,10 +19,10 @@ from dimwise.hosts import bindings
 from dimwise.hosts.host import NotInstalled
 from dimwise.hosts.source import Source
 from dimwise.hosts.weights import WITHOUT_WEIGHTS
+from dimwise.lifeline import Lifeline
 
 WORTHWHILE = range(1 << 20, 1 << 26)  # bytes; a larger file is nearly sure to have weights
 _PIPE_BYTES = 1 << 20  # With the usual 64 KB, the two processes would spend the gain on waking each other.
-_MOST_SECONDS = 60  # for a helper whose command was killed
 
 
 class Unhelpful(Exception):
@@ -36,14 +36,18 @@ class Helper:
         import fcntl
 
         host = bindings.iree()  # Before the fork, so that it is imported once.
-        reading, writing = os.pipe()
+        lifeline, (reading, writing) = Lifeline(), os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115
         try:
             fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             self._process: int | None = os.fork()
             if not self._process:
-                self._pipe.close()
-                _print(host, path, writing)
+                try:
+                    lifeline.end_with_parent()
+                    self._pipe.close()
+                    _print(host, path, writing)
+                finally:
+                    os._exit(1)
         finally:
             os.close(writing)
 
@@ -85,15 +89,11 @@ def helping_with(path: Path) -> Iterator[None]:
 
 
 def _print(host: bindings.Bindings, path: Path, pipe: int) -> NoReturn:
-    try:
-        os.dup2(pipe, 1)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        signal.alarm(_MOST_SECONDS)
-        locations = Source("", "text", path, path.read_bytes()).has_locations()
-        parsed = host.ir.Module.parseFile(str(path), host.context)
-        form = {"print_generic_op_form": True, "enable_debug_info": locations, "use_local_scope": not locations}
-        parsed.operation.print(file="/proc/self/fd/1", assume_verified=True, **form, **WITHOUT_WEIGHTS)
-        os._exit(0)
-    finally:
-        os._exit(1)
+    """With the options that `MlirHost` would use. The bindings are fast only when they print to a path."""
+    os.dup2(pipe, 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    locations = Source("", "text", path, path.read_bytes()).has_locations()
+    parsed = host.ir.Module.parseFile(str(path), host.context)
+    form = {"print_generic_op_form": True, "enable_debug_info": locations, "use_local_scope": not locations}
+    parsed.operation.print(file="/proc/self/fd/1", assume_verified=True, **form, **WITHOUT_WEIGHTS)
+    os._exit(0)  # Now, since returning would free the module op by op.

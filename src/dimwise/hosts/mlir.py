@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
@@ -75,7 +75,7 @@ class MlirHost:
         if isinstance(source.content, Path) and (helper := helpers.pop(source.content, None)):
             with closing(helper), suppress(Unhelpful, InputError):
                 if self._is_plain(source):
-                    return read_module(helper.pieces(), cache(self._is_registered))
+                    return self._read_generic(helper.pieces(), source)
         return self._read(source)
 
     def _is_plain(self, source: Source) -> bool:
@@ -92,10 +92,7 @@ class MlirHost:
         parsed = self._parse_source(source)
         for omit in (WITHOUT_WEIGHTS, WITHOUT_RESOURCES):
             generic = self._generic(parsed, self._locations, use_local_scope=not self._locations, **omit)
-            if self._locations and source.format == "text":
-                # Ops without a location of their own get their place in the input, under this name if it is in memory.
-                generic = generic.replace('loc("-":', f"loc({quote(source.name)}:")
-            module = read_module(generic, cache(self._is_registered))
+            module = self._read_generic([generic], source)
             if not has_stray_weights(generic, module):
                 break
         else:
@@ -105,6 +102,12 @@ class MlirHost:
             self.may_be_deep = "\n" + "  " * SHALLOW in generic
         self._weights.set_aside(parsed, module)
         return module
+
+    def _read_generic(self, pieces: Iterable[str], source: Source) -> Module:
+        if self._locations and source.format == "text":
+            # Ops without a location of their own get their place in the input, under this name if it is in memory.
+            pieces = (piece.replace('loc("-":', f"loc({quote(source.name)}:") for piece in pieces)
+        return read_module(pieces, cache(self._is_registered))
 
     @on_large_stack
     def write(self, module: Module, stream: BinaryIO, format: str) -> None:
