@@ -102,6 +102,11 @@ def set_dimension_size(rewriter: OpRewriter) -> None:
     bounds = dict(enumerate(bounds_of(declared)))
     if not wanted.dynamic and source.type.dynamic and (bound := bounds.get(axis)) is not None:
         source = _at_its_bound(rewriter, rewriter.cast(source, declared), axis, bound)
+    new = None if wanted.shape is None else wanted.shape[axis]
+    most = bounds.get(axis) or (None if source.type.shape is None else source.type.shape[axis])
+    if new is not None and most is not None and new > most:  # only a size without a bound can be set beyond it
+        rewriter.keep_declared()
+        return
     if source.type.dynamic or (bounds and source.type.element.startswith("!")):
         if bounds.get(axis) is not None:
             rewriter.retype(0, declared)
@@ -110,10 +115,6 @@ def set_dimension_size(rewriter: OpRewriter) -> None:
     room = [bounds.get(i) or size for i, size in enumerate(sizes)]
     # Where the result was declared static, a smaller size is still XLA's to keep track of.
     padded = result.shape is not None and result.shape[axis] is not None
-    new = None if wanted.shape is None else wanted.shape[axis]
-    if new is not None and new > room[axis]:  # only a size without a bound can be set beyond it
-        rewriter.keep_declared()
-        return
     settled = new is not None and (not padded or rewriter.operands[1].constant == [new])
     sizes[axis] = (new or 0) if settled else room[axis]
     resized = _cut(rewriter, _padded(rewriter, source, room), sizes)
