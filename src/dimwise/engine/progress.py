@@ -42,7 +42,7 @@ class Progress:
 
     Attributes:
         active: how many calls of each function are under way; `active_depth` has the scope of the latest.
-        summaries: those that are being proved.
+        summaries: those that are being proved; `proved` has, by call, those that stand, with their frames.
         hidden: the names that a module inside a function defines, where they hide those around it.
         varying: by the place of a loop, what has been seen to change between iterations.
         steps: counts the ops visited; `unrolled` those in iterations and recursive calls followed one by one, and
@@ -52,6 +52,7 @@ class Progress:
     active: dict[Function, int]
     active_depth: dict[Function, int]
     summaries: dict[Function, Summary] = field(default_factory=dict)
+    proved: dict[tuple[Frame, Operation], tuple[Summary, Frame]] = field(default_factory=dict)
     hidden: set[tuple[Function, str]] = field(default_factory=set)
     varying: dict[Place, set[object]] = field(default_factory=dict)
     steps: int = 0

@@ -37,6 +37,11 @@ def results(context: OpContext, summary: Summary, operands: Sequence[AbstractVal
 
 
 def summarise(context: OpContext, function: Function, analyse: Callable[[Sequence[AbstractValue]], Frame]) -> Summary:
+    """It holds for any arguments, so a later pass over the same call uses it again."""
+    progress, call = context.runner.progress, (context.frame, context.op)
+    if call in progress.proved:
+        summary, context.frame.deeper[context.op] = progress.proved[call]
+        return summary
     arguments = [context.conform(None, t, ("any", i), _WHY) for i, t in enumerate(function.type.inputs)]
     summary = Summary(function, arguments, None)
     while True:
@@ -44,6 +49,8 @@ def summarise(context: OpContext, function: Function, analyse: Callable[[Sequenc
         if summary.sizes is not None and len(kept) == len(summary.sizes):
             if frame is not None:
                 context.frame.deeper[context.op] = frame
+                if not progress.summaries:  # Or else it rests on another, which may yet fail.
+                    progress.proved[call] = summary, frame
             return summary
         summary = summary._replace(sizes=kept)
 
