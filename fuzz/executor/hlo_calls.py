@@ -18,7 +18,7 @@ def top_k(run: Run, node: Node, value: Array, *given: Array) -> Any:
     k = int(given[0]) if given else node["k"]
     need(0 <= k <= value.shape[-1], "asks for more elements than there are")
     order = np.argsort(-value, axis=-1, kind="stable")[..., :k]
-    return [np.take_along_axis(value, order, -1), order]
+    return [np.take_along_axis(value, order, -1) if value.size else value[..., :k], order]
 
 
 def _dynamic_reduce_window(run: Run, node: Node, value: Array, initial: Array, *given: Array) -> Any:

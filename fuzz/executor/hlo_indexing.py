@@ -100,4 +100,4 @@ def sort(run: Run, node: Node, *values: Array) -> Any:
     keys = values[0] if "LT" in node.regions[0][0].ops[0]["comparison_direction"] else -values[0]
     axis = node.attributes.get("dimension", -1)
     order = np.argsort(keys, axis, kind="stable")
-    return [np.take_along_axis(value, order, axis) for value in values]
+    return [np.take_along_axis(value, order, axis) if value.size else value for value in values]

@@ -10,7 +10,7 @@ import dimwise
 from benchmarks.shapes import lowered_loops
 from dimwise.algebra import Store, Symbol, choice, lift, minimum
 from dimwise.api import shortcuts
-from dimwise.engine.control import blocks, calls, unrolling
+from dimwise.engine.control import blocks, calls, recursion, unrolling
 from dimwise.results import nearest
 from fuzz.executor import Outcome, execute, read
 
@@ -370,3 +370,49 @@ def test_the_executor_has_no_verdict_on_a_new_size_below_a_static_one():
     }""")
     outcomes = [execute(module, [np.zeros(4), n]).outcome for n in (3, 4, 5)]
     assert outcomes == [Outcome.UNSPECIFIED, Outcome.COMPLETED, Outcome.UNDEFINED]
+
+
+def test_a_size_without_a_bound_grows_where_only_that_size_is_given():
+    text = """func.func @main(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+      %two = stablehlo.constant dense<2> : tensor<i32>
+      %r = stablehlo.set_dimension_size %x, %two, dim = 1 : (tensor<?x?xf32>, tensor<i32>) -> tensor<?x?xf32>
+      return %r : tensor<?x?xf32>
+    }"""
+    refined = str(dimwise.load(text).infer().refine({0: "n,1"}))
+    assert "-> tensor<?x2xf32> {" in refined and "(tensor<?x?xf32>, tensor<i32>) -> tensor<?x?xf32>" in refined
+
+
+def test_a_recursive_call_is_summarised_once_for_all_passes_over_it(monkeypatch):
+    text = """func.func @main(%n: index, %x: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %more = arith.cmpi sgt, %n, %c0 : index
+      cf.cond_br %more, ^deeper, ^end(%x : tensor<?xf32>)
+    ^deeper:
+      %m = arith.subi %n, %c1 : index
+      %y = call @main(%m, %x) : (index, tensor<?xf32>) -> tensor<?xf32>
+      cf.br ^loop(%c0 : index)
+    ^loop(%i: index):
+      %j = arith.addi %i, %c1 : index
+      %again = arith.cmpi slt, %j, %n : index
+      cf.cond_br %again, ^loop(%j : index), ^end(%y : tensor<?xf32>)
+    ^end(%r: tensor<?xf32>):
+      return %r : tensor<?xf32>
+    }"""
+    attempts, attempt = [], recursion._kept_to
+    monkeypatch.setattr(recursion, "_kept_to", lambda *given: attempts.append(given) or attempt(*given))
+    assert infer(text)["results"] == [["s0"]]
+    assert len(attempts) == 2  # One suggests the formula, and one proves it.
+
+
+def test_the_executor_sorts_an_empty_tensor_of_any_length():
+    module = read("""
+    func.func @main(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+      %r = "stablehlo.sort"(%x) <{dimension = 0 : i64}> ({
+      ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+        %less = stablehlo.compare LT, %a, %b : (tensor<f32>, tensor<f32>) -> tensor<i1>
+        stablehlo.return %less : tensor<i1>
+      }) : (tensor<?x?xf32>) -> tensor<?x?xf32>
+      return %r : tensor<?x?xf32>
+    }""")
+    assert execute(module, [np.zeros((0, 1 << 38))]).results[0].shape == (0, 1 << 38)
