@@ -92,7 +92,7 @@ class Examination:
             before = trial.run
             if before.outcome not in (Outcome.COMPLETED, Outcome.CHECK_FAILED):
                 continue
-            after = execute(module, trial.arguments)
+            after = execute(module, trial.arguments, patience=4)  # A rewrite may add casts and constants to a loop.
             self.tally["rewritten runs"] += 1
             if before.outcome is Outcome.CHECK_FAILED:
                 if after.outcome not in (Outcome.CHECK_FAILED, Outcome.REJECTED):

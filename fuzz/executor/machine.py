@@ -43,7 +43,7 @@ class Run:
         progress: how many different ops ran.
     """
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, patience: int = 1) -> None:
         self.module = module
         self.outcome, self.why = Outcome.COMPLETED, ""
         self.results: list[Any] = []
@@ -57,7 +57,7 @@ class Run:
         self._calls: list[str] = []
         self._live: list[Sighting] = []
         self._ran: set[Node] = set()
-        self._fuel = _FUEL
+        self._fuel = _FUEL * patience
 
     @property
     def progress(self) -> int:
@@ -157,8 +157,9 @@ def runnable(module: Module) -> bool:
     return all(node.name in SEMANTICS or node.name == "opaque.yield" for block in blocks for node in block.ops[:-1])
 
 
-def execute(module: Module, arguments: Sequence[Any], entry: str = "main") -> Run:
-    run = Run(module)
+def execute(module: Module, arguments: Sequence[Any], entry: str = "main", patience: int = 1) -> Run:
+    """`patience` multiplies the number of ops after which a run counts as too large."""
+    run = Run(module, patience)
     types = module[entry].regions[0][0].types
     arrays = [declared.array(given) for declared, given in zip(types, arguments, strict=True)]
     if not all(declared.admits(array.shape) for declared, array in zip(types, arrays, strict=True)):
