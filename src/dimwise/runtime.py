@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -52,6 +53,10 @@ class Interned(Generic[_K, _V]):
         with self._lock:
             if self._entries.get(entry.key) is entry:
                 del self._entries[entry.key]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -117,7 +117,7 @@ def test_help_loads_no_host():
 
 WITH_WORKERS = (
     "import sys; from dimwise.cli import refine, script, workers\n"
-    "refine._WORTH_WORKERS, workers._cores = float(sys.argv.pop(1)), lambda: 3\n"
+    "refine._WORTH_WORKERS, workers.cores = float(sys.argv.pop(1)), lambda: 3\n"
     "script()"
 )
 DYING = """

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from multiprocessing import active_children, get_context, parent_process
 from typing import Any, TypeVar
 
+from dimwise.runtime import cores
+
 _J = TypeVar("_J")
 _T = TypeVar("_T")
 _inherited: list[Callable[[int], Any]] = []
@@ -36,7 +38,7 @@ def map_forked(work: Callable[[int], _T], jobs: Sequence[int]) -> Iterator[_T]:
     What is left when a worker dies is done here.
     """
     done, _inherited[:] = 0, [work]
-    if sys.platform == "linux" and _cores() > 1:
+    if sys.platform == "linux" and cores() > 1:
         for result in _until_a_crash(_run_inherited, jobs, "fork"):
             done += 1
             yield result
@@ -47,15 +49,11 @@ def _run_inherited(job: int) -> Any:
     return _inherited[0](job)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _until_a_crash(work: Callable[[_J], _T], jobs: Sequence[_J], start_method: str | None = None) -> Iterator[_T]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     others = set(active_children())
-    pool = ProcessPoolExecutor(min(_cores(), len(jobs)), get_context(start_method), start_worker)
+    pool = ProcessPoolExecutor(min(cores(), len(jobs)), get_context(start_method), start_worker)
     try:
         with suppress(BrokenExecutor):
             # Not `pool.map`: it cancels the rest on the way out, and a broken pool then prints a traceback.

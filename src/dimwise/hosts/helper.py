@@ -17,9 +17,11 @@ from typing import NoReturn
 
 from dimwise.hosts import bindings
 from dimwise.hosts.host import NotInstalled
+from dimwise.hosts.scratch import for_reader
 from dimwise.hosts.source import Source
 from dimwise.hosts.weights import WITHOUT_WEIGHTS
 from dimwise.lifeline import Lifeline
+from dimwise.runtime import cores
 
 WORTHWHILE = range(1 << 20, 1 << 26)  # bytes; a larger file is nearly sure to have weights
 _PIPE_BYTES = 1 << 20  # With the usual 64 KB, the two processes would spend the gain on waking each other.
@@ -78,8 +80,7 @@ helpers: dict[Path, Helper] = {}  # Whoever takes one out closes it.
 def helping_with(path: Path) -> Iterator[None]:
     """For a file that is about to be loaded."""
     with suppress(OSError, NotInstalled):
-        has_spare_core = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
-        if has_spare_core and path.suffix == ".mlir" and path.stat().st_size in WORTHWHILE:
+        if sys.platform == "linux" and cores() > 1 and path.suffix == ".mlir" and path.stat().st_size in WORTHWHILE:
             helpers[path] = Helper(path)
     try:
         yield
@@ -89,11 +90,10 @@ def helping_with(path: Path) -> Iterator[None]:
 
 
 def _print(host: bindings.Bindings, path: Path, pipe: int) -> NoReturn:
-    """With the options that `MlirHost` would use. The bindings are fast only when they print to a path."""
+    """The bindings are fast only when they print to a path."""
     os.dup2(pipe, 1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     locations = Source("", "text", path, path.read_bytes()).has_locations()
     parsed = host.ir.Module.parseFile(str(path), host.context)
-    form = {"print_generic_op_form": True, "enable_debug_info": locations, "use_local_scope": not locations}
-    parsed.operation.print(file="/proc/self/fd/1", assume_verified=True, **form, **WITHOUT_WEIGHTS)
+    parsed.operation.print(file="/proc/self/fd/1", assume_verified=True, **for_reader(locations), **WITHOUT_WEIGHTS)
     os._exit(0)  # Now, since returning would free the module op by op.

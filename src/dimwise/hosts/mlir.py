@@ -17,7 +17,7 @@ from dimwise.hosts.helper import Unhelpful, helpers
 from dimwise.hosts.messages import NOT_UTF8, explain_failure, first_diagnostic, shorten
 from dimwise.hosts.older_tosa import has_older_tosa, to_generic_tosa
 from dimwise.hosts.printed_weights import PrintedWeights
-from dimwise.hosts.scratch import print_to_bytes, private_copy
+from dimwise.hosts.scratch import for_reader, print_to_bytes, private_copy
 from dimwise.hosts.source import TEXT_FORMATS, Source
 from dimwise.hosts.spelling import (
     has_old_spelling,
@@ -91,7 +91,7 @@ class MlirHost:
     def _read(self, source: Source) -> Module:
         parsed = self._parse_source(source)
         for omit in (WITHOUT_WEIGHTS, WITHOUT_RESOURCES):
-            generic = self._generic(parsed, self._locations, use_local_scope=not self._locations, **omit)
+            generic = _generic(parsed, for_reader(self._locations) | omit)
             module = self._read_generic([generic], source)
             if not has_stray_weights(generic, module):
                 break
@@ -170,7 +170,7 @@ class MlirHost:
             parsed = ir.Module.parse(self._respelt(text), context)
         except (ir.MLIRError, UnicodeError) as error:
             raise InputError(shorten(first_diagnostic(error)[1])) from None
-        return read_module(self._generic(parsed, True, use_local_scope=True, **WITHOUT_WEIGHTS))
+        return read_module(_generic(parsed, for_reader(True) | WITHOUT_WEIGHTS | {"use_local_scope": True}))
 
     def _is_registered(self, dialect: str) -> bool:
         try:
@@ -216,10 +216,6 @@ class MlirHost:
         except ir.MLIRError as error:
             raise Error(f"the rewritten program is not valid MLIR: {shorten(first_diagnostic(error)[1])}") from None
 
-    def _generic(self, parsed: Any, locations: bool, **options: int) -> str:
-        printed = print_to_bytes(parsed.operation, print_generic_op_form=True, enable_debug_info=locations, **options)
-        return printed.decode(errors="surrogateescape")
-
     def _custom(self, parsed: Any, locations: bool) -> bytes:
         # A local scope saves the pass that looks for aliases, but prints no resources and no final line break.
         local = not (locations or self._aliases or self._weights)
@@ -238,6 +234,10 @@ class MlirHost:
         except jaxlib.ir.MLIRError as error:
             raise InputError(f"cannot write a portable artifact: {shorten(first_diagnostic(error)[1])}") from None
         return portable.serialize(jaxlib, parsed, module, None)
+
+
+def _generic(parsed: Any, options: Mapping[str, int]) -> str:
+    return print_to_bytes(parsed.operation, **options).decode(errors="surrogateescape")
 
 
 def _bytecode(parsed: Any) -> bytes:

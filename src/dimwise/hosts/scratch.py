@@ -11,6 +11,11 @@ from pathlib import Path
 from typing import Any
 
 
+def for_reader(locations: bool) -> dict[str, bool]:
+    """The options with which an input is printed for `read_module`."""
+    return {"print_generic_op_form": True, "enable_debug_info": locations, "use_local_scope": not locations}
+
+
 def print_to_bytes(operation: Any, **options: Any) -> bytes:
     """The bindings call back into Python for every token unless given a path, which takes half the time."""
     if (descriptor := _memory_file()) is not None:
